@@ -1,0 +1,103 @@
+cmake_minimum_required(VERSION 3.25)
+project(weft VERSION 0.1.0 LANGUAGES CXX
+        DESCRIPTION "Elementwise functions over strided tensors, at memory speed")
+
+option(WEFT_BUILD_TESTS "Build weft's tests" ${PROJECT_IS_TOP_LEVEL})
+option(WEFT_BUILD_EXAMPLES "Build weft's examples" ${PROJECT_IS_TOP_LEVEL})
+option(WEFT_BUILD_BENCHMARKS "Build weft's benchmarks" ${PROJECT_IS_TOP_LEVEL})
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "The build type" FORCE)
+endif()
+
+include(GNUInstallDirs)
+include(cmake/Backend.cmake)
+include(cmake/Programs.cmake)
+
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+find_package(Threads REQUIRED)
+find_path(WEFT_FMT_INCLUDE_DIR fmt/format.h REQUIRED)
+find_path(WEFT_XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+
+file(GLOB_RECURSE device_headers CONFIGURE_DEPENDS include/weft/device/*.hpp)
+add_custom_command(
+  OUTPUT embedded_headers.cpp
+  COMMAND "${CMAKE_COMMAND}" "-DINCLUDE_DIR=${PROJECT_SOURCE_DIR}/include"
+          -DOUTPUT=embedded_headers.cpp -P "${PROJECT_SOURCE_DIR}/cmake/EmbedHeaders.cmake"
+  DEPENDS ${device_headers} cmake/EmbedHeaders.cmake
+  VERBATIM)
+
+add_library(weft
+  api/device.cpp
+  api/jit_map.cpp
+  api/lambda_map.cpp
+  api/plan.cpp
+  api/run_map.cpp
+  api/stream.cpp
+  api/targets.cpp
+  api/tensor.cpp
+  backends/cuda/compiler.cpp
+  backends/cuda/target.cpp
+  backends/gpu_runtime.cpp
+  backends/host/block_copy.cpp
+  backends/host/compiler.cpp
+  backends/host/map_runner.cpp
+  backends/host/parallel.cpp
+  backends/host/runtime.cpp
+  backends/host/scratch_folder.cpp
+  backends/host/target.cpp
+  backends/rtc_api.cpp
+  backends/shared_library.cpp
+  core/bounded_sum.cpp
+  core/conversions.cpp
+  core/dtype_names.cpp
+  core/environment.cpp
+  core/errors.cpp
+  core/explain.cpp
+  core/instruction_set.cpp
+  core/map_launches.cpp
+  core/map_plan.cpp
+  core/overlap.cpp
+  core/problem.cpp
+  core/promotion.cpp
+  core/text.cpp
+  core/view.cpp
+  jit/diagnostics.cpp
+  jit/kernel_cache.cpp
+  jit/map_source.cpp
+  jit/user_source.cpp
+  "${PROJECT_BINARY_DIR}/embedded_headers.cpp")
+add_library(weft::weft ALIAS weft)
+
+# What weft's own sources need, and its tests and benchmarks with them.
+add_library(weft_internals INTERFACE)
+target_include_directories(weft_internals INTERFACE "${PROJECT_SOURCE_DIR}")
+target_include_directories(weft_internals SYSTEM INTERFACE "${WEFT_FMT_INCLUDE_DIR}"
+                                                           "${WEFT_XXHASH_INCLUDE_DIR}")
+target_compile_definitions(weft_internals INTERFACE FMT_HEADER_ONLY)
+
+set_target_properties(weft PROPERTIES POSITION_INDEPENDENT_CODE ON VERSION ${PROJECT_VERSION}
+                                      SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+target_compile_features(weft PUBLIC cxx_std_20)
+target_include_directories(weft PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>"
+                                       "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>")
+target_link_libraries(weft PRIVATE $<BUILD_INTERFACE:weft_internals> OpenMP::OpenMP_CXX
+                                   Threads::Threads ${CMAKE_DL_LIBS})
+weft_enable_warnings(weft)
+weft_add_backend(weft)
+
+include(cmake/Install.cmake)
+
+if(WEFT_BUILD_TESTS OR WEFT_BUILD_EXAMPLES OR WEFT_BUILD_BENCHMARKS)
+  weft_enable_gpu_language()
+endif()
+if(WEFT_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
+if(WEFT_BUILD_EXAMPLES)
+  add_subdirectory(examples)
+endif()
+if(WEFT_BUILD_BENCHMARKS)
+  add_subdirectory(benchmarks)
+endif()

@@ -1,0 +1,42 @@
+#include "api/run_map.hpp"
+
+#include <cstdio>
+
+#include "core/environment.hpp"
+#include "core/errors.hpp"
+#include "core/explain.hpp"
+
+namespace weft::detail {
+namespace {
+
+void check_pointers(std::string_view call, const Device& device, const MapProblem& problem) {
+  for (const MapOperand& operand : problem.operands) {
+    const OffsetRange range = offset_range(problem, operand);
+    for (const u64 address : {operand.address() + range.lowest, operand.address() + range.highest}) {
+      if (operand.is_tensor() && !Runtime::of(device).can_reach(device.index(), address)) {
+        refuse(call, "{} has an element at {:#x}, which is not memory that {} can reach", operand.label(), address, device.name());
+      }
+    }
+  }
+}
+
+}  // namespace
+
+void run_map(std::string_view call, const Stream& stream, const MapProblem& problem,
+             const MapPlan& plan, MapCode code) {
+  const Device& device = stream.device();
+  Runtime& runtime = Runtime::of(device);
+  const Environment& asked = environment();
+  if (asked.dump_plan) {
+    std::fputs(explain_map(call, problem, plan, device.target()).c_str(), stderr);
+  }
+  if (asked.sync) {
+    check_pointers(call, device, problem);
+  }
+  runtime.run_map(device.index(), stream.native(), problem, plan, code);
+  if (asked.sync && !runtime.is_capturing(device.index(), stream.native())) {
+    stream.wait();
+  }
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string_view>
+
+#include "backends/runtime.hpp"
+#include "weft/stream.hpp"
+
+namespace weft::detail {
+
+/// Hands a planned map with elements to its device, with the checks that the environment asks for.
+void run_map(std::string_view call, const Stream& stream, const MapProblem& problem,
+             const MapPlan& plan, MapCode code);
+
+}  // namespace weft::detail

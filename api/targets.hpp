@@ -1,0 +1,10 @@
+#pragma once
+
+#include "jit/compiler.hpp"
+
+namespace weft::detail {
+
+/// Every build has every compiler, whichever runtime it has.
+Compiler compiler_for(const Target& target);
+
+}  // namespace weft::detail

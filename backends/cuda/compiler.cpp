@@ -1,0 +1,124 @@
+#include "backends/cuda/compiler.hpp"
+
+#include <dlfcn.h>
+
+#include <algorithm>
+#include <clocale>
+#include <filesystem>
+#include <memory>
+
+#include "backends/cuda/target.hpp"
+#include "backends/rtc_api.hpp"
+#include "core/environment.hpp"
+#include "core/text.hpp"
+#include "weft/error.hpp"
+
+namespace weft::detail::cuda {
+namespace {
+
+std::vector<std::string> library_paths() {
+  if (!environment().nvrtc_library.empty()) {
+    return {environment().nvrtc_library};
+  }
+  std::vector<std::string> paths;
+#ifdef WEFT_NVRTC_NAME
+  // The toolkit that weft was built with is the likeliest to suit the driver.
+  paths = {WEFT_NVRTC_NAME, WEFT_NVRTC_FOLDER "/" WEFT_NVRTC_NAME};
+#endif
+  for (const char* folder : {"", "/usr/local/cuda/lib64/"}) {
+    for (const int major : {13, 12}) {
+      paths.push_back(text_of("{}libnvrtc.so.{}", folder, major));
+    }
+  }
+  return paths;
+}
+
+struct Nvrtc {
+  Nvrtc()
+      : library("NVRTC, which compiles source text for NVIDIA GPUs (WEFT_NVRTC_LIBRARY may name it)", library_paths()),
+        api(library, "nvrtc") {
+    int (*get_version)(int*, int*) = nullptr;
+    library.bind(get_version, "nvrtcVersion");
+    get_version(&major, &minor);
+
+    int (*get_count)(int*) = nullptr;
+    int (*get_architectures)(int*) = nullptr;
+    library.bind(get_count, "nvrtcGetNumSupportedArchs");
+    library.bind(get_architectures, "nvrtcGetSupportedArchs");
+    int count = 0;
+    get_count(&count);
+    architectures.resize(count);
+    get_architectures(architectures.data());
+
+    // NVRTC opens this by name, which fails if its folder is not on the loader's path. If it is
+    // not here either, NVRTC's own search and message follow.
+    const auto builtins = std::filesystem::path(library.path()).replace_filename(text_of("libnvrtc-builtins.so.{}.{}", major, minor));
+    dlopen(builtins.c_str(), RTLD_NOW | RTLD_LOCAL);
+  }
+
+  bool at_least(int wanted_major, int wanted_minor) const {
+    return std::pair(major, minor) >= std::pair(wanted_major, wanted_minor);
+  }
+
+  SharedLibrary library;
+  RtcApi api;
+  int major = 0;
+  int minor = 0;
+  /// In rising order.
+  std::vector<int> architectures;
+};
+
+const Nvrtc& nvrtc() {
+  static const auto* const opened = new Nvrtc;
+  return *opened;
+}
+
+/// Some releases of NVRTC change the thread's locale.
+class LocaleGuard {
+ public:
+  LocaleGuard() = default;
+  LocaleGuard(const LocaleGuard&) = delete;
+  LocaleGuard& operator=(const LocaleGuard&) = delete;
+  ~LocaleGuard() { uselocale(saved_); }
+
+ private:
+  locale_t saved_ = uselocale(nullptr);
+};
+
+std::string architecture_to_compile(const CompileRequest& request) {
+  const std::vector<int>& known = nvrtc().architectures;
+  const int number = architecture_number(request.target.architecture);
+  if (std::binary_search(known.begin(), known.end(), number)) {
+    return request.target.architecture;
+  }
+  const auto later = std::upper_bound(known.begin(), known.end(), number);
+  if (request.allow_portable_code && later != known.begin()) {
+    return text_of("compute_{}", later[-1]);
+  }
+  throw BackendError(text_of("NVRTC {}.{} cannot compile for {}; it knows sm_{}", nvrtc().major, nvrtc().minor,
+                                 request.target.architecture, joined(known, ", sm_")));
+}
+
+}  // namespace
+
+Binary compile(const CompileRequest& request) {
+  const std::string architecture = architecture_to_compile(request);
+  std::vector<std::string> options = {"--gpu-architecture=" + architecture, "--std=c++20", "--device-as-default-execution-space",
+                                      "--no-source-include", "--modify-stack-limit=false", "--disable-warnings"};
+  if (request.fast_math) {
+    options.insert(options.end(), {"--use_fast_math", "--ftz=false"});
+  } else {
+    options.emplace_back("--fmad=false");
+  }
+  if (nvrtc().at_least(12, 4)) {
+    options.emplace_back("--minimal");
+  }
+  if (nvrtc().at_least(12, 9)) {
+    // Its own cache would start the driver.
+    options.emplace_back("--no-cache");
+  }
+  const LocaleGuard locale;
+  return nvrtc().api.compile(request.source, options, architecture.starts_with("sm_") ? "CUBIN" : "PTX");
+}
+
+}  // namespace weft::detail::cuda

@@ -1,0 +1,38 @@
+// The CUDA driver, opened at first use. weft links no CUDA library, so a program starts anywhere.
+#pragma once
+
+#include <cuda.h>
+
+#include <string_view>
+
+// cuda.h renames some of these to their versioned symbols, here and at each use alike.
+// clang-format off
+#define WEFT_FOR_DRIVER_CALLS(X)                                                                   \
+  X(cuInit) X(cuDriverGetVersion) X(cuGetErrorName) X(cuGetErrorString) X(cuDeviceGetCount)        \
+  X(cuDeviceGet) X(cuDeviceGetName) X(cuDeviceGetAttribute) X(cuDevicePrimaryCtxRetain)            \
+  X(cuCtxGetCurrent) X(cuCtxPushCurrent) X(cuCtxPopCurrent) X(cuCtxSynchronize) X(cuMemAlloc)      \
+  X(cuMemFree) X(cuMemcpyHtoD) X(cuMemcpyDtoH) X(cuPointerGetAttribute) X(cuStreamCreate)          \
+  X(cuStreamDestroy) X(cuStreamSynchronize) X(cuStreamIsCapturing)                                 \
+  X(cuThreadExchangeStreamCaptureMode) X(cuLibraryLoadData) X(cuLibraryGetKernel) X(cuLaunchKernel)
+// clang-format on
+
+namespace weft::detail::cuda {
+
+struct Driver {
+  /// Opens and starts the driver.
+  Driver();
+
+  void check(CUresult status, std::string_view action) const {
+    if (status != CUDA_SUCCESS) {
+      fail(status, action);
+    }
+  }
+  [[noreturn]] void fail(CUresult status, std::string_view action) const;
+
+// NOLINTNEXTLINE(bugprone-macro-parentheses): the second `name` is a declarator.
+#define WEFT_DECLARE(name) decltype(&::name) name = nullptr;
+  WEFT_FOR_DRIVER_CALLS(WEFT_DECLARE)
+#undef WEFT_DECLARE
+};
+
+}  // namespace weft::detail::cuda

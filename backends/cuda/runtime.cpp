@@ -1,0 +1,205 @@
+// NVIDIA devices, through their primary contexts: those that the CUDA runtime uses too.
+
+#include <array>
+#include <atomic>
+#include <deque>
+
+#include "backends/cuda/driver.hpp"
+#include "backends/cuda/target.hpp"
+#include "backends/gpu_runtime.hpp"
+#include "weft/error.hpp"
+#include "core/text.hpp"
+
+namespace weft::detail {
+namespace {
+
+using cuda::Driver;
+
+struct Gpu {
+  CUdevice handle = 0;
+  std::string name;
+  Target target;
+  bool reads_pageable_memory = false;
+  /// Retained at first use, since a context takes device memory.
+  std::atomic<CUcontext> context{nullptr};
+};
+
+/// Makes a device current, and puts the caller's back.
+class ContextScope {
+ public:
+  ContextScope(const Driver& driver, Gpu& gpu) : driver_(driver) {
+    CUcontext wanted = gpu.context.load(std::memory_order_acquire);
+    if (wanted == nullptr) {
+      driver.check(driver.cuDevicePrimaryCtxRetain(&wanted, gpu.handle), "open the GPU");
+      gpu.context.store(wanted, std::memory_order_release);
+    }
+    CUcontext current = nullptr;
+    driver.check(driver.cuCtxGetCurrent(&current), "read the current context");
+    pushed_ = current != wanted;
+    if (pushed_) {
+      driver.check(driver.cuCtxPushCurrent(wanted), "make the GPU current");
+    }
+  }
+  ContextScope(const ContextScope&) = delete;
+  ContextScope& operator=(const ContextScope&) = delete;
+  ~ContextScope() {
+    if (pushed_) {
+      CUcontext popped = nullptr;
+      driver_.cuCtxPopCurrent(&popped);
+    }
+  }
+
+ private:
+  const Driver& driver_;
+  bool pushed_ = false;
+};
+
+/// Allows one-time set-up while some stream is being captured into a graph.
+class RelaxedCapture {
+ public:
+  explicit RelaxedCapture(const Driver& driver) : driver_(driver) { exchange(); }
+  RelaxedCapture(const RelaxedCapture&) = delete;
+  RelaxedCapture& operator=(const RelaxedCapture&) = delete;
+  ~RelaxedCapture() { exchange(); }
+
+ private:
+  void exchange() { driver_.cuThreadExchangeStreamCaptureMode(&mode_); }
+
+  const Driver& driver_;
+  CUstreamCaptureMode mode_ = CU_STREAM_CAPTURE_MODE_RELAXED;
+};
+
+/// Null is spelled out, or a lambda built with per-thread default streams would read it otherwise.
+CUstream handle_of(void* stream) {
+  return stream == nullptr ? CU_STREAM_LEGACY : static_cast<CUstream>(stream);
+}
+
+class CudaRuntime final : public GpuRuntime {
+ public:
+  CudaRuntime() {
+    int count = 0;
+    driver_.check(driver_.cuDeviceGetCount(&count), "count the GPUs");
+    for (int index = 0; index < count; ++index) {
+      query(gpus_.emplace_back(), index);
+    }
+  }
+
+  int device_count() const override { return static_cast<int>(gpus_.size()); }
+  const Target& target(int device) const override { return gpus_[device].target; }
+  std::string name(int device) const override { return gpus_[device].name; }
+
+  void* allocate(int device, std::size_t bytes) override {
+    const ContextScope scope(driver_, gpus_[device]);
+    const RelaxedCapture relaxed(driver_);
+    CUdeviceptr memory = 0;
+    driver_.check(driver_.cuMemAlloc(&memory, bytes), text_of("allocate {} bytes on {}", bytes, name(device)));
+    return reinterpret_cast<void*>(memory);  // NOLINT(performance-no-int-to-ptr)
+  }
+
+  // Neither of these needs a current context. They fail only after a fault, or at exit.
+  void release(int /*device*/, void* memory) noexcept override {
+    driver_.cuMemFree(reinterpret_cast<CUdeviceptr>(memory));
+  }
+  void destroy_stream(int /*device*/, void* stream) noexcept override {
+    driver_.cuStreamDestroy(static_cast<CUstream>(stream));
+  }
+
+  void upload(int device, void* to, const void* from, std::size_t bytes) override {
+    const ContextScope scope(driver_, gpus_[device]);
+    driver_.check(driver_.cuMemcpyHtoD(reinterpret_cast<CUdeviceptr>(to), from, bytes), "copy to the GPU");
+    // The copy may still be in flight, and a non-blocking stream would not wait for it.
+    wait(device, nullptr);
+  }
+
+  void download(int device, void* to, const void* from, std::size_t bytes) override {
+    const ContextScope scope(driver_, gpus_[device]);
+    driver_.check(driver_.cuCtxSynchronize(), "wait for the GPU");
+    driver_.check(driver_.cuMemcpyDtoH(to, reinterpret_cast<CUdeviceptr>(from), bytes), "copy from the GPU");
+  }
+
+  bool can_reach(int device, u64 address) override {
+    const ContextScope scope(driver_, gpus_[device]);
+    CUdeviceptr mapped = 0;
+    if (driver_.cuPointerGetAttribute(&mapped, CU_POINTER_ATTRIBUTE_DEVICE_POINTER, address) == CUDA_SUCCESS) {
+      return true;
+    }
+    CUmemorytype type{};
+    const bool pageable = driver_.cuPointerGetAttribute(&type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, address) != CUDA_SUCCESS;
+    return pageable && gpus_[device].reads_pageable_memory;
+  }
+
+  void* create_stream(int device) override {
+    const ContextScope scope(driver_, gpus_[device]);
+    CUstream stream = nullptr;
+    driver_.check(driver_.cuStreamCreate(&stream, CU_STREAM_DEFAULT), "create a stream");
+    return stream;
+  }
+
+  void wait(int device, void* stream) override {
+    const ContextScope scope(driver_, gpus_[device]);
+    driver_.check(driver_.cuStreamSynchronize(handle_of(stream)), "wait for the stream");
+  }
+
+  bool is_capturing(int device, void* stream) override {
+    const ContextScope scope(driver_, gpus_[device]);
+    CUstreamCaptureStatus status{};
+    driver_.check(driver_.cuStreamIsCapturing(handle_of(stream), &status), "query the stream");
+    return status != CU_STREAM_CAPTURE_STATUS_NONE;
+  }
+
+  const void* load(int device, const Binary& binary) override {
+    const ContextScope scope(driver_, gpus_[device]);
+    const RelaxedCapture relaxed(driver_);
+    CUlibrary library = nullptr;
+    CUkernel kernel = nullptr;
+    driver_.check(driver_.cuLibraryLoadData(&library, binary.data(), nullptr, nullptr, 0, nullptr, nullptr, 0),
+                  "load a compiled kernel");
+    driver_.check(driver_.cuLibraryGetKernel(&kernel, library, kernel_symbol), "find a compiled kernel");
+    return kernel;
+  }
+
+ private:
+  void launch(int device, void* stream, const void* kernel, GpuLauncher lambda, Grid grid,
+              void** parameters) override {
+    const ContextScope scope(driver_, gpus_[device]);
+    if (lambda == nullptr) {
+      driver_.check(driver_.cuLaunchKernel(static_cast<CUfunction>(const_cast<void*>(kernel)), grid.blocks, 1, 1, grid.threads, 1, 1, 0,
+                                           handle_of(stream), parameters, nullptr),
+                    "launch a kernel");
+    } else if (const char* error = lambda(grid, handle_of(stream), parameters)) {
+      throw BackendError(text_of("cannot launch a lambda on {}, which is {}: {}", name(device),
+                                     target(device).architecture, error));
+    }
+  }
+
+  void query(Gpu& gpu, int index) const {
+    driver_.check(driver_.cuDeviceGet(&gpu.handle, index), "query a GPU");
+    const auto attribute = [&](CUdevice_attribute which) {
+      int value = 0;
+      driver_.check(driver_.cuDeviceGetAttribute(&value, which, gpu.handle), "query a GPU");
+      return value;
+    };
+    std::array<char, 256> model{};
+    driver_.check(driver_.cuDeviceGetName(model.data(), model.size(), gpu.handle), "query a GPU");
+    gpu.name = text_of("GPU {} ({})", index, model.data());
+
+    const std::string architecture = text_of("sm_{}{}", attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR),
+                    attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR));
+    gpu.target = cuda::parse_target(architecture).value_or(Target{Vendor::nvidia, architecture, 1, 1, {}});
+    gpu.target.wave_size = attribute(CU_DEVICE_ATTRIBUTE_WARP_SIZE);
+    gpu.target.compute_units = attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
+    gpu.reads_pageable_memory = attribute(CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS) != 0;
+  }
+
+  Driver driver_;
+  std::deque<Gpu> gpus_;
+};
+
+}  // namespace
+
+Runtime& gpu_runtime() {
+  static auto* const runtime = new CudaRuntime;
+  return *runtime;
+}
+
+}  // namespace weft::detail

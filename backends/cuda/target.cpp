@@ -1,0 +1,54 @@
+// NVIDIA's architectures and their tuning.
+#include "backends/cuda/target.hpp"
+
+#include <array>
+#include <charconv>
+
+namespace weft::detail::cuda {
+namespace {
+
+constexpr std::string_view prefix = "sm_";
+
+struct Generation {
+  int first_architecture;
+  /// Of its largest part. A device that is present reports its own.
+  int compute_units;
+  Tuning tuning;
+};
+
+// Only sm_90 is measured, on an H100. The others take its figures, except that sm_100 keeps twice
+// the bytes in flight for its twice as fast memory.
+constexpr Tuning hopper{.block_threads = 256, .thread_bytes = 32, .vector_bytes = 32};
+constexpr Tuning blackwell{.block_threads = 256, .thread_bytes = 64, .vector_bytes = 32};
+
+constexpr std::array generations = {
+    Generation{120, 170, hopper}, Generation{100, 148, blackwell}, Generation{90, 132, hopper},
+    Generation{80, 108, hopper},  Generation{70, 80, hopper},
+};
+
+}  // namespace
+
+int architecture_number(std::string_view name) {
+  int number = 0;
+  std::from_chars(name.data() + prefix.size(), name.data() + name.size(), number);
+  return number;
+}
+
+std::optional<Target> parse_target(std::string_view name) {
+  if (!name.starts_with(prefix)) {
+    return std::nullopt;
+  }
+  const int number = architecture_number(name);
+  const std::string plain = std::string(prefix) + std::to_string(number);
+  if (name != plain && name != plain + 'a' && name != plain + 'f') {
+    return std::nullopt;
+  }
+  for (const Generation& generation : generations) {
+    if (number >= generation.first_architecture) {
+      return Target{Vendor::nvidia, std::string(name), 32, generation.compute_units, generation.tuning};
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace weft::detail::cuda

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "weft/target.hpp"
+
+namespace weft::detail::cuda {
+
+/// A typical GPU of the architecture `name`, such as "sm_90" or "sm_90a", if that is NVIDIA's.
+std::optional<Target> parse_target(std::string_view name);
+
+/// 90 for "sm_90a". Requires a name that parses.
+int architecture_number(std::string_view name);
+
+}  // namespace weft::detail::cuda

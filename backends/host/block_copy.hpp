@@ -1,0 +1,32 @@
+// Moves a block of an operand between its place in memory and a dense buffer.
+#pragma once
+
+#include <cstddef>
+
+#include "weft/device/traits.hpp"
+
+namespace weft::detail::host {
+
+struct Block {
+  i64 columns;
+  i64 rows;
+
+  i64 count() const { return columns * rows; }
+  friend bool operator==(const Block&, const Block&) = default;
+};
+
+/// In bytes.
+struct BlockStrides {
+  i64 column;
+  i64 row;
+};
+
+void gather(std::byte* dense, const std::byte* strided, BlockStrides strides, Block block, int size);
+void scatter(std::byte* strided, const std::byte* dense, BlockStrides strides, Block block, int size);
+
+/// A copy that goes around the cache, so the destination is not read from memory first.
+void stream_out(std::byte* to, const std::byte* from, i64 bytes);
+/// Orders this thread's `stream_out` before whatever it does next.
+void finish_streaming();
+
+}  // namespace weft::detail::host

@@ -1,0 +1,109 @@
+#include "backends/host/compiler.hpp"
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstring>
+#include <filesystem>
+#include <system_error>
+
+#include "backends/host/scratch_folder.hpp"
+#include "core/environment.hpp"
+#include "core/text.hpp"
+#include "weft/error.hpp"
+
+namespace weft::detail::host {
+namespace {
+
+std::vector<char*> null_terminated(std::vector<std::string>& texts) {
+  std::vector<char*> pointers;
+  pointers.reserve(texts.size() + 1);
+  for (std::string& text : texts) {
+    pointers.push_back(text.data());
+  }
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+/// The process's own, but with messages in English so that errors can be found in the log.
+std::vector<std::string> child_environment() {
+  std::vector<std::string> variables = {"LC_ALL=C"};
+  for (char** variable = environ; variable != nullptr && *variable != nullptr; ++variable) {
+    if (!std::string_view(*variable).starts_with("LC_ALL=")) {
+      variables.emplace_back(*variable);
+    }
+  }
+  return variables;
+}
+
+/// Returns 0 once the program has ended, or the errno of a failure to start it.
+int run(std::vector<std::string> command, const std::string& log_path, int& status) {
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, log_path.c_str(), O_WRONLY | O_CREAT | O_TRUNC, 0600);
+  posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
+  std::vector<std::string> variables = child_environment();
+  pid_t child = 0;
+  const int error = posix_spawnp(&child, command[0].c_str(), &actions, nullptr, null_terminated(command).data(),
+                                 null_terminated(variables).data());
+  posix_spawn_file_actions_destroy(&actions);
+  // Where the program ignores SIGCHLD this waits but gives no status, and the output file decides.
+  while (error == 0 && waitpid(child, &status, 0) < 0 && errno == EINTR) {
+  }
+  return error;
+}
+
+std::vector<std::string> compiler_options(const CompileRequest& request) {
+  // Neither errno nor the floating-point flags can be read from a map, and both stop vectorising.
+  std::vector<std::string> options = {"-std=c++20", "-O3", "-shared", "-fPIC", "-pipe", "-w", "-nostdinc",
+                                      "-fvisibility=hidden", "-fno-exceptions", "-fno-rtti", "-fno-math-errno",
+                                      "-fno-trapping-math", "-Wl,-z,defs",
+                                      request.fast_math ? "-ffp-contract=fast" : "-ffp-contract=off"};
+  if (request.target.architecture.starts_with("x86-64")) {
+    options.push_back("-march=" + request.target.architecture);
+  }
+  return options;
+}
+
+}  // namespace
+
+Binary compile(const CompileRequest& request) {
+  const ScratchFolder folder;
+  for (const Header& header : embedded_headers()) {
+    folder.write(text_of("include/{}", header.name), header.text);
+  }
+  std::vector<std::string> command = compiler_options(request);
+  command.insert(command.begin(), "");
+  command.insert(command.end(), {"-I", folder.path("include"), folder.write("kernel.cpp", request.source), "-o", folder.path("kernel.so")});
+
+  const std::string& chosen = environment().host_compiler;
+  const auto candidates = chosen.empty() ? std::vector<std::string>{"c++", "g++", "clang++"} : std::vector{chosen};
+  int status = 0;
+  int error = 0;
+  for (const std::string& candidate : candidates) {
+    command[0] = candidate;
+    error = run(command, folder.path("log"), status);
+    if (error != ENOENT) {
+      break;
+    }
+  }
+  if (error != 0) {
+    throw BackendError(text_of("cannot run a C++ compiler for source text on the CPU ({}; WEFT_HOST_COMPILER may name one): {}",
+                                   joined(candidates, ", "), std::generic_category().message(error)));
+  }
+  if (WIFSIGNALED(status)) {
+    throw BackendError(text_of("{} was stopped by signal {}", command[0], WTERMSIG(status)));
+  }
+  if (status != 0 || !std::filesystem::exists(folder.path("kernel.so"))) {
+    throw CompileError("the source does not compile", folder.read("log"));
+  }
+  const std::string object = folder.read("kernel.so");
+  const auto bytes = std::as_bytes(std::span(object));
+  return {bytes.begin(), bytes.end()};
+}
+
+}  // namespace weft::detail::host

@@ -1,0 +1,244 @@
+#include "backends/host/map_runner.hpp"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstring>
+
+#include "backends/host/block_copy.hpp"
+#include "backends/host/parallel.hpp"
+#include "core/conversions.hpp"
+#include "core/overlap.hpp"
+
+namespace weft::detail::host {
+namespace {
+
+constexpr i64 arena_bytes = 48 << 10;
+constexpr i64 buffer_alignment = 64;
+/// Less than this is done sooner than another thread wakes.
+constexpr i64 min_thread_elements = 1 << 15;
+
+i64 env(const char* name, i64 fallback) { const char* v = getenv(name); return v ? atoll(v) : fallback; }
+
+/// How one operand reaches the kernel.
+struct Route {
+  const MapOperand* operand;
+  BlockStrides strides;
+  int stored_size;
+  int kernel_size;
+  /// Null if the kernel has the stored dtype.
+  HostLoop convert;
+  bool is_dense;
+  bool is_streamed;
+  /// The kernel may not be given the output itself, since it assumes no aliasing.
+  bool is_also_input;
+};
+
+/// What all threads share.
+class Schedule {
+ public:
+  Schedule(const MapProblem& problem, const HostKernel& kernel) : problem_(problem) {
+    i64 element_bytes = 0;
+    i64 widest = 1;
+    for (int i = 0; i < problem.operands.size(); ++i) {
+      const i64 stored = size_of(problem.operands[i].dtype);
+      element_bytes += stored + size_of(kernel.dtypes[i]);
+      widest = std::max(widest, stored);
+    }
+    const i64 usable = arena_bytes - (2 * buffer_alignment * problem.operands.size());
+    capacity_ = std::min(env("X_BLOCK", 2048) / widest, static_cast<i64>(std::bit_floor<u64>(usable / element_bytes)));
+    full_.columns = std::min(problem.extents[0], capacity_);
+    full_.rows = std::min(extent(1), capacity_ / full_.columns);
+    for (int i = 0; i < problem.operands.size(); ++i) {
+      routes_.push_back(route_for(problem.operands[i], kernel.dtypes[i]));
+    }
+  }
+
+  const MapProblem& problem() const { return problem_; }
+  const InlineVector<Route, max_operands + 1>& routes() const { return routes_; }
+  /// The most elements in a block.
+  i64 capacity() const { return capacity_; }
+  i64 extent(int axis) const { return axis < problem_.rank ? problem_.extents[axis] : 1; }
+  /// A full block's extent along `axis`.
+  i64 step(int axis) const { return axis == 0 ? full_.columns : (axis == 1 ? full_.rows : 1); }
+  i64 blocks_along(int axis) const { return ((extent(axis) - 1) / step(axis)) + 1; }
+
+  i64 block_count() const {
+    i64 count = 1;
+    for (int axis = 0; axis < problem_.rank; ++axis) {
+      count *= blocks_along(axis);
+    }
+    return count;
+  }
+
+ private:
+  Route route_for(const MapOperand& operand, DType kernel_dtype) const {
+    const bool is_output = operand.use == Use::output;
+    Route route{};
+    route.operand = &operand;
+    route.strides = {operand.strides[0], problem_.rank > 1 ? operand.strides[1] : 0};
+    route.stored_size = size_of(operand.dtype);
+    route.kernel_size = size_of(kernel_dtype);
+    if (operand.dtype != kernel_dtype) {
+      route.convert = is_output ? conversion_loop(kernel_dtype, operand.dtype)
+                                : conversion_loop(operand.dtype, kernel_dtype);
+    }
+    route.is_dense = operand.is_tensor() && route.strides.column == route.stored_size &&
+                     (full_.rows == 1 || route.strides.row == full_.columns * route.stored_size);
+    route.is_also_input = is_output && std::any_of(problem_.operands.begin() + problem_.outputs, problem_.operands.end(),
+                    [&](const MapOperand& input) { return same_elements(problem_, operand, input); });
+    route.is_streamed = is_output && route.is_dense && !route.is_also_input &&
+                        problem_.count * route.stored_size >= env("X_STREAM", 32 << 20);
+    return route;
+  }
+
+  const MapProblem& problem_;
+  i64 capacity_;
+  Block full_{};
+  InlineVector<Route, max_operands + 1> routes_;
+};
+
+/// One thread's buffers, and its work on them.
+class Worker {
+ public:
+  Worker(const Schedule& schedule, const HostKernel& kernel, const void* function)
+      : schedule_(schedule), kernel_(kernel), function_(function) {
+    std::byte* next = arena_.data();
+    const auto take = [&](int size) {
+      const i64 bytes = (schedule.capacity() * size + buffer_alignment - 1) / buffer_alignment * buffer_alignment;
+      return std::exchange(next, next + bytes);
+    };
+    for (const Route& route : schedule.routes()) {
+      Staging& staging = stagings_.push_back();
+      staging.stored = take(route.stored_size);
+      staging.converted = route.convert == nullptr ? staging.stored : take(route.kernel_size);
+    }
+  }
+
+  void run(i64 first_block, i64 end_block) {
+    const int rank = schedule_.problem().rank;
+    std::array<i64, max_rank> position{};
+    i64 rest = first_block;
+    for (int axis = 0; axis < rank; ++axis) {
+      position[axis] = rest % schedule_.blocks_along(axis) * schedule_.step(axis);
+      rest /= schedule_.blocks_along(axis);
+    }
+    for (i64 block = first_block; block < end_block; ++block) {
+      run_block(position);
+      for (int axis = 0; axis < rank; ++axis) {
+        position[axis] += schedule_.step(axis);
+        if (position[axis] < schedule_.extent(axis)) {
+          break;
+        }
+        position[axis] = 0;
+      }
+    }
+    finish_streaming();
+  }
+
+ private:
+  struct Staging {
+    std::byte* stored;
+    std::byte* converted;
+    /// The block that is in hand. A broadcast input is often the same one again.
+    u64 address;
+    Block block;
+  };
+
+  static std::byte* pointer(u64 address) {
+    return reinterpret_cast<std::byte*>(address);  // NOLINT(performance-no-int-to-ptr)
+  }
+
+  void run_block(const std::array<i64, max_rank>& position) {
+    const MapProblem& problem = schedule_.problem();
+    const Block block{std::min(schedule_.step(0), schedule_.extent(0) - position[0]),
+                      std::min(schedule_.step(1), schedule_.extent(1) - position[1])};
+    for (int i = 0; i < stagings_.size(); ++i) {
+      const Route& route = schedule_.routes()[i];
+      Staging& staging = stagings_[i];
+      u64 address = route.operand->address();
+      for (int axis = 0; axis < problem.rank; ++axis) {
+        address += position[axis] * route.operand->strides[axis];
+      }
+      if (address != staging.address || block != staging.block) {
+        staging.address = address;
+        staging.block = block;
+        blocks_[i] = i < problem.outputs ? place_output(route, staging) : stage_input(route, staging);
+      }
+    }
+    kernel_.loop(function_, blocks_.data(), block.count());
+    for (int i = 0; i < problem.outputs; ++i) {
+      if (blocks_[i] == stagings_[i].converted) {
+        write_output(schedule_.routes()[i], stagings_[i]);
+      }
+    }
+  }
+
+  static void write_indices(const Route& route, const Staging& staging) {
+    auto* index = reinterpret_cast<i64*>(staging.stored);
+    for (i64 row = 0; row < staging.block.rows; ++row) {
+      const i64 first = static_cast<i64>(staging.address) + (row * route.strides.row);
+      for (i64 column = 0; column < staging.block.columns; ++column) {
+        *index++ = first + (column * route.strides.column);
+      }
+    }
+  }
+
+  static void* stage_input(const Route& route, const Staging& staging) {
+    const MapOperand& operand = *route.operand;
+    std::byte* dense = route.is_dense ? pointer(staging.address) : staging.stored;
+    if (operand.use == Use::index) {
+      write_indices(route, staging);
+    } else if (!route.is_dense) {
+      const std::byte* source = operand.is_tensor() ? pointer(staging.address)
+                                    : reinterpret_cast<const std::byte*>(operand.payload.data());
+      gather(dense, source, route.strides, staging.block, route.stored_size);
+    }
+    if (route.convert == nullptr) {
+      return dense;
+    }
+    convert_elements(route.convert, dense, staging.converted, staging.block.count());
+    return staging.converted;
+  }
+
+  static void* place_output(const Route& route, const Staging& staging) {
+    const bool direct = route.is_dense && route.convert == nullptr && !route.is_streamed && !route.is_also_input;
+    return direct ? pointer(staging.address) : staging.converted;
+  }
+
+  static void write_output(const Route& route, const Staging& staging) {
+    std::byte* target = pointer(staging.address);
+    const i64 count = staging.block.count();
+    if (route.convert != nullptr) {
+      const bool direct = route.is_dense && !route.is_streamed;
+      convert_elements(route.convert, staging.converted, direct ? target : staging.stored, count);
+      if (direct) {
+        return;
+      }
+    }
+    if (route.is_streamed) {
+      stream_out(target, staging.stored, count * route.stored_size);
+    } else if (route.is_dense) {
+      std::memcpy(target, staging.stored, count * route.stored_size);
+    } else {
+      scatter(target, staging.stored, route.strides, staging.block, route.stored_size);
+    }
+  }
+
+  const Schedule& schedule_;
+  const HostKernel& kernel_;
+  const void* function_;
+  InlineVector<Staging, max_operands + 1> stagings_;
+  std::array<void*, max_operands + 1> blocks_;
+  alignas(buffer_alignment) std::array<std::byte, arena_bytes> arena_;
+};
+
+}  // namespace
+
+void run_map(const MapProblem& problem, const HostKernel& kernel, const void* function) {
+  const Schedule schedule(problem, kernel);
+  parallel_ranges(schedule.block_count(), problem.count / min_thread_elements,
+                  [&](i64 first, i64 end) { Worker(schedule, kernel, function).run(first, end); });
+}
+
+}  // namespace weft::detail::host

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "core/problem.hpp"
+#include "weft/device/map_loop.hpp"
+
+namespace weft::detail::host {
+
+/// Runs `kernel` over blocks small enough to stay in the first-level cache. A block that is dense
+/// and of the kernel's dtype is used where it lies; any other goes through a buffer.
+void run_map(const MapProblem& problem, const HostKernel& kernel, const void* function);
+
+}  // namespace weft::detail::host

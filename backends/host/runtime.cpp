@@ -1,0 +1,79 @@
+// The CPU as a device. It has no queue: each call does its work before it returns.
+#include "backends/runtime.hpp"
+
+#include <sys/mman.h>
+
+#include <array>
+#include <atomic>
+#include <cstdlib>
+#include <cstring>
+
+#include "backends/host/map_runner.hpp"
+#include "backends/host/scratch_folder.hpp"
+#include "backends/host/target.hpp"
+#include "backends/shared_library.hpp"
+#include "weft/error.hpp"
+#include "core/text.hpp"
+
+namespace weft::detail {
+namespace {
+
+class HostRuntime final : public Runtime {
+ public:
+  int device_count() const override { return 1; }
+  const Target& target(int /*device*/) const override { return host::target(); }
+  std::string name(int /*device*/) const override { return "the CPU"; }
+
+  void* allocate(int /*device*/, std::size_t bytes) override {
+    // Large tensors ask for huge pages, since prefetchers stop at the end of each page.
+    constexpr std::size_t huge_page = std::size_t{2} << 20;
+    const bool large = bytes >= 2 * huge_page;
+    void* memory = nullptr;
+    if (posix_memalign(&memory, large ? huge_page : 256, bytes) != 0) {
+      throw BackendError(text_of("cannot allocate {} bytes on the CPU: out of memory", bytes));
+    }
+    if (large) {
+      madvise(memory, bytes, MADV_HUGEPAGE);
+    }
+    return memory;
+  }
+  void release(int /*device*/, void* memory) noexcept override { std::free(memory); }
+
+  void upload(int /*device*/, void* to, const void* from, std::size_t bytes) override {
+    std::memcpy(to, from, bytes);
+  }
+  void download(int device, void* to, const void* from, std::size_t bytes) override {
+    upload(device, to, from, bytes);
+  }
+  bool can_reach(int /*device*/, u64 /*address*/) override { return true; }
+
+  void* create_stream(int /*device*/) override { return nullptr; }
+  void destroy_stream(int /*device*/, void* /*stream*/) noexcept override {}
+  void wait(int /*device*/, void* /*stream*/) override {}
+  bool is_capturing(int /*device*/, void* /*stream*/) override { return false; }
+
+  const void* load(int /*device*/, const Binary& binary) override {
+    const host::ScratchFolder folder;
+    // The loader would take a path that it has seen before for the same library.
+    const std::string path = folder.write(text_of("kernel-{}.so", loads_++),
+                                          {reinterpret_cast<const char*>(binary.data()), binary.size()});
+    return SharedLibrary("a compiled CPU kernel (TMPDIR must allow programs to run)", std::array{path}).symbol(kernel_symbol);
+  }
+
+  void run_map(int /*device*/, void* /*stream*/, const MapProblem& problem, const MapPlan& /*plan*/,
+               MapCode code) override {
+    host::run_map(problem, *static_cast<const HostKernel*>(code.kernel), code.function);
+  }
+
+ private:
+  std::atomic<u64> loads_{0};
+};
+
+}  // namespace
+
+Runtime& host_runtime() {
+  static auto* const runtime = new HostRuntime;
+  return *runtime;
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+namespace weft::detail::host {
+
+/// A new folder under TMPDIR that only the user can enter, removed with its contents at the end.
+class ScratchFolder {
+ public:
+  ScratchFolder();
+  ScratchFolder(const ScratchFolder&) = delete;
+  ScratchFolder& operator=(const ScratchFolder&) = delete;
+  ~ScratchFolder();
+
+  std::string path(std::string_view name) const { return folder_ / name; }
+  /// Makes any folders in `name` too, and returns the file's path.
+  std::string write(std::string_view name, std::string_view contents) const;
+  std::string read(std::string_view name) const;
+
+ private:
+  std::filesystem::path folder_;
+};
+
+}  // namespace weft::detail::host

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "backends/shared_library.hpp"
+#include "jit/compiler.hpp"
+
+namespace weft::detail {
+
+/// The calls of a run-time GPU compiler, declared here so that no vendor's header is needed.
+class RtcApi {
+ public:
+  /// `prefix` starts each function's name.
+  RtcApi(const SharedLibrary& library, std::string_view prefix);
+
+  /// With the embedded headers. `output` is the word in the name of the call that gets the code.
+  Binary compile(const std::string& source, const std::vector<std::string>& options,
+                 std::string_view output) const;
+
+ private:
+  using Program = void*;
+
+  void check(int status, std::string_view call) const;
+  Binary fetch(Program program, std::string_view what) const;
+
+  const SharedLibrary& library_;
+  std::string prefix_;
+  int (*create_)(Program*, const char*, const char*, int, const char* const*, const char* const*) = nullptr;
+  int (*compile_)(Program, int, const char* const*) = nullptr;
+  int (*destroy_)(Program*) = nullptr;
+  const char* (*error_text_)(int) = nullptr;
+};
+
+}  // namespace weft::detail

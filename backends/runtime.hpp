@@ -1,0 +1,58 @@
+// What weft needs of the devices of one backend. Failures are BackendErrors.
+#pragma once
+
+#include <cstddef>
+#include <string>
+
+#include "core/map_plan.hpp"
+#include "jit/compiler.hpp"
+#include "weft/device.hpp"
+
+namespace weft::detail {
+
+/// The code that a map runs.
+struct MapCode {
+  /// What `Runtime::load` gave. For a lambda, its HostKernel on the CPU and null on a GPU.
+  const void* kernel;
+  /// A lambda's object, else null.
+  const void* function;
+};
+
+/// Each runtime is one object that lasts as long as the process.
+class Runtime {
+ public:
+  static Runtime& of(const Device& device) { return *device.runtime_; }
+  Device device(int index) { return {this, index}; }
+
+  virtual int device_count() const = 0;
+  virtual const Target& target(int device) const = 0;
+  virtual std::string name(int device) const = 0;
+
+  virtual void* allocate(int device, std::size_t bytes) = 0;
+  virtual void release(int device, void* memory) noexcept = 0;
+  /// Both are done when they return. `download` first waits for all of the device's work.
+  virtual void upload(int device, void* to, const void* from, std::size_t bytes) = 0;
+  virtual void download(int device, void* to, const void* from, std::size_t bytes) = 0;
+  /// False only where it is known that the device's kernels cannot use `address`.
+  virtual bool can_reach(int device, u64 address) = 0;
+
+  virtual void* create_stream(int device) = 0;
+  virtual void destroy_stream(int device, void* stream) noexcept = 0;
+  virtual void wait(int device, void* stream) = 0;
+  /// Whether work on the stream is being recorded into a graph, where it cannot be waited for.
+  virtual bool is_capturing(int device, void* stream) = 0;
+
+  virtual const void* load(int device, const Binary& binary) = 0;
+  virtual void run_map(int device, void* stream, const MapProblem& problem, const MapPlan& plan,
+                       MapCode code) = 0;
+
+ protected:
+  ~Runtime() = default;
+};
+
+Runtime& host_runtime();
+
+/// The runtime that WEFT_BACKEND chose. Throws if there is none, or no driver.
+Runtime& gpu_runtime();
+
+}  // namespace weft::detail

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace weft::detail {
+
+/// A library opened at run time. It is never closed: its code may still be running at exit.
+class SharedLibrary {
+ public:
+  /// Opens the first of `paths` that it can. The error says that `what` is missing, and why.
+  SharedLibrary(std::string_view what, std::span<const std::string> paths);
+
+  /// Throws if there is no such symbol.
+  void* symbol(const char* name) const;
+
+  template <class Function>
+  void bind(Function*& function, const char* name) const {
+    function = reinterpret_cast<Function*>(symbol(name));
+  }
+
+  /// The file that was opened.
+  std::string path() const;
+
+ private:
+  void* handle_ = nullptr;
+};
+
+}  // namespace weft::detail

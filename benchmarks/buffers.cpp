@@ -1,0 +1,103 @@
+#include "benchmarks/buffers.hpp"
+
+#include <cstring>
+#include <stdexcept>
+
+#include "backends/runtime.hpp"
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+namespace bench {
+namespace {
+
+using weft::DType;
+using weft::detail::Kind;
+using weft::detail::Runtime;
+
+/// SplitMix64's output function.
+std::uint64_t scramble(std::uint64_t x) {
+  x = (x ^ (x >> 30)) * 0xbf58476d1ce4e5b9;
+  x = (x ^ (x >> 27)) * 0x94d049bb133111eb;
+  return x ^ (x >> 31);
+}
+
+void fill_randomly(const weft::View& view, std::uint64_t seed) {
+  const weft::Stream stream(weft::Device::host());
+  const Kind kind = weft::detail::kind_of(view.dtype());
+  const weft::View reals(view.data(), weft::detail::part_of(view.dtype()),
+                         {view.size() * (kind == Kind::complex ? 2 : 1)});
+  weft::map_indexed(stream, weft::out(reals), weft::in(), [=](std::uint64_t index) {
+    const std::uint64_t bits = scramble(index + scramble(seed));
+    if (kind == Kind::boolean || kind == Kind::integer) {
+      return static_cast<float>(kind == Kind::boolean ? bits & 1 : 1 + (bits % 99));
+    }
+    constexpr std::uint64_t third = (1 << 21) - 1;
+    const auto sum = static_cast<int>((bits & third) + ((bits >> 21) & third) + (bits >> 43));
+    return (static_cast<float>(sum) * 0x1p-20F) - 3;
+  });
+}
+
+}  // namespace
+
+Buffers::Buffer& Buffers::add(DType dtype, const weft::Dims& shape, bool is_output) {
+  const weft::Tensor tensor(device_, dtype, shape);
+  const weft::Tensor copy = device_.is_gpu() ? weft::Tensor(weft::Device::host(), dtype, shape) : tensor;
+  const auto bytes = static_cast<std::size_t>(tensor.size() * weft::size_of(dtype));
+  return buffers_.emplace_back(Buffer{tensor, copy, bytes, is_output, 0});
+}
+
+void Buffers::upload(const Buffer& buffer) const {
+  if (device_.is_gpu()) {
+    Runtime::of(device_).upload(device_.index(), buffer.tensor.data(), buffer.copy.data(), buffer.bytes);
+  }
+}
+
+weft::View Buffers::random(DType dtype, const weft::Dims& shape) {
+  const Buffer& buffer = add(dtype, shape, false);
+  fill_randomly(buffer.copy, buffers_.size());
+  upload(buffer);
+  return buffer.tensor;
+}
+
+weft::View Buffers::output(DType dtype, const weft::Dims& shape) {
+  return add(dtype, shape, true).tensor;
+}
+
+void Buffers::poison_outputs() {
+  static const weft::JitMap poison("poison", "template <class T> T poison() { return 255; }");
+  const weft::Stream stream(device_);
+  for (const Buffer& buffer : buffers_) {
+    if (buffer.is_output) {
+      poison(stream, weft::out(weft::View(buffer.tensor.data(), DType::u8, {buffer.bytes})), weft::in());
+    }
+  }
+  stream.wait();
+}
+
+bool Buffers::fetch_outputs() {
+  bool changed = false;
+  for (Buffer& buffer : buffers_) {
+    if (!buffer.is_output) {
+      continue;
+    }
+    if (device_.is_gpu()) {
+      Runtime::of(device_).download(device_.index(), buffer.copy.data(), buffer.tensor.data(), buffer.bytes);
+    }
+    const std::uint64_t checksum = XXH3_64bits(buffer.copy.data(), buffer.bytes);
+    changed = std::exchange(buffer.checksum, checksum) != checksum || changed;
+  }
+  return changed;
+}
+
+const std::byte* Buffers::on_host(const weft::View& view) const {
+  for (const Buffer& buffer : buffers_) {
+    const std::uintptr_t offset = reinterpret_cast<std::uintptr_t>(view.data()) - reinterpret_cast<std::uintptr_t>(buffer.tensor.data());
+    if (offset < buffer.bytes) {
+      return buffer.copy.data<std::byte>() + offset;
+    }
+  }
+  throw std::logic_error("the view is of no buffer of this workload");
+}
+
+}  // namespace bench

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <vector>
+
+#include "weft/weft.hpp"
+
+namespace bench {
+
+/// The tensors of one workload, each with a copy on the host for checking.
+class Buffers {
+ public:
+  explicit Buffers(const weft::Device& device) : device_(device) {}
+
+  /// Bell-shaped floats of variance 1, integers from 1 to 99, or fair bools.
+  weft::View random(weft::DType dtype, const weft::Dims& shape);
+  weft::View output(weft::DType dtype, const weft::Dims& shape);
+
+  /// Fills the outputs with bytes that no workload gives: NaN, or 255.
+  void poison_outputs();
+  /// Refreshes the outputs' copies. False if they are what they were at the last call.
+  bool fetch_outputs();
+  /// The first element of `view` in the host's copy.
+  const std::byte* on_host(const weft::View& view) const;
+
+ private:
+  struct Buffer {
+    weft::Tensor tensor;
+    weft::Tensor copy;
+    std::size_t bytes;
+    bool is_output;
+    std::uint64_t checksum;
+  };
+
+  Buffer& add(weft::DType dtype, const weft::Dims& shape, bool is_output);
+  void upload(const Buffer& buffer) const;
+
+  weft::Device device_;
+  std::deque<Buffer> buffers_;
+};
+
+}  // namespace bench

@@ -1,0 +1,168 @@
+// Checks each workload's result, then prints its time and its share of copy speed.
+#include <omp.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <fstream>
+#include <iostream>
+#include <span>
+#include <stdexcept>
+
+#include "benchmarks/check.hpp"
+#include "benchmarks/peers.hpp"
+#include "benchmarks/timing.hpp"
+#include "core/text.hpp"
+
+namespace bench {
+namespace {
+
+using weft::detail::joined;
+using weft::detail::text_of;
+
+constexpr const char* usage = R"(usage: weft_benchmark [OPTION...] [WORKLOAD...]
+  --cpu           run on the CPU even if there is a GPU
+  --json FILE     also write the rows to FILE
+  --no-odd        leave out each workload's second, odd shape
+  --fast-math     compile source text with fast_math
+  --tuning A,B,C  block_threads, thread_bytes and vector_bytes, in place of the target's
+)";
+
+struct Settings {
+  bool cpu = false;
+  bool odd = true;
+  std::string json_path;
+  weft::Options options;
+  std::vector<Workload> workloads;
+};
+
+struct Row {
+  std::string name;
+  bool odd;
+  std::string form;
+  std::int64_t bytes;
+  Timing timing;
+};
+
+weft::Tuning parse_tuning(const std::string& text) {
+  weft::Tuning tuning;
+  char extra = 0;
+  if (std::sscanf(text.c_str(), "%4d,%4d,%4d%c", &tuning.block_threads, &tuning.thread_bytes, &tuning.vector_bytes, &extra) != 3) {
+    throw std::invalid_argument(text_of("--tuning takes three numbers, not \"{}\"", text));
+  }
+  return tuning;
+}
+
+Settings parse(std::span<char*> arguments) {
+  std::vector<Workload> all = map_workloads();
+  std::ranges::copy(layout_workloads(), std::back_inserter(all));
+  Settings settings;
+  for (auto next = arguments.begin(); next != arguments.end(); ++next) {
+    const std::string_view argument = *next;
+    const bool has_value = next + 1 != arguments.end();
+    const auto named = std::ranges::find(all, argument, &Workload::name);
+    if (argument == "--cpu") {
+      settings.cpu = true;
+    } else if (argument == "--no-odd") {
+      settings.odd = false;
+    } else if (argument == "--fast-math") {
+      settings.options.fast_math = true;
+    } else if (argument == "--json" && has_value) {
+      settings.json_path = *++next;
+    } else if (argument == "--tuning" && has_value) {
+      settings.options.tuning = parse_tuning(*++next);
+    } else if (named != all.end()) {
+      settings.workloads.push_back(*named);
+    } else {
+      std::vector<std::string> names(all.size());
+      std::ranges::transform(all, names.begin(), &Workload::name);
+      throw std::invalid_argument(text_of("cannot use \"{}\"\n{}workloads: {}", argument, usage, joined(names, " ")));
+    }
+  }
+  if (settings.workloads.empty()) {
+    settings.workloads = all;
+  }
+  return settings;
+}
+
+void measure(const Workload& workload, bool odd, const weft::Stream& stream, const weft::Options& options, std::vector<Row>& rows) {
+  Buffers buffers(stream.device());
+  const Operands operands = workload.make(buffers, odd);
+  const weft::JitMap source(workload.name, workload.source);
+  const weft::Outputs outputs = weft::out(operands.outputs);
+  const weft::Inputs inputs = weft::in(operands.inputs);
+  const std::int64_t bytes = source.plan(stream.device().target(), outputs, inputs).bytes_moved();
+  const CopyRace race(stream, buffers, bytes);
+
+  const auto run_form = [&](const char* form, const std::function<void()>& call) {
+    buffers.poison_outputs();
+    call();
+    // Outputs that are bit for bit the last form's have been checked already.
+    if (buffers.fetch_outputs()) {
+      if (const std::int64_t wrong = count_wrong(workload, operands, buffers, options.fast_math)) {
+        throw std::runtime_error(text_of("{} by {}: {} elements are wrong", workload.name, form, wrong));
+      }
+    }
+    const Timing timing = race.time(call);
+    rows.push_back({workload.name, odd, form, bytes, timing});
+    std::cout << text_of("{:<20}{:<7}{:<8}{:>12.1f}{:>12.1f}{:>8.3f}\n", workload.name, odd ? "odd" : "", form, timing.work, timing.copy, timing.share());
+    std::cout.flush();
+  };
+  run_form("lambda", [&] { workload.lambda(stream, operands, options); });
+  run_form("source", [&] { source(stream, outputs, inputs, options); });
+  if (const Runner cub = stream.device().is_gpu() ? cub_runner(workload.name) : nullptr) {
+    run_form("cub", [&] { cub(stream, operands, options); });
+  }
+}
+
+void write_json(std::ofstream& file, const std::vector<Row>& rows, const std::string& card, bool fast_math) {
+  std::vector<std::string> lines;
+  lines.reserve(rows.size());
+  for (const Row& row : rows) {
+    lines.push_back(text_of(
+        R"(  {{"name": "{}{}", "form": "{}", "share": {:.4f}, "time_us": {:.2f}, "copy_us": {:.2f}, "bytes": {}, "fast_math": {}, "card": "{}"}})",
+        row.name, row.odd ? "_odd" : "", row.form, row.timing.share(), row.timing.work, row.timing.copy, row.bytes, fast_math, card));
+  }
+  if (!(file << text_of("[\n{}\n]\n", joined(lines, ",\n")) << std::flush)) {
+    throw std::runtime_error("cannot write the JSON file");
+  }
+}
+
+void run(const Settings& settings) {
+  std::ofstream json;
+  if (!settings.json_path.empty()) {
+    json.open(settings.json_path, std::ios::app);
+    if (!json) {
+      throw std::runtime_error(text_of("cannot open {} for writing", settings.json_path));
+    }
+  }
+  const weft::Device device = settings.cpu ? weft::Device::host() : weft::Device::best();
+  const std::string card = device.is_gpu() ? device.name() : text_of("{} CPU, {} threads", device.target().architecture, omp_get_max_threads());
+  std::cout << text_of("{}\n{:<20}{:<7}{:<8}{:>12}{:>12}{:>8}\n", card, "workload", "shape", "form", "time, us", "copy, us", "share");
+
+  const weft::Stream stream(device);
+  std::vector<Row> rows;
+  for (const Workload& workload : settings.workloads) {
+    measure(workload, false, stream, settings.options, rows);
+    if (settings.odd) {
+      measure(workload, true, stream, settings.options, rows);
+    }
+  }
+  if (json.is_open()) {
+    // Emptied only now, so that a failed run leaves the last one's figures.
+    json = std::ofstream(settings.json_path);
+    write_json(json, rows, card, settings.options.fast_math);
+  }
+}
+
+}  // namespace
+}  // namespace bench
+
+int main(int argc, char** argv) {
+  try {
+    bench::run(bench::parse({argv + 1, argv + argc}));
+    return 0;
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "weft_benchmark: %s\n", error.what());
+    return 1;
+  }
+}

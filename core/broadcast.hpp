@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstdint>
+
+#include "weft/view.hpp"
+
+namespace weft::detail {
+
+inline bool broadcasts_to(const Dims& from, const Dims& to) {
+  const int added = to.size() - from.size();
+  for (int axis = 0; added >= 0 && axis < from.size(); ++axis) {
+    if (from[axis] != 1 && from[axis] != to[added + axis]) {
+      return false;
+    }
+  }
+  return added >= 0;
+}
+
+/// The stride of `view` along `axis` of a shape of `rank` axes that it broadcasts to.
+inline std::int64_t broadcast_stride(const View& view, int rank, int axis) {
+  const int own_axis = axis - (rank - view.rank());
+  return own_axis < 0 || view.shape()[own_axis] == 1 ? 0 : view.strides()[own_axis];
+}
+
+}  // namespace weft::detail

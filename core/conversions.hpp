@@ -1,0 +1,16 @@
+// Conversions on the CPU between dtypes that are known only at run time.
+#pragma once
+
+#include "weft/device/map_loop.hpp"
+
+namespace weft::detail {
+
+/// A loop over two blocks, the result's first. It ignores its function. Requires `can_convert`.
+HostLoop conversion_loop(DType from, DType to);
+
+inline void convert_elements(HostLoop loop, const void* from, void* to, i64 count) {
+  void* const blocks[] = {to, const_cast<void*>(from)};
+  loop(nullptr, blocks, count);
+}
+
+}  // namespace weft::detail

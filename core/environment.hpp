@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+
+namespace weft::detail {
+
+/// The variables that weft reads, as they were at its first use of any.
+struct Environment {
+  bool dump_plan = false;
+  bool dump_source = false;
+  bool sync = false;
+  std::string host_compiler;
+  std::string nvrtc_library;
+};
+
+const Environment& environment();
+
+}  // namespace weft::detail

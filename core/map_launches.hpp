@@ -1,0 +1,36 @@
+// Cuts a GPU map into launches and writes each one's arguments. One launch is the rule. More are
+// needed past 2^31 elements, since coordinates are 32-bit, and past the axes that fit in 4,096 bytes.
+#pragma once
+
+#include <array>
+#include <cstddef>
+
+#include "core/map_plan.hpp"
+
+namespace weft::detail {
+
+/// Also keeps a grid within HIP's limit of fewer than 2^32 threads.
+inline constexpr i64 max_launch_elements = i64{1} << 31;
+
+struct MapLaunch {
+  Grid grid;
+  /// A `MapArguments<operands, plan.kernel_rank>`.
+  alignas(16) std::array<std::byte, max_argument_bytes> arguments;
+};
+
+class MapLaunches {
+ public:
+  MapLaunches(const MapProblem& problem, const MapPlan& plan);
+
+  i64 count() const { return count_; }
+  void write(i64 index, MapLaunch& launch) const;
+
+ private:
+  const MapProblem& problem_;
+  const MapPlan& plan_;
+  /// The extent of one launch along each axis.
+  std::array<i64, max_rank> tile_;
+  i64 count_;
+};
+
+}  // namespace weft::detail

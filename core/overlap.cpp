@@ -1,0 +1,99 @@
+#include "core/overlap.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "core/bounded_sum.hpp"
+#include "core/errors.hpp"
+
+namespace weft::detail {
+namespace {
+
+/// Trials for one whole call: some tens of milliseconds.
+constexpr i64 work_bound = 200'000;
+
+void add_terms(Terms& terms, const MapProblem& problem, const MapOperand& operand) {
+  for (int axis = 0; axis < problem.rank; ++axis) {
+    terms.push_back(Term{std::abs(operand.strides[axis]), problem.extents[axis] - 1});
+  }
+}
+
+/// Two positions coincide if a nonzero difference between them has offset 0. Take the last axis
+/// on which they differ: there the difference is positive, and on earlier ones it has either sign.
+Answer overlaps_itself(const MapProblem& problem, const MapOperand& operand, i64& budget) {
+  Terms earlier;
+  i64 earlier_reach = 0;
+  for (int axis = 0; axis < problem.rank; ++axis) {
+    const i64 step = std::abs(operand.strides[axis]);
+    const i64 most = problem.extents[axis] - 1;
+    if (step <= earlier_reach) {
+      Terms terms = earlier;
+      terms.push_back(Term{step, most - 1});
+      const Answer answer = can_sum_into(terms, earlier_reach - step, earlier_reach - step, budget);
+      if (answer != Answer::no) {
+        return answer;
+      }
+    }
+    earlier.push_back(Term{step, 2 * most});
+    earlier_reach += step * most;
+  }
+  return Answer::no;
+}
+
+/// Counts up from the lowest element of `a` and down from the highest of `b`, until they meet.
+Answer overlaps(const MapProblem& problem, const MapOperand& a, const MapOperand& b, i64& budget) {
+  const OffsetRange a_range = offset_range(problem, a);
+  const OffsetRange b_range = offset_range(problem, b);
+  const u64 a_first = a.address() + a_range.lowest;
+  const u64 b_last = b.address() + b_range.highest;
+  if (b_last + size_of(b.dtype) <= a_first ||
+      a.address() + a_range.highest + size_of(a.dtype) <= b.address() + b_range.lowest) {
+    return Answer::no;
+  }
+  Terms terms;
+  add_terms(terms, problem, a);
+  add_terms(terms, problem, b);
+  const auto distance = static_cast<i64>(b_last - a_first);
+  return can_sum_into(terms, distance - (size_of(a.dtype) - 1), distance + (size_of(b.dtype) - 1),
+                      budget);
+}
+
+[[noreturn]] void refuse_overlap(std::string_view call, Answer answer, const MapOperand& output,
+                                 const MapOperand& other) {
+  const std::string other_label = &output == &other ? "itself" : other.label();
+  if (answer == Answer::too_hard) {
+    refuse(call, "{} may overlap {}: their strides interleave too finely to decide within the work bound",
+           output.label(), other_label);
+  }
+  refuse(call, "{} overlaps {}{}", output.label(), other_label,
+         other.use == Use::input ? ", and is not exactly the same view" : "");
+}
+
+}  // namespace
+
+bool same_elements(const MapProblem& problem, const MapOperand& a, const MapOperand& b) {
+  return a.is_tensor() && b.is_tensor() && a.address() == b.address() &&
+         size_of(a.dtype) == size_of(b.dtype) &&
+         std::equal(a.strides.begin(), a.strides.begin() + problem.rank, b.strides.begin());
+}
+
+void check_overlap(std::string_view call, const MapProblem& problem) {
+  i64 budget = work_bound;
+  for (int i = 0; i < problem.outputs; ++i) {
+    const MapOperand& output = problem.operands[i];
+    if (const Answer answer = overlaps_itself(problem, output, budget); answer != Answer::no) {
+      refuse_overlap(call, answer, output, output);
+    }
+    for (int j = i + 1; j < problem.operands.size() && output.has_memory; ++j) {
+      const MapOperand& other = problem.operands[j];
+      if (!other.has_memory || (other.use == Use::input && same_elements(problem, output, other))) {
+        continue;
+      }
+      if (const Answer answer = overlaps(problem, output, other, budget); answer != Answer::no) {
+        refuse_overlap(call, answer, output, other);
+      }
+    }
+  }
+}
+
+}  // namespace weft::detail

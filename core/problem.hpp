@@ -1,0 +1,70 @@
+// A call's operands, checked and brought to one set of axes.
+#pragma once
+
+#include <array>
+#include <string>
+#include <string_view>
+
+#include "weft/operands.hpp"
+
+namespace weft::detail {
+
+using Strides = std::array<i64, max_rank>;
+
+enum class Use : u8 { output, input, scalar, argument, index };
+
+struct MapOperand {
+  /// The address of the first element visited, a scalar's bytes, or the first index.
+  Operand::Payload payload;
+  /// In bytes, for the problem's axes.
+  Strides strides;
+  DType dtype;
+  Use use;
+  /// Its place in the user's `out` or `in`.
+  int position;
+  /// False for a placeholder too, whose address tells only its alignment.
+  bool has_memory;
+
+  u64 address() const { return payload[0]; }
+  bool is_tensor() const { return use == Use::output || use == Use::input; }
+  /// Such as "input 1".
+  std::string label() const;
+};
+
+/// The outputs, then the index if there is one, then the inputs.
+using MapOperands = InlineVector<MapOperand, max_operands + 1>;
+
+/// Axis 0 is the innermost. Axes are ordered and turned so that output 0 is walked forwards, and
+/// merged wherever every operand allows. There is always at least one.
+struct MapProblem {
+  Dims shape;
+  i64 count;
+  int outputs;
+  int rank;
+  std::array<i64, max_rank> extents;
+  MapOperands operands;
+};
+
+struct MapCall {
+  /// What errors start with.
+  std::string_view name;
+  const Outputs& outputs;
+  const Inputs& inputs;
+  bool indexed;
+  /// Null where only a plan is wanted, and operands need no memory.
+  const Device* device;
+};
+
+MapProblem make_problem(const MapCall& call);
+
+/// Each distinct element of each operand, once.
+i64 bytes_moved(const MapProblem& problem);
+
+/// The lowest and highest byte offsets at which an element of `operand` starts.
+struct OffsetRange {
+  i64 lowest;
+  i64 highest;
+};
+OffsetRange offset_range(const MapProblem& problem, const MapOperand& operand);
+
+}  // namespace weft::detail

@@ -1,0 +1,45 @@
+// Formatting. fmt is header-only here, and its engine is slow to compile, so one file holds it.
+#pragma once
+
+#include <fmt/format.h>
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "weft/dims.hpp"
+#include "weft/dtype.hpp"
+
+template <>
+struct fmt::formatter<weft::DType> {
+  static constexpr auto parse(fmt::format_parse_context& context) { return context.begin(); }
+  static fmt::appender format(weft::DType dtype, fmt::format_context& context);
+};
+
+namespace weft::detail {
+
+std::string format_erased(fmt::string_view pattern, fmt::format_args values);
+
+template <class... Values>
+std::string text_of(fmt::format_string<Values...> pattern, Values&&... values) {
+  return format_erased(pattern, fmt::make_format_args(values...));
+}
+
+template <class Range>
+std::string joined(const Range& items, std::string_view separator) {
+  std::string text;
+  std::string_view before;
+  for (const auto& item : items) {
+    text += text_of("{}{}", std::exchange(before, separator), item);
+  }
+  return text;
+}
+
+/// "[8, 5]".
+std::string to_text(const Dims& dims);
+
+/// "1 input", "2 inputs".
+std::string counted(std::int64_t count, std::string_view noun);
+
+}  // namespace weft::detail

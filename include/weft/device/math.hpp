@@ -1,0 +1,87 @@
+// The functions of <cmath> and the common activations, with one meaning under every compiler.
+// Integers and narrow floats compute in `float`.
+#pragma once
+
+#include "weft/device/cast.hpp"
+#include "weft/device/complex_math.hpp"
+
+namespace weft {
+namespace detail {
+
+template <class... Types>
+using Floating = Conditional<is_one_of<double, Types...>, double, float>;
+
+}  // namespace detail
+
+#define WEFT_UNARY(name)                                               \
+  template <detail::Real T>                                            \
+  WEFT_INLINE detail::Floating<T> name(T x) {                          \
+    return detail::libm::name(static_cast<detail::Floating<T>>(x));    \
+  }
+WEFT_FOR_UNARY_FUNCTIONS(WEFT_UNARY)
+#undef WEFT_UNARY
+
+#define WEFT_BINARY(name)                                                    \
+  template <detail::Real A, detail::Real B>                                  \
+  WEFT_INLINE detail::Floating<A, B> name(A a, B b) {                        \
+    using T = detail::Floating<A, B>;                                        \
+    return detail::libm::name(static_cast<T>(a), static_cast<T>(b));         \
+  }
+WEFT_FOR_BINARY_FUNCTIONS(WEFT_BINARY)
+#undef WEFT_BINARY
+
+#define WEFT_PREDICATE(name)                                        \
+  template <detail::Real T>                                         \
+  WEFT_INLINE bool name(T x) {                                      \
+    return detail::libm::name(static_cast<detail::Floating<T>>(x)); \
+  }
+WEFT_FOR_PREDICATES(WEFT_PREDICATE)
+#undef WEFT_PREDICATE
+
+#define WEFT_COMPLEX(name) using detail::complex_numbers::name;
+WEFT_FOR_COMPLEX_FUNCTIONS(WEFT_COMPLEX)
+#undef WEFT_COMPLEX
+
+template <detail::Real A, detail::Real B, detail::Real C>
+WEFT_INLINE detail::Floating<A, B, C> fma(A a, B b, C c) {
+  using T = detail::Floating<A, B, C>;
+  return detail::libm::fma(static_cast<T>(a), static_cast<T>(b), static_cast<T>(c));
+}
+
+/// Exact at both ends.
+template <detail::Real A, detail::Real B, detail::Real C>
+WEFT_INLINE detail::Floating<A, B, C> lerp(A from, B to, C weight) {
+  using T = detail::Floating<A, B, C>;
+  const auto t = static_cast<T>(weight);
+  const T distance = static_cast<T>(to) - static_cast<T>(from);
+  return detail::blend(t < static_cast<T>(0.5), static_cast<T>(from) + (t * distance),
+                       static_cast<T>(to) - ((1 - t) * distance));
+}
+
+template <detail::Real T>
+WEFT_INLINE detail::Floating<T> sigmoid(T value) {
+  return 1 / (1 + weft::exp(-static_cast<detail::Floating<T>>(value)));
+}
+
+template <detail::Real T>
+WEFT_INLINE detail::Floating<T> silu(T value) {
+  const auto x = static_cast<detail::Floating<T>>(value);
+  return x / (1 + weft::exp(-x));
+}
+
+template <detail::Real T>
+WEFT_INLINE detail::Floating<T> gelu(T value) {
+  using F = detail::Floating<T>;
+  const auto x = static_cast<F>(value);
+  return x / 2 * (1 + weft::erf(x * static_cast<F>(0.70710678118654752440)));
+}
+
+template <detail::Real T>
+WEFT_INLINE detail::Floating<T> gelu_tanh(T value) {
+  using F = detail::Floating<T>;
+  const auto x = static_cast<F>(value);
+  const F inner = static_cast<F>(0.79788456080286535588) * (x + (static_cast<F>(0.044715) * x * x * x));
+  return x / 2 * (1 + weft::tanh(inner));
+}
+
+}  // namespace weft

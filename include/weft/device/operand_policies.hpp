@@ -1,0 +1,82 @@
+// What a kernel knows of an operand when it is compiled. The JIT knows everything; a lambda's
+// kernel knows a set of dtypes, and branches on the rest, the same way in every thread.
+#pragma once
+
+#include "weft/device/map_arguments.hpp"
+
+namespace weft::detail {
+
+using DTypeSet = u32;
+
+template <class... Dtypes>
+WEFT_INLINE constexpr DTypeSet set_of(Dtypes... dtypes) {
+  return (0U | ... | (1U << static_cast<int>(dtypes)));
+}
+
+WEFT_INLINE constexpr bool contains(DTypeSet set, DType dtype) {
+  return (set & set_of(dtype)) != 0;
+}
+
+inline constexpr DTypeSet all_dtypes = (1U << dtype_count) - 1;
+inline constexpr DTypeSet complex_dtypes = set_of(DType::c32, DType::c64, DType::c128);
+
+/// Requires a set that is not empty.
+WEFT_INLINE constexpr DType first_of(DTypeSet set) {
+  int position = 0;
+  while (((set >> position) & 1) == 0) {
+    ++position;
+  }
+  return static_cast<DType>(position);
+}
+
+/// The members of `set` that are loaded like `model`.
+WEFT_INLINE constexpr DTypeSet laid_out_like(DTypeSet set, DType model) {
+  DTypeSet alike = 0;
+  for (int code = 0; (set >> code) != 0; ++code) {
+    const auto dtype = static_cast<DType>(code);
+    if (size_of(dtype) == size_of(model) && alignment_of(dtype) == alignment_of(model)) {
+      alike |= set_of(dtype);
+    }
+  }
+  return set & alike;
+}
+
+WEFT_INLINE constexpr int widest_element(DTypeSet set) {
+  int widest = 1;
+  for (int code = 0; (set >> code) != 0; ++code) {
+    const auto dtype = static_cast<DType>(code);
+    widest = contains(set, dtype) && size_of(dtype) > widest ? size_of(dtype) : widest;
+  }
+  return widest;
+}
+
+/// `AccessBytes` is the width of each access: the alignment that the plan found.
+template <DType Dtype, Access How, int AccessBytes>
+struct FixedOperand {
+  static constexpr DTypeSet dtypes = set_of(Dtype);
+  static constexpr bool is_index = How == Access::index;
+  static constexpr bool shares_conversions = false;
+
+  static constexpr int vector_step = AccessBytes;
+  /// The bytes that every element is known to be aligned to, beyond its type's alignment.
+  static constexpr int element_step = AccessBytes;
+
+  static WEFT_INLINE constexpr Access access(const OperandArgument& /*operand*/) { return How; }
+};
+
+/// With `Shared`, conversions are calls to one function and not copies in each operand's code.
+template <DTypeSet Dtypes, bool Shared>
+struct RuntimeOperand {
+  static constexpr DTypeSet dtypes = Dtypes;
+  static constexpr bool is_index = false;
+  static constexpr bool shares_conversions = Shared;
+
+  static constexpr int vector_step = widest_access;
+  static constexpr int element_step = 1;
+
+  static WEFT_INLINE Access access(const OperandArgument& operand) { return operand.access; }
+};
+
+using IndexOperand = FixedOperand<DType::i64, Access::index, 8>;
+
+}  // namespace weft::detail

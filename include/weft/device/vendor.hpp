@@ -1,0 +1,205 @@
+// Every conditional on the compiler or the GPU that device code needs. The other device headers
+// are the same text for all vendors.
+#pragma once
+
+#include "weft/device/traits.hpp"
+
+#if defined(__CUDACC__)
+#define WEFT_COMPILER cuda_compiler
+#define WEFT_HAS_GPU_COMPILER 1
+#ifdef __CUDACC_RTC__
+#define WEFT_FN __device__
+#else
+#define WEFT_FN __host__ __device__
+#endif
+#define WEFT_INLINE WEFT_FN __forceinline__
+#define WEFT_DEVICE __device__ __forceinline__
+#define WEFT_OUTLINED __device__ __noinline__
+#define WEFT_KERNEL(threads) __global__ void __launch_bounds__(threads)
+#else
+#define WEFT_COMPILER host_compiler
+#define WEFT_HAS_GPU_COMPILER 0
+#define WEFT_FN
+#define WEFT_INLINE __attribute__((always_inline)) inline
+#endif
+
+#if defined(__CUDA_ARCH__)
+#define WEFT_NVIDIA_ARCH __CUDA_ARCH__
+#define WEFT_GPU_PASS 1
+#else
+#define WEFT_NVIDIA_ARCH 0
+#define WEFT_GPU_PASS 0
+#endif
+
+// Lets a kernel index its arguments at run time without copying them to local memory.
+#if defined(__NVCC__) || defined(__CUDACC_RTC__)
+#define WEFT_GRID_CONSTANT __grid_constant__
+#else
+#define WEFT_GRID_CONSTANT
+#endif
+
+// On the CPU nvcc calls a WEFT_FN lambda through a pointer, so no loop over it vectorises.
+#if defined(__NVCC__) && defined(__CUDACC_EXTENDED_LAMBDA__)
+#define WEFT_IS_OPAQUE_ON_HOST(Function) __nv_is_extended_host_device_lambda_closure_type(Function)
+#else
+#define WEFT_IS_OPAQUE_ON_HOST(Function) false
+#endif
+
+#if WEFT_GPU_PASS
+#define WEFT_UNROLL _Pragma("unroll")
+#define WEFT_NO_UNROLL _Pragma("unroll 1")
+#define WEFT_LIBM(name) ::name
+#else
+#define WEFT_UNROLL
+#define WEFT_NO_UNROLL
+#define WEFT_LIBM(name) __builtin_##name
+#endif
+
+namespace weft::detail {
+
+template <class To, class From>
+WEFT_INLINE To bit_cast(const From& from) {
+  static_assert(sizeof(To) == sizeof(From));
+  return __builtin_bit_cast(To, from);
+}
+
+WEFT_INLINE u32 multiply_high(u32 a, u32 b) {
+#if WEFT_NVIDIA_ARCH
+  return __umulhi(a, b);
+#else
+  return static_cast<u32>((static_cast<u64>(a) * b) >> 32);
+#endif
+}
+
+/// The floats narrower than `float`.
+enum class Format : u8 { f16, bf16, e4m3fn, e5m2, e4m3fnuz, e5m2fnuz };
+
+/// A format's conversion instructions. `narrow` rounds two floats to nearest even and packs them,
+/// the first in the low bits; the 8-bit formats saturate. `widen` takes one value's bits.
+template <Format>
+struct Hardware {
+  static constexpr bool narrows = false;
+  static constexpr bool widens = false;
+};
+
+#if WEFT_NVIDIA_ARCH
+template <>
+struct Hardware<Format::f16> {
+  static constexpr bool narrows = true;
+  static constexpr bool widens = true;
+
+  static WEFT_DEVICE u32 narrow(float first, float second) {
+    u32 pair;
+#if WEFT_NVIDIA_ARCH >= 800
+    asm("cvt.rn.f16x2.f32 %0, %2, %1;" : "=r"(pair) : "f"(first), "f"(second));
+#else
+    asm("{ .reg .b16 a, b; cvt.rn.f16.f32 a, %1; cvt.rn.f16.f32 b, %2; mov.b32 %0, {a, b}; }"
+        : "=r"(pair)
+        : "f"(first), "f"(second));
+#endif
+    return pair;
+  }
+
+  static WEFT_DEVICE float widen(u16 bits) {
+    float value;
+    asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));
+    return value;
+  }
+};
+#endif
+
+#if WEFT_NVIDIA_ARCH >= 800
+template <>
+struct Hardware<Format::bf16> {
+  static constexpr bool narrows = true;
+  static constexpr bool widens = false;
+
+  static WEFT_DEVICE u32 narrow(float first, float second) {
+    u32 pair;
+    asm("cvt.rn.bf16x2.f32 %0, %2, %1;" : "=r"(pair) : "f"(first), "f"(second));
+    return pair;
+  }
+};
+#endif
+
+// sm_89 has these instructions too, but only from CUDA 12.1.
+#if WEFT_NVIDIA_ARCH >= 900 || \
+    (WEFT_NVIDIA_ARCH == 890 && __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1201)
+#define WEFT_NVIDIA_FP8(format, ptx)                                                          \
+  template <>                                                                                 \
+  struct Hardware<Format::format> {                                                           \
+    static constexpr bool narrows = true;                                                     \
+    static constexpr bool widens = true;                                                      \
+                                                                                              \
+    static WEFT_DEVICE u32 narrow(float first, float second) {                                \
+      u16 pair;                                                                               \
+      asm("cvt.rn.satfinite." ptx ".f32 %0, %2, %1;" : "=h"(pair) : "f"(first), "f"(second)); \
+      return pair;                                                                            \
+    }                                                                                         \
+                                                                                              \
+    static WEFT_DEVICE float widen(u16 bits) {                                                \
+      u32 halves;                                                                             \
+      asm("cvt.rn.f16x2." ptx " %0, %1;" : "=r"(halves) : "h"(bits));                         \
+      return Hardware<Format::f16>::widen(static_cast<u16>(halves));                          \
+    }                                                                                         \
+  };
+WEFT_NVIDIA_FP8(e4m3fn, "e4m3x2")
+WEFT_NVIDIA_FP8(e5m2, "e5m2x2")
+#undef WEFT_NVIDIA_FP8
+#endif
+
+#if defined(__CUDACC__)
+WEFT_DEVICE u32 thread_index() {
+  return threadIdx.x;
+}
+WEFT_DEVICE u32 block_index() {
+  return blockIdx.x;
+}
+WEFT_DEVICE u32 block_threads() {
+  return blockDim.x;
+}
+
+// Global memory goes through PTX: given C++ accesses of several widths in the arms of one branch,
+// the optimiser merges their common words and so splits the wide ones.
+
+/// One aligned access of `Bytes`. Less than a word is extended with zeros.
+template <int Bytes>
+WEFT_DEVICE void load_global(u64 address, u32* words) {
+  if constexpr (Bytes == 16) {
+    asm volatile("ld.global.v4.u32 {%0, %1, %2, %3}, [%4];"
+                 : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])
+                 : "l"(address));
+  } else if constexpr (Bytes == 8) {
+    asm volatile("ld.global.v2.u32 {%0, %1}, [%2];"
+                 : "=r"(words[0]), "=r"(words[1])
+                 : "l"(address));
+  } else if constexpr (Bytes == 4) {
+    asm volatile("ld.global.u32 %0, [%1];" : "=r"(words[0]) : "l"(address));
+  } else if constexpr (Bytes == 2) {
+    asm volatile("ld.global.u16 %0, [%1];" : "=r"(words[0]) : "l"(address));
+  } else {
+    asm volatile("ld.global.u8 %0, [%1];" : "=r"(words[0]) : "l"(address));
+  }
+}
+
+/// One aligned access of `Bytes`. Less than a word is taken from the low bits.
+template <int Bytes>
+WEFT_DEVICE void store_global(u64 address, const u32* words) {
+  if constexpr (Bytes == 16) {
+    asm volatile("st.global.v4.u32 [%0], {%1, %2, %3, %4};" ::"l"(address), "r"(words[0]),
+                 "r"(words[1]), "r"(words[2]), "r"(words[3])
+                 : "memory");
+  } else if constexpr (Bytes == 8) {
+    asm volatile("st.global.v2.u32 [%0], {%1, %2};" ::"l"(address), "r"(words[0]), "r"(words[1])
+                 : "memory");
+  } else if constexpr (Bytes == 4) {
+    asm volatile("st.global.u32 [%0], %1;" ::"l"(address), "r"(words[0]) : "memory");
+  } else if constexpr (Bytes == 2) {
+    asm volatile("st.global.u16 [%0], %1;" ::"l"(address), "r"(words[0]) : "memory");
+  } else {
+    asm volatile("st.global.u8 [%0], %1;" ::"l"(address), "r"(words[0]) : "memory");
+  }
+}
+#endif
+
+}  // namespace weft::detail

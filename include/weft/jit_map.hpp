@@ -1,0 +1,31 @@
+#pragma once
+
+#include <memory>
+#include <string_view>
+
+#include "weft/operands.hpp"
+#include "weft/options.hpp"
+#include "weft/plan.hpp"
+#include "weft/stream.hpp"
+
+namespace weft {
+
+/// An elementwise function in source text, compiled at first use. Safe to share between threads.
+class JitMap {
+ public:
+  /// `entry` names a function template on `T` in `source`. It returns its output, or assigns its
+  /// outputs to trailing references.
+  JitMap(std::string_view entry, std::string_view source);
+
+  void operator()(const Stream& stream, const Outputs& outputs, const Inputs& inputs,
+                  const Options& options = {}) const;
+
+  Plan plan(const Target& target, const Outputs& outputs, const Inputs& inputs,
+            const Options& options = {}) const;
+
+ private:
+  struct State;
+  std::shared_ptr<State> state_;
+};
+
+}  // namespace weft

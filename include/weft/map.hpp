@@ -1,0 +1,43 @@
+// Elementwise maps from a lambda or functor. Its parameter types are the compute types: loads and
+// stores convert. It returns one output, or a tuple of them.
+//
+// GPU kernels are at their fastest on the function's own types, and on f16 and bf16 for a `float`.
+// Name any other stored types that matter: `map<weft::e4m3fn>(...)`.
+#pragma once
+
+#include "weft/detail/lambda_kernels.hpp"
+
+namespace weft {
+inline namespace WEFT_COMPILER {
+
+template <detail::Element... Stored, class Function>
+void map(const Stream& stream, const Outputs& outputs, const Inputs& inputs,
+         const Function& function, const Options& options = {}) {
+  detail::run_lambda(stream, outputs, inputs, detail::describe_lambda<Function, false, Stored...>(),
+                     &function, options);
+}
+
+/// The function's first parameter is the element's row-major index in the outputs' shape.
+template <detail::Element... Stored, class Function>
+void map_indexed(const Stream& stream, const Outputs& outputs, const Inputs& inputs,
+                 const Function& function, const Options& options = {}) {
+  detail::run_lambda(stream, outputs, inputs, detail::describe_lambda<Function, true, Stored...>(),
+                     &function, options);
+}
+
+template <detail::Element... Stored, class Function>
+Plan plan_map(const Target& target, const Outputs& outputs, const Inputs& inputs,
+              const Function& /*function*/, const Options& options = {}) {
+  return detail::plan_lambda(target, outputs, inputs,
+                             detail::describe_lambda<Function, false, Stored...>(), options);
+}
+
+template <detail::Element... Stored, class Function>
+Plan plan_map_indexed(const Target& target, const Outputs& outputs, const Inputs& inputs,
+                      const Function& /*function*/, const Options& options = {}) {
+  return detail::plan_lambda(target, outputs, inputs,
+                             detail::describe_lambda<Function, true, Stored...>(), options);
+}
+
+}  // namespace WEFT_COMPILER
+}  // namespace weft

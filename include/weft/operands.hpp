@@ -1,0 +1,97 @@
+#pragma once
+
+#include <array>
+#include <concepts>
+#include <cstdint>
+#include <cstring>
+
+#include "weft/view.hpp"
+
+namespace weft {
+
+/// A view, a host scalar, or an `arg`. Name this type to build a mixed list at run time.
+class Operand {
+ public:
+  enum class Role : std::uint8_t { tensor, scalar, argument };
+  using Payload = std::array<detail::u64, 2>;
+
+  Operand(const View& view) : view_(view), role_(Role::tensor), payload_{view.address_, 0} {}
+
+  template <detail::Element T>
+  Operand(const T& scalar) : Operand(scalar, Role::scalar) {}
+
+  Role role() const { return role_; }
+  /// For a scalar, a view of rank 0 with no memory.
+  const View& view() const { return view_; }
+  /// The first element's address, or a scalar's bytes.
+  const Payload& payload() const { return payload_; }
+
+ private:
+  template <detail::Element T>
+  friend Operand arg(const T& value);
+
+  template <class T>
+  Operand(const T& scalar, Role role) : view_(nullptr, dtype_of<T>, {}), role_(role) {
+    std::memcpy(payload_.data(), &scalar, sizeof(T));
+  }
+
+  View view_;
+  Role role_;
+  Payload payload_{};
+};
+
+/// An extra argument of a JitMap: it keeps its own type, and has no say in `T`.
+template <detail::Element T>
+Operand arg(const T& value) {
+  return {value, Operand::Role::argument};
+}
+
+namespace detail {
+
+[[noreturn]] void throw_operand_limit();
+
+template <class Item, class Allowed>
+concept OneOrRangeOf = std::convertible_to<const Item&, Allowed> || RangeOf<Item, Allowed>;
+
+template <class Allowed>
+class OperandList : public InlineVector<Operand, max_operands> {
+ public:
+  template <OneOrRangeOf<Allowed>... Items>
+  explicit OperandList(std::in_place_t /*tag*/, const Items&... items) {
+    (add(items), ...);
+  }
+
+ private:
+  template <class Item>
+  void add(const Item& item) {
+    if constexpr (std::convertible_to<const Item&, Allowed>) {
+      if (size() == max_operands) {
+        throw_operand_limit();
+      }
+      push_back(item);
+    } else {
+      for (const auto& element : item) {
+        add(element);
+      }
+    }
+  }
+};
+
+}  // namespace detail
+
+using Outputs = detail::OperandList<View>;
+using Inputs = detail::OperandList<Operand>;
+
+/// Views, or ranges of them.
+template <detail::OneOrRangeOf<View>... Items>
+Outputs out(const Items&... items) {
+  return Outputs(std::in_place, items...);
+}
+
+/// Views, scalars and `arg`s, or ranges of them.
+template <detail::OneOrRangeOf<Operand>... Items>
+Inputs in(const Items&... items) {
+  return Inputs(std::in_place, items...);
+}
+
+}  // namespace weft

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <optional>
+
+#include "weft/dtype.hpp"
+#include "weft/target.hpp"
+
+namespace weft {
+
+/// The last parameter of every call.
+struct Options {
+  /// Replaces the promoted type as a JitMap's `T`. A lambda's parameters are its compute types.
+  std::optional<DType> compute_type = std::nullopt;
+  /// Lets source text contract multiplies and adds, and use approximate hardware functions.
+  /// A lambda follows its program's compiler flags.
+  bool fast_math = false;
+  /// Replaces the target's tuning.
+  std::optional<Tuning> tuning = std::nullopt;
+};
+
+}  // namespace weft

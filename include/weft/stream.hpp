@@ -1,0 +1,28 @@
+#pragma once
+
+#include <memory>
+
+#include "weft/device.hpp"
+
+namespace weft {
+
+/// A queue of work on one device. Copies name the same queue. On the CPU, work is done by the time
+/// a call returns.
+class Stream {
+ public:
+  /// A new stream, which ends with its last copy.
+  explicit Stream(const Device& device);
+  /// Borrows a `cudaStream_t`. Null is the device's default stream.
+  Stream(const Device& device, void* native);
+
+  const Device& device() const { return device_; }
+  void* native() const { return native_; }
+  void wait() const;
+
+ private:
+  Device device_;
+  void* native_;
+  std::shared_ptr<void> owner_;
+};
+
+}  // namespace weft

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace weft {
+
+enum class Vendor : std::uint8_t { cpu, nvidia, amd };
+
+/// The figures that size a GPU kernel. A lambda's kernels fix their vectors when they are compiled,
+/// and take only `block_threads`, up to 256.
+struct Tuning {
+  /// A multiple of the wave size, up to 1,024.
+  int block_threads = 256;
+  /// The input bytes that a thread asks for before it waits, up to 256.
+  int thread_bytes = 32;
+  /// The most bytes of one operand in one vector, a power of two up to 64.
+  int vector_bytes = 32;
+};
+
+/// All that planning knows of a device.
+struct Target {
+  /// "host" for this machine's CPU, or a GPU architecture such as "sm_90". Needs no GPU.
+  static Target parse(std::string_view name);
+
+  Vendor vendor = Vendor::cpu;
+  std::string architecture;
+  int wave_size = 1;
+  int compute_units = 1;
+  Tuning tuning;
+};
+
+}  // namespace weft

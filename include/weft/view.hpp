@@ -1,0 +1,85 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <type_traits>
+
+#include "weft/device.hpp"
+#include "weft/dims.hpp"
+#include "weft/dtype.hpp"
+
+namespace weft {
+namespace detail {
+
+/// A `void*`, with whether it was const.
+struct UntypedPointer {
+  UntypedPointer(std::nullptr_t) {}
+  UntypedPointer(void* pointer) : data(pointer) {}
+  UntypedPointer(const void* pointer) : data(pointer), read_only(true) {}
+
+  const void* data = nullptr;
+  bool read_only = false;
+};
+
+}  // namespace detail
+
+/// Strided elements in memory that someone else owns. Strides count elements and may be negative;
+/// without them the view is dense and row-major. A const pointer gives a read-only view.
+/// Negative axes and indices count from the end.
+class View {
+ public:
+  template <detail::Element T>
+  View(T* data, const Dims& shape) : View(data, dtype_of<T>, shape) {}
+  template <detail::Element T>
+  View(T* data, const Dims& shape, const Dims& strides) : View(data, dtype_of<T>, shape, strides) {}
+  View(detail::UntypedPointer data, DType dtype, const Dims& shape);
+  View(detail::UntypedPointer data, DType dtype, const Dims& shape, const Dims& strides);
+
+  /// A dense view with no memory, for making plans. `alignment` is in bytes.
+  static View placeholder(DType dtype, const Dims& shape, int alignment = 256);
+
+  /// The first element.
+  template <class T = void>
+  T* data() const {
+    return reinterpret_cast<T*>(has_memory_ ? address_ : 0);  // NOLINT(performance-no-int-to-ptr)
+  }
+  DType dtype() const { return dtype_; }
+  int rank() const { return shape_.size(); }
+  const Dims& shape() const { return shape_; }
+  const Dims& strides() const { return strides_; }
+  /// The number of elements.
+  std::int64_t size() const { return size_; }
+  bool is_read_only() const { return read_only_; }
+  /// Known for a view of a Tensor.
+  const std::optional<Device>& device() const { return device_; }
+
+  /// Python's `start:stop:step` along `axis`. `std::nullopt` leaves a bound out.
+  [[nodiscard]] View slice(int axis, std::optional<std::int64_t> start,
+                           std::optional<std::int64_t> stop, std::int64_t step = 1) const;
+  /// One position along `axis`, without that axis.
+  [[nodiscard]] View select(int axis, std::int64_t index) const;
+  [[nodiscard]] View permute(const Dims& axes) const;
+  [[nodiscard]] View flip(int axis) const;
+  /// One extent may be -1. An error where the strides would need a copy.
+  [[nodiscard]] View reshape(const Dims& shape) const;
+  [[nodiscard]] View broadcast_to(const Dims& shape) const;
+
+ private:
+  friend class Tensor;
+  friend class Operand;
+
+  View with_layout(const Dims& shape, const Dims& strides, std::int64_t offset) const;
+
+  // An integer, so that a view with no memory can still be sliced and know its alignment.
+  std::uintptr_t address_;
+  std::int64_t size_;
+  DType dtype_;
+  bool has_memory_;
+  bool read_only_;
+  std::optional<Device> device_;
+  Dims shape_;
+  Dims strides_;
+};
+
+}  // namespace weft

@@ -1,0 +1,18 @@
+// All of weft's API.
+#pragma once
+
+// IWYU pragma: begin_exports
+#include "weft/device.hpp"
+#include "weft/device/arithmetic.hpp"
+#include "weft/dtype.hpp"
+#include "weft/error.hpp"
+#include "weft/jit_map.hpp"
+#include "weft/map.hpp"
+#include "weft/operands.hpp"
+#include "weft/options.hpp"
+#include "weft/plan.hpp"
+#include "weft/stream.hpp"
+#include "weft/target.hpp"
+#include "weft/tensor.hpp"
+#include "weft/view.hpp"
+// IWYU pragma: end_exports

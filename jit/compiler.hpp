@@ -1,0 +1,39 @@
+// What the JIT needs of a backend's compiler.
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "weft/target.hpp"
+
+namespace weft::detail {
+
+using Binary = std::vector<std::byte>;
+
+/// The one `extern "C"` name in generated source.
+inline constexpr const char* kernel_symbol = "weft_kernel";
+
+struct CompileRequest {
+  std::string source;
+  const Target& target;
+  bool fast_math;
+  /// For a device that is present: if it is newer than the compiler, its driver may finish the job.
+  bool allow_portable_code;
+};
+
+/// Throws a CompileError with the raw log, or a BackendError if there is no compiler.
+using Compiler = Binary (*)(const CompileRequest& request);
+
+struct Header {
+  const char* name;
+  const char* text;
+};
+
+/// All that generated source may include: weft's device headers, and empty stand-ins for the
+/// standard ones whose names the prelude supplies.
+std::span<const Header> embedded_headers();
+
+}  // namespace weft::detail

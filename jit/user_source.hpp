@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace weft::detail {
+
+inline constexpr std::size_t max_source_bytes = std::size_t{1} << 20;
+
+/// The file name that compilers give the user's lines.
+inline constexpr std::string_view user_file_name = "user-source";
+
+/// A user's source text and the name of its entry, checked.
+struct UserSource {
+  UserSource(std::string_view entry_name, std::string_view given_text);
+
+  std::string entry;
+  /// With Unix line ends and no byte-order mark. Lines keep their numbers.
+  std::string text;
+  bool entry_is_template = true;
+  /// The head of the entry's last declaration, for messages. Empty if a macro makes it.
+  std::string declaration;
+};
+
+}  // namespace weft::detail
