@@ -16,7 +16,8 @@ Device Device::host() {
 Device Device::gpu(int index) {
   detail::Runtime& runtime = detail::gpu_runtime();
   if (index < 0 || index >= runtime.device_count()) {
-    detail::refuse("Device::gpu", "there is no GPU {}: this machine has {}", index, runtime.device_count());
+    detail::refuse("Device::gpu", "there is no GPU {}: this machine has {}", index,
+                   runtime.device_count());
   }
   return runtime.device(index);
 }

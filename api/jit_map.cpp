@@ -17,7 +17,8 @@ struct SourceMap {
   SourceMap(const MapCall& call, const Target& target, const Options& options)
       : problem(make_problem(call)),
         plan(plan_source_map(problem, target, choose_tuning(call.name, target, options))),
-        variant(problem, plan, target, choose_compute_type(call.name, problem, options.compute_type), options.fast_math) {}
+        variant(problem, plan, target,
+                choose_compute_type(call.name, problem, options.compute_type), options.fast_math) {}
 
   KernelSource source(const std::shared_ptr<const UserSource>& user, const Target& target) const {
     return {user, map_source(*user, variant, target), target, variant.fast_math};
@@ -43,7 +44,8 @@ struct JitMap::State {
   detail::AppendOnlyList<detail::LoadedVariant> loaded;
 };
 
-JitMap::JitMap(std::string_view entry, std::string_view source) : state_(std::make_shared<State>()) {
+JitMap::JitMap(std::string_view entry, std::string_view source)
+    : state_(std::make_shared<State>()) {
   state_->user = std::make_shared<const detail::UserSource>(entry, source);
 }
 
@@ -55,9 +57,10 @@ void JitMap::operator()(const Stream& stream, const Outputs& outputs, const Inpu
   if (call.problem.count == 0) {
     return;
   }
-  const detail::LoadedVariant* loaded = state_->loaded.find([&](const detail::LoadedVariant& known) {
-    return known.device == device && known.variant == call.variant;
-  });
+  const detail::LoadedVariant* loaded =
+      state_->loaded.find([&](const detail::LoadedVariant& known) {
+        return known.device == device && known.variant == call.variant;
+      });
   if (loaded == nullptr) {
     detail::CachedKernel& cached = call.source(state_->user, device.target()).compile(true);
     const void* kernel = cached.loaded_on(device, [&](const detail::Binary& binary) {
@@ -73,7 +76,8 @@ Plan JitMap::plan(const Target& target, const Outputs& outputs, const Inputs& in
   const std::string& name = state_->user->entry;
   const detail::SourceMap call({name, outputs, inputs, false, nullptr}, target, options);
   auto details = std::make_shared<detail::PlanDetails>();
-  details->explanation = detail::explain_map(detail::text_of("{}<{}>", name, call.variant.compute_type), call.problem, call.plan, target);
+  details->explanation = detail::explain_map(
+      detail::text_of("{}<{}>", name, call.variant.compute_type), call.problem, call.plan, target);
   details->bytes_moved = detail::bytes_moved(call.problem);
   if (call.problem.count != 0) {
     details->kernel = call.source(state_->user, target);

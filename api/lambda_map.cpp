@@ -21,7 +21,8 @@ MapProblem lambda_problem(const Outputs& outputs, const Inputs& inputs, const La
            lambda.indexed ? " after the index" : "", inputs.size());
   }
   if (outputs.size() != lambda.outputs) {
-    refuse(call, "the function gives {}, but the call has {}", counted(lambda.outputs, "output"), outputs.size());
+    refuse(call, "the function gives {}, but the call has {}", counted(lambda.outputs, "output"),
+           outputs.size());
   }
   if (options.compute_type) {
     refuse(call, "compute_type is for source text; a lambda computes in its parameters' types");
@@ -39,11 +40,14 @@ void run_lambda(const Stream& stream, const Outputs& outputs, const Inputs& inpu
   const Target& target = stream.device().target();
   const bool on_gpu = target.vendor != Vendor::cpu;
   if (on_gpu && lambda.gpu[0].launch == nullptr) {
-    refuse(call, "the stream is on {}, but the function was built without a GPU compiler; move the call to a GPU source file, or use a JitMap",
+    refuse(call,
+           "the stream is on {}, but the function was built without a GPU compiler; move the call "
+           "to a GPU source file, or use a JitMap",
            stream.device().name());
   }
   const MapProblem problem = lambda_problem(outputs, inputs, lambda, options, &stream.device());
-  const MapPlan plan = plan_lambda_map(problem, target, choose_tuning(call, target, options), lambda.gpu);
+  const MapPlan plan =
+      plan_lambda_map(problem, target, choose_tuning(call, target, options), lambda.gpu);
   if (problem.count != 0) {
     run_map(call, stream, problem, plan, {on_gpu ? nullptr : &lambda.host, function});
   }
@@ -53,7 +57,8 @@ Plan plan_lambda(const Target& target, const Outputs& outputs, const Inputs& inp
                  const Lambda& lambda, const Options& options) {
   const std::string_view call = call_name(lambda);
   const MapProblem problem = lambda_problem(outputs, inputs, lambda, options, nullptr);
-  const MapPlan plan = plan_lambda_map(problem, target, choose_tuning(call, target, options), lambda.gpu);
+  const MapPlan plan =
+      plan_lambda_map(problem, target, choose_tuning(call, target, options), lambda.gpu);
   return Plan(std::make_shared<PlanDetails>(
       PlanDetails{explain_map(call, problem, plan, target), bytes_moved(problem), std::nullopt}));
 }

@@ -12,9 +12,11 @@ namespace {
 void check_pointers(std::string_view call, const Device& device, const MapProblem& problem) {
   for (const MapOperand& operand : problem.operands) {
     const OffsetRange range = offset_range(problem, operand);
-    for (const u64 address : {operand.address() + range.lowest, operand.address() + range.highest}) {
+    for (const u64 address :
+         {operand.address() + range.lowest, operand.address() + range.highest}) {
       if (operand.is_tensor() && !Runtime::of(device).can_reach(device.index(), address)) {
-        refuse(call, "{} has an element at {:#x}, which is not memory that {} can reach", operand.label(), address, device.name());
+        refuse(call, "{} has an element at {:#x}, which is not memory that {} can reach",
+               operand.label(), address, device.name());
       }
     }
   }

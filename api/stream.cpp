@@ -10,7 +10,9 @@ using detail::Runtime;
 Stream::Stream(const Device& device)
     : device_(device),
       native_(Runtime::of(device).create_stream(device.index())),
-      owner_(native_, [device](void* stream) { Runtime::of(device).destroy_stream(device.index(), stream); }) {}
+      owner_(native_, [device](void* stream) {
+        Runtime::of(device).destroy_stream(device.index(), stream);
+      }) {}
 
 Stream::Stream(const Device& device, void* native) : device_(device), native_(native) {
   if (native != nullptr && !device.is_gpu()) {

@@ -16,7 +16,8 @@ Target Target::parse(std::string_view name) {
   if (std::optional<Target> target = detail::cuda::parse_target(name)) {
     return *target;
   }
-  detail::refuse("Target::parse", R"("{:.100}" is not "host" or a GPU architecture from "sm_70" on)", name);
+  detail::refuse("Target::parse",
+                 R"("{:.100}" is not "host" or a GPU architecture from "sm_70" on)", name);
 }
 
 detail::Compiler detail::compiler_for(const Target& target) {

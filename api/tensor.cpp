@@ -24,8 +24,8 @@ Tensor::Tensor(const Device& device, DType dtype, const Dims& shape) : View(null
 
 void Tensor::upload(const void* values, std::size_t count) {
   if (count != static_cast<std::size_t>(size())) {
-    refuse("Tensor::from", "{} cannot fill the shape {}", detail::counted(static_cast<std::int64_t>(count), "value"),
-           detail::to_text(shape()));
+    refuse("Tensor::from", "{} cannot fill the shape {}",
+           detail::counted(static_cast<std::int64_t>(count), "value"), detail::to_text(shape()));
   }
   if (memory_ && device_) {
     Runtime::of(*device_).upload(device_->index(), memory_.get(), values, count * size_of(dtype()));
@@ -37,7 +37,8 @@ void Tensor::download(void* values, DType wanted) const {
     refuse("to_vector", "the tensor is {}, not {}", dtype(), wanted);
   }
   if (memory_ && device_) {
-    Runtime::of(*device_).download(device_->index(), values, memory_.get(), size() * size_of(dtype()));
+    Runtime::of(*device_).download(device_->index(), values, memory_.get(),
+                                   size() * size_of(dtype()));
   }
 }
 

@@ -1,11 +1,10 @@
 #include "backends/rtc_api.hpp"
 
-
 #include <algorithm>
 #include <memory>
 
-#include "weft/error.hpp"
 #include "core/text.hpp"
+#include "weft/error.hpp"
 
 namespace weft::detail {
 namespace {
@@ -14,7 +13,8 @@ constexpr int status_source_error = 6;
 
 }  // namespace
 
-RtcApi::RtcApi(const SharedLibrary& library, std::string_view prefix) : library_(library), prefix_(prefix) {
+RtcApi::RtcApi(const SharedLibrary& library, std::string_view prefix)
+    : library_(library), prefix_(prefix) {
   library.bind(create_, (prefix_ + "CreateProgram").c_str());
   library.bind(compile_, (prefix_ + "CompileProgram").c_str());
   library.bind(destroy_, (prefix_ + "DestroyProgram").c_str());
@@ -50,12 +50,14 @@ Binary RtcApi::compile(const std::string& source, const std::vector<std::string>
     texts.push_back(header.text);
   }
   Program program = nullptr;
-  check(create_(&program, source.c_str(), "weft_kernel.cu", static_cast<int>(names.size()), texts.data(), names.data()),
+  check(create_(&program, source.c_str(), "weft_kernel.cu", static_cast<int>(names.size()),
+                texts.data(), names.data()),
         "CreateProgram");
   const std::unique_ptr<Program, int (*)(Program*)> owner(&program, destroy_);
 
   std::vector<const char*> arguments(options.size());
-  std::transform(options.begin(), options.end(), arguments.begin(), [](const std::string& option) { return option.c_str(); });
+  std::transform(options.begin(), options.end(), arguments.begin(),
+                 [](const std::string& option) { return option.c_str(); });
   const int status = compile_(program, static_cast<int>(arguments.size()), arguments.data());
   if (status == 0) {
     return fetch(program, output);

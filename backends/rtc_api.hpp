@@ -27,7 +27,8 @@ class RtcApi {
 
   const SharedLibrary& library_;
   std::string prefix_;
-  int (*create_)(Program*, const char*, const char*, int, const char* const*, const char* const*) = nullptr;
+  int (*create_)(Program*, const char*, const char*, int, const char* const*,
+                 const char* const*) = nullptr;
   int (*compile_)(Program, int, const char* const*) = nullptr;
   int (*destroy_)(Program*) = nullptr;
   const char* (*error_text_)(int) = nullptr;

@@ -3,8 +3,8 @@
 #include <dlfcn.h>
 #include <link.h>
 
-#include "weft/error.hpp"
 #include "core/text.hpp"
+#include "weft/error.hpp"
 
 namespace weft::detail {
 
@@ -15,7 +15,8 @@ SharedLibrary::SharedLibrary(std::string_view what, std::span<const std::string>
     if (handle_ != nullptr) {
       return;
     }
-    reasons += text_of("\n  {}", dlerror());  // NOLINT(concurrency-mt-unsafe): glibc's is per thread.
+    reasons +=
+        text_of("\n  {}", dlerror());  // NOLINT(concurrency-mt-unsafe): glibc's is per thread.
   }
   throw BackendError(text_of("cannot open {}:{}", what, reasons));
 }
@@ -23,7 +24,8 @@ SharedLibrary::SharedLibrary(std::string_view what, std::span<const std::string>
 void* SharedLibrary::symbol(const char* name) const {
   void* address = dlsym(handle_, name);
   if (address == nullptr) {
-    throw BackendError(text_of("{} has no {}, so it is too old or the wrong library", path(), name));
+    throw BackendError(
+        text_of("{} has no {}, so it is too old or the wrong library", path(), name));
   }
   return address;
 }

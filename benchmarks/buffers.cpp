@@ -42,14 +42,16 @@ void fill_randomly(const weft::View& view, std::uint64_t seed) {
 
 Buffers::Buffer& Buffers::add(DType dtype, const weft::Dims& shape, bool is_output) {
   const weft::Tensor tensor(device_, dtype, shape);
-  const weft::Tensor copy = device_.is_gpu() ? weft::Tensor(weft::Device::host(), dtype, shape) : tensor;
+  const weft::Tensor copy =
+      device_.is_gpu() ? weft::Tensor(weft::Device::host(), dtype, shape) : tensor;
   const auto bytes = static_cast<std::size_t>(tensor.size() * weft::size_of(dtype));
   return buffers_.emplace_back(Buffer{tensor, copy, bytes, is_output, 0});
 }
 
 void Buffers::upload(const Buffer& buffer) const {
   if (device_.is_gpu()) {
-    Runtime::of(device_).upload(device_.index(), buffer.tensor.data(), buffer.copy.data(), buffer.bytes);
+    Runtime::of(device_).upload(device_.index(), buffer.tensor.data(), buffer.copy.data(),
+                                buffer.bytes);
   }
 }
 
@@ -69,7 +71,8 @@ void Buffers::poison_outputs() {
   const weft::Stream stream(device_);
   for (const Buffer& buffer : buffers_) {
     if (buffer.is_output) {
-      poison(stream, weft::out(weft::View(buffer.tensor.data(), DType::u8, {buffer.bytes})), weft::in());
+      poison(stream, weft::out(weft::View(buffer.tensor.data(), DType::u8, {buffer.bytes})),
+             weft::in());
     }
   }
   stream.wait();
@@ -82,7 +85,8 @@ bool Buffers::fetch_outputs() {
       continue;
     }
     if (device_.is_gpu()) {
-      Runtime::of(device_).download(device_.index(), buffer.copy.data(), buffer.tensor.data(), buffer.bytes);
+      Runtime::of(device_).download(device_.index(), buffer.copy.data(), buffer.tensor.data(),
+                                    buffer.bytes);
     }
     const std::uint64_t checksum = XXH3_64bits(buffer.copy.data(), buffer.bytes);
     changed = std::exchange(buffer.checksum, checksum) != checksum || changed;
@@ -92,7 +96,8 @@ bool Buffers::fetch_outputs() {
 
 const std::byte* Buffers::on_host(const weft::View& view) const {
   for (const Buffer& buffer : buffers_) {
-    const std::uintptr_t offset = reinterpret_cast<std::uintptr_t>(view.data()) - reinterpret_cast<std::uintptr_t>(buffer.tensor.data());
+    const std::uintptr_t offset = reinterpret_cast<std::uintptr_t>(view.data()) -
+                                  reinterpret_cast<std::uintptr_t>(buffer.tensor.data());
     if (offset < buffer.bytes) {
       return buffer.copy.data<std::byte>() + offset;
     }

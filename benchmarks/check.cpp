@@ -22,7 +22,9 @@ Number read(const std::byte* element) {
 /// One operand on the host, broadcast to the outputs' shape.
 struct Reader {
   Reader(const weft::View& given, const weft::Dims& shape, const Buffers& buffers)
-      : view(given.broadcast_to(shape)), first(buffers.on_host(given)), size(weft::size_of(given.dtype())) {
+      : view(given.broadcast_to(shape)),
+        first(buffers.on_host(given)),
+        size(weft::size_of(given.dtype())) {
     choose(weft::detail::ElementTypes{});
   }
 
@@ -68,8 +70,9 @@ double tolerance(DType dtype, Number expected, bool fast_math) {
   }
 }
 
-std::int64_t count_wrong_in(const Workload& workload, const std::vector<Reader>& readers, std::size_t outputs,
-                            std::int64_t row, std::int64_t begin, std::int64_t end, bool fast_math) {
+std::int64_t count_wrong_in(const Workload& workload, const std::vector<Reader>& readers,
+                            std::size_t outputs, std::int64_t row, std::int64_t begin,
+                            std::int64_t end, bool fast_math) {
   std::array<const std::byte*, weft::detail::max_operands> rows{};
   std::array<std::int64_t, weft::detail::max_operands> steps{};
   for (std::size_t i = 0; i < readers.size(); ++i) {
@@ -85,7 +88,8 @@ std::int64_t count_wrong_in(const Workload& workload, const std::vector<Reader>&
     }
     workload.reference(&found[outputs], expected.data());
     for (std::size_t i = 0; i < outputs; ++i) {
-      const bool right = magnitude(found[i] - expected[i]) <= tolerance(readers[i].view.dtype(), expected[i], fast_math);
+      const bool right = magnitude(found[i] - expected[i]) <=
+                         tolerance(readers[i].view.dtype(), expected[i], fast_math);
       wrong += right ? 0 : 1;
     }
   }
@@ -110,8 +114,8 @@ std::int64_t count_wrong(const Workload& workload, const Operands& operands, con
 #pragma omp parallel for reduction(+ : wrong)
   for (std::int64_t piece = 0; piece < pieces; ++piece) {
     const std::int64_t begin = piece % pieces_in_row * piece_length;
-    wrong += count_wrong_in(workload, readers, operands.outputs.size(), piece / pieces_in_row, begin,
-                            std::min(begin + piece_length, columns), fast_math);
+    wrong += count_wrong_in(workload, readers, operands.outputs.size(), piece / pieces_in_row,
+                            begin, std::min(begin + piece_length, columns), fast_math);
   }
   return wrong;
 }

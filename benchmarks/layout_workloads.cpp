@@ -25,19 +25,22 @@ Dims heads_shape(bool odd) {
 
 Operands with_bias(Buffers& buffers, bool odd) {
   const Dims shape = rows_shape(odd);
-  return {{buffers.output(bf16, shape)}, {buffers.random(bf16, shape), buffers.random(bf16, {shape[1]})}};
+  return {{buffers.output(bf16, shape)},
+          {buffers.random(bf16, shape), buffers.random(bf16, {shape[1]})}};
 }
 
 Operands with_row_scales(Buffers& buffers, bool odd) {
   const Dims shape = rows_shape(odd);
-  return {{buffers.output(bf16, shape)}, {buffers.random(bf16, shape), buffers.random(bf16, {shape[0], 1})}};
+  return {{buffers.output(bf16, shape)},
+          {buffers.random(bf16, shape), buffers.random(bf16, {shape[0], 1})}};
 }
 
 Operands with_channel_terms(Buffers& buffers, bool odd) {
   const Dims shape = odd ? Dims{127, 251, 54, 60} : Dims{128, 256, 56, 56};
   const Dims channels = {shape[1], 1, 1};
   return {{buffers.output(bf16, shape)},
-          {buffers.random(bf16, shape), buffers.random(bf16, channels), buffers.random(bf16, channels)}};
+          {buffers.random(bf16, shape), buffers.random(bf16, channels),
+           buffers.random(bf16, channels)}};
 }
 
 Operands gate_and_up(Buffers& buffers, bool odd) {
@@ -58,15 +61,20 @@ Operands halves_and_angles(Buffers& buffers, bool odd) {
   const View a = q.slice(3, 0, half);
   const Dims angles = {q.shape()[1], 1, half};
   return {{buffers.output(bf16, a.shape()), buffers.output(bf16, a.shape())},
-          {a, q.slice(3, half, 2 * half), buffers.random(weft::DType::f32, angles), buffers.random(weft::DType::f32, angles)}};
+          {a, q.slice(3, half, 2 * half), buffers.random(weft::DType::f32, angles),
+           buffers.random(weft::DType::f32, angles)}};
 }
 
 void add(const Stream& stream, const Operands& x, const Options& options) {
-  weft::map(stream, out(x.outputs), in(x.inputs), [] WEFT_FN(float v, float bias) { return v + bias; }, options);
+  weft::map(
+      stream, out(x.outputs), in(x.inputs), [] WEFT_FN(float v, float bias) { return v + bias; },
+      options);
 }
 
 void scale(const Stream& stream, const Operands& x, const Options& options) {
-  weft::map(stream, out(x.outputs), in(x.inputs), [] WEFT_FN(float v, float gain) { return v * gain; }, options);
+  weft::map(
+      stream, out(x.outputs), in(x.inputs), [] WEFT_FN(float v, float gain) { return v * gain; },
+      options);
 }
 
 void affine(const Stream& stream, const Operands& x, const Options& options) {
@@ -101,13 +109,15 @@ void rotate_reference(const Number* x, Number* y) {
 
 }  // namespace
 
-std::vector<Workload> layout_workloads() {
+template <>
+std::vector<Workload> layout_workloads<WEFT_HAS_GPU_COMPILER != 0>() {
   return {
       {"bias_add", with_bias, [](const Number* x, Number* y) { y[0] = x[0] + x[1]; }, add,
        "template <class T> T bias_add(T x, T bias) { return x + bias; }"},
       {"row_scale", with_row_scales, [](const Number* x, Number* y) { y[0] = x[0] * x[1]; }, scale,
        "template <class T> T row_scale(T x, T gain) { return x * gain; }"},
-      {"channel_affine", with_channel_terms, [](const Number* x, Number* y) { y[0] = (x[0] * x[1]) + x[2]; }, affine,
+      {"channel_affine", with_channel_terms,
+       [](const Number* x, Number* y) { y[0] = (x[0] * x[1]) + x[2]; }, affine,
        "template <class T> T channel_affine(T x, T gain, T bias) { return x * gain + bias; }"},
       {"swiglu_halves", gate_and_up, swiglu_reference, swiglu,
        "template <class T> T swiglu_halves(T gate, T up) { return gate / (1 + exp(-gate)) * up; }"},

@@ -46,16 +46,26 @@ struct Row {
 weft::Tuning parse_tuning(const std::string& text) {
   weft::Tuning tuning;
   char extra = 0;
-  if (std::sscanf(text.c_str(), "%4d,%4d,%4d%c", &tuning.block_threads, &tuning.thread_bytes, &tuning.vector_bytes, &extra) != 3) {
+  if (std::sscanf(text.c_str(), "%4d,%4d,%4d%c", &tuning.block_threads, &tuning.thread_bytes,
+                  &tuning.vector_bytes, &extra) != 3) {
     throw std::invalid_argument(text_of("--tuning takes three numbers, not \"{}\"", text));
   }
   return tuning;
 }
 
+template <bool FromGpuCompiler>
+std::vector<Workload> all_workloads() {
+  std::vector<Workload> all = map_workloads<FromGpuCompiler>();
+  std::ranges::copy(layout_workloads<FromGpuCompiler>(), std::back_inserter(all));
+  return all;
+}
+
 Settings parse(std::span<char*> arguments) {
-  std::vector<Workload> all = map_workloads();
-  std::ranges::copy(layout_workloads(), std::back_inserter(all));
   Settings settings;
+  settings.cpu = std::ranges::count(arguments, std::string_view("--cpu")) != 0 ||
+                 weft::Device::gpu_count() == 0;
+  const std::vector<Workload> all =
+      settings.cpu ? all_workloads<false>() : all_workloads<WEFT_BUILT_FOR_GPU>();
   for (auto next = arguments.begin(); next != arguments.end(); ++next) {
     const std::string_view argument = *next;
     const bool has_value = next + 1 != arguments.end();
@@ -75,7 +85,8 @@ Settings parse(std::span<char*> arguments) {
     } else {
       std::vector<std::string> names(all.size());
       std::ranges::transform(all, names.begin(), &Workload::name);
-      throw std::invalid_argument(text_of("cannot use \"{}\"\n{}workloads: {}", argument, usage, joined(names, " ")));
+      throw std::invalid_argument(
+          text_of("cannot use \"{}\"\n{}workloads: {}", argument, usage, joined(names, " ")));
     }
   }
   if (settings.workloads.empty()) {
@@ -84,7 +95,8 @@ Settings parse(std::span<char*> arguments) {
   return settings;
 }
 
-void measure(const Workload& workload, bool odd, const weft::Stream& stream, const weft::Options& options, std::vector<Row>& rows) {
+void measure(const Workload& workload, bool odd, const weft::Stream& stream,
+             const weft::Options& options, std::vector<Row>& rows) {
   Buffers buffers(stream.device());
   const Operands operands = workload.make(buffers, odd);
   const weft::JitMap source(workload.name, workload.source);
@@ -99,12 +111,14 @@ void measure(const Workload& workload, bool odd, const weft::Stream& stream, con
     // Outputs that are bit for bit the last form's have been checked already.
     if (buffers.fetch_outputs()) {
       if (const std::int64_t wrong = count_wrong(workload, operands, buffers, options.fast_math)) {
-        throw std::runtime_error(text_of("{} by {}: {} elements are wrong", workload.name, form, wrong));
+        throw std::runtime_error(
+            text_of("{} by {}: {} elements are wrong", workload.name, form, wrong));
       }
     }
     const Timing timing = race.time(call);
     rows.push_back({workload.name, odd, form, bytes, timing});
-    std::cout << text_of("{:<20}{:<7}{:<8}{:>12.1f}{:>12.1f}{:>8.3f}\n", workload.name, odd ? "odd" : "", form, timing.work, timing.copy, timing.share());
+    std::cout << text_of("{:<20}{:<7}{:<8}{:>12.1f}{:>12.1f}{:>8.3f}\n", workload.name,
+                         odd ? "odd" : "", form, timing.work, timing.copy, timing.share());
     std::cout.flush();
   };
   run_form("lambda", [&] { workload.lambda(stream, operands, options); });
@@ -114,13 +128,15 @@ void measure(const Workload& workload, bool odd, const weft::Stream& stream, con
   }
 }
 
-void write_json(std::ofstream& file, const std::vector<Row>& rows, const std::string& card, bool fast_math) {
+void write_json(std::ofstream& file, const std::vector<Row>& rows, const std::string& card,
+                bool fast_math) {
   std::vector<std::string> lines;
   lines.reserve(rows.size());
   for (const Row& row : rows) {
     lines.push_back(text_of(
         R"(  {{"name": "{}{}", "form": "{}", "share": {:.4f}, "time_us": {:.2f}, "copy_us": {:.2f}, "bytes": {}, "fast_math": {}, "card": "{}"}})",
-        row.name, row.odd ? "_odd" : "", row.form, row.timing.share(), row.timing.work, row.timing.copy, row.bytes, fast_math, card));
+        row.name, row.odd ? "_odd" : "", row.form, row.timing.share(), row.timing.work,
+        row.timing.copy, row.bytes, fast_math, card));
   }
   if (!(file << text_of("[\n{}\n]\n", joined(lines, ",\n")) << std::flush)) {
     throw std::runtime_error("cannot write the JSON file");
@@ -136,8 +152,12 @@ void run(const Settings& settings) {
     }
   }
   const weft::Device device = settings.cpu ? weft::Device::host() : weft::Device::best();
-  const std::string card = device.is_gpu() ? device.name() : text_of("{} CPU, {} threads", device.target().architecture, omp_get_max_threads());
-  std::cout << text_of("{}\n{:<20}{:<7}{:<8}{:>12}{:>12}{:>8}\n", card, "workload", "shape", "form", "time, us", "copy, us", "share");
+  const std::string card =
+      device.is_gpu()
+          ? device.name()
+          : text_of("{} CPU, {} threads", device.target().architecture, omp_get_max_threads());
+  std::cout << text_of("{}\n{:<20}{:<7}{:<8}{:>12}{:>12}{:>8}\n", card, "workload", "shape", "form",
+                       "time, us", "copy, us", "share");
 
   const weft::Stream stream(device);
   std::vector<Row> rows;

@@ -24,11 +24,14 @@ Operands flat(Buffers& buffers, bool odd) {
 }
 
 void add_floats(const Stream& stream, const Operands& x, const Options& options) {
-  weft::map(stream, out(x.outputs), in(x.inputs), [] WEFT_FN(float a, float b) { return a + b; }, options);
+  weft::map(
+      stream, out(x.outputs), in(x.inputs), [] WEFT_FN(float a, float b) { return a + b; },
+      options);
 }
 
 void add_bytes(const Stream& stream, const Operands& x, const Options& options) {
-  const auto add = [] WEFT_FN(std::uint8_t a, std::uint8_t b) { return static_cast<std::uint8_t>(a + b); };
+  const auto add = []
+      WEFT_FN(std::uint8_t a, std::uint8_t b) { return static_cast<std::uint8_t>(a + b); };
   weft::map(stream, out(x.outputs), in(x.inputs), add, options);
 }
 
@@ -38,16 +41,21 @@ void select(const Stream& stream, const Operands& x, const Options& options) {
 }
 
 void gelu(const Stream& stream, const Operands& x, const Options& options) {
-  weft::map(stream, out(x.outputs), in(x.inputs), [] WEFT_FN(float v) { return weft::gelu_tanh(v); }, options);
+  weft::map(
+      stream, out(x.outputs), in(x.inputs), [] WEFT_FN(float v) { return weft::gelu_tanh(v); },
+      options);
 }
 
 void halve(const Stream& stream, const Operands& x, const Options& options) {
-  weft::map<weft::e4m3fn>(stream, out(x.outputs), in(x.inputs), [] WEFT_FN(float v) { return v * 0.5F; }, options);
+  weft::map<weft::e4m3fn>(
+      stream, out(x.outputs), in(x.inputs), [] WEFT_FN(float v) { return v * 0.5F; }, options);
 }
 
 void multiply(const Stream& stream, const Operands& x, const Options& options) {
   using Complex = weft::complex<float>;
-  weft::map(stream, out(x.outputs), in(x.inputs), [] WEFT_FN(Complex a, Complex b) { return a * b; }, options);
+  weft::map(
+      stream, out(x.outputs), in(x.inputs), [] WEFT_FN(Complex a, Complex b) { return a * b; },
+      options);
 }
 
 void adam(const Stream& stream, const Operands& x, const Options& options) {
@@ -77,7 +85,8 @@ void adam_reference(const Number* x, Number* y) {
 
 }  // namespace
 
-std::vector<Workload> map_workloads() {
+template <>
+std::vector<Workload> map_workloads<WEFT_HAS_GPU_COMPILER != 0>() {
   using enum DType;
   return {
       {"add_f32", flat<64, 1, f32, f32, f32>, sum_reference, add_floats,
@@ -93,10 +102,12 @@ std::vector<Workload> map_workloads() {
        R"(template <class T> T gelu_bf16(T x) {
             return x / 2 * (1 + tanh(T(0.7978845608028654) * (x + T(0.044715) * x * x * x)));
           })"},
-      {"cast_fp8", flat<128, 1, e4m3fn, bf16>, [](const Number* x, Number* y) { y[0] = x[0] * 0.5; },
-       halve, "template <class T> T cast_fp8(T x) { return x * T(0.5); }"},
-      {"mul_c64", flat<32, 1, c64, c64, c64>, [](const Number* x, Number* y) { y[0] = x[0] * x[1]; },
-       multiply, "template <class T> T mul_c64(T a, T b) { return a * b; }"},
+      {"cast_fp8", flat<128, 1, e4m3fn, bf16>,
+       [](const Number* x, Number* y) { y[0] = x[0] * 0.5; }, halve,
+       "template <class T> T cast_fp8(T x) { return x * T(0.5); }"},
+      {"mul_c64", flat<32, 1, c64, c64, c64>,
+       [](const Number* x, Number* y) { y[0] = x[0] * x[1]; }, multiply,
+       "template <class T> T mul_c64(T a, T b) { return a * b; }"},
       {"adam_f32", flat<32, 3, f32, f32, f32, f32, f32>, adam_reference, adam,
        R"(template <class T> void adam_f32(T p, T g, T m, T v, T& new_p, T& new_m, T& new_v) {
             new_m = T(0.9) * m + T(0.1) * g;

@@ -17,12 +17,6 @@
 namespace bench {
 namespace {
 
-void check(cudaError_t status) {
-  if (status != cudaSuccess) {
-    throw std::runtime_error(cudaGetErrorString(status));
-  }
-}
-
 #if CUB_VERSION >= 200800
 using Half = __nv_bfloat16;
 
@@ -43,7 +37,9 @@ struct Gelu {
 };
 
 struct HalveToFp8 {
-  __device__ __nv_fp8_e4m3 operator()(Half x) const { return __nv_fp8_e4m3(static_cast<float>(x) * 0.5F); }
+  __device__ __nv_fp8_e4m3 operator()(Half x) const {
+    return __nv_fp8_e4m3(static_cast<float>(x) * 0.5F);
+  }
 };
 
 struct Multiply {
@@ -52,20 +48,25 @@ struct Multiply {
   }
 };
 
+template <class... Inputs, std::size_t... Position>
+cuda::std::tuple<const Inputs*...> pointers(const Operands& x,
+                                            std::index_sequence<Position...> /*positions*/) {
+  return {x.inputs[Position].data<const Inputs>()...};
+}
+
 template <class Function, class Output, class... Inputs>
 void transform(const weft::Stream& stream, const Operands& x, const weft::Options& /*options*/) {
-  std::size_t next = 0;
-  const cuda::std::tuple<const Inputs*...> inputs{x.inputs[next++].data<const Inputs>()...};
-  check(cub::DeviceTransform::Transform(inputs, x.outputs[0].data<Output>(), x.outputs[0].size(), Function{},
-                                        static_cast<cudaStream_t>(stream.native())));
+  const auto inputs = pointers<Inputs...>(x, std::index_sequence_for<Inputs...>{});
+  const cudaError_t status =
+      cub::DeviceTransform::Transform(inputs, x.outputs[0].data<Output>(), x.outputs[0].size(),
+                                      Function{}, static_cast<cudaStream_t>(stream.native()));
+  if (status != cudaSuccess) {
+    throw std::runtime_error(cudaGetErrorString(status));
+  }
 }
 #endif
 
 }  // namespace
-
-void gpu_copy(const weft::Stream& stream, void* to, const void* from, std::size_t bytes) {
-  check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToDevice, static_cast<cudaStream_t>(stream.native())));
-}
 
 Runner cub_runner(std::string_view workload) {
   using Byte = std::uint8_t;

@@ -7,8 +7,6 @@
 #include <chrono>
 #include <cstring>
 
-#include "benchmarks/peers.hpp"
-
 namespace bench {
 namespace {
 
@@ -53,7 +51,9 @@ double CopyRace::time_batch(const std::function<void()>& call) const {
     call();
   }
   stream_.wait();
-  return std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start).count() / calls;
+  return std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start)
+             .count() /
+         calls;
 }
 
 Timing CopyRace::time(const std::function<void()>& work) const {

@@ -7,6 +7,9 @@
 
 namespace bench {
 
+/// The vendor's own copy within one GPU. Each backend has a file for it.
+void gpu_copy(const weft::Stream& stream, void* to, const void* from, std::size_t bytes);
+
 /// In microseconds a call.
 struct Timing {
   double work;

@@ -29,9 +29,13 @@ struct Workload {
   std::string source;
 };
 
+// nvcc hides a lambda from the CPU's vectoriser, so the CPU's rows come from a plain compile.
+
 /// Contiguous operands of one shape.
+template <bool FromGpuCompiler>
 std::vector<Workload> map_workloads();
 /// Broadcast, sliced and permuted operands.
+template <bool FromGpuCompiler>
 std::vector<Workload> layout_workloads();
 
 }  // namespace bench

@@ -12,8 +12,7 @@ namespace weft::detail {
 template <class... Values>
 [[noreturn]] void refuse(std::string_view call, fmt::format_string<Values...> reason,
                          Values&&... values) {
-  throw ArgumentError(
-      text_of("{}: {}", call, text_of(reason, std::forward<Values>(values)...)));
+  throw ArgumentError(text_of("{}: {}", call, text_of(reason, std::forward<Values>(values)...)));
 }
 
 }  // namespace weft::detail

@@ -20,14 +20,15 @@ std::string explain_contiguous(const MapProblem& problem, const MapOperand& oper
     return text_of("one element at a time: {}", reason);
   }
   return text_of("vectorised, {} bytes ({}) an access: {}", planned.access_bytes,
-                     counted(planned.access_bytes / size, "element"), reason);
+                 counted(planned.access_bytes / size, "element"), reason);
 }
 
 std::string explain_access(const MapProblem& problem, const MapPlan& plan, int index, bool on_cpu) {
   const MapOperand& operand = problem.operands[index];
   const OperandPlan planned = plan.operands[index];
   if (is_contiguous(operand)) {
-    return on_cpu ? "vectorised: contiguous" : explain_contiguous(problem, operand, planned, plan.vector);
+    return on_cpu ? "vectorised: contiguous"
+                  : explain_contiguous(problem, operand, planned, plan.vector);
   }
   switch (planned.access) {
     case Access::scalar:
@@ -38,22 +39,27 @@ std::string explain_access(const MapProblem& problem, const MapPlan& plan, int i
       return "broadcast: constant along a row";
     default:
       return text_of("strided: {} elements apart along a row",
-                         operand.strides[0] / size_of(operand.dtype));
+                     operand.strides[0] / size_of(operand.dtype));
   }
 }
 
-std::string explain_gpu_kernel(const MapProblem& problem, const MapPlan& plan, const Target& target) {
+std::string explain_gpu_kernel(const MapProblem& problem, const MapPlan& plan,
+                               const Target& target) {
   const i64 launches = MapLaunches(problem, plan).count();
   std::string text = text_of(
       "  kernel: {} a vector, {} a thread, {} threads a block, wave size {}\n"
       "  indexing: {}-bit offsets, {} {}\n",
       counted(plan.vector, "element"), counted(plan.slots_per_thread, "vector"), plan.block_threads,
-      target.wave_size, plan.wide_offsets ? 64 : 32, launches, launches == 1 ? "launch" : "launches");
+      target.wave_size, plan.wide_offsets ? 64 : 32, launches,
+      launches == 1 ? "launch" : "launches");
   if (const i64 tail = problem.extents[0] % plan.vector; tail != 0) {
-    text += text_of("  tail: {} at the end of a row, a thread for each\n", counted(tail, "element"));
+    text +=
+        text_of("  tail: {} at the end of a row, a thread for each\n", counted(tail, "element"));
   }
   if (plan.lambda_kernel != nullptr && plan.lambda_kernel->is_general) {
-    text += "  the lambda's general kernel runs, since no fast one has these dtypes; name them, as in map<T>(...)\n";
+    text +=
+        "  the lambda's general kernel runs, since no fast one serves these dtypes or strides; "
+        "map<T>(...) adds a dtype\n";
   }
   return text;
 }
@@ -76,7 +82,7 @@ std::string explain_map(std::string_view function, const MapProblem& problem, co
                  : explain_gpu_kernel(problem, plan, target);
   for (int i = 0; i < problem.operands.size(); ++i) {
     text += text_of("  {}: {}, {}\n", problem.operands[i].label(), problem.operands[i].dtype,
-                        explain_access(problem, plan, i, on_cpu));
+                    explain_access(problem, plan, i, on_cpu));
   }
   return text + text_of("  bytes moved: {}\n", bytes_moved(problem));
 }

@@ -1,5 +1,6 @@
 // Cuts a GPU map into launches and writes each one's arguments. One launch is the rule. More are
-// needed past 2^31 elements, since coordinates are 32-bit, and past the axes that fit in 4,096 bytes.
+// needed past 2^31 elements, since coordinates are 32-bit, past the reach of the kernel's offsets,
+// and past the axes that fit in 4,096 bytes.
 #pragma once
 
 #include <array>
@@ -12,9 +13,12 @@ namespace weft::detail {
 /// Also keeps a grid within HIP's limit of fewer than 2^32 threads.
 inline constexpr i64 max_launch_elements = i64{1} << 31;
 
+/// Whether every byte offset in every operand fits 32 signed bits.
+bool fits_narrow_offsets(const MapProblem& problem);
+
 struct MapLaunch {
   Grid grid;
-  /// A `MapArguments<operands, plan.kernel_rank>`.
+  /// A `MapArguments`, for the plan's kernel.
   alignas(16) std::array<std::byte, max_argument_bytes> arguments;
 };
 
@@ -26,6 +30,9 @@ class MapLaunches {
   void write(i64 index, MapLaunch& launch) const;
 
  private:
+  void cut_for_narrow_offsets();
+  void write_axis(std::byte* place, int axis, u32 extent) const;
+
   const MapProblem& problem_;
   const MapPlan& plan_;
   /// The extent of one launch along each axis.

@@ -2,15 +2,14 @@
 
 #include <algorithm>
 #include <bit>
-#include <limits>
 
 #include "core/errors.hpp"
+#include "core/map_launches.hpp"
 
 namespace weft::detail {
 namespace {
 
 /// Past these, a thread holds so many registers that too few threads stay resident.
-constexpr int max_slot_bytes = 256;
 constexpr int max_unroll = 8;
 constexpr int max_thread_elements = 32;
 
@@ -41,23 +40,23 @@ void plan_operands(const MapProblem& problem, MapPlan& plan, bool exact_width) {
   }
 }
 
-/// Wide enough that the narrowest contiguous operand makes full accesses, if the rest allow.
+/// Gives the widest output one full access. Two for each thread would each fill half of a sector.
 int choose_vector(const MapProblem& problem, const Tuning& tuning) {
-  int narrowest = widest_access;
+  int widest_output = 1;
   int widest = 1;
   int element_bytes = 0;
   bool stores_vectors = false;
   for (const MapOperand& operand : problem.operands) {
     if (operand.is_tensor() && operand.strides[0] != 0) {
       const int size = size_of(operand.dtype);
-      narrowest = is_contiguous(operand) ? std::min(narrowest, size) : narrowest;
+      widest_output = operand.use == Use::output ? std::max(widest_output, size) : widest_output;
       widest = std::max(widest, size);
       element_bytes += size;
       stores_vectors = stores_vectors || (operand.use == Use::output && is_contiguous(operand));
     }
   }
   // Strided stores coalesce best when neighbouring threads take neighbouring elements.
-  int vector = stores_vectors ? widest_access / narrowest : 1;
+  int vector = stores_vectors ? widest_access / widest_output : 1;
   // A lone row's length is left out, so that it never decides which kernel is compiled.
   const auto mostly_tail = [&] {
     return problem.rank > 1 && problem.extents[0] % vector > problem.extents[0] / vector / 2;
@@ -85,14 +84,6 @@ int choose_unroll(const MapProblem& problem, int vector, const Tuning& tuning) {
                     std::min(max_unroll, max_thread_elements / vector));
 }
 
-bool needs_wide_offsets(const MapProblem& problem) {
-  return std::any_of(problem.operands.begin(), problem.operands.end(), [&](const MapOperand& operand) {
-    const OffsetRange range = offset_range(problem, operand);
-    return range.lowest < std::numeric_limits<i32>::min() ||
-           range.highest > std::numeric_limits<i32>::max();
-  });
-}
-
 /// A small problem gives each thread less, so that it still fills the chip.
 void share_out_slots(const MapProblem& problem, const Target& target, MapPlan& plan) {
   constexpr i64 busy_threads_per_unit = 1024;
@@ -103,13 +94,23 @@ void share_out_slots(const MapProblem& problem, const Target& target, MapPlan& p
   }
 }
 
+/// A kernel with 32-bit offsets serves a larger problem in pieces, unless they would be small.
+bool pieces_are_large(const MapProblem& problem, int kernel_rank) {
+  constexpr i64 large_piece = 1 << 22;
+  MapPlan narrow;
+  narrow.kernel_rank = kernel_rank;
+  narrow.wide_offsets = false;
+  return fits_narrow_offsets(problem) ||
+         MapLaunches(problem, narrow).count() <= problem.count / large_piece;
+}
+
 bool serves(const LambdaKernel& kernel, const MapProblem& problem) {
   for (int i = 0; i < problem.operands.size(); ++i) {
     if (!contains(kernel.dtypes[i], problem.operands[i].dtype)) {
       return false;
     }
   }
-  return true;
+  return pieces_are_large(problem, kernel.rank);
 }
 
 MapPlan plan_for_cpu(const MapProblem& problem) {
@@ -132,8 +133,10 @@ const Tuning& choose_tuning(std::string_view call, const Target& target, const O
   const Tuning& tuning = options.tuning ? *options.tuning : target.tuning;
   if (target.wave_size < 1 || tuning.block_threads < 1 || tuning.block_threads > 1024 ||
       tuning.block_threads % target.wave_size != 0) {
-    refuse(call, "the tuning's block_threads is {}, but must be a multiple of the wave size {} up to 1024",
-           tuning.block_threads, target.wave_size);
+    refuse(
+        call,
+        "the tuning's block_threads is {}, but must be a multiple of the wave size {} up to 1024",
+        tuning.block_threads, target.wave_size);
   }
   if (tuning.thread_bytes < 1 || tuning.thread_bytes > 256) {
     refuse(call, "the tuning's thread_bytes is {}, but must be from 1 to 256", tuning.thread_bytes);
@@ -154,8 +157,9 @@ MapPlan plan_source_map(const MapProblem& problem, const Target& target, const T
   plan.vector = choose_vector(problem, tuning);
   plan.unroll = choose_unroll(problem, plan.vector, tuning);
   plan.block_threads = tuning.block_threads;
-  plan.kernel_rank = std::min(problem.rank, rank_capacity(problem.operands.size(), 0));
-  plan.wide_offsets = needs_wide_offsets(problem);
+  plan.wide_offsets = !fits_narrow_offsets(problem);
+  plan.kernel_rank =
+      std::min(problem.rank, rank_capacity(problem.operands.size(), plan.wide_offsets, 0));
   plan_operands(problem, plan, true);
   share_out_slots(problem, target, plan);
   return plan;
@@ -166,7 +170,8 @@ MapPlan plan_lambda_map(const MapProblem& problem, const Target& target, const T
   if (target.vendor == Vendor::cpu) {
     return plan_for_cpu(problem);
   }
-  const LambdaKernel& kernel = *std::find_if(kernels.begin(), kernels.end() - 1,
+  const LambdaKernel& kernel =
+      *std::find_if(kernels.begin(), kernels.end() - 1,
                     [&](const LambdaKernel& candidate) { return serves(candidate, problem); });
   MapPlan plan;
   plan.lambda_kernel = &kernel;
@@ -174,6 +179,7 @@ MapPlan plan_lambda_map(const MapProblem& problem, const Target& target, const T
   plan.unroll = kernel.unroll;
   plan.block_threads = std::min(tuning.block_threads, lambda_block_threads);
   plan.kernel_rank = kernel.rank;
+  plan.wide_offsets = kernel.is_general;
   plan_operands(problem, plan, false);
   share_out_slots(problem, target, plan);
   return plan;

@@ -62,7 +62,8 @@ Answer overlaps(const MapProblem& problem, const MapOperand& a, const MapOperand
                                  const MapOperand& other) {
   const std::string other_label = &output == &other ? "itself" : other.label();
   if (answer == Answer::too_hard) {
-    refuse(call, "{} may overlap {}: their strides interleave too finely to decide within the work bound",
+    refuse(call,
+           "{} may overlap {}: their strides interleave too finely to decide within the work bound",
            output.label(), other_label);
   }
   refuse(call, "{} overlaps {}{}", output.label(), other_label,

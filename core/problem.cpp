@@ -53,7 +53,8 @@ void check_memory(const MapCall& call, const MapOperand& operand, const View& vi
     refuse(call.name, "{} has a null pointer", operand.label());
   }
   if (operand.address() % alignment_of(view.dtype()) != 0) {
-    refuse(call.name, "{} is misaligned: its address {:#x} is no multiple of the {} bytes that {} needs",
+    refuse(call.name,
+           "{} is misaligned: its address {:#x} is no multiple of the {} bytes that {} needs",
            operand.label(), operand.address(), alignment_of(view.dtype()), view.dtype());
   }
   if (span_overflows(operand, view)) {
@@ -77,7 +78,8 @@ void check_tensor(const MapCall& call, const MapOperand& operand, const View& vi
   }
 }
 
-void add_operand(const MapCall& call, MapProblem& problem, const Operand& given, Use use, int position) {
+void add_operand(const MapCall& call, MapProblem& problem, const Operand& given, Use use,
+                 int position) {
   const View& view = given.view();
   MapOperand& operand = problem.operands.push_back();
   operand.payload = given.payload();

@@ -41,7 +41,7 @@ struct MapProblem {
   i64 count;
   int outputs;
   int rank;
-  std::array<i64, max_rank> extents;
+  std::array<i64, max_rank> extents{};
   MapOperands operands;
 };
 

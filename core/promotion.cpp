@@ -21,8 +21,9 @@ void check_scalar_fits(std::string_view call, const MapOperand& scalar, DType ty
   const int unused_bits = 64 - (8 * size_of(scalar.dtype));
   const i64 as_signed = static_cast<i64>(scalar.payload[0] << unused_bits) >> unused_bits;
   const bool negative = is_signed(scalar.dtype) && as_signed < 0;
-  const bool fits = negative ? is_signed(type) && static_cast<u64>(~as_signed) <= highest_value(type)
-                             : scalar.payload[0] <= highest_value(type);
+  const bool fits = negative
+                        ? is_signed(type) && static_cast<u64>(~as_signed) <= highest_value(type)
+                        : scalar.payload[0] <= highest_value(type);
   if (!fits) {
     refuse(call, "{} is the scalar {}, which does not fit the compute type {}", scalar.label(),
            negative ? std::to_string(as_signed) : std::to_string(scalar.payload[0]), type);
@@ -31,7 +32,8 @@ void check_scalar_fits(std::string_view call, const MapOperand& scalar, DType ty
 
 /// Only tensors of the highest kinds take part, so the order of the inputs never matters.
 std::optional<DType> promote_tensors(std::string_view call, const MapProblem& problem) {
-  const bool has_floats = std::any_of(problem.operands.begin(), problem.operands.end(), [](const MapOperand& operand) {
+  const bool has_floats =
+      std::any_of(problem.operands.begin(), problem.operands.end(), [](const MapOperand& operand) {
         return operand.use == Use::input && kind_of(operand.dtype) >= Kind::floating;
       });
   std::optional<DType> promoted;
@@ -40,7 +42,8 @@ std::optional<DType> promote_tensors(std::string_view call, const MapProblem& pr
       continue;
     }
     if (promoted && !can_promote(*promoted, operand.dtype)) {
-      refuse(call, "{} is {}, and no integer type holds both that and the {} before it; set compute_type",
+      refuse(call,
+             "{} is {}, and no integer type holds both that and the {} before it; set compute_type",
              operand.label(), operand.dtype, *promoted);
     }
     promoted = promoted ? promote(*promoted, operand.dtype) : operand.dtype;
@@ -95,7 +98,8 @@ void bind_declared_types(std::string_view call, MapProblem& problem, const DType
                operand.label(), operand.dtype);
       }
     } else if (!can_convert(operand.dtype, type)) {
-      refuse(call, "{} is {}, but its parameter is the real type {}", operand.label(), operand.dtype, type);
+      refuse(call, "{} is {}, but its parameter is the real type {}", operand.label(),
+             operand.dtype, type);
     } else if (operand.use == Use::index) {
       if (kind_of(type) == Kind::integer && problem.count > 0 &&
           static_cast<u64>(problem.count - 1) > highest_value(type)) {

@@ -21,7 +21,8 @@ class AppendOnlyList {
 
   template <class Predicate>
   const T* find(Predicate matches) const {
-    for (const Node* node = head_.load(std::memory_order_acquire); node != nullptr; node = node->next) {
+    for (const Node* node = head_.load(std::memory_order_acquire); node != nullptr;
+         node = node->next) {
       if (matches(node->value)) {
         return &node->value;
       }

@@ -23,25 +23,38 @@ Lines split_lines(std::string_view text) {
   return lines;
 }
 
-/// Both count from 1. The column is 0 if unknown.
+/// Line and column count from 1. The column is 0 if unknown.
 struct Place {
   std::size_t line = 0;
   std::size_t column = 0;
+  /// The columns of the user's line before the piece that the compiler saw.
+  std::size_t skipped = 0;
 };
+
+/// Takes `mark` and the number after it from the front of `text`. 0 if they are not there.
+std::size_t take_number(std::string_view& text, char mark) {
+  std::size_t number = 0;
+  if (text.starts_with(mark)) {
+    text.remove_prefix(std::from_chars(text.data() + 1, text.data() + text.size(), number).ptr -
+                       text.data());
+  }
+  return number;
+}
 
 /// Reads "user-source:3:14" from g++ and clang, or "user-source(3)" from NVRTC.
 std::optional<Place> place_in(std::string_view message) {
   const std::size_t name = message.find(user_file_name);
-  if (name == npos || name + user_file_name.size() == message.size()) {
+  if (name == npos) {
     return std::nullopt;
   }
-  Place place;
-  const char* const end = message.data() + message.size();
-  const char* next = std::from_chars(&message[name + user_file_name.size()] + 1, end, place.line).ptr;
-  if (next != end && *next == ':') {
-    std::from_chars(next + 1, end, place.column);
+  message.remove_prefix(name + user_file_name.size());
+  const std::size_t broken_line = take_number(message, '@');
+  const std::size_t skipped = take_number(message, '+');
+  const std::size_t line = take_number(message, message.starts_with('(') ? '(' : ':');
+  if (line == 0) {
+    return std::nullopt;
   }
-  return place.line == 0 ? std::nullopt : std::optional(place);
+  return Place{line, take_number(message, ':'), line == broken_line ? skipped : 0};
 }
 
 /// NVRTC gives no column, but echoes the line with a caret under it.
@@ -65,7 +78,8 @@ std::string excerpt(std::string_view line, std::size_t column) {
   const std::string_view lead = start == 0 ? "" : "...";
   std::string shown(line.substr(start, 2 * context));
   std::replace(shown.begin(), shown.end(), '\t', ' ');
-  std::string text = text_of("\n  {}{}{}", lead, shown, start + (2 * context) < line.size() ? "..." : "");
+  std::string text =
+      text_of("\n  {}{}{}", lead, shown, start + (2 * context) < line.size() ? "..." : "");
   if (column != 0) {
     text += text_of("\n  {}^", std::string(lead.size() + position - start, ' '));
   }
@@ -101,7 +115,9 @@ std::optional<std::size_t> locating_line(const Lines& log, std::size_t error) {
 
 void throw_compile_failure(const UserSource& user, const std::string& log) {
   const Lines lines = split_lines(log);
-  const auto error = std::find_if(lines.begin(), lines.end(), [](std::string_view line) { return error_text_start(line) != npos; });
+  const auto error = std::find_if(lines.begin(), lines.end(), [](std::string_view line) {
+    return error_text_start(line) != npos;
+  });
   if (error == lines.end()) {
     throw CompileError(text_of("{}: the source does not compile: {:.500}", user.entry, log), log);
   }
@@ -117,15 +133,18 @@ void throw_compile_failure(const UserSource& user, const std::string& log) {
   const std::optional<std::size_t> located = locating_line(lines, error - lines.begin());
   std::optional<Place> place = located ? place_in(lines[*located]) : std::nullopt;
   if (!located || !place || place->line > source.size()) {
-    throw CompileError(text_of("{}: the source does not compile: {:.500}", user.entry, reason), log);
+    throw CompileError(text_of("{}: the source does not compile: {:.500}", user.entry, reason),
+                       log);
   }
   const std::string_view line = source[place->line - 1];
   if (place->column == 0) {
-    place->column = caret_column(lines, *located, line);
+    place->column =
+        caret_column(lines, *located, line.substr(std::min(place->skipped, line.size())));
   }
+  place->column += place->column == 0 ? 0 : place->skipped;
   const std::string column = place->column == 0 ? "" : text_of(", column {}", place->column);
-  throw CompileError(text_of("{}: the source does not compile: line {}{}: {:.500}{}", user.entry, place->line, column,
-                                 reason, excerpt(line, place->column)),
+  throw CompileError(text_of("{}: the source does not compile: line {}{}: {:.500}{}", user.entry,
+                             place->line, column, reason, excerpt(line, place->column)),
                      log);
 }
 

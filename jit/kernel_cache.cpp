@@ -1,6 +1,5 @@
 #include "jit/kernel_cache.hpp"
 
-
 #include <atomic>
 #include <cstdio>
 #include <map>
@@ -19,7 +18,8 @@ using Key = std::pair<std::uint64_t, std::uint64_t>;
 std::atomic<std::int64_t> compiles{0};
 
 Key key_of(const CompileRequest& request) {
-  const std::string text = text_of("{}\n{}\n{}", request.target.architecture, request.fast_math, request.source);
+  const std::string text =
+      text_of("{}\n{}\n{}", request.target.architecture, request.fast_math, request.source);
   const XXH128_hash_t hash = XXH3_128bits(text.data(), text.size());
   return {hash.high64, hash.low64};
 }

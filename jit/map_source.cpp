@@ -40,7 +40,8 @@ extern "C" WEFT_KERNEL({threads})
 }}
 )";
 
-constexpr std::string_view cpu_template = R"(using weft_loop_type = weft::detail::MapLoop<weft_body>;
+constexpr std::string_view cpu_template =
+    R"(using weft_loop_type = weft::detail::MapLoop<weft_body>;
 
 __attribute__((flatten)) static void weft_loop(const void*, void* const* weft_blocks, long long weft_count) {{
   weft_loop_type::run(weft_body{{}}, weft_blocks, weft_count);
@@ -58,8 +59,9 @@ std::string entry_adapter(const UserSource& user, int operands) {
   std::string earlier;
   for (int position = 0; position < operands; ++position) {
     parameters += text_of(", auto& weft_{}", position);
-    declares += text_of(declares_template, fmt::arg("position", position), fmt::arg("parameters", parameters),
-                            fmt::arg("entry", entry), fmt::arg("earlier", earlier));
+    declares += text_of(declares_template, fmt::arg("position", position),
+                        fmt::arg("parameters", parameters), fmt::arg("entry", entry),
+                        fmt::arg("earlier", earlier));
     earlier += text_of("weft_{}, ", position);
   }
   return text_of(entry_template, fmt::arg("entry", entry), fmt::arg("declares", declares));
@@ -67,33 +69,39 @@ std::string entry_adapter(const UserSource& user, int operands) {
 
 std::string body_alias(const MapVariant& variant) {
   std::string text = text_of("using weft_body = weft::detail::EntryBody<weft_entry, {}, {}",
-                                 cpp_name_of(variant.compute_type), variant.outputs);
+                             cpp_name_of(variant.compute_type), variant.outputs);
   for (int i = variant.outputs; i < variant.operands.size(); ++i) {
     const MapVariant::Operand& operand = variant.operands[i];
-    text += text_of(", {}", cpp_name_of(operand.is_argument ? operand.dtype : variant.compute_type));
+    text +=
+        text_of(", {}", cpp_name_of(operand.is_argument ? operand.dtype : variant.compute_type));
   }
   return text + ">;\n";
 }
 
 std::string requirement(std::string_view condition, std::string_view reason) {
-  return text_of("static_assert({},\n              \"{}{}{}\");\n", condition, refusal_start, reason, refusal_end);
+  return text_of("static_assert({},\n              \"{}{}{}\");\n", condition, refusal_start,
+                 reason, refusal_end);
 }
 
 /// Only the compiler knows the entry's types, so it makes these checks on the operands.
 std::string operand_requirements(const MapVariant& variant) {
   const int inputs = variant.operands.size() - variant.outputs;
   std::string text = requirement(
-      "weft_body::fits", text_of("the entry does not take {} and give {} with T = {}", counted(inputs, "input"),
-                                     counted(variant.outputs, "output"), variant.compute_type));
+      "weft_body::fits",
+      text_of("the entry does not take {} and give {} with T = {}", counted(inputs, "input"),
+              counted(variant.outputs, "output"), variant.compute_type));
   for (int i = 0; i < variant.operands.size(); ++i) {
     const DType dtype = variant.operands[i].dtype;
     const bool is_complex = kind_of(dtype) == Kind::complex;
     if (i < variant.outputs && !is_complex) {
-      text += requirement(text_of("!weft::detail::complex_at<{}, weft_body::Results>", i),
-                          text_of("output {} is {}, but the entry gives it a complex value; take real() or abs()", i, dtype));
+      text += requirement(
+          text_of("!weft::detail::complex_at<{}, weft_body::Results>", i),
+          text_of("output {} is {}, but the entry gives it a complex value; take real() or abs()",
+                  i, dtype));
     } else if (i >= variant.outputs && is_complex) {
-      text += requirement(text_of("weft::detail::complex_at<{}, weft_body::Parameters>", i - variant.outputs),
-                          text_of("input {} is {}, but its parameter has a real type", i - variant.outputs, dtype));
+      text += requirement(
+          text_of("weft::detail::complex_at<{}, weft_body::Parameters>", i - variant.outputs),
+          text_of("input {} is {}, but its parameter has a real type", i - variant.outputs, dtype));
     }
   }
   return text;
@@ -103,14 +111,15 @@ std::string gpu_kernel(const MapVariant& variant) {
   constexpr std::array access_names = {"vector", "strided", "broadcast", "scalar", "index"};
   std::vector<std::string> policies;
   for (const MapVariant::Operand& operand : variant.operands) {
-    policies.push_back(text_of("weft::detail::FixedOperand<weft::DType::{}, weft::detail::Access::{}, {}>", operand.dtype,
-                                   access_names.at(static_cast<int>(operand.access)), operand.access_bytes));
+    policies.push_back(text_of(
+        "weft::detail::FixedOperand<weft::DType::{}, weft::detail::Access::{}, {}>", operand.dtype,
+        access_names.at(static_cast<int>(operand.access)), operand.access_bytes));
   }
-  return text_of(gpu_template, fmt::arg("vector", variant.vector), fmt::arg("unroll", variant.unroll),
-                     fmt::arg("rank", variant.rank),
-                     fmt::arg("offset", cpp_name_of(variant.wide_offsets ? DType::u64 : DType::u32)),
-                     fmt::arg("policies", joined(policies, ",\n        ")),
-                     fmt::arg("threads", variant.block_threads), fmt::arg("symbol", kernel_symbol));
+  return text_of(gpu_template, fmt::arg("vector", variant.vector),
+                 fmt::arg("unroll", variant.unroll), fmt::arg("rank", variant.rank),
+                 fmt::arg("offset", cpp_name_of(variant.wide_offsets ? DType::u64 : DType::u32)),
+                 fmt::arg("policies", joined(policies, ",\n        ")),
+                 fmt::arg("threads", variant.block_threads), fmt::arg("symbol", kernel_symbol));
 }
 
 }  // namespace
@@ -122,10 +131,11 @@ std::string map_source(const UserSource& user, const MapVariant& variant, const 
       "#include \"weft/device/jit/map_entry.hpp\"\n"
       "#include \"weft/device/{}.hpp\"\n"
       "#include \"weft/device/jit/prelude_math.hpp\"\n"
-      "#line 1 \"{}\"\n{}\n\n"
+      "{}\n\n"
       "#line 1 \"generated\"\n{}\n{}{}\n{}",
-      target.wave_size, on_cpu ? "map_loop" : "map_kernel", user_file_name, user.text,
-      entry_adapter(user, variant.operands.size()), body_alias(variant), operand_requirements(variant),
+      target.wave_size, on_cpu ? "map_loop" : "map_kernel", user.numbered_text(),
+      entry_adapter(user, variant.operands.size()), body_alias(variant),
+      operand_requirements(variant),
       on_cpu ? text_of(cpu_template, fmt::arg("symbol", kernel_symbol)) : gpu_kernel(variant));
 }
 

@@ -16,8 +16,8 @@ struct MapVariant {
     friend bool operator==(const Operand&, const Operand&) = default;
   };
 
-  MapVariant(const MapProblem& problem, const MapPlan& plan, const Target& target,
-             DType type, bool fast)
+  MapVariant(const MapProblem& problem, const MapPlan& plan, const Target& target, DType type,
+             bool fast)
       : compute_type(type),
         fast_math(fast),
         wide_offsets(plan.wide_offsets),
@@ -30,7 +30,8 @@ struct MapVariant {
       const MapOperand& operand = problem.operands[i];
       // One CPU loop serves every layout.
       const OperandPlan planned = target.vendor == Vendor::cpu ? OperandPlan{} : plan.operands[i];
-      operands.push_back(Operand{operand.dtype, operand.use == Use::argument, planned.access, planned.access_bytes});
+      operands.push_back(Operand{operand.dtype, operand.use == Use::argument, planned.access,
+                                 planned.access_bytes});
     }
   }
 

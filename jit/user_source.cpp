@@ -18,7 +18,8 @@ bool is_word_character(char c) {
 }
 
 bool is_identifier(std::string_view text) {
-  return !text.empty() && !is_digit(text[0]) && std::all_of(text.begin(), text.end(), is_word_character);
+  return !text.empty() && !is_digit(text[0]) &&
+         std::all_of(text.begin(), text.end(), is_word_character);
 }
 
 std::string normalise(std::string_view call, std::string_view text) {
@@ -123,7 +124,9 @@ void find_declarations(UserSource& source, const std::vector<std::string_view>& 
     under_template = *token == "template" || (under_template && *token != ";" && *token != "}");
     if (*token == source.entry && token[1] == "(" && (under_template || !any_template)) {
       any_template = under_template;
-      const auto end = std::find_if(token, tokens.end() - 1, [](std::string_view next) { return next == "{" || next == ";"; });
+      const auto end = std::find_if(token, tokens.end() - 1, [](std::string_view next) {
+        return next == "{" || next == ";";
+      });
       source.declaration = summarise({token->data(), end->data()});
       token = end - 1;
     }
@@ -133,7 +136,8 @@ void find_declarations(UserSource& source, const std::vector<std::string_view>& 
 
 }  // namespace
 
-UserSource::UserSource(std::string_view entry_name, std::string_view given_text) : entry(entry_name) {
+UserSource::UserSource(std::string_view entry_name, std::string_view given_text)
+    : entry(entry_name) {
   if (!is_identifier(entry)) {
     refuse("JitMap", "the entry name \"{}\" is not an identifier", summarise(entry));
   }
@@ -143,6 +147,42 @@ UserSource::UserSource(std::string_view entry_name, std::string_view given_text)
     refuse(entry, "the entry name \"{}\" is not in the source", entry);
   }
   find_declarations(*this, tokens);
+}
+
+std::string UserSource::numbered_text() const {
+  constexpr std::size_t piece_length = 2000;
+  std::string numbered = text_of("#line 1 \"{}\"\n", user_file_name);
+  // A raw string or a continued line may not be broken, and the tokens do not show where they end.
+  if (text.find("R\"") != std::string::npos || text.find("\\\n") != std::string::npos) {
+    return numbered + text;
+  }
+  std::size_t copied = 0;
+  std::size_t scanned = 0;
+  std::size_t line = 1;
+  std::size_t line_start = 0;
+  int parentheses = 0;
+  bool in_directive = false;
+  for (const std::string_view token : tokenise(text)) {
+    const auto start = static_cast<std::size_t>(token.data() - text.data());
+    for (; scanned < start; ++scanned) {
+      if (text[scanned] == '\n') {
+        ++line;
+        line_start = scanned + 1;
+        in_directive = false;
+      }
+    }
+    in_directive = in_directive || token == "#";
+    parentheses += static_cast<int>(token == "(") - static_cast<int>(token == ")");
+    // Outside parentheses, so never among a macro's arguments.
+    if ((token == ";" || token == ",") && parentheses == 0 && !in_directive &&
+        start - std::max(copied, line_start) > piece_length) {
+      numbered.append(text, copied, start - copied);
+      numbered +=
+          text_of("\n#line {0} \"{1}@{0}+{2}\"\n", line, user_file_name, start - line_start);
+      copied = start;
+    }
+  }
+  return numbered.append(text, copied);
 }
 
 }  // namespace weft::detail

@@ -14,6 +14,10 @@ inline constexpr std::string_view user_file_name = "user-source";
 struct UserSource {
   UserSource(std::string_view entry_name, std::string_view given_text);
 
+  /// `text` for a compiler. g++ reports no column past 4,096, so a long line is broken into pieces
+  /// that keep its number. Their file name ends in "@LINE+COLUMNS", the columns before the piece.
+  std::string numbered_text() const;
+
   std::string entry;
   /// With Unix line ends and no byte-order mark. Lines keep their numbers.
   std::string text;

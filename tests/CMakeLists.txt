@@ -1,0 +1,72 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+# unit/ needs nothing, compiler/ needs a JIT's compiler, and device/ runs on each device present.
+add_executable(weft_tests)
+weft_add_sources(weft_tests
+  SOURCES
+    compiler/environment_test.cpp
+    compiler/targets_test.cpp
+    device/conversion_test.cpp
+    device/large_test.cpp
+    device/layout_test.cpp
+    device/math_test.cpp
+    device/refusal_test.cpp
+    device/source_test.cpp
+    jiterator/jiterator_test.cpp
+    support/arena.cpp
+    support/devices.cpp
+    support/reference.cpp
+    unit/arithmetic_test.cpp
+    unit/overlap_test.cpp
+    unit/plan_test.cpp
+    unit/promotion_test.cpp
+    unit/view_test.cpp
+  LAMBDAS
+    device/lambda_test.cpp
+    support/forms.cpp)
+target_link_libraries(weft_tests PRIVATE weft_internals GTest::gtest_main)
+if(weft_backend STREQUAL "HOST")
+  set(no_gpu_reason "WEFT_BACKEND=HOST")
+else()
+  set(no_gpu_reason "driver")
+endif()
+set_property(SOURCE compiler/environment_test.cpp PROPERTY COMPILE_DEFINITIONS
+             "WEFT_NO_GPU_REASON=\"${no_gpu_reason}\"")
+# The tests' own code is not what is measured, and optimising it would double the build.
+set_property(TARGET weft_tests APPEND PROPERTY COMPILE_OPTIONS "$<$<COMPILE_LANGUAGE:CXX>:-O1>")
+set(discovery DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES)
+gtest_discover_tests(weft_tests ${discovery} TEST_FILTER "-*Jiterator*")
+gtest_discover_tests(weft_tests ${discovery} TEST_FILTER "*Jiterator*"
+                     PROPERTIES FIXTURES_REQUIRED jiterator_cases COST 100)
+
+add_library(weft_prelude_lint OBJECT)
+weft_add_sources(weft_prelude_lint SOURCES compiler/prelude_lint.cpp)
+
+find_package(Python3 3.10 QUIET COMPONENTS Interpreter)
+if(Python3_FOUND)
+  add_test(NAME Jiterator.ExportCases
+           COMMAND Python3::Interpreter "${CMAKE_CURRENT_SOURCE_DIR}/jiterator/export_cases.py" .)
+  set_tests_properties(Jiterator.ExportCases PROPERTIES FIXTURES_SETUP jiterator_cases
+                                                        SKIP_RETURN_CODE 77)
+endif()
+
+function(add_package_test name lambdas)
+  set(options "-G${CMAKE_GENERATOR}")
+  foreach(variable IN ITEMS CMAKE_CXX_COMPILER CMAKE_CXX_FLAGS ${ARGN})
+    string(REPLACE ";" "\\;" value "${${variable}}")
+    string(APPEND options ";-D${variable}=${value}")
+  endforeach()
+  add_test(NAME Package.${name}
+           COMMAND "${CMAKE_COMMAND}" "-DBUILD=${PROJECT_BINARY_DIR}" -DLAMBDAS=${lambdas}
+                   "-DWORK=${CMAKE_CURRENT_BINARY_DIR}/${name}" "-DOPTIONS=${options}"
+                   -P "${CMAKE_CURRENT_SOURCE_DIR}/package/run.cmake")
+  # Installing writes a manifest in the build folder.
+  set_tests_properties(Package.${name} PROPERTIES RESOURCE_LOCK install COST 50)
+endfunction()
+
+add_package_test(SourceTextNeedsNoGpuCompiler OFF)
+if(NOT weft_backend STREQUAL "HOST")
+  add_package_test(LambdasInEitherLinkOrder ON CMAKE_${weft_backend}_COMPILER
+                   CMAKE_${weft_backend}_ARCHITECTURES)
+endif()

@@ -35,7 +35,9 @@ std::vector<std::string> library_paths() {
 
 struct Nvrtc {
   Nvrtc()
-      : library("NVRTC, which compiles source text for NVIDIA GPUs (WEFT_NVRTC_LIBRARY may name it)", library_paths()),
+      : library(
+            "NVRTC, which compiles source text for NVIDIA GPUs (WEFT_NVRTC_LIBRARY may name it)",
+            library_paths()),
         api(library, "nvrtc") {
     int (*get_version)(int*, int*) = nullptr;
     library.bind(get_version, "nvrtcVersion");
@@ -52,7 +54,9 @@ struct Nvrtc {
 
     // NVRTC opens this by name, which fails if its folder is not on the loader's path. If it is
     // not here either, NVRTC's own search and message follow.
-    const auto builtins = std::filesystem::path(library.path()).replace_filename(text_of("libnvrtc-builtins.so.{}.{}", major, minor));
+    const auto builtins =
+        std::filesystem::path(library.path())
+            .replace_filename(text_of("libnvrtc-builtins.so.{}.{}", major, minor));
     dlopen(builtins.c_str(), RTLD_NOW | RTLD_LOCAL);
   }
 
@@ -95,16 +99,17 @@ std::string architecture_to_compile(const CompileRequest& request) {
   if (request.allow_portable_code && later != known.begin()) {
     return text_of("compute_{}", later[-1]);
   }
-  throw BackendError(text_of("NVRTC {}.{} cannot compile for {}; it knows sm_{}", nvrtc().major, nvrtc().minor,
-                                 request.target.architecture, joined(known, ", sm_")));
+  throw BackendError(text_of("NVRTC {}.{} cannot compile for {}; it knows sm_{}", nvrtc().major,
+                             nvrtc().minor, request.target.architecture, joined(known, ", sm_")));
 }
 
 }  // namespace
 
 Binary compile(const CompileRequest& request) {
   const std::string architecture = architecture_to_compile(request);
-  std::vector<std::string> options = {"--gpu-architecture=" + architecture, "--std=c++20", "--device-as-default-execution-space",
-                                      "--no-source-include", "--modify-stack-limit=false", "--disable-warnings"};
+  std::vector<std::string> options = {"--gpu-architecture=" + architecture,  "--std=c++20",
+                                      "--device-as-default-execution-space", "--no-source-include",
+                                      "--modify-stack-limit=false",          "--disable-warnings"};
   if (request.fast_math) {
     options.insert(options.end(), {"--use_fast_math", "--ftz=false"});
   } else {
@@ -118,7 +123,8 @@ Binary compile(const CompileRequest& request) {
     options.emplace_back("--no-cache");
   }
   const LocaleGuard locale;
-  return nvrtc().api.compile(request.source, options, architecture.starts_with("sm_") ? "CUBIN" : "PTX");
+  return nvrtc().api.compile(request.source, options,
+                             architecture.starts_with("sm_") ? "CUBIN" : "PTX");
 }
 
 }  // namespace weft::detail::cuda

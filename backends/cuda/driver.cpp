@@ -1,11 +1,10 @@
 #include "backends/cuda/driver.hpp"
 
-
 #include <array>
 
 #include "backends/shared_library.hpp"
-#include "weft/error.hpp"
 #include "core/text.hpp"
+#include "weft/error.hpp"
 
 #define WEFT_QUOTE(name) #name
 
@@ -26,10 +25,10 @@ void Driver::fail(CUresult status, std::string_view action) const {
   cuGetErrorName(status, &name);
   cuGetErrorString(status, &text);
   cuDriverGetVersion(&version);
-  throw BackendError(text_of("cannot {}: {} ({}; the driver supports CUDA {}.{}, weft was built with {}.{})", action,
-                                 text == nullptr ? "unknown error" : text,
-                                 name == nullptr ? std::to_string(status) : name, version / 1000,
-                                 version % 1000 / 10, CUDA_VERSION / 1000, CUDA_VERSION % 1000 / 10));
+  throw BackendError(text_of(
+      "cannot {}: {} ({}; the driver supports CUDA {}.{}, weft was built with {}.{})", action,
+      text == nullptr ? "unknown error" : text, name == nullptr ? std::to_string(status) : name,
+      version / 1000, version % 1000 / 10, CUDA_VERSION / 1000, CUDA_VERSION % 1000 / 10));
 }
 
 }  // namespace weft::detail::cuda

@@ -7,8 +7,8 @@
 #include "backends/cuda/driver.hpp"
 #include "backends/cuda/target.hpp"
 #include "backends/gpu_runtime.hpp"
-#include "weft/error.hpp"
 #include "core/text.hpp"
+#include "weft/error.hpp"
 
 namespace weft::detail {
 namespace {
@@ -92,7 +92,8 @@ class CudaRuntime final : public GpuRuntime {
     const ContextScope scope(driver_, gpus_[device]);
     const RelaxedCapture relaxed(driver_);
     CUdeviceptr memory = 0;
-    driver_.check(driver_.cuMemAlloc(&memory, bytes), text_of("allocate {} bytes on {}", bytes, name(device)));
+    driver_.check(driver_.cuMemAlloc(&memory, bytes),
+                  text_of("allocate {} bytes on {}", bytes, name(device)));
     return reinterpret_cast<void*>(memory);  // NOLINT(performance-no-int-to-ptr)
   }
 
@@ -106,7 +107,8 @@ class CudaRuntime final : public GpuRuntime {
 
   void upload(int device, void* to, const void* from, std::size_t bytes) override {
     const ContextScope scope(driver_, gpus_[device]);
-    driver_.check(driver_.cuMemcpyHtoD(reinterpret_cast<CUdeviceptr>(to), from, bytes), "copy to the GPU");
+    driver_.check(driver_.cuMemcpyHtoD(reinterpret_cast<CUdeviceptr>(to), from, bytes),
+                  "copy to the GPU");
     // The copy may still be in flight, and a non-blocking stream would not wait for it.
     wait(device, nullptr);
   }
@@ -114,17 +116,20 @@ class CudaRuntime final : public GpuRuntime {
   void download(int device, void* to, const void* from, std::size_t bytes) override {
     const ContextScope scope(driver_, gpus_[device]);
     driver_.check(driver_.cuCtxSynchronize(), "wait for the GPU");
-    driver_.check(driver_.cuMemcpyDtoH(to, reinterpret_cast<CUdeviceptr>(from), bytes), "copy from the GPU");
+    driver_.check(driver_.cuMemcpyDtoH(to, reinterpret_cast<CUdeviceptr>(from), bytes),
+                  "copy from the GPU");
   }
 
   bool can_reach(int device, u64 address) override {
     const ContextScope scope(driver_, gpus_[device]);
     CUdeviceptr mapped = 0;
-    if (driver_.cuPointerGetAttribute(&mapped, CU_POINTER_ATTRIBUTE_DEVICE_POINTER, address) == CUDA_SUCCESS) {
+    if (driver_.cuPointerGetAttribute(&mapped, CU_POINTER_ATTRIBUTE_DEVICE_POINTER, address) ==
+        CUDA_SUCCESS) {
       return true;
     }
     CUmemorytype type{};
-    const bool pageable = driver_.cuPointerGetAttribute(&type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, address) != CUDA_SUCCESS;
+    const bool pageable = driver_.cuPointerGetAttribute(&type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
+                                                        address) != CUDA_SUCCESS;
     return pageable && gpus_[device].reads_pageable_memory;
   }
 
@@ -152,9 +157,11 @@ class CudaRuntime final : public GpuRuntime {
     const RelaxedCapture relaxed(driver_);
     CUlibrary library = nullptr;
     CUkernel kernel = nullptr;
-    driver_.check(driver_.cuLibraryLoadData(&library, binary.data(), nullptr, nullptr, 0, nullptr, nullptr, 0),
+    driver_.check(driver_.cuLibraryLoadData(&library, binary.data(), nullptr, nullptr, 0, nullptr,
+                                            nullptr, 0),
                   "load a compiled kernel");
-    driver_.check(driver_.cuLibraryGetKernel(&kernel, library, kernel_symbol), "find a compiled kernel");
+    driver_.check(driver_.cuLibraryGetKernel(&kernel, library, kernel_symbol),
+                  "find a compiled kernel");
     return kernel;
   }
 
@@ -163,12 +170,13 @@ class CudaRuntime final : public GpuRuntime {
               void** parameters) override {
     const ContextScope scope(driver_, gpus_[device]);
     if (lambda == nullptr) {
-      driver_.check(driver_.cuLaunchKernel(static_cast<CUfunction>(const_cast<void*>(kernel)), grid.blocks, 1, 1, grid.threads, 1, 1, 0,
-                                           handle_of(stream), parameters, nullptr),
-                    "launch a kernel");
+      driver_.check(
+          driver_.cuLaunchKernel(static_cast<CUfunction>(const_cast<void*>(kernel)), grid.blocks, 1,
+                                 1, grid.threads, 1, 1, 0, handle_of(stream), parameters, nullptr),
+          "launch a kernel");
     } else if (const char* error = lambda(grid, handle_of(stream), parameters)) {
       throw BackendError(text_of("cannot launch a lambda on {}, which is {}: {}", name(device),
-                                     target(device).architecture, error));
+                                 target(device).architecture, error));
     }
   }
 
@@ -183,9 +191,11 @@ class CudaRuntime final : public GpuRuntime {
     driver_.check(driver_.cuDeviceGetName(model.data(), model.size(), gpu.handle), "query a GPU");
     gpu.name = text_of("GPU {} ({})", index, model.data());
 
-    const std::string architecture = text_of("sm_{}{}", attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR),
-                    attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR));
-    gpu.target = cuda::parse_target(architecture).value_or(Target{Vendor::nvidia, architecture, 1, 1, {}});
+    const std::string architecture =
+        text_of("sm_{}{}", attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR),
+                attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR));
+    gpu.target =
+        cuda::parse_target(architecture).value_or(Target{Vendor::nvidia, architecture, 1, 1, {}});
     gpu.target.wave_size = attribute(CU_DEVICE_ATTRIBUTE_WARP_SIZE);
     gpu.target.compute_units = attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
     gpu.reads_pageable_memory = attribute(CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS) != 0;

@@ -18,8 +18,8 @@ struct Generation {
 
 // Only sm_90 is measured, on an H100. The others take its figures, except that sm_100 keeps twice
 // the bytes in flight for its twice as fast memory.
-constexpr Tuning hopper{.block_threads = 256, .thread_bytes = 32, .vector_bytes = 32};
-constexpr Tuning blackwell{.block_threads = 256, .thread_bytes = 64, .vector_bytes = 32};
+constexpr Tuning hopper{.block_threads = 128, .thread_bytes = 32, .vector_bytes = 32};
+constexpr Tuning blackwell{.block_threads = 128, .thread_bytes = 64, .vector_bytes = 32};
 
 constexpr std::array generations = {
     Generation{120, 170, hopper}, Generation{100, 148, blackwell}, Generation{90, 132, hopper},
@@ -45,7 +45,8 @@ std::optional<Target> parse_target(std::string_view name) {
   }
   for (const Generation& generation : generations) {
     if (number >= generation.first_architecture) {
-      return Target{Vendor::nvidia, std::string(name), 32, generation.compute_units, generation.tuning};
+      return Target{Vendor::nvidia, std::string(name), 32, generation.compute_units,
+                    generation.tuning};
     }
   }
   return std::nullopt;

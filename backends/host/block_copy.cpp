@@ -73,11 +73,13 @@ WEFT_FOR_AVX2 void stream_lines(std::byte* to, const std::byte* from, i64 bytes)
 
 }  // namespace
 
-void gather(std::byte* dense, const std::byte* strided, BlockStrides strides, Block block, int size) {
+void gather(std::byte* dense, const std::byte* strided, BlockStrides strides, Block block,
+            int size) {
   block_copier(size)(dense, {size, size * block.columns}, strided, strides, block);
 }
 
-void scatter(std::byte* strided, const std::byte* dense, BlockStrides strides, Block block, int size) {
+void scatter(std::byte* strided, const std::byte* dense, BlockStrides strides, Block block,
+             int size) {
   block_copier(size)(strided, strides, dense, {size, size * block.columns}, block);
 }
 
@@ -85,7 +87,8 @@ void stream_out(std::byte* to, const std::byte* from, i64 bytes) {
   i64 done = 0;
 #ifdef __x86_64__
   if (host_instruction_set() != InstructionSet::baseline) {
-    const i64 head = std::min(bytes, static_cast<i64>(-reinterpret_cast<std::uintptr_t>(to) % line_bytes));
+    const i64 head =
+        std::min(bytes, static_cast<i64>(-reinterpret_cast<std::uintptr_t>(to) % line_bytes));
     const i64 lines = (bytes - head) / line_bytes * line_bytes;
     std::memcpy(to, from, head);
     stream_lines(to + head, from + head, lines);

@@ -21,8 +21,10 @@ struct BlockStrides {
   i64 row;
 };
 
-void gather(std::byte* dense, const std::byte* strided, BlockStrides strides, Block block, int size);
-void scatter(std::byte* strided, const std::byte* dense, BlockStrides strides, Block block, int size);
+void gather(std::byte* dense, const std::byte* strided, BlockStrides strides, Block block,
+            int size);
+void scatter(std::byte* strided, const std::byte* dense, BlockStrides strides, Block block,
+             int size);
 
 /// A copy that goes around the cache, so the destination is not read from memory first.
 void stream_out(std::byte* to, const std::byte* from, i64 bytes);

@@ -44,12 +44,14 @@ int run(std::vector<std::string> command, const std::string& log_path, int& stat
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, log_path.c_str(), O_WRONLY | O_CREAT | O_TRUNC, 0600);
+  posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, log_path.c_str(),
+                                   O_WRONLY | O_CREAT | O_TRUNC, 0600);
   posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
   std::vector<std::string> variables = child_environment();
   pid_t child = 0;
-  const int error = posix_spawnp(&child, command[0].c_str(), &actions, nullptr, null_terminated(command).data(),
-                                 null_terminated(variables).data());
+  const int error =
+      posix_spawnp(&child, command[0].c_str(), &actions, nullptr, null_terminated(command).data(),
+                   null_terminated(variables).data());
   posix_spawn_file_actions_destroy(&actions);
   // Where the program ignores SIGCHLD this waits but gives no status, and the output file decides.
   while (error == 0 && waitpid(child, &status, 0) < 0 && errno == EINTR) {
@@ -59,10 +61,14 @@ int run(std::vector<std::string> command, const std::string& log_path, int& stat
 
 std::vector<std::string> compiler_options(const CompileRequest& request) {
   // Neither errno nor the floating-point flags can be read from a map, and both stop vectorising.
-  std::vector<std::string> options = {"-std=c++20", "-O3", "-shared", "-fPIC", "-pipe", "-w", "-nostdinc",
-                                      "-fvisibility=hidden", "-fno-exceptions", "-fno-rtti", "-fno-math-errno",
-                                      "-fno-trapping-math", "-Wl,-z,defs",
-                                      request.fast_math ? "-ffp-contract=fast" : "-ffp-contract=off"};
+  std::vector<std::string> options = {
+      "-std=c++20",      "-O3",
+      "-shared",         "-fPIC",
+      "-pipe",           "-w",
+      "-nostdinc",       "-fvisibility=hidden",
+      "-fno-exceptions", "-fno-rtti",
+      "-fno-math-errno", "-fno-trapping-math",
+      "-Wl,-z,defs",     request.fast_math ? "-ffp-contract=fast" : "-ffp-contract=off"};
   if (request.target.architecture.starts_with("x86-64")) {
     options.push_back("-march=" + request.target.architecture);
   }
@@ -78,10 +84,13 @@ Binary compile(const CompileRequest& request) {
   }
   std::vector<std::string> command = compiler_options(request);
   command.insert(command.begin(), "");
-  command.insert(command.end(), {"-I", folder.path("include"), folder.write("kernel.cpp", request.source), "-o", folder.path("kernel.so")});
+  command.insert(command.end(),
+                 {"-I", folder.path("include"), folder.write("kernel.cpp", request.source), "-o",
+                  folder.path("kernel.so")});
 
   const std::string& chosen = environment().host_compiler;
-  const auto candidates = chosen.empty() ? std::vector<std::string>{"c++", "g++", "clang++"} : std::vector{chosen};
+  const auto candidates =
+      chosen.empty() ? std::vector<std::string>{"c++", "g++", "clang++"} : std::vector{chosen};
   int status = 0;
   int error = 0;
   for (const std::string& candidate : candidates) {
@@ -92,8 +101,10 @@ Binary compile(const CompileRequest& request) {
     }
   }
   if (error != 0) {
-    throw BackendError(text_of("cannot run a C++ compiler for source text on the CPU ({}; WEFT_HOST_COMPILER may name one): {}",
-                                   joined(candidates, ", "), std::generic_category().message(error)));
+    throw BackendError(
+        text_of("cannot run a C++ compiler for source text on the CPU ({}; WEFT_HOST_COMPILER may "
+                "name one): {}",
+                joined(candidates, ", "), std::generic_category().message(error)));
   }
   if (WIFSIGNALED(status)) {
     throw BackendError(text_of("{} was stopped by signal {}", command[0], WTERMSIG(status)));

@@ -18,7 +18,10 @@ constexpr i64 buffer_alignment = 64;
 /// Less than this is done sooner than another thread wakes.
 constexpr i64 min_thread_elements = 1 << 15;
 
-i64 env(const char* name, i64 fallback) { const char* v = getenv(name); return v ? atoll(v) : fallback; }
+i64 env(const char* name, i64 fallback) {
+  const char* v = getenv(name);
+  return v ? atoll(v) : fallback;
+}
 
 /// How one operand reaches the kernel.
 struct Route {
@@ -46,7 +49,8 @@ class Schedule {
       widest = std::max(widest, stored);
     }
     const i64 usable = arena_bytes - (2 * buffer_alignment * problem.operands.size());
-    capacity_ = std::min(env("X_BLOCK", 2048) / widest, static_cast<i64>(std::bit_floor<u64>(usable / element_bytes)));
+    capacity_ = std::min(env("X_BLOCK", 2048) / widest,
+                         static_cast<i64>(std::bit_floor<u64>(usable / element_bytes)));
     full_.columns = std::min(problem.extents[0], capacity_);
     full_.rows = std::min(extent(1), capacity_ / full_.columns);
     for (int i = 0; i < problem.operands.size(); ++i) {
@@ -85,8 +89,11 @@ class Schedule {
     }
     route.is_dense = operand.is_tensor() && route.strides.column == route.stored_size &&
                      (full_.rows == 1 || route.strides.row == full_.columns * route.stored_size);
-    route.is_also_input = is_output && std::any_of(problem_.operands.begin() + problem_.outputs, problem_.operands.end(),
-                    [&](const MapOperand& input) { return same_elements(problem_, operand, input); });
+    route.is_also_input =
+        is_output && std::any_of(problem_.operands.begin() + problem_.outputs,
+                                 problem_.operands.end(), [&](const MapOperand& input) {
+                                   return same_elements(problem_, operand, input);
+                                 });
     route.is_streamed = is_output && route.is_dense && !route.is_also_input &&
                         problem_.count * route.stored_size >= env("X_STREAM", 32 << 20);
     return route;
@@ -105,7 +112,8 @@ class Worker {
       : schedule_(schedule), kernel_(kernel), function_(function) {
     std::byte* next = arena_.data();
     const auto take = [&](int size) {
-      const i64 bytes = (schedule.capacity() * size + buffer_alignment - 1) / buffer_alignment * buffer_alignment;
+      const i64 bytes =
+          (schedule.capacity() * size + buffer_alignment - 1) / buffer_alignment * buffer_alignment;
       return std::exchange(next, next + bytes);
     };
     for (const Route& route : schedule.routes()) {
@@ -163,7 +171,8 @@ class Worker {
       if (address != staging.address || block != staging.block) {
         staging.address = address;
         staging.block = block;
-        blocks_[i] = i < problem.outputs ? place_output(route, staging) : stage_input(route, staging);
+        blocks_[i] =
+            i < problem.outputs ? place_output(route, staging) : stage_input(route, staging);
       }
     }
     kernel_.loop(function_, blocks_.data(), block.count());
@@ -190,7 +199,8 @@ class Worker {
     if (operand.use == Use::index) {
       write_indices(route, staging);
     } else if (!route.is_dense) {
-      const std::byte* source = operand.is_tensor() ? pointer(staging.address)
+      const std::byte* source = operand.is_tensor()
+                                    ? pointer(staging.address)
                                     : reinterpret_cast<const std::byte*>(operand.payload.data());
       gather(dense, source, route.strides, staging.block, route.stored_size);
     }
@@ -202,7 +212,8 @@ class Worker {
   }
 
   static void* place_output(const Route& route, const Staging& staging) {
-    const bool direct = route.is_dense && route.convert == nullptr && !route.is_streamed && !route.is_also_input;
+    const bool direct =
+        route.is_dense && route.convert == nullptr && !route.is_streamed && !route.is_also_input;
     return direct ? pointer(staging.address) : staging.converted;
   }
 

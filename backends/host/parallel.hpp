@@ -17,7 +17,8 @@ int available_threads();
 template <class Work>
 void parallel_ranges(i64 count, i64 most_threads, const Work& work) {
   const i64 wanted = std::min(count, most_threads);
-  const int threads = wanted <= 1 ? 1 : static_cast<int>(std::min<i64>(wanted, available_threads()));
+  const int threads =
+      wanted <= 1 ? 1 : static_cast<int>(std::min<i64>(wanted, available_threads()));
   if (threads == 1) {
     work(0, count);
     return;
@@ -26,7 +27,9 @@ void parallel_ranges(i64 count, i64 most_threads, const Work& work) {
 #pragma omp parallel num_threads(threads)
   {
     const i64 team = omp_get_num_threads();
-    const auto start_of = [&](i64 thread) { return (count / team * thread) + std::min(thread, count % team); };
+    const auto start_of = [&](i64 thread) {
+      return (count / team * thread) + std::min(thread, count % team);
+    };
     try {
       work(start_of(omp_get_thread_num()), start_of(omp_get_thread_num() + 1));
     } catch (...) {

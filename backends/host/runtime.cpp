@@ -12,8 +12,8 @@
 #include "backends/host/scratch_folder.hpp"
 #include "backends/host/target.hpp"
 #include "backends/shared_library.hpp"
-#include "weft/error.hpp"
 #include "core/text.hpp"
+#include "weft/error.hpp"
 
 namespace weft::detail {
 namespace {
@@ -55,9 +55,12 @@ class HostRuntime final : public Runtime {
   const void* load(int /*device*/, const Binary& binary) override {
     const host::ScratchFolder folder;
     // The loader would take a path that it has seen before for the same library.
-    const std::string path = folder.write(text_of("kernel-{}.so", loads_++),
-                                          {reinterpret_cast<const char*>(binary.data()), binary.size()});
-    return SharedLibrary("a compiled CPU kernel (TMPDIR must allow programs to run)", std::array{path}).symbol(kernel_symbol);
+    const std::string path =
+        folder.write(text_of("kernel-{}.so", loads_++),
+                     {reinterpret_cast<const char*>(binary.data()), binary.size()});
+    return SharedLibrary("a compiled CPU kernel (TMPDIR must allow programs to run)",
+                         std::array{path})
+        .symbol(kernel_symbol);
   }
 
   void run_map(int /*device*/, void* /*stream*/, const MapProblem& problem, const MapPlan& /*plan*/,

@@ -1,21 +1,20 @@
 #include "backends/host/scratch_folder.hpp"
 
-
 #include <cerrno>
 #include <cstdlib>
 #include <fstream>
 #include <iterator>
 #include <system_error>
 
-#include "weft/error.hpp"
 #include "core/text.hpp"
+#include "weft/error.hpp"
 
 namespace weft::detail::host {
 namespace {
 
 [[noreturn]] void fail(std::string_view action, const std::string& path) {
-  throw BackendError(text_of("the CPU's JIT cannot {} {}: {} (TMPDIR chooses the folder)", action, path,
-                                 std::generic_category().message(errno)));
+  throw BackendError(text_of("the CPU's JIT cannot {} {}: {} (TMPDIR chooses the folder)", action,
+                             path, std::generic_category().message(errno)));
 }
 
 }  // namespace

@@ -21,7 +21,8 @@ const char* architecture() {
 }  // namespace
 
 const Target& target() {
-  static const auto* const cpu = new Target{Vendor::cpu, architecture(), 1, omp_get_num_procs(), {}};
+  static const auto* const cpu =
+      new Target{Vendor::cpu, architecture(), 1, omp_get_num_procs(), {}};
   return *cpu;
 }
 

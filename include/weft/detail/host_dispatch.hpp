@@ -35,10 +35,12 @@ struct HostLoops {
   WEFT_HOST_LOOP static void baseline(const void* function, void* const* blocks, i64 count) {
     MapLoop<Body>::run(Body(function), blocks, count);
   }
-  WEFT_HOST_LOOP WEFT_FOR_AVX2 static void avx2(const void* function, void* const* blocks, i64 count) {
+  WEFT_HOST_LOOP WEFT_FOR_AVX2 static void avx2(const void* function, void* const* blocks,
+                                                i64 count) {
     MapLoop<Body>::run(Body(function), blocks, count);
   }
-  WEFT_HOST_LOOP WEFT_FOR_AVX512 static void avx512(const void* function, void* const* blocks, i64 count) {
+  WEFT_HOST_LOOP WEFT_FOR_AVX512 static void avx512(const void* function, void* const* blocks,
+                                                    i64 count) {
     MapLoop<Body>::run(Body(function), blocks, count);
   }
 

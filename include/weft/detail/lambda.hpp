@@ -13,6 +13,8 @@
 namespace weft::detail {
 
 inline constexpr int lambda_block_threads = 256;
+/// Past this, a slot takes so many registers that too few threads stay resident.
+inline constexpr int max_slot_bytes = 256;
 
 struct Grid {
   u32 blocks;
@@ -27,6 +29,7 @@ struct LambdaKernel {
   int vector;
   int unroll;
   int rank;
+  /// Only the general kernel has 64-bit offsets.
   bool is_general;
   /// The stored dtypes that it serves, for each operand.
   const DTypeSet* dtypes;

@@ -45,8 +45,9 @@ template <class Function, class Call, class... Declared, class... Produced, int.
 class LambdaBody<Function, Call, List<Declared...>, List<Produced...>, Indices<Output...>> {
   static_assert((Element<Declared> && ...),
                 "weft: each parameter of the function must be a number of one of weft's dtypes");
-  static_assert(sizeof...(Produced) > 0 && (Element<Produced> && ...),
-                "weft: the function must return a number of one of weft's dtypes, or a tuple of them");
+  static_assert(
+      sizeof...(Produced) > 0 && (Element<Produced> && ...),
+      "weft: the function must return a number of one of weft's dtypes, or a tuple of them");
 
  public:
   using Parameters = List<Canonical<Declared>...>;

@@ -16,37 +16,31 @@
 
 namespace weft::detail {
 
+/// A thread's stores are fastest when each output takes exactly one wide access, so the fast
+/// kernels differ in the size of the outputs.
 enum class Coverage : u8 {
-  own,      ///< The function's own types.
-  halves,   ///< f16 or bf16 wherever it has a float.
-  mixed,    ///< Any mix of those, and of the types that the call names.
-  general,  ///< Every dtype that converts.
+  halves,         ///< f16 or bf16 wherever the function has a float, which takes fewest registers.
+  named_outputs,  ///< As `fast`, with outputs of the types that the call names.
+  half_outputs,   ///< As `fast`, with outputs of f16 or bf16 for a float.
+  fast,           ///< Its own types, f16 and bf16 for a float, and the named types.
+  general,        ///< Every dtype that converts, and offsets of 64 bits.
 };
 
 constexpr DTypeSet stored_dtypes(Coverage coverage, DType own, bool is_output, DTypeSet named) {
-  constexpr DTypeSet halves = set_of(DType::f16, DType::bf16);
   DTypeSet convertible = all_dtypes;
   if (is_output == (kind_of(own) == Kind::complex)) {
     convertible = is_output ? complex_dtypes : all_dtypes & ~complex_dtypes;
   }
-  switch (coverage) {
-    case Coverage::own:
-      return set_of(own);
-    case Coverage::halves:
-      return own == DType::f32 ? halves : set_of(own);
-    case Coverage::mixed:
-      return set_of(own) | (own == DType::f32 ? halves : 0) | (named & convertible);
-    default:
-      return convertible;
+  named &= convertible;
+  const DTypeSet halves = own == DType::f32 ? set_of(DType::f16, DType::bf16) : 0;
+  if (is_output && coverage == Coverage::named_outputs && named != 0) {
+    return named;
   }
-}
-
-constexpr int narrowest_element(DTypeSet set) {
-  int narrowest = widest_access;
-  for (; set != 0; set &= set - 1) {
-    narrowest = std::min(narrowest, size_of(first_of(set)));
+  if (halves != 0 &&
+      (coverage == Coverage::halves || (is_output && coverage == Coverage::half_outputs))) {
+    return halves;
   }
-  return narrowest;
+  return coverage == Coverage::general ? convertible : set_of(own) | halves | named;
 }
 
 /// The kernel's figures that need no GPU compiler.
@@ -66,29 +60,32 @@ struct LambdaShape<Function, Indexed, Named, Covers, Body, Indices<Operand...>> 
       (Operand == index
            ? set_of(DType::i64)
            : stored_dtypes(Covers, MapLoop<Body>::dtypes[Operand], Operand < outputs, Named))...};
+  static constexpr std::array<int, operands> element_bytes = {
+      (Operand == index ? 0 : widest_element(dtypes[Operand]))...};
 
   static constexpr int choose_vector() {
-    const DTypeSet stored = ((Operand == index ? 0 : dtypes[Operand]) | ...);
-    const int slot_bytes = ((Operand == index ? 0 : widest_element(dtypes[Operand])) + ...);
-    int elements = is_general ? 4 : widest_access / narrowest_element(stored);
-    // Past these, a slot takes so many registers that too few threads stay resident.
-    while (elements > 1 && (elements * widest_element(stored) > (is_general ? 32 : 64) || elements * slot_bytes > 256)) {
+    const int widest_output = std::max({(Operand < outputs ? element_bytes[Operand] : 0)...});
+    const int widest = std::max({element_bytes[Operand]...});
+    int elements = is_general ? 4 : widest_access / widest_output;
+    while (elements > 1 &&
+           (elements * widest > 64 || elements * (element_bytes[Operand] + ...) > max_slot_bytes)) {
       elements /= 2;
     }
     return elements;
   }
 
   static constexpr int vector = choose_vector();
-  static constexpr int input_bytes =
-      vector * ((Operand < outputs || Operand == index ? 0 : widest_element(dtypes[Operand])) + ...);
-#ifndef WEFT_X_BYTES
-#define WEFT_X_BYTES 32
-#endif
-  static constexpr int unroll = !is_general && input_bytes < WEFT_X_BYTES ? 2 : 1;
-  static constexpr int rank = rank_capacity(operands, sizeof(Function) + alignof(Function));
-  static_assert(rank >= 1, "weft: the function's captures do not fit in a kernel's 4,096 bytes of arguments");
+  /// One input alone does not keep enough bytes in flight.
+  static constexpr int unroll =
+      !is_general && Body::Parameters::size - (Indexed ? 1 : 0) <= 1 ? 2 : 1;
+  static constexpr int rank =
+      rank_capacity(operands, is_general, sizeof(Function) + alignof(Function));
+  static_assert(rank >= 1,
+                "weft: the function's captures do not fit in a kernel's 4,096 bytes of arguments");
 
-  using Policies = List<Conditional<Operand == index, IndexOperand, RuntimeOperand<dtypes[Operand], is_general>>...>;
+  using Kernel = MapShape<vector, unroll, rank, false, Conditional<is_general, u64, u32>>;
+  using Policies = List<
+      Conditional<Operand == index, IndexOperand, RuntimeOperand<dtypes[Operand], is_general>>...>;
 };
 
 // Without this, link order would decide whether a call in a .cu file gets GPU code.
@@ -97,15 +94,18 @@ inline namespace WEFT_COMPILER {
 #if WEFT_HAS_GPU_COMPILER
 template <class Function, class Shape, class Policies>
 WEFT_KERNEL(lambda_block_threads)
-lambda_map(const WEFT_GRID_CONSTANT MapArguments<Policies::size, Shape::rank> arguments,
+lambda_map(const
+           WEFT_GRID_CONSTANT MapArguments<typename Shape::Offset, Policies::size, Shape::rank>
+               arguments,
            const WEFT_GRID_CONSTANT Function function) {
   MapKernel<LambdaBody<Function>, Shape, Policies>::run(arguments, LambdaBody<Function>(&function));
 }
 
 template <class Function, class Shape, class Policies>
 const char* launch_lambda_map(Grid grid, void* stream, void** parameters) {
-  return launch_with_user_runtime(reinterpret_cast<const void*>(&lambda_map<Function, Shape, Policies>),
-                                  grid, stream, parameters);
+  return launch_with_user_runtime(
+      reinterpret_cast<const void*>(&lambda_map<Function, Shape, Policies>), grid, stream,
+      parameters);
 }
 #endif
 
@@ -113,10 +113,10 @@ template <class Function, class Shape>
 constexpr LambdaKernel lambda_kernel() {
   GpuLauncher launch = nullptr;
 #if WEFT_HAS_GPU_COMPILER
-  launch = launch_lambda_map<Function, MapShape<Shape::vector, Shape::unroll, Shape::rank, false, u64>,
-                             typename Shape::Policies>;
+  launch = launch_lambda_map<Function, typename Shape::Kernel, typename Shape::Policies>;
 #endif
-  return {Shape::vector, Shape::unroll, Shape::rank, Shape::is_general, Shape::dtypes.data(), launch};
+  return {Shape::vector,     Shape::unroll,        Shape::rank,
+          Shape::is_general, Shape::dtypes.data(), launch};
 }
 
 template <class Function, bool Indexed, class... Stored>
@@ -131,17 +131,15 @@ Lambda describe_lambda() {
                 "weft: a map takes at most 32 operands");
 
   constexpr DTypeSet named = set_of(dtype_of<Stored>...);
+  // Those that come out the same are one instantiation.
   static constexpr std::array gpu = {
-#ifdef WEFT_X_OWN
-      lambda_kernel<Function, LambdaShape<Function, Indexed, named, Coverage::own>>(),
-#endif
-#ifdef WEFT_X_HALVES
       lambda_kernel<Function, LambdaShape<Function, Indexed, named, Coverage::halves>>(),
-#endif
-      lambda_kernel<Function, LambdaShape<Function, Indexed, named, Coverage::mixed>>(),
-#ifndef WEFT_X_NO_GENERAL
+      lambda_kernel<Function,
+                    LambdaShape<Function, Indexed, named,
+                                named == 0 ? Coverage::half_outputs : Coverage::named_outputs>>(),
+      lambda_kernel<Function, LambdaShape<Function, Indexed, named, Coverage::half_outputs>>(),
+      lambda_kernel<Function, LambdaShape<Function, Indexed, named, Coverage::fast>>(),
       lambda_kernel<Function, LambdaShape<Function, Indexed, named, Coverage::general>>(),
-#endif
   };
 
   HostLoop loop = nullptr;

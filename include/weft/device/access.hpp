@@ -7,138 +7,165 @@
 
 namespace weft::detail {
 
-/// Calls `visit` with the type of `dtype`, which is in `Set`.
+/// Calls `visit` with the type of the dtype in `flags`, which is in `Set`.
 template <DTypeSet Set, class Visitor>
-WEFT_DEVICE void with_type(DType dtype, Visitor visit) {
-  constexpr DType first = first_of(Set);
-  constexpr DTypeSet rest = Set & ~set_of(first);
-  if (rest == 0 || dtype == first) {
-    visit(Identity<TypeOf<first>>{});
-  } else if constexpr (rest != 0) {
-    with_type<rest>(dtype, visit);
+WEFT_DEVICE void with_type(u32 flags, Visitor visit) {
+  constexpr DTypeSet lower = lower_half(Set);
+  if constexpr (lower == 0) {
+    visit(Identity<TypeOf<first_of(Set)>>{});
+  } else if ((flags & lower) != 0) {
+    with_type<lower>(flags, visit);
+  } else {
+    with_type<Set & ~lower>(flags, visit);
   }
 }
 
-/// Calls `visit` with some type of the size and alignment of `dtype`, which is in `Set`.
+/// Calls `visit` with some type of the size and alignment of the dtype in `flags`.
 template <DTypeSet Set, class Visitor>
-WEFT_DEVICE void with_layout(DType dtype, Visitor visit) {
-  constexpr DType first = first_of(Set);
-  constexpr DTypeSet alike = laid_out_like(Set, first);
-  if (alike == Set || contains(alike, dtype)) {
-    visit(Identity<TypeOf<first>>{});
+WEFT_DEVICE void with_layout(u32 flags, Visitor visit) {
+  constexpr DTypeSet alike = laid_out_like(Set, first_of(Set));
+  if (alike == Set || (flags & alike) != 0) {
+    visit(Identity<TypeOf<first_of(Set)>>{});
   } else if constexpr (alike != Set) {
-    with_layout<Set & ~alike>(dtype, visit);
+    with_layout<Set & ~alike>(flags, visit);
   }
 }
 
 template <DTypeSet Set, class T, int Count, class Raw>
-WEFT_DEVICE Lanes<T, Count> decode_any(DType dtype, const Raw& raw) {
+WEFT_DEVICE Lanes<T, Count> decode_any(u32 flags, const Raw& raw) {
   Lanes<T, Count> values;
-  with_type<Set>(dtype, [&](auto type) { decode<typename decltype(type)::Type>(raw.word, values); });
+  with_type<Set>(flags,
+                 [&](auto type) { decode<typename decltype(type)::Type>(raw.word, values); });
   return values;
 }
 
 template <DTypeSet Set, class Raw, class T, int Count>
-WEFT_DEVICE Raw encode_any(DType dtype, const Lanes<T, Count>& values) {
+WEFT_DEVICE Raw encode_any(u32 flags, const Lanes<T, Count>& values) {
   Raw raw{};
-  with_type<Set>(dtype, [&](auto type) { encode<typename decltype(type)::Type>(values, raw.word); });
+  with_type<Set>(flags,
+                 [&](auto type) { encode<typename decltype(type)::Type>(values, raw.word); });
   return raw;
 }
 
 template <DTypeSet Set, class T, int Count, class Raw>
-WEFT_OUTLINED Lanes<T, Count> shared_decode(DType dtype, Raw raw) {
-  return decode_any<Set, T, Count>(dtype, raw);
+WEFT_OUTLINED Lanes<T, Count> shared_decode(u32 flags, Raw raw) {
+  return decode_any<Set, T, Count>(flags, raw);
 }
 
 template <DTypeSet Set, class Raw, class T, int Count>
-WEFT_OUTLINED Raw shared_encode(DType dtype, Lanes<T, Count> values) {
-  return encode_any<Set, Raw>(dtype, values);
+WEFT_OUTLINED Raw shared_encode(u32 flags, Lanes<T, Count> values) {
+  return encode_any<Set, Raw>(flags, values);
 }
+
+/// Where one operand's share of a slot is.
+struct Place {
+  const OperandArgument& operand;
+  u64 address;
+  /// In bytes, from one element to the next.
+  i64 stride;
+  /// A vector, and not one element of a tail.
+  bool whole;
+};
 
 /// The accesses to an operand that is described by `Policy`, in slots of `Vector` elements.
 template <class Policy, int Vector>
-struct OperandAccess {
+class OperandAccess {
   static constexpr DTypeSet dtypes = Policy::dtypes;
+
+ public:
   using Raw = Words<Vector * widest_element(dtypes)>;
 
-  template <class Stored>
-  static constexpr int vector_step = Policy::vector_step < Vector * static_cast<int>(sizeof(Stored))
-                                         ? Policy::vector_step
-                                         : Vector * static_cast<int>(sizeof(Stored));
-  template <class Stored>
-  static constexpr int element_step =
-      Policy::element_step < static_cast<int>(sizeof(Stored)) ? alignof(Stored) : sizeof(Stored);
-
-  /// Issues the loads of `Count` elements: a whole vector, or the one element of a tail slot.
-  template <int Count>
-  static WEFT_DEVICE void fetch(const OperandArgument& operand, u64 address, i64 stride, Raw& raw) {
+  static WEFT_DEVICE void fetch(const Place& place, Raw& raw) {
     if constexpr (!Policy::is_index) {
-      const Access access = Policy::access(operand);
-      with_layout<dtypes>(operand.dtype, [&](auto type) {
+      WEFT_UNROLL
+      for (u32& word : raw.word) {
+        word = arbitrary_word();
+      }
+      const u32 flags = Policy::flags(place.operand);
+      with_layout<dtypes>(flags, [&](auto type) {
         using Stored = typename decltype(type)::Type;
         constexpr int size = sizeof(Stored);
-        if (Count == Vector && access == Access::vector) {
-          load_elements<1, Vector * size, vector_step<Stored>>(address, 0, raw.word);
-        } else if (access == Access::scalar) {
+        if (place.whole && (flags & flag_of(Access::vector)) != 0) {
+          load_elements<1, Vector * size, vector_step<Stored>>(place.address, 0, raw.word);
+        } else if ((flags & flag_of(Access::scalar)) != 0) {
           WEFT_UNROLL
           for (int i = 0; i < (size + 3) / 4; ++i) {
-            raw.word[i] = static_cast<u32>(operand.payload[i / 2] >> (i % 2 * 32));
+            raw.word[i] = static_cast<u32>(place.operand.payload[i / 2] >> (i % 2 * 32));
           }
-        } else if (Count == 1 || access == Access::broadcast) {
-          load_elements<1, size, element_step<Stored>>(address, 0, raw.word);
+        } else if (place.whole && (flags & flag_of(Access::strided)) != 0) {
+          load_elements<Vector, size, element_step<Stored>>(place.address, place.stride, raw.word);
         } else {
-          load_elements<Count, size, element_step<Stored>>(address, stride, raw.word);
+          load_elements<1, size, element_step<Stored>>(place.address, 0, raw.word);
         }
       });
     }
   }
 
   template <class T>
-  static WEFT_DEVICE Lanes<T, Vector> convert(const OperandArgument& operand, u64 address,
-                                              i64 stride, const Raw& raw) {
-    Lanes<T, Vector> values;
+  static WEFT_DEVICE Lanes<T, Vector> convert(const Place& place, Raw raw) {
+    const u32 flags = Policy::flags(place.operand);
+    const bool is_one_value = (flags & (flag_of(Access::broadcast) | flag_of(Access::scalar))) != 0;
     if constexpr (Policy::is_index) {
+      Lanes<T, Vector> indices;
       WEFT_UNROLL
       for (int i = 0; i < Vector; ++i) {
-        values.lane[i] = weft::cast<T>(static_cast<i64>(address) + (i * stride));
+        indices.lane[i] = weft::cast<T>(static_cast<i64>(place.address + (i * place.stride)));
       }
-      return values;
-    } else if constexpr (Policy::shares_conversions) {
-      values = shared_decode<dtypes, T, Vector>(operand.dtype, raw);
+      return indices;
+    } else if constexpr (Policy::is_fixed) {
+      return is_one_value ? repeat(weft::cast<T>(element_at<TypeOf<first_of(dtypes)>>(raw.word, 0)))
+                          : decode_any<dtypes, T, Vector>(flags, raw);
     } else {
-      values = decode_any<dtypes, T, Vector>(operand.dtype, raw);
-    }
-    const Access access = Policy::access(operand);
-    if (access == Access::broadcast || access == Access::scalar) {
-      WEFT_UNROLL
-      for (int i = 1; i < Vector; ++i) {
-        values.lane[i] = values.lane[0];
+      if (is_one_value) {
+        with_layout<dtypes>(flags, [&](auto type) {
+          repeat_first<sizeof(typename decltype(type)::Type), Vector>(raw.word);
+        });
+      }
+      if constexpr (Policy::shares_conversions) {
+        return shared_decode<dtypes, T, Vector>(flags, raw);
+      } else {
+        return decode_any<dtypes, T, Vector>(flags, raw);
       }
     }
-    return values;
   }
 
-  /// Converts and stores all of `values`, or only the first for a tail slot.
+  /// Converts and stores all of `values`, or only the first in a tail.
   template <class T>
-  static WEFT_DEVICE void store(const OperandArgument& operand, u64 address, i64 stride, bool whole,
-                                const Lanes<T, Vector>& values) {
+  static WEFT_DEVICE void store(const Place& place, const Lanes<T, Vector>& values) {
+    const u32 flags = Policy::flags(place.operand);
     Raw raw;
     if constexpr (Policy::shares_conversions) {
-      raw = shared_encode<dtypes, Raw>(operand.dtype, values);
+      raw = shared_encode<dtypes, Raw>(flags, values);
     } else {
-      raw = encode_any<dtypes, Raw>(operand.dtype, values);
+      raw = encode_any<dtypes, Raw>(flags, values);
     }
-    with_layout<dtypes>(operand.dtype, [&](auto type) {
+    with_layout<dtypes>(flags, [&](auto type) {
       using Stored = typename decltype(type)::Type;
       constexpr int size = sizeof(Stored);
-      if (whole && Policy::access(operand) == Access::vector) {
-        store_elements<1, Vector * size, vector_step<Stored>>(address, 0, raw.word);
-      } else if (whole) {
-        store_elements<Vector, size, element_step<Stored>>(address, stride, raw.word);
+      if (place.whole && (flags & flag_of(Access::vector)) != 0) {
+        store_elements<1, Vector * size, vector_step<Stored>>(place.address, 0, raw.word);
+      } else if (place.whole) {
+        store_elements<Vector, size, element_step<Stored>>(place.address, place.stride, raw.word);
       } else {
-        store_elements<1, size, element_step<Stored>>(address, 0, raw.word);
+        store_elements<1, size, element_step<Stored>>(place.address, 0, raw.word);
       }
     });
+  }
+
+ private:
+  template <class Stored, int Bytes = Vector * sizeof(Stored)>
+  static constexpr int vector_step = Policy::vector_step < Bytes ? Policy::vector_step : Bytes;
+  template <class Stored, int Bytes = sizeof(Stored)>
+  static constexpr int element_step = Policy::element_step < Bytes ? alignof(Stored) : Bytes;
+
+  template <class T>
+  static WEFT_DEVICE Lanes<T, Vector> repeat(T value) {
+    Lanes<T, Vector> values;
+    WEFT_UNROLL
+    for (T& lane : values.lane) {
+      lane = value;
+    }
+    return values;
   }
 };
 

@@ -49,7 +49,8 @@ WEFT_INLINE T extreme(T a, T b) {
   if constexpr (is_native_float<T>) {
     // Equal values can differ only in the sign of a zero.
     using Bits = Unsigned<sizeof(T)>;
-    const Bits tie = Larger ? bit_cast<Bits>(a) & bit_cast<Bits>(b) : bit_cast<Bits>(a) | bit_cast<Bits>(b);
+    const Bits tie =
+        Larger ? bit_cast<Bits>(a) & bit_cast<Bits>(b) : bit_cast<Bits>(a) | bit_cast<Bits>(b);
     const T ordered = blend(a == b, bit_cast<T>(tie), blend(Larger ? a > b : a < b, a, b));
     return blend(libm::isnan(SkipNan ? b : a), a, ordered);
   } else {
@@ -88,10 +89,10 @@ WEFT_INLINE T where(bool condition, A if_true, B if_false) {
   return condition ? weft::cast<T>(if_true) : weft::cast<T>(if_false);
 }
 
-#define WEFT_EXTREME(name, larger, skip_nan)                                         \
-  template <detail::Real A, detail::Real B, class T = detail::Common<A, B>>          \
-  WEFT_INLINE T name(A a, B b) {                                                     \
-    return detail::extreme<larger, skip_nan>(static_cast<T>(a), static_cast<T>(b));  \
+#define WEFT_EXTREME(name, larger, skip_nan)                                        \
+  template <detail::Real A, detail::Real B, class T = detail::Common<A, B>>         \
+  WEFT_INLINE T name(A a, B b) {                                                    \
+    return detail::extreme<larger, skip_nan>(static_cast<T>(a), static_cast<T>(b)); \
   }
 WEFT_EXTREME(maximum, true, false)
 WEFT_EXTREME(minimum, false, false)

@@ -12,10 +12,9 @@ WEFT_INLINE To float_to_integer(From value) {
   constexpr From lowest = static_cast<From>(lowest_integer<To>);
   // A power of two, so it is exact even where the highest integer is not.
   constexpr From past_highest = 2 * static_cast<From>((highest_integer<To> >> 1) + 1);
-  const bool too_high = value >= past_highest;
   const From bounded = blend(value < lowest, lowest, blend(value < past_highest, value, From{0}));
-  const To truncated = static_cast<To>(bounded);
-  return too_high ? highest_integer<To> : truncated;
+  return static_cast<To>(static_cast<To>(bounded) |
+                         (highest_integer<To> * (value >= past_highest)));
 }
 
 }  // namespace detail

@@ -154,7 +154,8 @@ WEFT_FN complex<T> sinh(complex<T> z) {
 }
 template <int = 0, class T>
 WEFT_FN complex<T> cosh(complex<T> z) {
-  const complex<T> swapped = hyperbolic_products(z.real(), libm::sin(z.imag()), libm::cos(z.imag()));
+  const complex<T> swapped =
+      hyperbolic_products(z.real(), libm::sin(z.imag()), libm::cos(z.imag()));
   return {swapped.imag(), swapped.real()};
 }
 

@@ -38,12 +38,12 @@ struct FloatLayout {
 };
 
 template <Format F>
-using LayoutOf = At<static_cast<int>(F), List<FloatLayout<16, 10, 15, 0x7bff, 0x7e00, true>,
-                                              FloatLayout<16, 7, 127, 0x7f7f, 0x7fc0, true>,
-                                              FloatLayout<8, 3, 7, 0x7e, 0x7f, false>,
-                                              FloatLayout<8, 2, 15, 0x7b, 0x7f, true>,
-                                              FloatLayout<8, 3, 8, 0x7f, 0x80, false>,
-                                              FloatLayout<8, 2, 16, 0x7f, 0x80, false>>>;
+using LayoutOf =
+    At<static_cast<int>(F),
+       List<FloatLayout<16, 10, 15, 0x7bff, 0x7e00, true>,
+            FloatLayout<16, 7, 127, 0x7f7f, 0x7fc0, true>, FloatLayout<8, 3, 7, 0x7e, 0x7f, false>,
+            FloatLayout<8, 2, 15, 0x7b, 0x7f, true>, FloatLayout<8, 3, 8, 0x7f, 0x80, false>,
+            FloatLayout<8, 2, 16, 0x7f, 0x80, false>>>;
 
 WEFT_INLINE u32 shift_right_to_nearest_even(u32 value, int shift) {
   return (value + (1U << (shift - 1)) - 1 + ((value >> shift) & 1)) >> shift;
@@ -67,7 +67,8 @@ WEFT_INLINE u32 narrow_in_software(float value) {
     const u32 normal = shift_right_to_nearest_even(magnitude - rebias, 23 - Layout::mantissa);
     // The last place of `anchor` is the subnormals' step, so the addition does the rounding.
     const float anchor = power_of_two(24 - Layout::bias - Layout::mantissa);
-    const u32 subnormal = bit_cast<u32>(bit_cast<float>(magnitude) + anchor) - bit_cast<u32>(anchor);
+    const u32 subnormal =
+        bit_cast<u32>(bit_cast<float>(magnitude) + anchor) - bit_cast<u32>(anchor);
     u32 result = blend(magnitude < rebias + (1U << 23), subnormal, normal);
     result = blend(result > Layout::largest, Saturate ? Layout::largest : Layout::overflow, result);
     const u32 sign = (bits >> (32 - Layout::bits)) & Layout::sign;
@@ -101,7 +102,7 @@ WEFT_INLINE u32 narrow(float value) {
   if constexpr (Hardware<F>::narrows) {
     return Hardware<F>::narrow(value, 0.F);
   } else {
-    return narrow_in_software<F, LayoutOf<F>::bits == 8>(value);
+    return narrow_in_software < F, LayoutOf<F>::bits == 8 > (value);
   }
 }
 

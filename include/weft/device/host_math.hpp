@@ -39,7 +39,8 @@ inline float log(float x) {
   // x = 2^exponent * (1 + f), with 1 + f between sqrt(1/2) and sqrt(2).
   constexpr u32 sqrt_half = 0x3f3504f3;
   const u32 shifted = bit_cast<u32>(blend(subnormal, x * 0x1p24F, x)) - sqrt_half;
-  const auto exponent = static_cast<float>((static_cast<i32>(shifted) >> 23) - (subnormal ? 24 : 0));
+  const auto exponent =
+      static_cast<float>((static_cast<i32>(shifted) >> 23) - (subnormal ? 24 : 0));
   const float f = bit_cast<float>((shifted & 0x7fffff) + sqrt_half) - 1;
   // log(1 + f) = 2 atanh(s), arranged so that the largest term, f, is exact.
   const float s = f / (2 + f);
@@ -66,9 +67,9 @@ inline float erf(float x) {
   const float tail = polynomial(a * a, 0.128379166F, -0.37612626F, 0.112836003F, -0.0268544443F,
                                 0.00518953567F, -0.000802084222F, 7.88912294e-05F);
   // log(erfc(a)) for a from 1 to 4, past which erf rounds to 1.
-  const float log_rest = polynomial(blend(a > 4, 4.F, a) - 1, -1.84960556F, -2.63896728F,
-                                    -0.843111455F, -0.0415420681F, 0.0100007635F, -0.00196583732F,
-                                    0.000268137228F, -1.8048795e-05F);
+  const float log_rest =
+      polynomial(blend(a > 4, 4.F, a) - 1, -1.84960556F, -2.63896728F, -0.843111455F,
+                 -0.0415420681F, 0.0100007635F, -0.00196583732F, 0.000268137228F, -1.8048795e-05F);
   return __builtin_copysignf(blend(a < 1, a + (a * tail), 1 - host_math::exp(log_rest)), x);
 }
 

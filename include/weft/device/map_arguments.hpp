@@ -13,6 +13,7 @@ inline constexpr int max_rank = 16;
 inline constexpr int max_operands = 32;
 inline constexpr int max_argument_bytes = 4096;
 inline constexpr int widest_access = 16;
+inline constexpr int axis_alignment = 8;
 
 /// How a slot's elements of one operand are reached.
 enum class Access : u8 {
@@ -22,6 +23,17 @@ enum class Access : u8 {
   scalar,     ///< One value in the arguments stands for them all.
   index,      ///< Nothing is read: the address itself counts the elements.
 };
+
+using DTypeSet = u32;
+
+template <class... Dtypes>
+WEFT_INLINE constexpr DTypeSet set_of(Dtypes... dtypes) {
+  return (0U | ... | (1U << static_cast<int>(dtypes)));
+}
+
+WEFT_INLINE constexpr u32 flag_of(Access access) {
+  return 1U << (dtype_count + static_cast<int>(access));
+}
 
 struct MapHeader {
   u32 slots;
@@ -33,21 +45,20 @@ struct MapHeader {
 struct OperandArgument {
   /// The first element's address, or a scalar's bytes.
   u64 payload[2];
-  DType dtype;
-  Access access;
+  /// One bit for the dtype and one for the access, so that any question takes one instruction.
+  u32 flags;
 };
 
-struct alignas(8) AxisHeader {
-  /// By the extent, which for a row counts slots.
-  Divider divider;
-};
-
-/// The outputs come first. MapLaunches writes this layout for counts known only at run time.
-template <int Operands, int Rank>
+/// Axis 0 is the row, whose extent counts slots. The rest follow from the outermost inwards, which
+/// gives a fixed place to the one that needs no division. The outputs come first.
+///
+/// `Offset` is `u32` where every byte offset fits 32 signed bits, else `u64`. Both wrap, which is
+/// how negative strides work. MapLaunches writes this layout for counts known only at run time.
+template <class Offset, int Operands, int Rank>
 struct MapArguments {
-  struct Axis {
-    AxisHeader header;
-    i64 byte_strides[Operands];
+  struct alignas(axis_alignment) Axis {
+    Offset byte_strides[Operands];
+    Divider extent;
   };
 
   MapHeader header;
@@ -55,11 +66,16 @@ struct MapArguments {
   Axis axes[Rank];
 };
 
+WEFT_INLINE constexpr int axis_bytes(int operands, bool wide_offsets) {
+  const int bytes = (operands * (wide_offsets ? 8 : 4)) + static_cast<int>(sizeof(Divider));
+  return (bytes + axis_alignment - 1) / axis_alignment * axis_alignment;
+}
+
 /// The most axes that fit in a kernel's arguments beside `other_bytes`.
-WEFT_INLINE constexpr int rank_capacity(int operands, int other_bytes) {
+WEFT_INLINE constexpr int rank_capacity(int operands, bool wide_offsets, int other_bytes) {
   const int fixed = static_cast<int>(sizeof(MapHeader) + (operands * sizeof(OperandArgument)));
-  const int per_axis = static_cast<int>(sizeof(AxisHeader) + (operands * sizeof(i64)));
-  const int capacity = (max_argument_bytes - fixed - other_bytes) / per_axis;
+  const int capacity =
+      (max_argument_bytes - fixed - other_bytes) / axis_bytes(operands, wide_offsets);
   return capacity < max_rank ? capacity : max_rank;
 }
 

@@ -7,16 +7,6 @@
 
 namespace weft::detail {
 
-/// A thread takes up to `Unroll` slots of `Vector` elements. See locate() for the rest.
-template <int Vector, int Unroll, int Rank, bool FixedRank, class OffsetType>
-struct MapShape {
-  static constexpr int vector = Vector;
-  static constexpr int unroll = Unroll;
-  static constexpr int rank = Rank;
-  static constexpr bool fixed_rank = FixedRank;
-  using Offset = OffsetType;
-};
-
 /// `Body` has the lists `Parameters` and `Results`, and a call from the one to a tuple of the
 /// other. `Policies` lists the outputs' operand policies, then the inputs'.
 template <class Body, class Shape, class Policies, class = IndicesUpTo<Body::Results::size>,
@@ -26,7 +16,7 @@ class MapKernel;
 template <class Body, class Shape, class Policies, int... Output, int... Input>
 class MapKernel<Body, Shape, Policies, Indices<Output...>, Indices<Input...>> {
  public:
-  using Arguments = MapArguments<Policies::size, Shape::rank>;
+  using Arguments = MapArguments<typename Shape::Offset, Policies::size, Shape::rank>;
 
   static WEFT_DEVICE void run(const Arguments& arguments, const Body& body) {
     const MapHeader& header = arguments.header;
@@ -35,17 +25,21 @@ class MapKernel<Body, Shape, Policies, Indices<Output...>, Indices<Input...>> {
     const u32 end = block_end < header.slots ? block_end : header.slots;
     const u32 first = block_start + thread_index();
 
+    if (first >= end) {
+      return;
+    }
+
     // Every load is issued before the first result is needed.
-    Slot slots[Shape::unroll] = {};
+    Slot slots[Shape::unroll];
     WEFT_UNROLL
     for (int i = 0; i < Shape::unroll; ++i) {
-      if (first + (i * block_threads()) < end) {
+      if (i == 0 || first + (i * block_threads()) < end) {
         start(arguments, first + (i * block_threads()), slots[i]);
       }
     }
     WEFT_UNROLL
     for (int i = 0; i < Shape::unroll; ++i) {
-      if (first + (i * block_threads()) < end) {
+      if (i == 0 || first + (i * block_threads()) < end) {
         finish(arguments, body, slots[i]);
       }
     }
@@ -63,32 +57,27 @@ class MapKernel<Body, Shape, Policies, Indices<Output...>, Indices<Input...>> {
     TupleItems<Indices<Input...>, typename AccessTo<outputs + Input>::Raw...> raw;
   };
 
-  static WEFT_DEVICE u64 address(const Arguments& arguments, const Slot& slot, int operand) {
-    return slot.offsets.address(operand, arguments.operands[operand].payload[0]);
+  static WEFT_DEVICE bool is_whole(const Arguments& arguments, const Slot& slot) {
+    return vector == 1 || slot.offsets.column < arguments.header.vectors_per_row;
   }
 
-  template <int Count>
-  static WEFT_DEVICE void fetch(const Arguments& arguments, Slot& slot) {
-    (AccessTo<outputs + Input>::template fetch<Count>(
-         arguments.operands[outputs + Input], address(arguments, slot, outputs + Input),
-         arguments.axes[0].byte_strides[outputs + Input], weft::get<Input>(slot.raw)),
-     ...);
+  static WEFT_DEVICE Place place(const Arguments& arguments, const Slot& slot, int operand) {
+    return {arguments.operands[operand],
+            arguments.operands[operand].payload[0] + to_signed(slot.offsets.offset[operand]),
+            to_signed(arguments.axes[0].byte_strides[operand]), is_whole(arguments, slot)};
   }
 
   static WEFT_DEVICE void start(const Arguments& arguments, u32 index, Slot& slot) {
-    slot.offsets = locate<typename Shape::Offset, vector, Shape::fixed_rank>(arguments, index);
-    if (slot.offsets.whole) {
-      fetch<vector>(arguments, slot);
-    } else {
-      fetch<1>(arguments, slot);
-    }
+    slot.offsets = locate<vector, Shape::fixed_rank>(arguments, index);
+    (AccessTo<outputs + Input>::fetch(place(arguments, slot, outputs + Input),
+                                      weft::get<Input>(slot.raw)),
+     ...);
   }
 
   static WEFT_DEVICE void finish(const Arguments& arguments, const Body& body, const Slot& slot) {
     compute(arguments, body, slot,
             AccessTo<outputs + Input>::template convert<At<Input, typename Body::Parameters>>(
-                arguments.operands[outputs + Input], address(arguments, slot, outputs + Input),
-                arguments.axes[0].byte_strides[outputs + Input], weft::get<Input>(slot.raw))...);
+                place(arguments, slot, outputs + Input), weft::get<Input>(slot.raw))...);
   }
 
   template <class... Values>
@@ -100,16 +89,13 @@ class MapKernel<Body, Shape, Policies, Indices<Output...>, Indices<Input...>> {
       ((weft::get<Output>(results).lane[lane] = weft::get<Output>(result)), ...);
     };
     compute_lane(0);
-    if (slot.offsets.whole) {
+    if (is_whole(arguments, slot)) {
       WEFT_UNROLL
       for (int lane = 1; lane < vector; ++lane) {
         compute_lane(lane);
       }
     }
-    (AccessTo<Output>::store(arguments.operands[Output], address(arguments, slot, Output),
-                             arguments.axes[0].byte_strides[Output], slot.offsets.whole,
-                             weft::get<Output>(results)),
-     ...);
+    (AccessTo<Output>::store(place(arguments, slot, Output), weft::get<Output>(results)), ...);
   }
 };
 

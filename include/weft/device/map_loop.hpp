@@ -47,7 +47,7 @@ class MapLoop<Body, Indices<Output...>, Indices<Input...>> {
     }
   }
 
-  // Class types go member by member: g++ does not vectorise a copy of a whole structure.
+  // Class types go as their plain parts: g++ does not vectorise the copy of a structure.
   template <class T>
   __attribute__((always_inline)) static T read(const T* from) {
     if constexpr (is_complex<T>) {
@@ -63,8 +63,11 @@ class MapLoop<Body, Indices<Output...>, Indices<Input...>> {
   template <class T>
   __attribute__((always_inline)) static void write(T* to, const T& value) {
     if constexpr (is_complex<T>) {
-      to->real(value.real());
-      to->imag(value.imag());
+      auto* parts = reinterpret_cast<typename T::value_type*>(to);
+      write(parts, value.real());
+      write(parts + 1, value.imag());
+    } else if constexpr (is_small_float<T>) {
+      *reinterpret_cast<typename T::Bits*>(to) = value.bits();
     } else {
       *to = value;
     }

@@ -13,19 +13,19 @@ using Floating = Conditional<is_one_of<double, Types...>, double, float>;
 
 }  // namespace detail
 
-#define WEFT_UNARY(name)                                               \
-  template <detail::Real T>                                            \
-  WEFT_INLINE detail::Floating<T> name(T x) {                          \
-    return detail::libm::name(static_cast<detail::Floating<T>>(x));    \
+#define WEFT_UNARY(name)                                            \
+  template <detail::Real T>                                         \
+  WEFT_INLINE detail::Floating<T> name(T x) {                       \
+    return detail::libm::name(static_cast<detail::Floating<T>>(x)); \
   }
 WEFT_FOR_UNARY_FUNCTIONS(WEFT_UNARY)
 #undef WEFT_UNARY
 
-#define WEFT_BINARY(name)                                                    \
-  template <detail::Real A, detail::Real B>                                  \
-  WEFT_INLINE detail::Floating<A, B> name(A a, B b) {                        \
-    using T = detail::Floating<A, B>;                                        \
-    return detail::libm::name(static_cast<T>(a), static_cast<T>(b));         \
+#define WEFT_BINARY(name)                                            \
+  template <detail::Real A, detail::Real B>                          \
+  WEFT_INLINE detail::Floating<A, B> name(A a, B b) {                \
+    using T = detail::Floating<A, B>;                                \
+    return detail::libm::name(static_cast<T>(a), static_cast<T>(b)); \
   }
 WEFT_FOR_BINARY_FUNCTIONS(WEFT_BINARY)
 #undef WEFT_BINARY
@@ -60,13 +60,13 @@ WEFT_INLINE detail::Floating<A, B, C> lerp(A from, B to, C weight) {
 
 template <detail::Real T>
 WEFT_INLINE detail::Floating<T> sigmoid(T value) {
-  return 1 / (1 + weft::exp(-static_cast<detail::Floating<T>>(value)));
+  return detail::near_reciprocal(1 + weft::exp(-static_cast<detail::Floating<T>>(value)));
 }
 
 template <detail::Real T>
 WEFT_INLINE detail::Floating<T> silu(T value) {
   const auto x = static_cast<detail::Floating<T>>(value);
-  return x / (1 + weft::exp(-x));
+  return x * weft::sigmoid(x);
 }
 
 template <detail::Real T>
@@ -80,8 +80,10 @@ template <detail::Real T>
 WEFT_INLINE detail::Floating<T> gelu_tanh(T value) {
   using F = detail::Floating<T>;
   const auto x = static_cast<F>(value);
-  const F inner = static_cast<F>(0.79788456080286535588) * (x + (static_cast<F>(0.044715) * x * x * x));
-  return x / 2 * (1 + weft::tanh(inner));
+  // (1 + tanh(u)) / 2 is sigmoid(2u), which is cheaper and does not cancel where u is negative.
+  constexpr double linear = 2 * 0.79788456080286535588;
+  return x * weft::sigmoid(
+                 x * (static_cast<F>(linear) + (static_cast<F>(linear * 0.044715) * (x * x))));
 }
 
 }  // namespace weft

@@ -5,52 +5,53 @@
 
 namespace weft::detail {
 
-/// `Offset` is `u32` where every byte offset fits 32 signed bits, else `u64`. Both wrap, which is
-/// how negative strides work.
+template <class Offset>
+WEFT_INLINE i64 to_signed(Offset offset) {
+  return static_cast<Conditional<sizeof(Offset) == 4, i32, i64>>(offset);
+}
+
 template <class Offset, int Operands>
 struct SlotOffsets {
   Offset offset[Operands];
-  /// A vector, and not one element of a tail.
-  bool whole;
+  /// The slot's place in its row.
+  u32 column;
 
-  WEFT_INLINE u64 address(int operand, u64 base) const {
-    using Signed = Conditional<sizeof(Offset) == 4, i32, i64>;
-    return base + static_cast<u64>(static_cast<i64>(static_cast<Signed>(offset[operand])));
-  }
-
-  WEFT_INLINE void advance(u32 steps, const i64* byte_strides) {
+  WEFT_INLINE void advance(u32 steps, const Offset* byte_strides) {
     WEFT_UNROLL
     for (int operand = 0; operand < Operands; ++operand) {
-      offset[operand] += steps * static_cast<Offset>(byte_strides[operand]);
+      offset[operand] += steps * byte_strides[operand];
     }
   }
 };
 
 /// With `FixedRank` the rank is `Rank`; without, it is the header's, and `Rank` is its bound.
-template <class Offset, int Vector, bool FixedRank, int Operands, int Rank>
-WEFT_INLINE SlotOffsets<Offset, Operands> locate(const MapArguments<Operands, Rank>& arguments,
-                                                 u32 slot) {
-  const int last = (FixedRank ? Rank : arguments.header.rank) - 1;
-  const u32 column = last == 0 ? slot : arguments.axes[0].header.divider.split(slot);
-  const u32 vectors = arguments.header.vectors_per_row;
-
-  SlotOffsets<Offset, Operands> offsets{};
-  offsets.whole = Vector == 1 || column < vectors;
-  offsets.advance(column + ((offsets.whole ? column : vectors) * (Vector - 1)),
-                  arguments.axes[0].byte_strides);
-  if constexpr (FixedRank) {
-    WEFT_UNROLL
-    for (int axis = 1; axis < Rank; ++axis) {
-      offsets.advance(axis == last ? slot : arguments.axes[axis].header.divider.split(slot),
-                      arguments.axes[axis].byte_strides);
-    }
-  } else {
-    WEFT_NO_UNROLL
-    for (int axis = 1; axis <= last; ++axis) {
-      offsets.advance(arguments.axes[axis].header.divider.split(slot),
-                      arguments.axes[axis].byte_strides);
+template <int Vector, bool FixedRank, class Offset, int Operands, int Rank>
+WEFT_INLINE SlotOffsets<Offset, Operands> locate(
+    const MapArguments<Offset, Operands, Rank>& arguments, u32 slot) {
+  SlotOffsets<Offset, Operands> offsets{{}, slot};
+  if constexpr (Rank > 1) {
+    if (FixedRank || arguments.header.rank > 1) {
+      const auto step_along = [&](const auto& axis) {
+        offsets.advance(axis.extent.split(slot), axis.byte_strides);
+      };
+      offsets.column = arguments.axes[0].extent.split(slot);
+      if constexpr (FixedRank) {
+        WEFT_UNROLL
+        for (int axis = Rank - 1; axis > 1; --axis) {
+          step_along(arguments.axes[axis]);
+        }
+      } else {
+        WEFT_NO_UNROLL
+        for (int axis = arguments.header.rank - 1; axis > 1; --axis) {
+          step_along(arguments.axes[axis]);
+        }
+      }
+      offsets.advance(slot, arguments.axes[1].byte_strides);
     }
   }
+  const u32 vectors = arguments.header.vectors_per_row;
+  const u32 vectors_before = offsets.column < vectors ? offsets.column : vectors;
+  offsets.advance(offsets.column + (vectors_before * (Vector - 1)), arguments.axes[0].byte_strides);
   return offsets;
 }
 

@@ -6,13 +6,6 @@
 
 namespace weft::detail {
 
-using DTypeSet = u32;
-
-template <class... Dtypes>
-WEFT_INLINE constexpr DTypeSet set_of(Dtypes... dtypes) {
-  return (0U | ... | (1U << static_cast<int>(dtypes)));
-}
-
 WEFT_INLINE constexpr bool contains(DTypeSet set, DType dtype) {
   return (set & set_of(dtype)) != 0;
 }
@@ -27,6 +20,16 @@ WEFT_INLINE constexpr DType first_of(DTypeSet set) {
     ++position;
   }
   return static_cast<DType>(position);
+}
+
+/// The first half of the members of `set`.
+WEFT_INLINE constexpr DTypeSet lower_half(DTypeSet set) {
+  DTypeSet upper = set;
+  for (DTypeSet pairs = set; (pairs & (pairs - 1)) != 0; pairs &= pairs - 1) {
+    pairs &= pairs - 1;
+    upper &= upper - 1;
+  }
+  return set & ~upper;
 }
 
 /// The members of `set` that are loaded like `model`.
@@ -54,6 +57,7 @@ WEFT_INLINE constexpr int widest_element(DTypeSet set) {
 template <DType Dtype, Access How, int AccessBytes>
 struct FixedOperand {
   static constexpr DTypeSet dtypes = set_of(Dtype);
+  static constexpr bool is_fixed = true;
   static constexpr bool is_index = How == Access::index;
   static constexpr bool shares_conversions = false;
 
@@ -61,22 +65,33 @@ struct FixedOperand {
   /// The bytes that every element is known to be aligned to, beyond its type's alignment.
   static constexpr int element_step = AccessBytes;
 
-  static WEFT_INLINE constexpr Access access(const OperandArgument& /*operand*/) { return How; }
+  static WEFT_INLINE u32 flags(const OperandArgument& /*operand*/) { return dtypes | flag_of(How); }
 };
 
 /// With `Shared`, conversions are calls to one function and not copies in each operand's code.
 template <DTypeSet Dtypes, bool Shared>
 struct RuntimeOperand {
   static constexpr DTypeSet dtypes = Dtypes;
+  static constexpr bool is_fixed = false;
   static constexpr bool is_index = false;
   static constexpr bool shares_conversions = Shared;
 
   static constexpr int vector_step = widest_access;
   static constexpr int element_step = 1;
 
-  static WEFT_INLINE Access access(const OperandArgument& operand) { return operand.access; }
+  static WEFT_INLINE u32 flags(const OperandArgument& operand) { return operand.flags; }
 };
 
 using IndexOperand = FixedOperand<DType::i64, Access::index, 8>;
+
+/// A thread takes up to `Unroll` slots of `Vector` elements. See locate() for the rest.
+template <int Vector, int Unroll, int Rank, bool FixedRank, class OffsetType>
+struct MapShape {
+  static constexpr int vector = Vector;
+  static constexpr int unroll = Unroll;
+  static constexpr int rank = Rank;
+  static constexpr bool fixed_rank = FixedRank;
+  using Offset = OffsetType;
+};
 
 }  // namespace weft::detail

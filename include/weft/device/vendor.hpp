@@ -71,6 +71,20 @@ WEFT_INLINE u32 multiply_high(u32 a, u32 b) {
 #endif
 }
 
+/// 1 / x to within one unit in the last place, where that is much cheaper than to the nearest.
+WEFT_INLINE float near_reciprocal(float x) {
+#if WEFT_NVIDIA_ARCH
+  asm("rcp.approx.f32 %0, %0;" : "+f"(x));
+  return x;
+#else
+  return 1 / x;
+#endif
+}
+
+WEFT_INLINE double near_reciprocal(double x) {
+  return 1 / x;
+}
+
 /// The floats narrower than `float`.
 enum class Format : u8 { f16, bf16, e4m3fn, e5m2, e4m3fnuz, e5m2fnuz };
 
@@ -157,6 +171,13 @@ WEFT_DEVICE u32 block_index() {
 }
 WEFT_DEVICE u32 block_threads() {
   return blockDim.x;
+}
+
+/// A word whose value does not matter: it costs no instruction, yet is not undefined behaviour.
+WEFT_DEVICE u32 arbitrary_word() {
+  u32 word;
+  asm volatile("" : "=r"(word));
+  return word;
 }
 
 // Global memory goes through PTX: given C++ accesses of several widths in the arms of one branch,

@@ -21,7 +21,8 @@ template <class T>
 WEFT_DEVICE T element_at(const u32* words, int index) {
   constexpr int size = sizeof(T);
   if constexpr (size < 4) {
-    const auto bits = static_cast<Unsigned<size>>(words[index * size / 4] >> (index * size % 4 * 8));
+    const auto bits =
+        static_cast<Unsigned<size>>(words[index * size / 4] >> (index * size % 4 * 8));
     return from_memory<T>(bit_cast<InMemory<T>>(bits));
   } else {
     Words<size> element;
@@ -44,6 +45,20 @@ WEFT_DEVICE void append_bytes(u32* words, int byte_offset, const u32* piece) {
     for (int i = 0; i < Bytes / 4; ++i) {
       words[(byte_offset / 4) + i] = piece[i];
     }
+  }
+}
+
+/// Copies the first of `Count` elements over the others. Less than a word must be extended with
+/// zeros.
+template <int Size, int Count>
+WEFT_DEVICE void repeat_first(u32* words) {
+  if constexpr (Size < 4) {
+    words[0] *= Size == 1 ? 0x01010101 : 0x00010001;
+  }
+  constexpr int period = (Size + 3) / 4;
+  WEFT_UNROLL
+  for (int i = period; i < Size * Count / 4; ++i) {
+    words[i] = words[i % period];
   }
 }
 

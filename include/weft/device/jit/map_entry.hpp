@@ -63,7 +63,9 @@ class EntryParameters<Entry, T, List<Given...>, Indices<Position...>> {
       } else {
         return Identity<Fallback>{};
       }
-    } else if constexpr (!requires { Entry::template declares<T>(Indices<K>{}, make<Given&>()...); }) {
+    } else if constexpr (!requires {
+                           Entry::template declares<T>(Indices<K>{}, make<Given&>()...);
+                         }) {
       return Identity<Fallback>{};
     } else if constexpr (accepts<K, Only<dtype_of<Fallback>>>) {
       return Identity<Fallback>{};
@@ -122,7 +124,9 @@ struct AssigningBody<Entry, T, Types, Indices<Input...>, Indices<Output...>> {
   // An output that could be a temporary is really an input, and would be left as zero.
   static constexpr bool fits =
       Callable<Entry, T, const At<Input, Types>&..., At<inputs + Output, Types>&...> &&
-      !(EntryParameters<Entry, T, Types>::template accepts<inputs + Output, At<inputs + Output, Types>> || ...);
+      !(EntryParameters<Entry, T, Types>::template accepts<inputs + Output,
+                                                           At<inputs + Output, Types>> ||
+        ...);
 
   WEFT_INLINE auto operator()(const At<Input, Types>... values) const {
     tuple<At<inputs + Output, Types>...> results{};

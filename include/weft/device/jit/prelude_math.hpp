@@ -26,25 +26,26 @@ using MixedResult = detail::Conditional<Integral<A> && Integral<B>, double, deta
     return __VA_ARGS__;                              \
   }
 
-#define WEFT_REAL_OVERLOADS(name, OfFloat, OfDouble)                \
-  WEFT_OVERLOAD(OfFloat, name, (float x), detail::libm::name(x))    \
-  WEFT_OVERLOAD(OfDouble, name, (double x), detail::libm::name(x))  \
-  template <int = 0, Integral T>                                    \
-  WEFT_INLINE OfDouble name(T x) {                                  \
-    return detail::libm::name(static_cast<double>(x));              \
+#define WEFT_REAL_OVERLOADS(name, OfFloat, OfDouble)               \
+  WEFT_OVERLOAD(OfFloat, name, (float x), detail::libm::name(x))   \
+  WEFT_OVERLOAD(OfDouble, name, (double x), detail::libm::name(x)) \
+  template <int = 0, Integral T>                                   \
+  WEFT_INLINE OfDouble name(T x) {                                 \
+    return detail::libm::name(static_cast<double>(x));             \
   }
 #define WEFT_UNARY(name)                   \
   WEFT_REAL_OVERLOADS(name, float, double) \
   WEFT_OVERLOAD(float, name##f, (float x), detail::libm::name(x))
 #define WEFT_PREDICATE(name) WEFT_REAL_OVERLOADS(name, bool, bool)
-#define WEFT_BINARY(name)                                                                     \
-  WEFT_OVERLOAD(float, name, (float a, float b), detail::libm::name(a, b))                    \
-  WEFT_OVERLOAD(double, name, (double a, double b), detail::libm::name(a, b))                 \
-  WEFT_OVERLOAD(float, name##f, (float a, float b), detail::libm::name(a, b))                 \
-  template <int = 0, class A, class B>                                                        \
-    requires MixedArithmetic<A, B>                                                            \
-  WEFT_INLINE MixedResult<A, B> name(A a, B b) {                                              \
-    return detail::libm::name(static_cast<MixedResult<A, B>>(a), static_cast<MixedResult<A, B>>(b)); \
+#define WEFT_BINARY(name)                                                     \
+  WEFT_OVERLOAD(float, name, (float a, float b), detail::libm::name(a, b))    \
+  WEFT_OVERLOAD(double, name, (double a, double b), detail::libm::name(a, b)) \
+  WEFT_OVERLOAD(float, name##f, (float a, float b), detail::libm::name(a, b)) \
+  template <int = 0, class A, class B>                                        \
+    requires MixedArithmetic<A, B>                                            \
+  WEFT_INLINE MixedResult<A, B> name(A a, B b) {                              \
+    return detail::libm::name(static_cast<MixedResult<A, B>>(a),              \
+                              static_cast<MixedResult<A, B>>(b));             \
   }
 WEFT_FOR_UNARY_FUNCTIONS(WEFT_UNARY)
 WEFT_FOR_PREDICATES(WEFT_PREDICATE)
@@ -52,21 +53,23 @@ WEFT_FOR_BINARY_FUNCTIONS(WEFT_BINARY)
 WEFT_FOR_REDEFINED_FUNCTIONS(WEFT_BINARY)
 
 // The functions that do not fit a list above: each for `T`, whose C names end in `suffix`.
-#define WEFT_IRREGULAR(T, name_suffix, suffix)                                                       \
-  WEFT_OVERLOAD(T, fma##name_suffix, (T a, T b, T c), detail::libm::fma(a, b, c))                    \
-  WEFT_OVERLOAD(T, modf##name_suffix, (T x, T * whole), WEFT_LIBM(modf##suffix)(x, whole))           \
-  WEFT_OVERLOAD(T, frexp##name_suffix, (T x, int* power), WEFT_LIBM(frexp##suffix)(x, power))        \
-  WEFT_OVERLOAD(T, ldexp##name_suffix, (T x, int power), WEFT_LIBM(ldexp##suffix)(x, power))         \
-  WEFT_OVERLOAD(T, scalbn##name_suffix, (T x, int power), WEFT_LIBM(scalbn##suffix)(x, power))       \
-  WEFT_OVERLOAD(T, exp10##name_suffix, (T x), detail::libm::pow(T{10}, x))                           \
-  WEFT_OVERLOAD(T, normcdf##name_suffix, (T x), detail::libm::erfc(-x * static_cast<T>(M_SQRT1_2)) / 2) \
-  WEFT_OVERLOAD(T, normcdfinv##name_suffix, (T p), -static_cast<T>(M_SQRT2) * detail::libm::erfcinv(2 * p)) \
-  WEFT_OVERLOAD(int, ilogb##name_suffix, (T x), WEFT_LIBM(ilogb##suffix)(x))                         \
-  WEFT_OVERLOAD(long, lrint##name_suffix, (T x), WEFT_LIBM(lrint##suffix)(x))                        \
-  WEFT_OVERLOAD(long, lround##name_suffix, (T x), WEFT_LIBM(lround##suffix)(x))                      \
-  WEFT_OVERLOAD(long long, llrint##name_suffix, (T x), WEFT_LIBM(llrint##suffix)(x))                 \
-  WEFT_OVERLOAD(long long, llround##name_suffix, (T x), WEFT_LIBM(llround##suffix)(x))               \
-  WEFT_OVERLOAD(void, sincos##name_suffix, (T x, T * sine, T * cosine),                              \
+#define WEFT_IRREGULAR(T, name_suffix, suffix)                                                 \
+  WEFT_OVERLOAD(T, fma##name_suffix, (T a, T b, T c), detail::libm::fma(a, b, c))              \
+  WEFT_OVERLOAD(T, modf##name_suffix, (T x, T * whole), WEFT_LIBM(modf##suffix)(x, whole))     \
+  WEFT_OVERLOAD(T, frexp##name_suffix, (T x, int* power), WEFT_LIBM(frexp##suffix)(x, power))  \
+  WEFT_OVERLOAD(T, ldexp##name_suffix, (T x, int power), WEFT_LIBM(ldexp##suffix)(x, power))   \
+  WEFT_OVERLOAD(T, scalbn##name_suffix, (T x, int power), WEFT_LIBM(scalbn##suffix)(x, power)) \
+  WEFT_OVERLOAD(T, exp10##name_suffix, (T x), detail::libm::pow(T{10}, x))                     \
+  WEFT_OVERLOAD(T, normcdf##name_suffix, (T x),                                                \
+                detail::libm::erfc(-x* static_cast<T>(M_SQRT1_2)) / 2)                         \
+  WEFT_OVERLOAD(T, normcdfinv##name_suffix, (T p),                                             \
+                -static_cast<T>(M_SQRT2) * detail::libm::erfcinv(2 * p))                       \
+  WEFT_OVERLOAD(int, ilogb##name_suffix, (T x), WEFT_LIBM(ilogb##suffix)(x))                   \
+  WEFT_OVERLOAD(long, lrint##name_suffix, (T x), WEFT_LIBM(lrint##suffix)(x))                  \
+  WEFT_OVERLOAD(long, lround##name_suffix, (T x), WEFT_LIBM(lround##suffix)(x))                \
+  WEFT_OVERLOAD(long long, llrint##name_suffix, (T x), WEFT_LIBM(llrint##suffix)(x))           \
+  WEFT_OVERLOAD(long long, llround##name_suffix, (T x), WEFT_LIBM(llround##suffix)(x))         \
+  WEFT_OVERLOAD(void, sincos##name_suffix, (T x, T * sine, T * cosine),                        \
                 static_cast<void>(*sine = detail::libm::sin(x), *cosine = detail::libm::cos(x)))
 // clang-format off
 #define WEFT_FOR_IRREGULAR_FUNCTIONS(X)                                                           \
@@ -97,8 +100,8 @@ WEFT_ABS(unsigned long long)
 namespace global {
 
 // On floats, CUDA's min and max skip NaN.
-#define WEFT_MIN_MAX(T)                                 \
-  WEFT_OVERLOAD(T, min, (T a, T b), weft::fmin(a, b))   \
+#define WEFT_MIN_MAX(T)                               \
+  WEFT_OVERLOAD(T, min, (T a, T b), weft::fmin(a, b)) \
   WEFT_OVERLOAD(T, max, (T a, T b), weft::fmax(a, b))
 WEFT_MIN_MAX(float)
 WEFT_MIN_MAX(double)
@@ -178,13 +181,13 @@ WEFT_INLINE constexpr T norm(T x) {
 #define WEFT_USE(name) using weft::prelude::name;
 #define WEFT_USE_WITH_FLOAT_NAME(name) WEFT_USE(name) WEFT_USE(name##f)
 #define WEFT_USE_COMPLEX(name) using weft::detail::complex_numbers::name;
-#define WEFT_USE_ALL                                      \
-  WEFT_FOR_UNARY_FUNCTIONS(WEFT_USE_WITH_FLOAT_NAME)      \
-  WEFT_FOR_BINARY_FUNCTIONS(WEFT_USE_WITH_FLOAT_NAME)     \
-  WEFT_FOR_REDEFINED_FUNCTIONS(WEFT_USE_WITH_FLOAT_NAME)  \
-  WEFT_FOR_IRREGULAR_FUNCTIONS(WEFT_USE_WITH_FLOAT_NAME)  \
-  WEFT_FOR_PREDICATES(WEFT_USE)                           \
-  WEFT_FOR_COMPLEX_FUNCTIONS(WEFT_USE_COMPLEX)            \
+#define WEFT_USE_ALL                                     \
+  WEFT_FOR_UNARY_FUNCTIONS(WEFT_USE_WITH_FLOAT_NAME)     \
+  WEFT_FOR_BINARY_FUNCTIONS(WEFT_USE_WITH_FLOAT_NAME)    \
+  WEFT_FOR_REDEFINED_FUNCTIONS(WEFT_USE_WITH_FLOAT_NAME) \
+  WEFT_FOR_IRREGULAR_FUNCTIONS(WEFT_USE_WITH_FLOAT_NAME) \
+  WEFT_FOR_PREDICATES(WEFT_USE)                          \
+  WEFT_FOR_COMPLEX_FUNCTIONS(WEFT_USE_COMPLEX)           \
   WEFT_USE(abs)
 
 WEFT_USE_ALL

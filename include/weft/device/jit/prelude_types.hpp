@@ -1,16 +1,16 @@
 // The type names, constants and traits that a user's source may use with no #include.
 #pragma once
 
+#include "weft/device/complex.hpp"
 #include "weft/device/libm.hpp"
 #include "weft/device/tuple.hpp"
-#include "weft/device/complex.hpp"
 
-#define INFINITY __builtin_huge_valf()
-#define NAN __builtin_nanf("")
+#define INFINITY __builtin_bit_cast(float, 0x7f800000)
+#define NAN __builtin_bit_cast(float, 0x7fc00000)
 #define POS_INFINITY INFINITY
 #define NEG_INFINITY (-INFINITY)
 #define HUGE_VALF INFINITY
-#define HUGE_VAL __builtin_huge_val()
+#define HUGE_VAL static_cast<double>(INFINITY)
 #define FLT_EPSILON 0x1p-23F
 #define FLT_MIN 0x1p-126F
 #define FLT_MAX 0x1.fffffep127F
@@ -138,7 +138,8 @@ struct numeric_limits {
   static constexpr bool has_infinity = !is_integer;
   static constexpr bool has_quiet_NaN = !is_integer;
   static constexpr int digits = is_same_v<T, bool> ? 1
-                                : is_integer ? (8 * static_cast<int>(sizeof(T))) - (is_signed ? 1 : 0)
+                                : is_integer
+                                    ? (8 * static_cast<int>(sizeof(T))) - (is_signed ? 1 : 0)
                                 : sizeof(T) == 4 ? 24
                                                  : 53;
 
@@ -148,7 +149,7 @@ struct numeric_limits {
   static WEFT_INLINE constexpr T epsilon() { return pick(0, FLT_EPSILON, DBL_EPSILON); }
   static WEFT_INLINE constexpr T denorm_min() { return pick(0, 0x1p-149F, 0x1p-1074); }
   static WEFT_INLINE constexpr T infinity() { return pick(0, INFINITY, HUGE_VAL); }
-  static WEFT_INLINE constexpr T quiet_NaN() { return pick(0, NAN, __builtin_nan("")); }
+  static WEFT_INLINE constexpr T quiet_NaN() { return pick(0, NAN, NAN); }
 
  private:
   static constexpr detail::u64 lowest_bits = is_signed ? ~(~0ULL >> (64 - digits)) : 0;

@@ -1,0 +1,58 @@
+"""Times weft's CPU rows beside PyTorch's, on the same threads and in the same run.
+
+Usage: cpu_peer.py PATH_OF_WEFT_BENCHMARK
+"""
+
+import json
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+
+import torch
+
+MEGA = 1 << 20
+
+
+def add_mixed() -> Callable[[], object]:
+    a, b = torch.randn(64 * MEGA), torch.randn(64 * MEGA).bfloat16()
+    result = torch.empty_like(a)
+    return lambda: torch.add(a, b, out=result)
+
+
+def gelu_bf16() -> Callable[[], object]:
+    x = torch.randn(128 * MEGA).bfloat16()
+    result = torch.empty_like(x)
+    return lambda: torch.ops.aten.gelu.out(x, approximate="tanh", out=result)
+
+
+def median_microseconds(call: Callable[[], object]) -> float:
+    call()
+    times = []
+    for _ in range(7):
+        start = time.perf_counter()
+        call()
+        times.append((time.perf_counter() - start) * 1e6)
+    return statistics.median(times)
+
+
+def main() -> None:
+    if len(sys.argv) != 2:
+        sys.exit(__doc__)
+    peers = {"add_mixed": add_mixed, "gelu_bf16": gelu_bf16}
+    with tempfile.NamedTemporaryFile("r") as file:
+        command = [sys.argv[1], "--cpu", "--no-odd", "--json", file.name, "add_f32", *peers]
+        subprocess.run(command, check=True)
+        rows = json.load(file)
+    print(f"\nPyTorch {torch.__version__}, {torch.get_num_threads()} threads")
+    for name, make_call in peers.items():
+        peer_time = median_microseconds(make_call())
+        for row in (row for row in rows if row["name"] == name):
+            ratio = peer_time / row["time_us"]
+            print(f"{name:12}{row['form']:8}PyTorch {peer_time:9.0f} us, weft {ratio:.2f}x as fast")
+
+
+if __name__ == "__main__":
+    main()

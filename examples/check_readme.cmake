@@ -1,0 +1,12 @@
+# Fails unless the README's example is, white space aside, part of first.cpp.
+file(READ "${CMAKE_CURRENT_LIST_DIR}/../README.md" readme)
+file(READ "${CMAKE_CURRENT_LIST_DIR}/first.cpp" program)
+if(NOT readme MATCHES "```cpp([^`]+)```")
+  message(FATAL_ERROR "The README has no C++ example")
+endif()
+string(REGEX REPLACE "[ \n]" "" example "${CMAKE_MATCH_1}")
+string(REGEX REPLACE "[ \n]" "" program "${program}")
+string(FIND "${program}" "${example}" position)
+if(position EQUAL -1)
+  message(FATAL_ERROR "The README's example differs from examples/first.cpp")
+endif()

@@ -1,0 +1,174 @@
+// Compiling needs a compiler but no GPU.
+#include <thread>
+
+#include "jit/kernel_cache.hpp"
+#include "tests/support/devices.hpp"
+#include "tests/support/reference.hpp"
+
+namespace test {
+namespace {
+
+using weft::DType;
+using weft::in;
+using weft::JitMap;
+using weft::out;
+using weft::View;
+
+View of(DType dtype, const weft::Dims& shape = {1000}) {
+  return View::placeholder(dtype, shape);
+}
+
+class Compiling : public testing::TestWithParam<const char*> {
+ protected:
+  void SetUp() override {
+    if (const auto reason = missing_compiler(target)) {
+      GTEST_SKIP() << *reason;
+    }
+  }
+
+  void compile(const JitMap& map, const weft::Outputs& outputs, const weft::Inputs& inputs,
+               const weft::Options& options = {}) const {
+    const auto kernels = map.plan(target, outputs, inputs, options).compile();
+    ASSERT_EQ(kernels.size(), 1U);
+    EXPECT_EQ(std::string_view(reinterpret_cast<const char*>(kernels[0].data()), 4), "\177ELF");
+  }
+
+  const weft::Target target = weft::Target::parse(GetParam());
+};
+
+class Diagnostics : public Compiling {
+ protected:
+  std::function<void()> compiling(const std::string& source, int outputs = 1, int inputs = 1,
+                                  DType dtype = DType::f32) const {
+    return [=, this] {
+      compile(JitMap("f", source), out(std::vector(outputs, of(DType::f32))),
+              in(std::vector(inputs, of(dtype))));
+    };
+  }
+};
+
+const auto name_of_target = [](const auto& named) { return std::string(named.param); };
+INSTANTIATE_TEST_SUITE_P(For, Compiling,
+                         testing::Values("host", "sm_75", "sm_80", "sm_90", "sm_120"),
+                         name_of_target);
+INSTANTIATE_TEST_SUITE_P(For, Diagnostics, testing::Values("host", "sm_90"), name_of_target);
+
+TEST_P(Compiling, EveryDtypeLoadsAndStores) {
+  std::vector<View> real;
+  for (const DType dtype : all_dtypes()) {
+    if (!is_complex(dtype)) {
+      real.push_back(of(dtype));
+    }
+  }
+  const JitMap sum("sum", "template <class T, class... A> T sum(A... a) { return (a + ...); }");
+  compile(sum, out(of(DType::c32)), in(real, of(DType::c32), of(DType::c64), of(DType::c128)));
+  const JitMap spread(
+      "spread", "template <class T, class... A> void spread(T x, A&... a) { ((a = x), ...); }");
+  compile(spread, out(real), in(of(DType::f32)));
+}
+
+TEST_P(Compiling, EveryAccessWithAndWithoutFastMath) {
+  const JitMap mix(
+      "mix",
+      "template <class T> T mix(T a, T b, T c, T d, int n) { return exp(a) * b + c / d + n; }");
+  const View far(nullptr, DType::u8, {64, 64}, {1, 1LL << 32});
+  for (const bool fast_math : {false, true}) {
+    compile(mix, out(of(DType::bf16, {64, 64})),
+            in(of(DType::f16, {64, 65}).slice(1, 1, 65), of(DType::f32, {64, 1}), far, 2.5,
+               weft::arg(3)),
+            {.fast_math = fast_math});
+  }
+}
+
+TEST_P(Diagnostics, ThreadsThatWantOneKernelCompileItOnce) {
+  const std::int64_t before = weft::detail::compile_count();
+  std::vector<std::jthread> threads;
+  threads.reserve(6);
+  for (int i = 0; i < 6; ++i) {
+    threads.emplace_back(compiling("template <class T> T f(T x) { return x + 12345; }"));
+  }
+  threads.clear();
+  EXPECT_EQ(weft::detail::compile_count(), before + 1);
+}
+
+TEST_P(Diagnostics, AnErrorHasTheUsersLineNumberAndTheLog) {
+  try {
+    compiling("// one\r\n\r\ntemplate <class T> T f(T x) {\r\n\treturn x + missing;\r\n}")();
+    FAIL() << "it compiled";
+  } catch (const weft::CompileError& error) {
+    EXPECT_TRUE(contains_all(error.what(), {"f: ", "line 4, column 13", "return x + missing;"}));
+    EXPECT_TRUE(contains_all(
+        error.log(),
+        {target.vendor == weft::Vendor::nvidia ? "source(4)" : "source:4", "missing"}));
+  }
+}
+
+TEST_P(Diagnostics, AnErrorInALongLineHasAColumnAndAnExcerpt) {
+  std::string source = "template <class T> T f(T x) { ";
+  for (int i = 0; i < 600; ++i) {
+    source += "x = x + 1; ";
+  }
+  const std::string column = "column " + std::to_string(source.size() + 1);
+  try {
+    compiling(source + "missing = x; return x; }")();
+    FAIL() << "it compiled";
+  } catch (const weft::CompileError& error) {
+    EXPECT_TRUE(contains_all(error.what(), {"line 1", column, "x + 1; missing = x;"}));
+    EXPECT_LT(std::string_view(error.what()).size(), 500U);
+  }
+}
+
+TEST_P(Diagnostics, BrokenSourceIsNeverBlamedOnTheOperands) {
+  for (const char* source :
+       {"template <class T> T f(T x) { return x;", "template <class T> T f(T x) { return x; } /*",
+        "template <class T> T f(Unknown x) { return x; }", "#include <vector>\nint f(int);",
+        "template <class T> T f(T x) { return x % 2; }"}) {
+    EXPECT_TRUE(throws<weft::CompileError>(compiling(source), {"f: ", "does not compile"}))
+        << source;
+  }
+}
+
+TEST_P(Diagnostics, OperandsThatDoNotFitTheEntryAreAnArgumentError) {
+  const std::string returns = "template <class T> T f(T a, T b) { return a + b; }";
+  const std::string assigns =
+      "template <class T> void f(T a, T b, T& sum, T& other) { sum = other = a + b; }";
+  EXPECT_TRUE(refuses(compiling(returns, 1, 3), {"3 inputs", "1 output", "f(T a, T b)"}));
+  EXPECT_TRUE(refuses(compiling(returns, 1, 1), {"1 input"}));
+  EXPECT_TRUE(refuses(compiling(returns, 2, 2), {"2 outputs"}));
+  EXPECT_TRUE(refuses(compiling(assigns, 1, 3), {"3 inputs"}));
+  EXPECT_TRUE(refuses(compiling(assigns, 3, 1), {"3 outputs"}));
+  EXPECT_TRUE(refuses(compiling(returns, 1, 2, DType::c64), {"output 0 is f32", "complex"}));
+  EXPECT_TRUE(
+      refuses(compiling("template <class T> float f(float x) { return x; }", 1, 1, DType::c64),
+              {"input 0 is c64", "real"}));
+}
+
+TEST(Sources, BadNamesAndTextsAreRefusedAtOnce) {
+  const std::string source =
+      "template <class T> T f(T x) { return x; } // ghost\n/* shade */ auto s = \"quoted\";";
+  for (const char* name : {"", "2f", "f g", "f<float>", "f; x", "a::f"}) {
+    EXPECT_TRUE(refuses([&] { JitMap(name, source); }, {name, "not an identifier"}));
+  }
+  for (const char* name : {"g", "ghost", "shade", "quoted", "temp"}) {
+    EXPECT_TRUE(refuses([&] { JitMap(name, source); }, {name, "not in the source"}));
+  }
+  EXPECT_TRUE(refuses([&] { JitMap("f", source + std::string(1 << 20, ' ')); }, {"1 MiB"}));
+  EXPECT_TRUE(refuses(
+      [&] {
+        JitMap("f", std::string_view("\xff\xfe"
+                                     "f\0(\0)\0",
+                                     8));
+      },
+      {"UTF-16"}));
+}
+
+TEST(Sources, AnArchitectureThatNvrtcLacksIsAnError) {
+  if (const auto reason = missing_compiler(weft::Target::parse("sm_90"))) {
+    GTEST_SKIP() << *reason;
+  }
+  EXPECT_TRUE(contains_all(missing_compiler(weft::Target::parse("sm_999")).value_or(""),
+                           {"NVRTC", "sm_999", "sm_90"}));
+}
+
+}  // namespace
+}  // namespace test

@@ -1,0 +1,104 @@
+// Sizes at which threads take several vectors, the CPU streams its stores, and 32 bits run out.
+#include <algorithm>
+#include <cstdint>
+
+#include "tests/support/devices.hpp"
+#include "tests/support/forms.hpp"
+
+namespace test {
+namespace {
+
+using weft::DType;
+using weft::in;
+using weft::out;
+using weft::Tensor;
+using weft::View;
+using Bytes = std::vector<std::uint8_t>;
+
+class Large : public DeviceTest {
+ protected:
+  /// Leaves a test skipped where the device has too little memory.
+  void allocate(std::int64_t bytes) {
+    try {
+      memory = Tensor(device(), DType::u8, {bytes});
+    } catch (const weft::BackendError& error) {
+      GTEST_SKIP() << error.what();
+    }
+  }
+
+  Bytes read(const View& view) const {
+    const Tensor copy(device(), DType::u8, view.shape());
+    copy_lambda(DType::u8).run(stream(), out(copy), in(view));
+    return copy.to_vector<std::uint8_t>();
+  }
+
+  void write(const View& view, std::uint8_t value) const {
+    copy_lambda(DType::u8).run(stream(), out(view), in(value));
+  }
+
+  Tensor memory{weft::Device::host(), DType::u8, {0}};
+};
+
+INSTANTIATE_TEST_SUITE_P(On, Large, testing::ValuesIn(device_names()),
+                         [](const auto& named) { return named.param; });
+
+TEST_P(Large, TensOfMegabytesWithARaggedEnd) {
+  constexpr std::int64_t count = (40 << 20) + 12345;
+  Bytes values(count + 1);
+  for (std::int64_t i = 0; i <= count; ++i) {
+    values[i] = static_cast<std::uint8_t>(i % 251);
+  }
+  const Tensor x = Tensor::from(device(), values);
+  for (const Form& form : increment_forms()) {
+    for (const int skipped : {0, 1}) {
+      const Tensor y = Tensor::from(device(), Bytes(count + 1, 255));
+      form.run(stream(), out(y.slice(0, skipped, count)), in(x.slice(0, skipped, count)));
+      const Bytes found = y.to_vector<std::uint8_t>();
+      EXPECT_TRUE(std::equal(found.begin() + skipped, found.end() - 1, values.begin() + skipped,
+                             [](int got, int given) { return got == given + 1; }))
+          << form.name;
+      EXPECT_EQ(found.front(), skipped == 1 ? 255 : 1);
+      EXPECT_EQ(found.back(), 255);
+    }
+  }
+}
+
+TEST_P(Large, ThreeBytesOverTwoGibibytes) {
+  constexpr std::int64_t stride = (1 << 30) + 1;
+  allocate((2 * stride) + 1);
+  if (IsSkipped()) {
+    return;
+  }
+  const View spread = memory.slice(0, 0, std::nullopt, stride);
+  for (int i = 0; i < 3; ++i) {
+    write(spread.select(0, i), 10 + i);
+  }
+  for (const Form& form : {copy_lambda(DType::u8), copy_source()}) {
+    const Tensor y(device(), DType::u8, {2, 3});
+    form.run(stream(), out(y.select(0, 0)), in(spread));
+    form.run(stream(), out(y.select(0, 1)), in(spread.flip(0)));
+    EXPECT_EQ(y.to_vector<std::uint8_t>(), Bytes({10, 11, 12, 12, 11, 10})) << form.name;
+  }
+}
+
+TEST_P(Large, EveryElementPastTwoToTheThirtyTwo) {
+  constexpr std::int64_t count = (1LL << 32) + 5;
+  allocate(count + 1);
+  if (IsSkipped()) {
+    return;
+  }
+  write(memory, 7);
+  const View x = memory.slice(0, 0, count);
+  for (const Form& form : increment_forms()) {
+    form.run(stream(), out(x), in(x));
+  }
+  constexpr std::int64_t piece = 1 << 24;
+  const Bytes nines(piece, 9);
+  for (std::int64_t start = 0; start < count - 5; start += piece) {
+    ASSERT_TRUE(read(x.slice(0, start, start + piece)) == nines) << "from " << start;
+  }
+  EXPECT_EQ(read(memory.slice(0, -6, std::nullopt)), Bytes({9, 9, 9, 9, 9, 7}));
+}
+
+}  // namespace
+}  // namespace test

@@ -1,0 +1,35 @@
+// A few functions, each as a lambda and as source text. Tests sweep dtypes and layouts over these
+// at run time, which keeps the number of compiled lambdas small.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "weft/weft.hpp"
+
+namespace test {
+
+struct Form {
+  std::string name;
+  std::function<void(const weft::Stream&, const weft::Outputs&, const weft::Inputs&)> run;
+};
+
+/// x, computed in `type`: one of bool, i32, i64, u8, u64, bf16, f32, f64, c64 and c128.
+Form copy_lambda(weft::DType type);
+/// x, computed in the promoted type.
+Form copy_source();
+
+/// a + 8 * b in float, which tells the two apart.
+std::vector<Form> combine_forms();
+/// condition ? a : b.
+std::vector<Form> where_forms();
+/// a + b and a - b in float.
+std::vector<Form> butterfly_forms();
+/// x + 1 on bytes.
+std::vector<Form> increment_forms();
+
+/// index + 0.5 * x, in double.
+Form indexed_lambda();
+
+}  // namespace test
