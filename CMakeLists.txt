@@ -78,6 +78,15 @@ target_compile_definitions(weft_internals INTERFACE FMT_HEADER_ONLY)
 
 set_target_properties(weft PROPERTIES POSITION_INDEPENDENT_CODE ON VERSION ${PROJECT_VERSION}
                                       SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+# The standard headers take longer to read than most of these files, so each folder is one unit.
+set_target_properties(weft PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+get_target_property(sources weft SOURCES)
+list(REMOVE_ITEM sources core/conversions.cpp)
+foreach(source IN LISTS sources)
+  if(source MATCHES "^([a-z]+)/")
+    set_property(SOURCE ${source} PROPERTY UNITY_GROUP ${CMAKE_MATCH_1})
+  endif()
+endforeach()
 target_compile_features(weft PUBLIC cxx_std_20)
 target_include_directories(weft PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>"
                                        "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>")

@@ -29,13 +29,14 @@ struct SourceMap {
   MapVariant variant;
 };
 
+}  // namespace
+
 struct LoadedVariant {
   Device device;
   MapVariant variant;
   const void* kernel;
 };
 
-}  // namespace
 }  // namespace detail
 
 struct JitMap::State {

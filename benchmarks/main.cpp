@@ -178,6 +178,10 @@ void run(const Settings& settings) {
 }  // namespace bench
 
 int main(int argc, char** argv) {
+  if (argc == 2 && std::string_view(argv[1]) == "--help") {
+    std::cout << bench::usage;
+    return 0;
+  }
   try {
     bench::run(bench::parse({argv + 1, argv + argc}));
     return 0;

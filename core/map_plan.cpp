@@ -106,7 +106,10 @@ bool pieces_are_large(const MapProblem& problem, int kernel_rank) {
 
 bool serves(const LambdaKernel& kernel, const MapProblem& problem) {
   for (int i = 0; i < problem.operands.size(); ++i) {
-    if (!contains(kernel.dtypes[i], problem.operands[i].dtype)) {
+    const MapOperand& operand = problem.operands[i];
+    if (!contains(kernel.dtypes[i], operand.dtype) ||
+        (!kernel.serves_strided &&
+         plan_operand(problem, operand, kernel.vector, false).access == Access::strided)) {
       return false;
     }
   }

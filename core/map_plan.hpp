@@ -38,7 +38,7 @@ const Tuning& choose_tuning(std::string_view call, const Target& target, const O
 /// For a kernel that will be compiled to fit.
 MapPlan plan_source_map(const MapProblem& problem, const Target& target, const Tuning& tuning);
 
-/// For the first of `kernels` that serves the problem's dtypes.
+/// For the first of `kernels` that serves the problem.
 MapPlan plan_lambda_map(const MapProblem& problem, const Target& target, const Tuning& tuning,
                         std::span<const LambdaKernel> kernels);
 

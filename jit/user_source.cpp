@@ -127,7 +127,7 @@ void find_declarations(UserSource& source, const std::vector<std::string_view>& 
       const auto end = std::find_if(token, tokens.end() - 1, [](std::string_view next) {
         return next == "{" || next == ";";
       });
-      source.declaration = summarise({token->data(), end->data()});
+      source.declaration = summarise({token->begin(), end->begin()});
       token = end - 1;
     }
   }

@@ -25,7 +25,7 @@ weft_add_sources(weft_tests
   LAMBDAS
     device/lambda_test.cpp
     support/forms.cpp)
-target_link_libraries(weft_tests PRIVATE weft_internals GTest::gtest_main)
+target_link_libraries(weft_tests PRIVATE weft_internals GTest::gtest_main OpenMP::OpenMP_CXX)
 if(weft_backend STREQUAL "HOST")
   set(no_gpu_reason "WEFT_BACKEND=HOST")
 else()

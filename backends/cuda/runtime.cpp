@@ -97,12 +97,11 @@ class CudaRuntime final : public GpuRuntime {
     return reinterpret_cast<void*>(memory);  // NOLINT(performance-no-int-to-ptr)
   }
 
-  // Neither of these needs a current context. They fail only after a fault, or at exit.
-  void release(int /*device*/, void* memory) noexcept override {
-    driver_.cuMemFree(reinterpret_cast<CUdeviceptr>(memory));
+  void release(int device, void* memory) noexcept override {
+    clean_up(device, [&] { driver_.cuMemFree(reinterpret_cast<CUdeviceptr>(memory)); });
   }
-  void destroy_stream(int /*device*/, void* stream) noexcept override {
-    driver_.cuStreamDestroy(static_cast<CUstream>(stream));
+  void destroy_stream(int device, void* stream) noexcept override {
+    clean_up(device, [&] { driver_.cuStreamDestroy(static_cast<CUstream>(stream)); });
   }
 
   void upload(int device, void* to, const void* from, std::size_t bytes) override {
@@ -166,6 +165,18 @@ class CudaRuntime final : public GpuRuntime {
   }
 
  private:
+  /// This fails only after a fault or at exit, when there is nothing left to give back.
+  template <class Action>
+  void clean_up(int device, Action action) noexcept {
+    try {
+      const ContextScope scope(driver_, gpus_[device]);
+      const RelaxedCapture relaxed(driver_);
+      action();
+    } catch (const BackendError&) {
+      return;
+    }
+  }
+
   void launch(int device, void* stream, const void* kernel, GpuLauncher lambda, Grid grid,
               void** parameters) override {
     const ContextScope scope(driver_, gpus_[device]);

@@ -18,9 +18,12 @@ constexpr i64 buffer_alignment = 64;
 /// Less than this is done sooner than another thread wakes.
 constexpr i64 min_thread_elements = 1 << 15;
 
-i64 env(const char* name, i64 fallback) {
-  const char* v = getenv(name);
-  return v ? atoll(v) : fallback;
+/// Of the widest operand. Measured: with more, its loads and stores no longer overlap the others'.
+constexpr i64 block_bytes = 1024;
+
+/// Measured: stores around the cache pay only once enough threads saturate memory.
+bool is_worth_streaming(i64 output_bytes) {
+  return output_bytes >= (32 << 20) && available_threads() >= 4;
 }
 
 /// How one operand reaches the kernel.
@@ -49,7 +52,7 @@ class Schedule {
       widest = std::max(widest, stored);
     }
     const i64 usable = arena_bytes - (2 * buffer_alignment * problem.operands.size());
-    capacity_ = std::min(env("X_BLOCK", 2048) / widest,
+    capacity_ = std::min(block_bytes / widest,
                          static_cast<i64>(std::bit_floor<u64>(usable / element_bytes)));
     full_.columns = std::min(problem.extents[0], capacity_);
     full_.rows = std::min(extent(1), capacity_ / full_.columns);
@@ -95,7 +98,7 @@ class Schedule {
                                    return same_elements(problem_, operand, input);
                                  });
     route.is_streamed = is_output && route.is_dense && !route.is_also_input &&
-                        problem_.count * route.stored_size >= env("X_STREAM", 32 << 20);
+                        is_worth_streaming(problem_.count * route.stored_size);
     return route;
   }
 

@@ -7,7 +7,7 @@
 
 #include "weft/detail/lambda_kernels.hpp"
 
-namespace weft {
+namespace weft {  // NOLINT(modernize-concat-nested-namespaces)
 inline namespace WEFT_COMPILER {
 
 template <detail::Element... Stored, class Function>

@@ -96,6 +96,24 @@ TEST_F(Environment, AForkedChildDoesNotWaitForItsParentsThreads) {
   EXPECT_EXIT(run_with("LANG", "C", call), success, "the result is 2the result is 2");
 }
 
+TEST_F(Environment, SyncRefusesAPointerThatTheGpuCannotReach) {
+  if (weft::Device::gpu_count() == 0) {
+    GTEST_SKIP() << "there is no GPU";
+  }
+  const auto call = [] {
+    const weft::Stream stream(weft::Device::gpu());
+    const weft::Tensor y(stream.device(), weft::DType::f32, {4});
+    twice()(stream, out(y), in(y));
+    std::cerr << "a tensor is fine, ";
+    const std::vector<float> on_host(4);
+    twice()(stream, out(y), in(weft::View(on_host.data(), {4})));
+    std::cerr << "and this GPU reads pageable memory";
+  };
+  EXPECT_EXIT(
+      run_with("WEFT_SYNC", "1", call), [](int status) { return WIFEXITED(status); },
+      "a tensor is fine, (twice: input 0 .* not memory that GPU 0|and this GPU reads)");
+}
+
 TEST(NoGpu, TheCpuIsBestAndAskingForAGpuSaysWhy) {
   if (weft::Device::gpu_count() != 0) {
     GTEST_SKIP() << "there is a GPU";

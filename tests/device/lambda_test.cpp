@@ -22,7 +22,7 @@ WEFT_DEVICE_SUITE(Lambdas);
 
 void gather(const Stream& stream, const View& y, const View& table) {
   const auto* values = table.data<const float>();
-  weft::map_indexed(stream, out(y), in(), [=] WEFT_FN(int i) { return values[2 * i]; });
+  weft::map_indexed(stream, out(y), in(), [=] WEFT_FN(int i) { return values[i + i]; });
 }
 
 void mix(const Stream& stream, const weft::Outputs& outputs, const weft::Inputs& inputs) {

@@ -1,6 +1,9 @@
 // Sizes at which threads take several vectors, the CPU streams its stores, and 32 bits run out.
+#include <omp.h>
+
 #include <algorithm>
 #include <cstdint>
+#include <thread>
 
 #include "tests/support/devices.hpp"
 #include "tests/support/forms.hpp"
@@ -44,6 +47,7 @@ INSTANTIATE_TEST_SUITE_P(On, Large, testing::ValuesIn(device_names()),
 
 TEST_P(Large, TensOfMegabytesWithARaggedEnd) {
   constexpr std::int64_t count = (40 << 20) + 12345;
+  omp_set_num_threads(std::max(4, omp_get_max_threads()));
   Bytes values(count + 1);
   for (std::int64_t i = 0; i <= count; ++i) {
     values[i] = static_cast<std::uint8_t>(i % 251);
@@ -60,6 +64,14 @@ TEST_P(Large, TensOfMegabytesWithARaggedEnd) {
       EXPECT_EQ(found.front(), skipped == 1 ? 255 : 1);
       EXPECT_EQ(found.back(), 255);
     }
+  }
+}
+
+TEST_P(Large, MemoryIsGivenBackFromAnyThread) {
+  // More in all than any GPU has.
+  for (int i = 0; i < 100; ++i) {
+    ASSERT_NO_THROW(memory = Tensor(device(), DType::u8, {2LL << 30}));
+    std::thread([&] { memory = Tensor(weft::Device::host(), DType::u8, {0}); }).join();
   }
 }
 

@@ -33,7 +33,13 @@ RANGES = {
 
 
 def read_sources():
-    path = Path(torch.__file__).parent / "include/ATen/native/cuda/Math.cuh"
+    # A wheel keeps its headers in the package, and conda keeps them in the environment.
+    roots = (Path(torch.__file__).parent, Path(sys.prefix), Path("/usr"))
+    paths = (root / "include/ATen/native/cuda/Math.cuh" for root in roots)
+    path = next((path for path in paths if path.exists()), None)
+    if path is None:
+        print("this PyTorch has no Math.cuh")
+        sys.exit(SKIPPED)
     text = re.sub(r"//[^\n]*|/\*.*?\*/", " ", path.read_text(), flags=re.DOTALL)
     sources = {}
     for found in re.finditer(r"(\w+)_string = (?:(\w+)_string \+ )?jiterator_stringify\(", text):

@@ -31,6 +31,7 @@ struct LambdaKernel {
   int rank;
   /// Only the general kernel has 64-bit offsets.
   bool is_general;
+  bool serves_strided;
   /// The stored dtypes that it serves, for each operand.
   const DTypeSet* dtypes;
   /// Null without a GPU compiler.

@@ -63,6 +63,11 @@ struct LambdaShape<Function, Indexed, Named, Covers, Body, Indices<Operand...>> 
   static constexpr std::array<int, operands> element_bytes = {
       (Operand == index ? 0 : widest_element(dtypes[Operand]))...};
 
+  /// Strided loads of eight floats would cost a third of the resident threads. `fast` has them.
+  static constexpr bool serves_strided =
+      Covers != Coverage::half_outputs ||
+      ((Operand >= outputs || MapLoop<Body>::dtypes[Operand] != DType::f32) && ...);
+
   static constexpr int choose_vector() {
     const int widest_output = std::max({(Operand < outputs ? element_bytes[Operand] : 0)...});
     const int widest = std::max({element_bytes[Operand]...});
@@ -84,8 +89,9 @@ struct LambdaShape<Function, Indexed, Named, Covers, Body, Indices<Operand...>> 
                 "weft: the function's captures do not fit in a kernel's 4,096 bytes of arguments");
 
   using Kernel = MapShape<vector, unroll, rank, false, Conditional<is_general, u64, u32>>;
-  using Policies = List<
-      Conditional<Operand == index, IndexOperand, RuntimeOperand<dtypes[Operand], is_general>>...>;
+  using Policies =
+      List<Conditional<Operand == index, IndexOperand,
+                       RuntimeOperand<dtypes[Operand], is_general, serves_strided>>...>;
 };
 
 // Without this, link order would decide whether a call in a .cu file gets GPU code.
@@ -115,8 +121,8 @@ constexpr LambdaKernel lambda_kernel() {
 #if WEFT_HAS_GPU_COMPILER
   launch = launch_lambda_map<Function, typename Shape::Kernel, typename Shape::Policies>;
 #endif
-  return {Shape::vector,     Shape::unroll,        Shape::rank,
-          Shape::is_general, Shape::dtypes.data(), launch};
+  return {Shape::vector,         Shape::unroll,        Shape::rank, Shape::is_general,
+          Shape::serves_strided, Shape::dtypes.data(), launch};
 }
 
 template <class Function, bool Indexed, class... Stored>

@@ -92,7 +92,8 @@ class OperandAccess {
           for (int i = 0; i < (size + 3) / 4; ++i) {
             raw.word[i] = static_cast<u32>(place.operand.payload[i / 2] >> (i % 2 * 32));
           }
-        } else if (place.whole && (flags & flag_of(Access::strided)) != 0) {
+        } else if (Policy::may_be_strided && place.whole &&
+                   (flags & flag_of(Access::strided)) != 0) {
           load_elements<Vector, size, element_step<Stored>>(place.address, place.stride, raw.word);
         } else {
           load_elements<1, size, element_step<Stored>>(place.address, 0, raw.word);
@@ -129,25 +130,25 @@ class OperandAccess {
     }
   }
 
-  /// Converts and stores all of `values`, or only the first in a tail.
-  template <class T>
-  static WEFT_DEVICE void store(const Place& place, const Lanes<T, Vector>& values) {
+  /// Converts and stores a vector, or the one element of a tail.
+  template <class T, int Count>
+  static WEFT_DEVICE void store(const Place& place, const Lanes<T, Count>& values) {
     const u32 flags = Policy::flags(place.operand);
     Raw raw;
-    if constexpr (Policy::shares_conversions) {
+    if constexpr (!Policy::shares_conversions) {
+      raw = encode_any<dtypes, Raw>(flags, values);
+    } else if constexpr (Count == Vector) {
       raw = shared_encode<dtypes, Raw>(flags, values);
     } else {
-      raw = encode_any<dtypes, Raw>(flags, values);
+      raw = shared_encode<dtypes, Raw>(flags, repeat(values.lane[0]));
     }
     with_layout<dtypes>(flags, [&](auto type) {
       using Stored = typename decltype(type)::Type;
       constexpr int size = sizeof(Stored);
-      if (place.whole && (flags & flag_of(Access::vector)) != 0) {
+      if (Count == Vector && (!Policy::may_be_strided || (flags & flag_of(Access::vector)) != 0)) {
         store_elements<1, Vector * size, vector_step<Stored>>(place.address, 0, raw.word);
-      } else if (place.whole) {
-        store_elements<Vector, size, element_step<Stored>>(place.address, place.stride, raw.word);
       } else {
-        store_elements<1, size, element_step<Stored>>(place.address, 0, raw.word);
+        store_elements<Count, size, element_step<Stored>>(place.address, place.stride, raw.word);
       }
     });
   }

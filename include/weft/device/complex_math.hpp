@@ -54,7 +54,14 @@ WEFT_INLINE constexpr T norm(complex<T> z) {
 }
 template <int = 0, class T>
 WEFT_INLINE T abs(complex<T> z) {
-  return libm::hypot(z.real(), z.imag());
+  // A GPU's hypot can round the largest finite number up to infinity.
+  constexpr T negligible = static_cast<T>(sizeof(T) == sizeof(float) ? 0x1p-13 : 0x1p-27);
+  const T x = libm::fabs(z.real());
+  const T y = libm::fabs(z.imag());
+  if (x < y * negligible || y < x * negligible) {
+    return x < y ? y : x;
+  }
+  return libm::hypot(x, y);
 }
 template <int = 0, class T>
 WEFT_INLINE T arg(complex<T> z) {

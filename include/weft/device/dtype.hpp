@@ -132,7 +132,7 @@ WEFT_INLINE constexpr bool can_convert(DType from, DType to) {
 
 /// No integer type holds both u64 and a negative number.
 WEFT_INLINE constexpr bool can_promote(DType a, DType b) {
-  return !(a == DType::u64 && is_signed(b)) && !(b == DType::u64 && is_signed(a));
+  return (a != DType::u64 || !is_signed(b)) && (b != DType::u64 || !is_signed(a));
 }
 
 WEFT_INLINE constexpr DType promote_integers(DType a, DType b) {

@@ -75,7 +75,7 @@ WEFT_INLINE constexpr T infinity() {
 
 template <class T>
 WEFT_INLINE bool isnan(T x) {
-  return x != x;
+  return x != x;  // NOLINT(misc-redundant-expression)
 }
 template <class T>
 WEFT_INLINE bool isinf(T x) {

@@ -83,17 +83,21 @@ class MapKernel<Body, Shape, Policies, Indices<Output...>, Indices<Input...>> {
   template <class... Values>
   static WEFT_DEVICE void compute(const Arguments& arguments, const Body& body, const Slot& slot,
                                   const Values&... values) {
-    TupleItems<Indices<Output...>, Lanes<At<Output, typename Body::Results>, vector>...> results{};
-    const auto compute_lane = [&](int lane) {
+    if (is_whole(arguments, slot)) {
+      compute_lanes<vector>(arguments, body, slot, values...);
+    } else if constexpr (vector > 1) {
+      compute_lanes<1>(arguments, body, slot, values...);
+    }
+  }
+
+  template <int Count, class... Values>
+  static WEFT_DEVICE void compute_lanes(const Arguments& arguments, const Body& body,
+                                        const Slot& slot, const Values&... values) {
+    TupleItems<Indices<Output...>, Lanes<At<Output, typename Body::Results>, Count>...> results;
+    WEFT_UNROLL
+    for (int lane = 0; lane < Count; ++lane) {
       const auto result = body(values.lane[lane]...);
       ((weft::get<Output>(results).lane[lane] = weft::get<Output>(result)), ...);
-    };
-    compute_lane(0);
-    if (is_whole(arguments, slot)) {
-      WEFT_UNROLL
-      for (int lane = 1; lane < vector; ++lane) {
-        compute_lane(lane);
-      }
     }
     (AccessTo<Output>::store(place(arguments, slot, Output), weft::get<Output>(results)), ...);
   }

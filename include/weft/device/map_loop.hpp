@@ -30,7 +30,8 @@ class MapLoop<Body, Indices<Output...>, Indices<Input...>> {
   using Parameter = At<Index, typename Body::Parameters>;
 
  public:
-  static constexpr DType dtypes[] = {dtype_of<Result<Output>>..., dtype_of<Parameter<Input>>...};
+  static constexpr DType dtypes[sizeof...(Output) + sizeof...(Input)] = {
+      dtype_of<Result<Output>>..., dtype_of<Parameter<Input>>...};
 
   __attribute__((always_inline)) static void run(const Body& body, void* const* blocks, i64 count) {
     loop(body, count, static_cast<Result<Output>*>(blocks[Output])...,

@@ -60,6 +60,7 @@ struct FixedOperand {
   static constexpr bool is_fixed = true;
   static constexpr bool is_index = How == Access::index;
   static constexpr bool shares_conversions = false;
+  static constexpr bool may_be_strided = How == Access::strided;
 
   static constexpr int vector_step = AccessBytes;
   /// The bytes that every element is known to be aligned to, beyond its type's alignment.
@@ -69,12 +70,13 @@ struct FixedOperand {
 };
 
 /// With `Shared`, conversions are calls to one function and not copies in each operand's code.
-template <DTypeSet Dtypes, bool Shared>
+template <DTypeSet Dtypes, bool Shared, bool Strided>
 struct RuntimeOperand {
   static constexpr DTypeSet dtypes = Dtypes;
   static constexpr bool is_fixed = false;
   static constexpr bool is_index = false;
   static constexpr bool shares_conversions = Shared;
+  static constexpr bool may_be_strided = Strided;
 
   static constexpr int vector_step = widest_access;
   static constexpr int element_step = 1;

@@ -19,6 +19,7 @@ template <class A>
 inline constexpr bool is_same<A, A> = true;
 
 template <class T, class... Candidates>
+// NOLINTNEXTLINE(misc-redundant-expression): candidates may repeat.
 inline constexpr bool is_one_of = (is_same<T, Candidates> || ...);
 
 /// The built-in integer types, without `bool`.

@@ -185,6 +185,7 @@ WEFT_DEVICE u32 arbitrary_word() {
 
 /// One aligned access of `Bytes`. Less than a word is extended with zeros.
 template <int Bytes>
+// NOLINTNEXTLINE(readability-non-const-parameter): the assembly writes it.
 WEFT_DEVICE void load_global(u64 address, u32* words) {
   if constexpr (Bytes == 16) {
     asm volatile("ld.global.v4.u32 {%0, %1, %2, %3}, [%4];"

@@ -7,6 +7,9 @@
 #include "weft/device/arithmetic.hpp"
 #include "weft/device/jit/prelude_types.hpp"
 
+// These names are the standard library's and CUDA's.
+// NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming,bugprone-macro-parentheses)
+
 namespace weft::prelude {
 
 template <class T>
@@ -157,7 +160,7 @@ WEFT_INLINE constexpr T clamp(T value, T low, T high) {
   return standard::min(standard::max(value, low), high);
 }
 template <class T>
-WEFT_INLINE constexpr void swap(T& a, T& b) {
+WEFT_INLINE constexpr void swap(T& a, T& b) noexcept {
   const T first = a;
   a = b;
   b = first;
@@ -205,3 +208,5 @@ using weft::prelude::standard::norm;
 using weft::prelude::standard::real;
 using weft::prelude::standard::swap;
 }  // namespace std
+
+// NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming,bugprone-macro-parentheses)

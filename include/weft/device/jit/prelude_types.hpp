@@ -5,6 +5,9 @@
 #include "weft/device/libm.hpp"
 #include "weft/device/tuple.hpp"
 
+// These names are the standard library's and CUDA's.
+// NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming)
+
 #define INFINITY __builtin_bit_cast(float, 0x7f800000)
 #define NAN __builtin_bit_cast(float, 0x7fc00000)
 #define POS_INFINITY INFINITY
@@ -182,3 +185,5 @@ namespace std {
 using namespace weft::prelude::integers;
 using namespace weft::prelude::traits;
 }  // namespace std
+
+// NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming)
