@@ -39,6 +39,8 @@ add_library(weft
   backends/cuda/compiler.cpp
   backends/cuda/target.cpp
   backends/gpu_runtime.cpp
+  backends/hip/compiler.cpp
+  backends/hip/target.cpp
   backends/host/block_copy.cpp
   backends/host/compiler.cpp
   backends/host/map_runner.cpp
@@ -112,4 +114,7 @@ if(WEFT_BUILD_EXAMPLES)
 endif()
 if(WEFT_BUILD_BENCHMARKS)
   add_subdirectory(benchmarks)
+endif()
+if(WEFT_BUILD_TESTS AND WEFT_BUILD_BENCHMARKS)
+  add_subdirectory(tests/machine_code)
 endif()

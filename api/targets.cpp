@@ -3,6 +3,8 @@
 
 #include "backends/cuda/compiler.hpp"
 #include "backends/cuda/target.hpp"
+#include "backends/hip/compiler.hpp"
+#include "backends/hip/target.hpp"
 #include "backends/host/compiler.hpp"
 #include "backends/host/target.hpp"
 #include "core/errors.hpp"
@@ -16,15 +18,23 @@ Target Target::parse(std::string_view name) {
   if (std::optional<Target> target = detail::cuda::parse_target(name)) {
     return *target;
   }
+  if (std::optional<Target> target = detail::hip::parse_target(name)) {
+    return *target;
+  }
   detail::refuse("Target::parse",
-                 R"("{:.100}" is not "host" or a GPU architecture from "sm_70" on)", name);
+                 R"("{:.100}" is not "host" or a GPU architecture from "sm_70" or "gfx900" on)",
+                 name);
 }
 
 detail::Compiler detail::compiler_for(const Target& target) {
-  if (Target::parse(target.architecture).vendor != target.vendor) {
-    refuse("compile", "the target's architecture {} is not its vendor's", target.architecture);
+  switch (target.vendor) {
+    case Vendor::amd:
+      return hip::compile;
+    case Vendor::nvidia:
+      return cuda::compile;
+    default:
+      return host::compile;
   }
-  return target.vendor == Vendor::cpu ? host::compile : cuda::compile;
 }
 
 }  // namespace weft

@@ -13,6 +13,9 @@ class GpuRuntime : public Runtime {
  protected:
   ~GpuRuntime() = default;
 
+  /// Throws if a GpuLauncher gave an error.
+  void check_lambda_launch(int device, const char* error) const;
+
   /// Launches `lambda` if it is not null, else `kernel`. Leaves the thread's device as it was.
   virtual void launch(int device, void* stream, const void* kernel, GpuLauncher lambda, Grid grid,
                       void** parameters) = 0;

@@ -1,8 +1,13 @@
 set(workloads layout_workloads.cpp map_workloads.cpp)
+if(weft_backend STREQUAL "CUDA")
+  set(peers peers_cuda.cpp)
+else()
+  set(peers no_peers.cpp)
+endif()
 add_executable(weft_benchmark)
 weft_add_sources(weft_benchmark
   SOURCES check.cpp main.cpp
-  LAMBDAS ${workloads} peers_${weft_vendor}.cpp)
+  LAMBDAS ${workloads} ${peers})
 target_link_libraries(weft_benchmark PRIVATE weft_copy_race)
 
 string(COMPARE NOTEQUAL "${weft_backend}" HOST built_for_gpu)

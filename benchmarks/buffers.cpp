@@ -40,6 +40,12 @@ void fill_randomly(const weft::View& view, std::uint64_t seed) {
 
 }  // namespace
 
+Buffers Buffers::placeholders() {
+  Buffers buffers(weft::Device::host());
+  buffers.has_memory_ = false;
+  return buffers;
+}
+
 Buffers::Buffer& Buffers::add(DType dtype, const weft::Dims& shape, bool is_output) {
   const weft::Tensor tensor(device_, dtype, shape);
   const weft::Tensor copy =
@@ -56,6 +62,9 @@ void Buffers::upload(const Buffer& buffer) const {
 }
 
 weft::View Buffers::random(DType dtype, const weft::Dims& shape) {
+  if (!has_memory_) {
+    return weft::View::placeholder(dtype, shape);
+  }
   const Buffer& buffer = add(dtype, shape, false);
   fill_randomly(buffer.copy, buffers_.size());
   upload(buffer);
@@ -63,7 +72,7 @@ weft::View Buffers::random(DType dtype, const weft::Dims& shape) {
 }
 
 weft::View Buffers::output(DType dtype, const weft::Dims& shape) {
-  return add(dtype, shape, true).tensor;
+  return has_memory_ ? add(dtype, shape, true).tensor : weft::View::placeholder(dtype, shape);
 }
 
 void Buffers::poison_outputs() {

@@ -14,6 +14,9 @@ class Buffers {
  public:
   explicit Buffers(const weft::Device& device) : device_(device) {}
 
+  /// Gives views with no memory, for plans.
+  static Buffers placeholders();
+
   /// Bell-shaped floats of variance 1, integers from 1 to 99, or fair bools.
   weft::View random(weft::DType dtype, const weft::Dims& shape);
   weft::View output(weft::DType dtype, const weft::Dims& shape);
@@ -38,6 +41,7 @@ class Buffers {
   void upload(const Buffer& buffer) const;
 
   weft::Device device_;
+  bool has_memory_ = true;
   std::deque<Buffer> buffers_;
 };
 

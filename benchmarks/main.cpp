@@ -5,6 +5,7 @@
 #include <cstdio>
 #include <fstream>
 #include <iostream>
+#include <optional>
 #include <span>
 #include <stdexcept>
 
@@ -25,12 +26,15 @@ constexpr const char* usage = R"(usage: weft_benchmark [OPTION...] [WORKLOAD...]
   --no-odd        leave out each workload's second, odd shape
   --fast-math     compile source text with fast_math
   --tuning A,B,C  block_threads, thread_bytes and vector_bytes, in place of the target's
+  --emit TARGET FOLDER  time nothing, but write each workload's kernel from source text
 )";
 
 struct Settings {
   bool cpu = false;
   bool odd = true;
   std::string json_path;
+  std::optional<weft::Target> emit_target;
+  std::string emit_folder;
   weft::Options options;
   std::vector<Workload> workloads;
 };
@@ -80,6 +84,9 @@ Settings parse(std::span<char*> arguments) {
       settings.json_path = *++next;
     } else if (argument == "--tuning" && has_value) {
       settings.options.tuning = parse_tuning(*++next);
+    } else if (argument == "--emit" && arguments.end() - next > 2) {
+      settings.emit_target = weft::Target::parse(*++next);
+      settings.emit_folder = *++next;
     } else if (named != all.end()) {
       settings.workloads.push_back(*named);
     } else {
@@ -143,7 +150,29 @@ void write_json(std::ofstream& file, const std::vector<Row>& rows, const std::st
   }
 }
 
+void emit(const Settings& settings, const weft::Target& target) {
+  for (const Workload& workload : settings.workloads) {
+    Buffers buffers = Buffers::placeholders();
+    const Operands operands = workload.make(buffers, false);
+    const std::vector<std::byte> code =
+        weft::JitMap(workload.name, workload.source)
+            .plan(target, weft::out(operands.outputs), weft::in(operands.inputs), settings.options)
+            .compile()
+            .at(0);
+    const std::string path = text_of("{}/{}", settings.emit_folder, workload.name);
+    if (!std::ofstream(path, std::ios::binary)
+             .write(reinterpret_cast<const char*>(code.data()), std::ssize(code))
+             .flush()) {
+      throw std::runtime_error(text_of("cannot write {}", path));
+    }
+  }
+}
+
 void run(const Settings& settings) {
+  if (settings.emit_target) {
+    emit(settings, *settings.emit_target);
+    return;
+  }
   std::ofstream json;
   if (!settings.json_path.empty()) {
     json.open(settings.json_path, std::ios::app);

@@ -4,7 +4,7 @@ function(weft_enable_warnings target)
   set(warnings -Wall -Wextra -Wshadow)
   list(JOIN warnings "$<COMMA>" joined)
   target_compile_options(${target} PRIVATE
-    "$<$<COMPILE_LANGUAGE:CXX>:${warnings}>"
+    "$<$<COMPILE_LANGUAGE:CXX,HIP>:${warnings}>"
     "$<$<COMPILE_LANG_AND_ID:CUDA,NVIDIA>:-Xcompiler=${joined}>")
 endfunction()
 

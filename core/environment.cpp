@@ -32,6 +32,7 @@ Environment read_environment() {
   found.sync = sync == "1";
   found.host_compiler = variable("WEFT_HOST_COMPILER");
   found.nvrtc_library = variable("WEFT_NVRTC_LIBRARY");
+  found.hiprtc_library = variable("WEFT_HIPRTC_LIBRARY");
   return found;
 }
 

@@ -11,6 +11,7 @@ struct Environment {
   bool sync = false;
   std::string host_compiler;
   std::string nvrtc_library;
+  std::string hiprtc_library;
 };
 
 const Environment& environment();

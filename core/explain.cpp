@@ -81,8 +81,9 @@ std::string explain_map(std::string_view function, const MapProblem& problem, co
   text += on_cpu ? "  kernel: a loop over blocks of rows, on OpenMP's threads\n"
                  : explain_gpu_kernel(problem, plan, target);
   for (int i = 0; i < problem.operands.size(); ++i) {
-    text += text_of("  {}: {}, {}\n", problem.operands[i].label(), problem.operands[i].dtype,
-                    explain_access(problem, plan, i, on_cpu));
+    text += text_of("  {}: {}, {}{}\n", problem.operands[i].label(), problem.operands[i].dtype,
+                    explain_access(problem, plan, i, on_cpu),
+                    plan.operands[i].non_temporal ? "; non-temporal" : "");
   }
   return text + text_of("  bytes moved: {}\n", bytes_moved(problem));
 }

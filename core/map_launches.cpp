@@ -87,7 +87,8 @@ void MapLaunches::write(i64 index, MapLaunch& launch) const {
   for (int i = 0; i < problem_.operands.size(); ++i) {
     const MapOperand& operand = problem_.operands[i];
     OperandArgument argument{{operand.payload[0], operand.payload[1]},
-                             set_of(operand.dtype) | flag_of(plan_.operands[i].access)};
+                             set_of(operand.dtype) | flag_of(plan_.operands[i].access) |
+                                 (plan_.operands[i].non_temporal ? non_temporal_flag : 0)};
     for (int axis = 0; axis < problem_.rank; ++axis) {
       argument.payload[0] += starts[axis] * operand.strides[axis];
     }

@@ -34,9 +34,18 @@ OperandPlan plan_operand(const MapProblem& problem, const MapOperand& operand, i
           static_cast<u8>(element_bytes)};
 }
 
-void plan_operands(const MapProblem& problem, MapPlan& plan, bool exact_width) {
+/// Whether each element is used once. A broadcast operand comes from the cache.
+bool is_streamed(const MapProblem& problem, const MapOperand& operand) {
+  const auto* const end = operand.strides.begin() + problem.rank;
+  return operand.is_tensor() && std::find(operand.strides.begin(), end, 0) == end;
+}
+
+void plan_operands(const MapProblem& problem, MapPlan& plan, bool exact_width, bool non_temporal) {
   for (const MapOperand& operand : problem.operands) {
-    plan.operands.push_back(plan_operand(problem, operand, plan.vector, exact_width));
+    OperandPlan& planned =
+        plan.operands.push_back(plan_operand(problem, operand, plan.vector, exact_width));
+    planned.non_temporal =
+        non_temporal && planned.access == Access::vector && is_streamed(problem, operand);
   }
 }
 
@@ -68,12 +77,10 @@ int choose_vector(const MapProblem& problem, const Tuning& tuning) {
   return vector;
 }
 
-/// Only inputs that come from memory count as in flight: a broadcast one comes from the cache.
 int choose_unroll(const MapProblem& problem, int vector, const Tuning& tuning) {
   int streamed_bytes = 0;
   for (const MapOperand& operand : problem.operands) {
-    const auto* const end = operand.strides.begin() + problem.rank;
-    if (operand.use == Use::input && std::find(operand.strides.begin(), end, 0) == end) {
+    if (operand.use == Use::input && is_streamed(problem, operand)) {
       streamed_bytes += size_of(operand.dtype);
     }
   }
@@ -118,7 +125,7 @@ bool serves(const LambdaKernel& kernel, const MapProblem& problem) {
 
 MapPlan plan_for_cpu(const MapProblem& problem) {
   MapPlan plan;
-  plan_operands(problem, plan, true);
+  plan_operands(problem, plan, true, false);
   return plan;
 }
 
@@ -163,7 +170,7 @@ MapPlan plan_source_map(const MapProblem& problem, const Target& target, const T
   plan.wide_offsets = !fits_narrow_offsets(problem);
   plan.kernel_rank =
       std::min(problem.rank, rank_capacity(problem.operands.size(), plan.wide_offsets, 0));
-  plan_operands(problem, plan, true);
+  plan_operands(problem, plan, true, tuning.non_temporal);
   share_out_slots(problem, target, plan);
   return plan;
 }
@@ -183,7 +190,7 @@ MapPlan plan_lambda_map(const MapProblem& problem, const Target& target, const T
   plan.block_threads = std::min(tuning.block_threads, lambda_block_threads);
   plan.kernel_rank = kernel.rank;
   plan.wide_offsets = kernel.is_general;
-  plan_operands(problem, plan, false);
+  plan_operands(problem, plan, false, tuning.non_temporal && !kernel.is_general);
   share_out_slots(problem, target, plan);
   return plan;
 }

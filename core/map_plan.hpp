@@ -15,6 +15,7 @@ struct OperandPlan {
   Access access;
   /// The bytes of one access.
   u8 access_bytes;
+  bool non_temporal = false;
 };
 
 /// On the CPU only `operands` has meaning.

@@ -111,9 +111,10 @@ std::string gpu_kernel(const MapVariant& variant) {
   constexpr std::array access_names = {"vector", "strided", "broadcast", "scalar", "index"};
   std::vector<std::string> policies;
   for (const MapVariant::Operand& operand : variant.operands) {
-    policies.push_back(text_of(
-        "weft::detail::FixedOperand<weft::DType::{}, weft::detail::Access::{}, {}>", operand.dtype,
-        access_names.at(static_cast<int>(operand.access)), operand.access_bytes));
+    policies.push_back(
+        text_of("weft::detail::FixedOperand<weft::DType::{}, weft::detail::Access::{}, {}, {}>",
+                operand.dtype, access_names.at(static_cast<int>(operand.access)),
+                operand.access_bytes, operand.non_temporal));
   }
   return text_of(gpu_template, fmt::arg("vector", variant.vector),
                  fmt::arg("unroll", variant.unroll), fmt::arg("rank", variant.rank),
@@ -131,8 +132,8 @@ std::string map_source(const UserSource& user, const MapVariant& variant, const 
       "#include \"weft/device/jit/map_entry.hpp\"\n"
       "#include \"weft/device/{}.hpp\"\n"
       "#include \"weft/device/jit/prelude_math.hpp\"\n"
-      "{}\n\n"
-      "#line 1 \"generated\"\n{}\n{}{}\n{}",
+      "WEFT_BEGIN_USER_CODE\n{}\n\n"
+      "#line 1 \"generated\"\nWEFT_END_USER_CODE\n{}\n{}{}\n{}",
       target.wave_size, on_cpu ? "map_loop" : "map_kernel", user.numbered_text(),
       entry_adapter(user, variant.operands.size()), body_alias(variant),
       operand_requirements(variant),

@@ -12,6 +12,7 @@ struct MapVariant {
     bool is_argument;
     Access access;
     u8 access_bytes;
+    bool non_temporal;
 
     friend bool operator==(const Operand&, const Operand&) = default;
   };
@@ -31,7 +32,7 @@ struct MapVariant {
       // One CPU loop serves every layout.
       const OperandPlan planned = target.vendor == Vendor::cpu ? OperandPlan{} : plan.operands[i];
       operands.push_back(Operand{operand.dtype, operand.use == Use::argument, planned.access,
-                                 planned.access_bytes});
+                                 planned.access_bytes, planned.non_temporal});
     }
   }
 

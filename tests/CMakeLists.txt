@@ -55,7 +55,9 @@ function(add_package_test name lambdas)
   set(options "-G${CMAKE_GENERATOR}")
   foreach(variable IN ITEMS CMAKE_CXX_COMPILER CMAKE_CXX_FLAGS ${ARGN})
     string(REPLACE ";" "\\;" value "${${variable}}")
-    string(APPEND options ";-D${variable}=${value}")
+    if(value)
+      string(APPEND options ";-D${variable}=${value}")
+    endif()
   endforeach()
   add_test(NAME Package.${name}
            COMMAND "${CMAKE_COMMAND}" "-DBUILD=${PROJECT_BINARY_DIR}" -DLAMBDAS=${lambdas}
@@ -68,5 +70,6 @@ endfunction()
 add_package_test(SourceTextNeedsNoGpuCompiler OFF)
 if(NOT weft_backend STREQUAL "HOST")
   add_package_test(LambdasInEitherLinkOrder ON CMAKE_${weft_backend}_COMPILER
-                   CMAKE_${weft_backend}_ARCHITECTURES)
+                   CMAKE_${weft_backend}_ARCHITECTURES CMAKE_${weft_backend}_FLAGS
+                   CMAKE_HIP_COMPILER_ROCM_ROOT CMAKE_EXE_LINKER_FLAGS)
 endif()

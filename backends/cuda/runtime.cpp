@@ -185,9 +185,8 @@ class CudaRuntime final : public GpuRuntime {
           driver_.cuLaunchKernel(static_cast<CUfunction>(const_cast<void*>(kernel)), grid.blocks, 1,
                                  1, grid.threads, 1, 1, 0, handle_of(stream), parameters, nullptr),
           "launch a kernel");
-    } else if (const char* error = lambda(grid, handle_of(stream), parameters)) {
-      throw BackendError(text_of("cannot launch a lambda on {}, which is {}: {}", name(device),
-                                 target(device).architecture, error));
+    } else {
+      check_lambda_launch(device, lambda(grid, handle_of(stream), parameters));
     }
   }
 

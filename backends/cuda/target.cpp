@@ -30,14 +30,13 @@ constexpr std::array generations = {
 
 int architecture_number(std::string_view name) {
   int number = 0;
-  std::from_chars(name.data() + prefix.size(), name.data() + name.size(), number);
+  if (name.starts_with(prefix)) {
+    std::from_chars(name.data() + prefix.size(), name.data() + name.size(), number);
+  }
   return number;
 }
 
 std::optional<Target> parse_target(std::string_view name) {
-  if (!name.starts_with(prefix)) {
-    return std::nullopt;
-  }
   const int number = architecture_number(name);
   const std::string plain = std::string(prefix) + std::to_string(number);
   if (name != plain && name != plain + 'a' && name != plain + 'f') {

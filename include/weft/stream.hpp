@@ -12,7 +12,7 @@ class Stream {
  public:
   /// A new stream, which ends with its last copy.
   explicit Stream(const Device& device);
-  /// Borrows a `cudaStream_t`. Null is the device's default stream.
+  /// Borrows a `cudaStream_t` or `hipStream_t`. Null is the device's default stream.
   Stream(const Device& device, void* native);
 
   const Device& device() const { return device_; }

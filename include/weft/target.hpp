@@ -9,7 +9,7 @@ namespace weft {
 enum class Vendor : std::uint8_t { cpu, nvidia, amd };
 
 /// The figures that size a GPU kernel. A lambda's kernels fix their vectors when they are compiled,
-/// and take only `block_threads`, up to 256.
+/// and take only `non_temporal`, and `block_threads` up to 256.
 struct Tuning {
   /// A multiple of the wave size, up to 1,024.
   int block_threads = 256;
@@ -17,11 +17,14 @@ struct Tuning {
   int thread_bytes = 32;
   /// The most bytes of one operand in one vector, a power of two up to 64.
   int vector_bytes = 32;
+  /// Marks vectors that are used once as not worth caching, on gfx942 and gfx950.
+  bool non_temporal = false;
 };
 
 /// All that planning knows of a device.
 struct Target {
-  /// "host" for this machine's CPU, or a GPU architecture such as "sm_90". Needs no GPU.
+  /// "host" for this machine's CPU, or a GPU architecture such as "sm_90" or
+  /// "gfx942:sramecc+:xnack-". Needs no GPU.
   static Target parse(std::string_view name);
 
   Vendor vendor = Vendor::cpu;

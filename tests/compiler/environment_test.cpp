@@ -57,6 +57,8 @@ TEST_F(Environment, AMissingCompilerIsNamed) {
               failure, "cannot open NVRTC.*/nowhere/nvrtc.so");
   EXPECT_EXIT(run_with("WEFT_NVRTC_LIBRARY", "libm.so.6", [] { compile_for("sm_90"); }), failure,
               "has no nvrtcCreateProgram");
+  EXPECT_EXIT(run_with("WEFT_HIPRTC_LIBRARY", "/nowhere/hiprtc.so", [] { compile_for("gfx942"); }),
+              failure, "cannot open hipRTC.*/nowhere/hiprtc.so");
   EXPECT_EXIT(run_with("PATH", "/nowhere", run_on_cpu), failure, "cannot run a C\\+\\+ compiler");
 }
 

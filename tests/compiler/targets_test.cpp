@@ -49,9 +49,11 @@ class Diagnostics : public Compiling {
 
 const auto name_of_target = [](const auto& named) { return std::string(named.param); };
 INSTANTIATE_TEST_SUITE_P(For, Compiling,
-                         testing::Values("host", "sm_75", "sm_80", "sm_90", "sm_120"),
+                         testing::Values("host", "sm_75", "sm_80", "sm_90", "sm_120", "gfx90a",
+                                         "gfx942", "gfx1100", "gfx1201"),
                          name_of_target);
-INSTANTIATE_TEST_SUITE_P(For, Diagnostics, testing::Values("host", "sm_90"), name_of_target);
+INSTANTIATE_TEST_SUITE_P(For, Diagnostics, testing::Values("host", "sm_90", "gfx942"),
+                         name_of_target);
 
 TEST_P(Compiling, EveryDtypeLoadsAndStores) {
   std::vector<View> real;
@@ -168,6 +170,17 @@ TEST(Sources, AnArchitectureThatNvrtcLacksIsAnError) {
   }
   EXPECT_TRUE(contains_all(missing_compiler(weft::Target::parse("sm_999")).value_or(""),
                            {"NVRTC", "sm_999", "sm_90"}));
+}
+
+TEST(Sources, ATargetThatHiprtcLacksIsAnErrorAndNoCrash) {
+  if (const auto reason = missing_compiler(weft::Target::parse("gfx942"))) {
+    GTEST_SKIP() << *reason;
+  }
+  EXPECT_EQ(missing_compiler(weft::Target::parse("gfx942:xnack-:sramecc+")), std::nullopt);
+  for (const char* name : {"gfx9ff", "gfx12ff", "gfx1100:xnack+"}) {
+    EXPECT_TRUE(contains_all(missing_compiler(weft::Target::parse(name)).value_or(""),
+                             {"hipRTC", name, "gfx90a"}));
+  }
 }
 
 }  // namespace

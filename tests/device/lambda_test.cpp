@@ -28,7 +28,8 @@ void gather(const Stream& stream, const View& y, const View& table) {
 void mix(const Stream& stream, const weft::Outputs& outputs, const weft::Inputs& inputs) {
   weft::map(stream, outputs, inputs,
             [] WEFT_FN(const std::int64_t& large, weft::f16 half, std::complex<double> z) {
-              return std::tuple{large + 1, half > 1, std::complex<double>(z.imag(), z.real())};
+              return std::tuple<std::int64_t, bool, std::complex<double>>{
+                  large + 1, half > 1, std::complex<double>(z.imag(), z.real())};
             });
 }
 

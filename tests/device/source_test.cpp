@@ -181,7 +181,7 @@ TEST_P(SourceText, ThreadsSizesScalarsAndCopiesShareOneCompile) {
   for (int i = 1; i <= 8; ++i) {
     threads.emplace_back([&, i] {
       const weft::Stream own(device());
-      const Tensor x = Tensor::from(device(), std::vector<int>(100 * i + i, 1));
+      const Tensor x = Tensor::from(device(), std::vector<int>(101UL * i, 1));
       for (int repeat = 0; repeat < 3; ++repeat) {
         (i % 2 == 0 ? map : JitMap("shared", source))(own, out(x), in(x, i));
       }

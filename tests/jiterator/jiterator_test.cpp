@@ -40,6 +40,7 @@ struct Case {
 
   std::vector<weft::Operand> inputs(Arena& arena, DType real) const {
     std::vector<weft::Operand> operands;
+    operands.reserve(kinds.size());
     for (std::size_t i = 0; i < kinds.size(); ++i) {
       operands.push_back(kinds[i] == "int"
                              ? weft::arg(static_cast<int>(columns[i][0].real()))
@@ -100,8 +101,13 @@ TEST_P(Jiterator, InDoublePrecision) {
   run_all(DType::f64, 1e-11);
 }
 
-TEST(JiteratorStrings, CompileThroughNvrtc) {
-  const weft::Target target = weft::Target::parse("sm_90");
+class JiteratorStrings : public testing::TestWithParam<std::string> {};
+
+INSTANTIATE_TEST_SUITE_P(For, JiteratorStrings, testing::Values("sm_90", "gfx942"),
+                         [](const auto& named) { return named.param; });
+
+TEST_P(JiteratorStrings, Compile) {
+  const weft::Target target = weft::Target::parse(GetParam());
   if (const auto reason = std::filesystem::exists(folder) ? missing_compiler(target) : absent) {
     GTEST_SKIP() << *reason;
   }

@@ -26,9 +26,11 @@ std::optional<std::string> missing_compiler(const weft::Target& target) {
 
 void compile_for_gpus(const weft::JitMap& map, const weft::Outputs& outputs,
                       const weft::Inputs& inputs, const weft::Options& options) {
-  const weft::Target target = weft::Target::parse("sm_90");
-  if (!missing_compiler(target)) {
-    map.plan(target, outputs, inputs, options).compile();
+  for (const char* name : {"sm_90", "gfx942"}) {
+    const weft::Target target = weft::Target::parse(name);
+    if (!missing_compiler(target)) {
+      map.plan(target, outputs, inputs, options).compile();
+    }
   }
 }
 

@@ -122,8 +122,27 @@ TEST(Planning, ALambdaHasAFastKernelForTheDtypesThatTheCallNames) {
   EXPECT_TRUE(contains_all(named, {"output 0: e4m3fn, vectorised"}));
 }
 
+TEST(Planning, AmdTargetsHaveTheirOwnWaveSizeAndTuning) {
+  EXPECT_EQ(weft::Target::parse("gfx942:xnack-:sramecc+").architecture, "gfx942:sramecc+:xnack-");
+  const weft::JitMap f("f", "template <class T> T f();");
+  const auto plan_for = [&](const char* name) {
+    return f.plan(weft::Target::parse(name), out(of(u8, {4096, 4096})),
+                  in(of(u8, {4096, 4096}), of(u8, {4096})));
+  };
+  EXPECT_TRUE(contains_all(
+      plan_for("gfx942").explain(),
+      {"16 elements a vector", "256 threads", "wave size 64", "; non-temporal\n  input 1"}));
+  EXPECT_FALSE(contains_all(plan_for("gfx942").explain(), {"; non-temporal\n  bytes moved"}))
+      << "a broadcast input is reused";
+  EXPECT_FALSE(contains_all(plan_for("gfx90a").explain(), {"non-temporal"}));
+  EXPECT_TRUE(contains_all(plan_for("gfx90a").source(), {"WEFT_WAVE_SIZE 64"}));
+  EXPECT_TRUE(contains_all(plan_for("gfx1100").source(), {"WEFT_WAVE_SIZE 32"}));
+}
+
 TEST(Planning, RefusesBadTargetsAndTunings) {
-  for (const char* name : {"", "sm_", "sm_9x", "sm_090", "sm_35", "compute_90", "sm_99999999999"}) {
+  for (const char* name :
+       {"", "sm_", "sm_9x", "sm_090", "sm_35", "compute_90", "sm_99999999999", "gfx", "gfx803",
+        "gfx9420", "gfx942:", "gfx942:xnack", "gfx942:xnack+:xnack-"}) {
     EXPECT_TRUE(refuses([&] { weft::Target::parse(name); }, {name, "architecture"}));
   }
   const auto tuned = [](weft::Tuning tuning) {

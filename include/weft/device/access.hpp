@@ -86,7 +86,11 @@ class OperandAccess {
         using Stored = typename decltype(type)::Type;
         constexpr int size = sizeof(Stored);
         if (place.whole && (flags & flag_of(Access::vector)) != 0) {
-          load_elements<1, Vector * size, vector_step<Stored>>(place.address, 0, raw.word);
+          if (is_non_temporal(flags)) {
+            load_elements<1, Vector * size, vector_step<Stored>, true>(place.address, 0, raw.word);
+          } else {
+            load_elements<1, Vector * size, vector_step<Stored>>(place.address, 0, raw.word);
+          }
         } else if ((flags & flag_of(Access::scalar)) != 0) {
           WEFT_UNROLL
           for (int i = 0; i < (size + 3) / 4; ++i) {
@@ -146,7 +150,11 @@ class OperandAccess {
       using Stored = typename decltype(type)::Type;
       constexpr int size = sizeof(Stored);
       if (Count == Vector && (!Policy::may_be_strided || (flags & flag_of(Access::vector)) != 0)) {
-        store_elements<1, Vector * size, vector_step<Stored>>(place.address, 0, raw.word);
+        if (is_non_temporal(flags)) {
+          store_elements<1, Vector * size, vector_step<Stored>, true>(place.address, 0, raw.word);
+        } else {
+          store_elements<1, Vector * size, vector_step<Stored>>(place.address, 0, raw.word);
+        }
       } else {
         store_elements<Count, size, element_step<Stored>>(place.address, place.stride, raw.word);
       }
@@ -158,6 +166,11 @@ class OperandAccess {
   static constexpr int vector_step = Policy::vector_step < Bytes ? Policy::vector_step : Bytes;
   template <class Stored, int Bytes = sizeof(Stored)>
   static constexpr int element_step = Policy::element_step < Bytes ? alignof(Stored) : Bytes;
+
+  static WEFT_DEVICE bool is_non_temporal(u32 flags) {
+    return has_non_temporal_access && !Policy::shares_conversions &&
+           (flags & non_temporal_flag) != 0;
+  }
 
   template <class T>
   static WEFT_DEVICE Lanes<T, Vector> repeat(T value) {

@@ -35,6 +35,9 @@ WEFT_INLINE constexpr u32 flag_of(Access access) {
   return 1U << (dtype_count + static_cast<int>(access));
 }
 
+/// Vectors that are used once, and are not worth caching.
+inline constexpr u32 non_temporal_flag = 1U << 31;
+
 struct MapHeader {
   u32 slots;
   u32 slots_per_block;

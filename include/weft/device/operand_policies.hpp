@@ -54,7 +54,7 @@ WEFT_INLINE constexpr int widest_element(DTypeSet set) {
 }
 
 /// `AccessBytes` is the width of each access: the alignment that the plan found.
-template <DType Dtype, Access How, int AccessBytes>
+template <DType Dtype, Access How, int AccessBytes, bool NonTemporal = false>
 struct FixedOperand {
   static constexpr DTypeSet dtypes = set_of(Dtype);
   static constexpr bool is_fixed = true;
@@ -66,7 +66,9 @@ struct FixedOperand {
   /// The bytes that every element is known to be aligned to, beyond its type's alignment.
   static constexpr int element_step = AccessBytes;
 
-  static WEFT_INLINE u32 flags(const OperandArgument& /*operand*/) { return dtypes | flag_of(How); }
+  static WEFT_INLINE u32 flags(const OperandArgument& /*operand*/) {
+    return dtypes | flag_of(How) | (NonTemporal ? non_temporal_flag : 0);
+  }
 };
 
 /// With `Shared`, conversions are calls to one function and not copies in each operand's code.

@@ -27,9 +27,6 @@ struct tuple : detail::TupleItems<detail::IndicesUpTo<sizeof...(Types)>, Types..
       : detail::TupleItems<detail::IndicesUpTo<sizeof...(Types)>, Types...>{{values}...} {}
 };
 
-template <class... Types>
-tuple(Types...) -> tuple<Types...>;
-
 template <int Index, class T>
 WEFT_INLINE constexpr T& get(detail::TupleItem<Index, T>& item) {
   return item.value;

@@ -16,6 +16,14 @@
 #define WEFT_DEVICE __device__ __forceinline__
 #define WEFT_OUTLINED __device__ __noinline__
 #define WEFT_KERNEL(threads) __global__ void __launch_bounds__(threads)
+#elif defined(__HIP__)
+#define WEFT_COMPILER hip_compiler
+#define WEFT_HAS_GPU_COMPILER 1
+#define WEFT_FN __attribute__((host, device))
+#define WEFT_INLINE __attribute__((host, device, always_inline)) inline
+#define WEFT_DEVICE __attribute__((device, always_inline)) inline
+#define WEFT_OUTLINED __attribute__((device, noinline))
+#define WEFT_KERNEL(threads) __attribute__((global, amdgpu_flat_work_group_size(1, threads))) void
 #else
 #define WEFT_COMPILER host_compiler
 #define WEFT_HAS_GPU_COMPILER 0
@@ -25,10 +33,29 @@
 
 #if defined(__CUDA_ARCH__)
 #define WEFT_NVIDIA_ARCH __CUDA_ARCH__
-#define WEFT_GPU_PASS 1
 #else
 #define WEFT_NVIDIA_ARCH 0
+#endif
+
+#if defined(__CUDA_ARCH__) || defined(__HIP_DEVICE_COMPILE__)
+#define WEFT_GPU_PASS 1
+#else
 #define WEFT_GPU_PASS 0
+#endif
+
+// NVRTC has an option that makes a user's plain functions device functions. hipRTC needs these.
+#ifdef __HIP__
+#define WEFT_BEGIN_USER_CODE _Pragma("clang force_cuda_host_device begin")
+#define WEFT_END_USER_CODE _Pragma("clang force_cuda_host_device end")
+#else
+#define WEFT_BEGIN_USER_CODE
+#define WEFT_END_USER_CODE
+#endif
+
+// hipRTC has a template <class T> min and max, which a user's own would redefine.
+#ifdef __HIPCC_RTC__
+#define min weft_min  // NOLINT(readability-identifier-naming)
+#define max weft_max  // NOLINT(readability-identifier-naming)
 #endif
 
 // Lets a kernel index its arguments at run time without copying them to local memory.
@@ -162,6 +189,29 @@ WEFT_NVIDIA_FP8(e5m2, "e5m2x2")
 #undef WEFT_NVIDIA_FP8
 #endif
 
+// AMD's 8-bit conversions stay in software: the instructions do not saturate, differ by
+// architecture, and have not been run.
+#ifdef __AMDGCN__
+template <>
+struct Hardware<Format::f16> {
+  static constexpr bool narrows = true;
+  static constexpr bool widens = true;
+
+  static WEFT_INLINE u32 narrow(float first, float second) {
+    return bit_cast<u16>(static_cast<_Float16>(first)) |
+           (static_cast<u32>(bit_cast<u16>(static_cast<_Float16>(second))) << 16);
+  }
+  static WEFT_INLINE float widen(u16 bits) { return static_cast<float>(bit_cast<_Float16>(bits)); }
+};
+#endif
+
+/// Whether accesses can be marked as not worth caching, in the kernels that weft builds.
+#if defined(__gfx942__) || defined(__gfx950__)
+inline constexpr bool has_non_temporal_access = true;
+#else
+inline constexpr bool has_non_temporal_access = false;
+#endif
+
 #if defined(__CUDACC__)
 WEFT_DEVICE u32 thread_index() {
   return threadIdx.x;
@@ -184,7 +234,7 @@ WEFT_DEVICE u32 arbitrary_word() {
 // the optimiser merges their common words and so splits the wide ones.
 
 /// One aligned access of `Bytes`. Less than a word is extended with zeros.
-template <int Bytes>
+template <int Bytes, bool NonTemporal = false>
 // NOLINTNEXTLINE(readability-non-const-parameter): the assembly writes it.
 WEFT_DEVICE void load_global(u64 address, u32* words) {
   if constexpr (Bytes == 16) {
@@ -205,7 +255,7 @@ WEFT_DEVICE void load_global(u64 address, u32* words) {
 }
 
 /// One aligned access of `Bytes`. Less than a word is taken from the low bits.
-template <int Bytes>
+template <int Bytes, bool NonTemporal = false>
 WEFT_DEVICE void store_global(u64 address, const u32* words) {
   if constexpr (Bytes == 16) {
     asm volatile("st.global.v4.u32 [%0], {%1, %2, %3, %4};" ::"l"(address), "r"(words[0]),
@@ -220,6 +270,67 @@ WEFT_DEVICE void store_global(u64 address, const u32* words) {
     asm volatile("st.global.u16 [%0], %1;" ::"l"(address), "r"(words[0]) : "memory");
   } else {
     asm volatile("st.global.u8 [%0], %1;" ::"l"(address), "r"(words[0]) : "memory");
+  }
+}
+#elif defined(__HIP__)
+WEFT_DEVICE u32 thread_index() {
+  return __builtin_amdgcn_workitem_id_x();
+}
+WEFT_DEVICE u32 block_index() {
+  return __builtin_amdgcn_workgroup_id_x();
+}
+WEFT_DEVICE u32 block_threads() {
+  return __builtin_amdgcn_workgroup_size_x();
+}
+
+WEFT_DEVICE u32 arbitrary_word() {
+  return 0;
+}
+
+template <int Bytes>
+using AccessUnit = Conditional<
+    Bytes == 16, u32 __attribute__((ext_vector_type(4))),
+    Conditional<Bytes == 8, u32 __attribute__((ext_vector_type(2))), Unsigned<Bytes> > >;
+
+template <int Bytes>
+WEFT_DEVICE auto* global_pointer(u64 address) {
+  return reinterpret_cast<__attribute__((address_space(1))) AccessUnit<Bytes>*>(
+      address);  // NOLINT(performance-no-int-to-ptr)
+}
+
+// The empty statements keep an access from being merged with its plain twin in another branch,
+// which would drop the hint.
+template <int Bytes, bool NonTemporal = false>
+WEFT_DEVICE void load_global(u64 address, u32* words) {
+  AccessUnit<Bytes> unit;
+  if constexpr (NonTemporal) {
+    asm volatile("");
+    unit = __builtin_nontemporal_load(global_pointer<Bytes>(address));
+    asm volatile("");
+  } else {
+    unit = *global_pointer<Bytes>(address);
+  }
+  if constexpr (Bytes <= 4) {
+    words[0] = unit;
+  } else {
+    __builtin_memcpy(words, &unit, Bytes);
+  }
+}
+
+template <int Bytes, bool NonTemporal = false>
+WEFT_DEVICE void store_global(u64 address, const u32* words) {
+  AccessUnit<Bytes> unit;
+  if constexpr (Bytes <= 4) {
+    unit = static_cast<AccessUnit<Bytes> >(words[0]);
+  } else {
+    __builtin_memcpy(&unit, words, Bytes);
+  }
+  if constexpr (NonTemporal) {
+    asm volatile("");
+    __builtin_nontemporal_store(unit, global_pointer<Bytes>(address));
+    asm volatile("");
+  } else {
+    *global_pointer<Bytes>(address) = unit;
   }
 }
 #endif

@@ -101,21 +101,21 @@ WEFT_DEVICE void encode(const Lanes<T, Count>& values, u32* words) {
 }
 
 /// Reads `Count` elements of `Size` bytes that lie `stride` bytes apart, `Step` bytes an access.
-template <int Count, int Size, int Step>
+template <int Count, int Size, int Step, bool NonTemporal = false>
 WEFT_DEVICE void load_elements(u64 address, i64 stride, u32* words) {
   WEFT_UNROLL
   for (int i = 0; i < Count; ++i) {
     WEFT_UNROLL
     for (int part = 0; part < Size; part += Step) {
       Words<Step> piece;
-      load_global<Step>(address + part, piece.word);
+      load_global<Step, NonTemporal>(address + part, piece.word);
       append_bytes<Step>(words, (i * Size) + part, piece.word);
     }
     address += stride;
   }
 }
 
-template <int Count, int Size, int Step>
+template <int Count, int Size, int Step, bool NonTemporal = false>
 WEFT_DEVICE void store_elements(u64 address, i64 stride, const u32* words) {
   WEFT_UNROLL
   for (int i = 0; i < Count; ++i) {
@@ -124,9 +124,9 @@ WEFT_DEVICE void store_elements(u64 address, i64 stride, const u32* words) {
       const int byte_offset = (i * Size) + part;
       if constexpr (Step < 4) {
         const u32 piece = words[byte_offset / 4] >> (byte_offset % 4 * 8);
-        store_global<Step>(address + part, &piece);
+        store_global<Step, NonTemporal>(address + part, &piece);
       } else {
-        store_global<Step>(address + part, words + (byte_offset / 4));
+        store_global<Step, NonTemporal>(address + part, words + (byte_offset / 4));
       }
     }
     address += stride;

@@ -1,0 +1,119 @@
+#include "backends/hip/compiler.hpp"
+
+#include <algorithm>
+#include <cstdint>
+#include <filesystem>
+
+#include "backends/rtc_api.hpp"
+#include "core/environment.hpp"
+#include "core/text.hpp"
+#include "weft/error.hpp"
+
+namespace weft::detail::hip {
+namespace {
+
+constexpr std::string_view triple = "amdgcn-amd-amdhsa--";
+
+std::vector<std::string> hiprtc_paths() {
+  if (!environment().hiprtc_library.empty()) {
+    return {environment().hiprtc_library};
+  }
+  std::vector<std::string> folders = {"", "/opt/rocm/lib/"};
+#ifdef WEFT_ROCM_LIBRARY_FOLDER
+  // The ROCm that weft was linked with comes first, since its runtime loads the code.
+  folders.insert(folders.begin(), WEFT_ROCM_LIBRARY_FOLDER "/");
+#endif
+  std::vector<std::string> paths;
+  for (const std::string& folder : folders) {
+    for (const int major : {7, 6, 5}) {
+      paths.push_back(text_of("{}libhiprtc.so.{}", folder, major));
+    }
+  }
+  return paths;
+}
+
+std::vector<std::string> comgr_paths(const std::string& hiprtc) {
+  std::vector<std::string> paths;
+  for (const std::filesystem::path& folder : {std::filesystem::path(hiprtc).parent_path(), {}}) {
+    for (const char* name : {"libamd_comgr.so.3", "libamd_comgr.so.2"}) {
+      paths.push_back(folder / name);
+    }
+  }
+  return paths;
+}
+
+/// hipRTC crashes on a target that it does not know, so its compiler library, Comgr, is asked
+/// first.
+class KnownTargets {
+ public:
+  explicit KnownTargets(const SharedLibrary& hiprtc)
+      : comgr_("Comgr, which hipRTC needs", comgr_paths(hiprtc.path())) {
+    comgr_.bind(get_metadata_, "amd_comgr_get_isa_metadata");
+    comgr_.bind(destroy_metadata_, "amd_comgr_destroy_metadata");
+  }
+
+  /// Features count too.
+  bool has(const std::string& architecture) const {
+    Handle metadata{};
+    if (get_metadata_((std::string(triple) + architecture).c_str(), &metadata) != 0) {
+      return false;
+    }
+    destroy_metadata_(metadata);
+    return true;
+  }
+
+  std::vector<std::string> processors() const {
+    int (*get_count)(std::size_t*) = nullptr;
+    int (*get_name)(std::size_t, const char**) = nullptr;
+    comgr_.bind(get_count, "amd_comgr_get_isa_count");
+    comgr_.bind(get_name, "amd_comgr_get_isa_name");
+    std::size_t count = 0;
+    get_count(&count);
+    std::vector<std::string> names;
+    const char* name = nullptr;
+    for (std::size_t i = 0; i < count && get_name(i, &name) == 0; ++i) {
+      names.emplace_back(std::string_view(name).substr(triple.size()));
+    }
+    return names;
+  }
+
+ private:
+  struct Handle {
+    std::uint64_t value;
+  };
+
+  SharedLibrary comgr_;
+  int (*get_metadata_)(const char*, Handle*) = nullptr;
+  int (*destroy_metadata_)(Handle) = nullptr;
+};
+
+struct Hiprtc {
+  SharedLibrary library{
+      "hipRTC, which compiles source text for AMD GPUs (WEFT_HIPRTC_LIBRARY may name it)",
+      hiprtc_paths()};
+  RtcApi api{library, "hiprtc"};
+  KnownTargets known{library};
+};
+
+}  // namespace
+
+Binary compile(const CompileRequest& request) {
+  static const auto* const hiprtc = new Hiprtc;
+  const std::string& architecture = request.target.architecture;
+  if (!hiprtc->known.has(architecture)) {
+    throw BackendError(text_of(
+        "the hipRTC at {} cannot compile for {}; it knows {}, each with only its own features",
+        hiprtc->library.path(), architecture, joined(hiprtc->known.processors(), ", ")));
+  }
+  std::vector<std::string> options = {"--offload-arch=" + architecture, "-std=c++20", "-O3",
+                                      "-nostdinc", "-w"};
+  if (request.fast_math) {
+    options.insert(options.end(),
+                   {"-ffp-contract=fast", "-fno-hip-fp32-correctly-rounded-divide-sqrt"});
+  } else {
+    options.emplace_back("-ffp-contract=off");
+  }
+  return hiprtc->api.compile(request.source, options, "Code");
+}
+
+}  // namespace weft::detail::hip

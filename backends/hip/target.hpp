@@ -1,0 +1,14 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "weft/target.hpp"
+
+namespace weft::detail::hip {
+
+/// A typical GPU of the architecture `name`, such as "gfx942:sramecc+:xnack-", if that is AMD's.
+/// The features are put in their standard order.
+std::optional<Target> parse_target(std::string_view name);
+
+}  // namespace weft::detail::hip

@@ -1,0 +1,105 @@
+"""Disassembles the benchmark's kernels and checks what their speed rests on: 16-byte loads and
+stores, no scratch memory, and the target's wave size.
+
+Usage: check.py source TARGET WEFT_BENCHMARK
+       check.py lambda TARGET OBJECT_FILE...
+"""
+
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+SKIPPED = 77
+WORKLOADS = 14
+
+
+def skip(reason):
+    print(reason)
+    sys.exit(SKIPPED)
+
+
+def run(tool, *arguments):
+    path = shutil.which(f"{tool}-19") or shutil.which(tool) or skip(f"there is no {tool}")
+    return subprocess.run([path, *arguments], check=True, capture_output=True, text=True).stdout
+
+
+def sections(text, heading):
+    parts = re.split(heading, text, flags=re.MULTILINE)
+    return dict(zip(parts[1::2], parts[2::2], strict=True))
+
+
+def nvidia_faults(path, _target):
+    """What is wrong with each kernel in a file, by its name."""
+    resources = sections(run("cuobjdump", "-res-usage", path), r"^ Function (\S+):")
+    for name, code in sections(run("cuobjdump", "-sass", path), r"Function : (\S+)").items():
+        checks = {
+            "no 16-byte load": re.search(r"LDG\.E\.128", code),
+            "no 16-byte store": re.search(r"STG\.E\.128", code),
+            "scratch memory": "STACK:0 " in resources[name],
+        }
+        yield name, [fault for fault, passed in checks.items() if not passed]
+
+
+def amd_faults(path, target):
+    wave_size = 64 if target.startswith("gfx9") else 32
+    hinted = target == "gfx942"
+    codes = sections(run("llvm-objdump", "-d", path), r"^[0-9a-f]+ <(\S+)>:")
+    for notes in run("llvm-readobj", "--notes", path).split(".args:")[1:]:
+        name = re.search(r"\.symbol: +(\S+)\.kd", notes)[1]
+        code = codes[name]
+        checks = {
+            "no 16-byte load": re.search(r"global_load_(dwordx4|b128)", code),
+            "no 16-byte store": re.search(r"global_store_(dwordx4|b128)", code),
+            "scratch memory": re.search(r"\.private_segment_fixed_size: +0\b", notes),
+            "the wrong wave size": re.search(rf"\.wavefront_size: +{wave_size}\b", notes),
+            "the wrong cache hint": bool(re.search(r"global_load_dwordx4.* nt\b", code)) == hinted,
+        }
+        yield name, [fault for fault, passed in checks.items() if not passed]
+
+
+def source_kernels(target, benchmark, folder):
+    emitted = subprocess.run([benchmark, "--emit", target, folder], capture_output=True, text=True)
+    if "cannot open" in emitted.stderr:
+        skip(emitted.stderr)
+    assert emitted.returncode == 0, emitted.stderr
+    return sorted(Path(folder).iterdir())
+
+
+def lambda_kernels(target, objects, folder):
+    for number, path in enumerate(objects):
+        if target.startswith("gfx"):
+            bundle = f"{folder}/{number}.bundle"
+            run("llvm-objcopy", f"--dump-section=.hip_fatbin={bundle}", path, "/dev/null")
+            path = f"{folder}/{number}.co"
+            options = ["--unbundle", "--type=o", f"--targets=hipv4-amdgcn-amd-amdhsa--{target}"]
+            run("clang-offload-bundler", *options, f"--input={bundle}", f"--output={path}")
+        yield Path(path)
+
+
+def main():
+    form, target, *inputs = sys.argv[1:]
+    faults_of = amd_faults if target.startswith("gfx") else nvidia_faults
+    checked = failed = 0
+    with tempfile.TemporaryDirectory() as folder:
+        if form == "source":
+            files = source_kernels(target, inputs[0], folder)
+        else:
+            files = lambda_kernels(target, inputs, folder)
+        for path in files:
+            for name, faults in faults_of(path, target):
+                # A lambda's general kernel, whose offsets are 64-bit, serves no benchmark.
+                if re.search(r"MapShapeILi\d+ELi\d+ELi\d+ELb0EyE", name):
+                    continue
+                checked += 1
+                failed += bool(faults)
+                if faults:
+                    print(f"{path.name} {name}: {', '.join(faults)}")
+    print(f"{checked} kernels checked, {failed} with faults")
+    sys.exit(0 if checked >= WORKLOADS and failed == 0 else 1)
+
+
+if __name__ == "__main__":
+    main()
