@@ -230,6 +230,8 @@ WEFT_DEVICE u32 arbitrary_word() {
   return word;
 }
 
+WEFT_DEVICE void end_loads() {}
+
 // Global memory goes through PTX: given C++ accesses of several widths in the arms of one branch,
 // the optimiser merges their common words and so splits the wide ones.
 
@@ -285,6 +287,12 @@ WEFT_DEVICE u32 block_threads() {
 
 WEFT_DEVICE u32 arbitrary_word() {
   return 0;
+}
+
+/// Where two arms of a branch end by filling different words of one array, the optimiser would
+/// merge those into one write at a run-time index, and so move the array to scratch memory.
+WEFT_DEVICE void end_loads() {
+  asm volatile("");
 }
 
 template <int Bytes>

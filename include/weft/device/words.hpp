@@ -113,6 +113,7 @@ WEFT_DEVICE void load_elements(u64 address, i64 stride, u32* words) {
     }
     address += stride;
   }
+  end_loads();
 }
 
 template <int Count, int Size, int Step, bool NonTemporal = false>
