@@ -18,11 +18,12 @@ std::vector<std::string> hiprtc_paths() {
   if (!environment().hiprtc_library.empty()) {
     return {environment().hiprtc_library};
   }
-  std::vector<std::string> folders = {"", "/opt/rocm/lib/"};
+  const std::vector<std::string> folders = {
 #ifdef WEFT_ROCM_LIBRARY_FOLDER
-  // The ROCm that weft was linked with comes first, since its runtime loads the code.
-  folders.insert(folders.begin(), WEFT_ROCM_LIBRARY_FOLDER "/");
+      // The ROCm that weft was linked with comes first, since its runtime loads the code.
+      WEFT_ROCM_LIBRARY_FOLDER "/",
 #endif
+      "", "/opt/rocm/lib/"};
   std::vector<std::string> paths;
   for (const std::string& folder : folders) {
     for (const int major : {7, 6, 5}) {

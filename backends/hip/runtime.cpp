@@ -95,8 +95,8 @@ class HipRuntime final : public GpuRuntime {
     const DeviceScope scope(device);
     // Memory that HIP does not know is an error before ROCm 6, and has no device pointer after.
     hipPointerAttribute_t attributes{};
-    if (hipPointerGetAttributes(&attributes, reinterpret_cast<void*>(address)) !=
-        hipSuccess) {  // NOLINT(performance-no-int-to-ptr)
+    void* pointer = reinterpret_cast<void*>(address);  // NOLINT(performance-no-int-to-ptr)
+    if (hipPointerGetAttributes(&attributes, pointer) != hipSuccess) {
       static_cast<void>(hipGetLastError());
       attributes.devicePointer = nullptr;
     }

@@ -302,8 +302,8 @@ using AccessUnit = Conditional<
 
 template <int Bytes>
 WEFT_DEVICE auto* global_pointer(u64 address) {
-  return reinterpret_cast<__attribute__((address_space(1))) AccessUnit<Bytes>*>(
-      address);  // NOLINT(performance-no-int-to-ptr)
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  return reinterpret_cast<__attribute__((address_space(1))) AccessUnit<Bytes>*>(address);
 }
 
 // The empty statements keep an access from being merged with its plain twin in another branch,
