@@ -53,7 +53,7 @@ endif()
 
 function(add_package_test name lambdas)
   set(options "-G${CMAKE_GENERATOR}")
-  foreach(variable IN ITEMS CMAKE_CXX_COMPILER CMAKE_CXX_FLAGS ${ARGN})
+  foreach(variable IN ITEMS CMAKE_CXX_COMPILER CMAKE_CXX_FLAGS CMAKE_EXE_LINKER_FLAGS ${ARGN})
     string(REPLACE ";" "\\;" value "${${variable}}")
     if(value)
       string(APPEND options ";-D${variable}=${value}")
@@ -71,5 +71,5 @@ add_package_test(SourceTextNeedsNoGpuCompiler OFF)
 if(NOT weft_backend STREQUAL "HOST")
   add_package_test(LambdasInEitherLinkOrder ON CMAKE_${weft_backend}_COMPILER
                    CMAKE_${weft_backend}_ARCHITECTURES CMAKE_${weft_backend}_FLAGS
-                   CMAKE_HIP_COMPILER_ROCM_ROOT CMAKE_EXE_LINKER_FLAGS)
+                   CMAKE_HIP_COMPILER_ROCM_ROOT)
 endif()
