@@ -18,7 +18,7 @@ constexpr i64 buffer_alignment = 64;
 /// Less than this is done sooner than another thread wakes.
 constexpr i64 min_thread_elements = 1 << 15;
 
-/// Of the widest operand. Measured: with more, its loads and stores no longer overlap the others'.
+/// Of the widest operand. Measured on a two-core Xeon: 4,096 was slower with streamed stores.
 constexpr i64 block_bytes = 1024;
 
 /// Measured: stores around the cache pay only once enough threads saturate memory.
