@@ -22,6 +22,7 @@ using weft::detail::text_of;
 
 constexpr const char* usage = R"(usage: weft_benchmark [OPTION...] [WORKLOAD...]
   --cpu           run on the CPU even if there is a GPU
+  --gpu           fail if there is no GPU
   --json FILE     also write the rows to FILE
   --no-odd        leave out each workload's second, odd shape
   --fast-math     compile source text with fast_math
@@ -76,6 +77,8 @@ Settings parse(std::span<char*> arguments) {
     const auto named = std::ranges::find(all, argument, &Workload::name);
     if (argument == "--cpu") {
       settings.cpu = true;
+    } else if (argument == "--gpu") {
+      weft::Device::gpu();
     } else if (argument == "--no-odd") {
       settings.odd = false;
     } else if (argument == "--fast-math") {
