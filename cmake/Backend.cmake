@@ -62,6 +62,18 @@ function(weft_add_backend target)
   weft_require_cuda_standard(${target})
 endfunction()
 
+# ROCm's own clang, or else the one that a distribution's hipcc runs, such as Debian's clang++-17.
+function(weft_find_hip_compiler)
+  find_program(CMAKE_HIP_COMPILER clang++ PATHS ${weft_rocm_roots} PATH_SUFFIXES llvm/bin
+               NO_DEFAULT_PATH)
+  execute_process(COMMAND hipconfig --hipclangpath OUTPUT_VARIABLE folder
+                  OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+  execute_process(COMMAND hipcc --version OUTPUT_VARIABLE version ERROR_QUIET)
+  string(REGEX MATCH "clang version ([0-9]+)" version "${version}")
+  find_program(CMAKE_HIP_COMPILER NAMES clang++-${CMAKE_MATCH_1} clang++ NAMES_PER_DIR
+               HINTS ${folder} REQUIRED)
+endfunction()
+
 # Only weft's own programs need a GPU compiler. The library does not.
 macro(weft_enable_gpu_language)
   if(weft_backend STREQUAL "CUDA")
@@ -79,11 +91,7 @@ macro(weft_enable_gpu_language)
     enable_language(CUDA)
   elseif(weft_backend STREQUAL "HIP")
     if(NOT CMAKE_HIP_COMPILER AND NOT DEFINED ENV{HIPCXX})
-      # ROCm's own clang, or else the one that a distribution's hipconfig names.
-      execute_process(COMMAND hipconfig --hipclangpath OUTPUT_VARIABLE hip_clang_folder
-                      OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
-      find_program(CMAKE_HIP_COMPILER clang++ HINTS ${weft_rocm_roots} ${hip_clang_folder}
-                   PATH_SUFFIXES llvm/bin REQUIRED)
+      weft_find_hip_compiler()
     endif()
     if(NOT DEFINED CMAKE_HIP_ARCHITECTURES AND NOT EXISTS /dev/kfd)
       set(CMAKE_HIP_ARCHITECTURES "gfx942;gfx1100" CACHE STRING "The GPUs that lambdas are built for")

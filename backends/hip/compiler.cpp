@@ -29,6 +29,8 @@ std::vector<std::string> hiprtc_paths() {
     for (const int major : {7, 6, 5}) {
       paths.push_back(text_of("{}libhiprtc.so.{}", folder, major));
     }
+    // Debian's ROCm 5 has hipRTC only as a part of the runtime.
+    paths.push_back(folder + "libamdhip64.so.5");
   }
   return paths;
 }

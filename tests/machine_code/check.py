@@ -22,7 +22,8 @@ def skip(reason):
 
 
 def run(tool, *arguments):
-    path = shutil.which(f"{tool}-19") or shutil.which(tool) or skip(f"there is no {tool}")
+    found = (shutil.which(f"{tool}{version}") for version in ("-19", "", "-17"))
+    path = next(filter(None, found), None) or skip(f"there is no {tool}")
     return subprocess.run([path, *arguments], check=True, capture_output=True, text=True).stdout
 
 
@@ -62,7 +63,7 @@ def amd_faults(path, target):
 
 def source_kernels(target, benchmark, folder):
     emitted = subprocess.run([benchmark, "--emit", target, folder], capture_output=True, text=True)
-    if "cannot open" in emitted.stderr:
+    if "cannot open" in emitted.stderr or "cannot compile for" in emitted.stderr:
         skip(emitted.stderr)
     assert emitted.returncode == 0, emitted.stderr
     return sorted(Path(folder).iterdir())
