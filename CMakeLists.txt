@@ -31,11 +31,14 @@ add_library(weft
   api/device.cpp
   api/jit_map.cpp
   api/lambda_map.cpp
+  api/launch.cpp
   api/plan.cpp
+  api/prepared_map.cpp
   api/run_map.cpp
   api/stream.cpp
   api/targets.cpp
   api/tensor.cpp
+  api/warm_up.cpp
   backends/cuda/compiler.cpp
   backends/cuda/target.cpp
   backends/gpu_runtime.cpp
@@ -48,6 +51,7 @@ add_library(weft
   backends/host/runtime.cpp
   backends/host/scratch_folder.cpp
   backends/host/target.cpp
+  backends/installed_file.cpp
   backends/rtc_api.cpp
   backends/shared_library.cpp
   core/bounded_sum.cpp
@@ -62,9 +66,19 @@ add_library(weft
   core/overlap.cpp
   core/problem.cpp
   core/promotion.cpp
+  core/row_access.cpp
   core/text.cpp
+  core/tiles/staging.cpp
+  core/tiles/tile_launch.cpp
+  core/tiles/tile_plan.cpp
+  core/tiles/tile_rows.cpp
+  core/tiles/tile_shape.cpp
   core/view.cpp
+  jit/cache_entry.cpp
+  jit/cache_folder.cpp
+  jit/cache_settings.cpp
   jit/diagnostics.cpp
+  jit/digest.cpp
   jit/kernel_cache.cpp
   jit/map_source.cpp
   jit/user_source.cpp

@@ -1,7 +1,9 @@
 #include "weft/jit_map.hpp"
 
 #include "api/plan_details.hpp"
+#include "api/prepared_map.hpp"
 #include "api/run_map.hpp"
+#include "api/targets.hpp"
 #include "core/errors.hpp"
 #include "core/explain.hpp"
 #include "core/promotion.hpp"
@@ -16,12 +18,14 @@ namespace {
 struct SourceMap {
   SourceMap(const MapCall& call, const Target& target, const Options& options)
       : problem(make_problem(call)),
-        plan(plan_source_map(problem, target, choose_tuning(call.name, target, options))),
+        plan(plan_source_map(problem, MapSetting(call.name, target, options))),
         variant(problem, plan, target,
                 choose_compute_type(call.name, problem, options.compute_type), options.fast_math) {}
 
   KernelSource source(const std::shared_ptr<const UserSource>& user, const Target& target) const {
-    return {user, map_source(*user, variant, target), target, variant.fast_math};
+    return {user,
+            {map_source(*user, variant, target), target, variant.fast_math, false},
+            &compiler_for(target)};
   }
 
   MapProblem problem;
@@ -29,59 +33,122 @@ struct SourceMap {
   MapVariant variant;
 };
 
+class PreparedSource final : public PreparedMap {
+ public:
+  PreparedSource(std::string_view name, const Device& device, const SourceMap& call,
+                 const void* kernel, const Options& options)
+      : PreparedMap(name, device, call.problem, call.plan, {kernel, nullptr}),
+        setting_(name, device.target(), options),
+        requested_type_(options.compute_type) {}
+
+  void run_on(const Stream* stream, const Outputs& outputs, const Inputs& inputs) const override {
+    const MapProblem given = make_problem({name(), outputs, inputs, false, &device()});
+    check_signature(given);
+    // The same signature gives the same type, but the scalars must still fit it.
+    choose_compute_type(name(), given, requested_type_);
+    const MapPlan planned = plan_same_kernel(name(), given, setting_, plan());
+    if (stream != nullptr) {
+      run_map(name(), *stream, given, planned, code());
+    }
+  }
+
+ private:
+  static std::string kind_of_operand(const MapOperand& operand) {
+    const char* const role =
+        operand.is_tensor() ? "a tensor" : (operand.use == Use::scalar ? "a scalar" : "an arg");
+    return text_of("{} of {}", role, operand.dtype);
+  }
+
+  void check_signature(const MapProblem& given) const {
+    const MapProblem& first = problem();
+    if (given.outputs != first.outputs || given.operands.size() != first.operands.size()) {
+      refuse(name(), "it was prepared for {} and {}, but the call has {} and {}",
+             counted(first.outputs, "output"),
+             counted(first.operands.size() - first.outputs, "input"), given.outputs,
+             given.operands.size() - given.outputs);
+    }
+    for (int i = 0; i < first.operands.size(); ++i) {
+      const MapOperand& operand = given.operands[i];
+      if (operand.dtype != first.operands[i].dtype || operand.use != first.operands[i].use) {
+        refuse(name(), "{} is {}, but the prepared one was {}", operand.label(),
+               kind_of_operand(operand), kind_of_operand(first.operands[i]));
+      }
+    }
+  }
+
+  MapSetting setting_;
+  std::optional<DType> requested_type_;
+};
+
 }  // namespace
 
-struct LoadedVariant {
-  Device device;
-  MapVariant variant;
-  const void* kernel;
+struct SourceFunction {
+  struct Loaded {
+    Device device;
+    MapVariant variant;
+    const void* kernel;
+  };
+
+  const void* kernel_for(const SourceMap& call, const Device& device) {
+    if (const Loaded* known = loaded.find([&](const Loaded& candidate) {
+          return candidate.device == device && candidate.variant == call.variant;
+        })) {
+      count_memory_hit();
+      return known->kernel;
+    }
+    Runtime& runtime = Runtime::of(device);
+    KernelSource source = call.source(user, device.target());
+    source.request.allow_portable_code = true;
+    if (const Compiler* own = runtime.own_compiler()) {
+      source.compiler = own;
+    }
+    const void* kernel = CachedKernel::load(
+        source, device, [&](const Binary& binary) { return runtime.load(device.index(), binary); });
+    return loaded.add({device, call.variant, kernel}).kernel;
+  }
+
+  std::shared_ptr<const UserSource> user;
+  /// Lets a warm call find its kernel with no lock, and without hashing any source.
+  AppendOnlyList<Loaded> loaded;
 };
 
 }  // namespace detail
 
-struct JitMap::State {
-  std::shared_ptr<const detail::UserSource> user;
-  /// Lets a warm call find its kernel with no lock, and without hashing any source.
-  detail::AppendOnlyList<detail::LoadedVariant> loaded;
-};
-
 JitMap::JitMap(std::string_view entry, std::string_view source)
-    : state_(std::make_shared<State>()) {
-  state_->user = std::make_shared<const detail::UserSource>(entry, source);
+    : function_(std::make_shared<detail::SourceFunction>()) {
+  function_->user = std::make_shared<const detail::UserSource>(entry, source);
 }
 
 void JitMap::operator()(const Stream& stream, const Outputs& outputs, const Inputs& inputs,
                         const Options& options) const {
   const Device& device = stream.device();
-  const std::string& name = state_->user->entry;
+  const std::string& name = function_->user->entry;
   const detail::SourceMap call({name, outputs, inputs, false, &device}, device.target(), options);
-  if (call.problem.count == 0) {
-    return;
+  if (call.problem.count != 0) {
+    detail::run_map(name, stream, call.problem, call.plan,
+                    {function_->kernel_for(call, device), nullptr});
   }
-  const detail::LoadedVariant* loaded =
-      state_->loaded.find([&](const detail::LoadedVariant& known) {
-        return known.device == device && known.variant == call.variant;
-      });
-  if (loaded == nullptr) {
-    detail::CachedKernel& cached = call.source(state_->user, device.target()).compile(true);
-    const void* kernel = cached.loaded_on(device, [&](const detail::Binary& binary) {
-      return detail::Runtime::of(device).load(device.index(), binary);
-    });
-    loaded = &state_->loaded.add({device, call.variant, kernel});
-  }
-  detail::run_map(name, stream, call.problem, call.plan, {loaded->kernel, nullptr});
+}
+
+Launch JitMap::prepare(const Device& device, const Outputs& outputs, const Inputs& inputs,
+                       const Options& options) const {
+  const std::string& name = function_->user->entry;
+  const detail::SourceMap call({name, outputs, inputs, false, &device}, device.target(), options);
+  detail::check_pointers(name, device, call.problem);
+  return Launch(std::make_shared<const detail::PreparedSource>(
+      name, device, call, function_->kernel_for(call, device), options));
 }
 
 Plan JitMap::plan(const Target& target, const Outputs& outputs, const Inputs& inputs,
                   const Options& options) const {
-  const std::string& name = state_->user->entry;
+  const std::string& name = function_->user->entry;
   const detail::SourceMap call({name, outputs, inputs, false, nullptr}, target, options);
   auto details = std::make_shared<detail::PlanDetails>();
   details->explanation = detail::explain_map(
       detail::text_of("{}<{}>", name, call.variant.compute_type), call.problem, call.plan, target);
   details->bytes_moved = detail::bytes_moved(call.problem);
   if (call.problem.count != 0) {
-    details->kernel = call.source(state_->user, target);
+    details->kernel = call.source(function_->user, target);
   }
   return Plan(details);
 }

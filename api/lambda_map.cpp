@@ -1,5 +1,7 @@
 #include "api/plan_details.hpp"
+#include "api/prepared_map.hpp"
 #include "api/run_map.hpp"
+#include "backends/gpu_runtime.hpp"
 #include "core/errors.hpp"
 #include "core/explain.hpp"
 #include "core/promotion.hpp"
@@ -32,33 +34,80 @@ MapProblem lambda_problem(const Outputs& outputs, const Inputs& inputs, const La
   return problem;
 }
 
+void check_runs_on(const Device& device, const Lambda& lambda) {
+  if (lambda.rows[0].launch == nullptr && device.is_gpu()) {
+    refuse(call_name(lambda),
+           "the stream is on {}, but the function was built without a GPU compiler; move the call "
+           "to a GPU source file, or use a JitMap",
+           device.name());
+  }
+}
+
+MapCode lambda_code(const Device& device, const Lambda& lambda, const void* function) {
+  return {device.is_gpu() ? nullptr : &lambda.host, function};
+}
+
+/// What a prepared lambda's code points into. It is a base, so that it is made first.
+struct KeptLambda {
+  Lambda lambda;
+  std::shared_ptr<const void> function;
+};
+
+/// All of its kernels are in the program, so it serves whatever a plain call would.
+class PreparedLambda final : private KeptLambda, public PreparedMap {
+ public:
+  PreparedLambda(KeptLambda kept, const Device& device, const MapProblem& problem,
+                 const MapSetting& setting)
+      : KeptLambda(std::move(kept)),
+        PreparedMap(call_name(lambda), device, problem, plan_lambda_map(problem, setting, lambda),
+                    lambda_code(device, lambda, function.get())),
+        setting_(setting) {
+    if (device.is_gpu()) {
+      GpuRuntime::of(device).launch(device.index(), nullptr, GpuRuntime::kernel_of(plan(), code()),
+                                    Grid{}, nullptr);
+    }
+  }
+
+  void run_on(const Stream* stream, const Outputs& outputs, const Inputs& inputs) const override {
+    const MapProblem given = lambda_problem(outputs, inputs, lambda, {}, &device());
+    if (stream != nullptr) {
+      run_map(name(), *stream, given, plan_lambda_map(given, setting_, lambda), code());
+    }
+  }
+
+ private:
+  MapSetting setting_;
+};
+
 }  // namespace
 
 void run_lambda(const Stream& stream, const Outputs& outputs, const Inputs& inputs,
                 const Lambda& lambda, const void* function, const Options& options) {
   const std::string_view call = call_name(lambda);
-  const Target& target = stream.device().target();
-  const bool on_gpu = target.vendor != Vendor::cpu;
-  if (on_gpu && lambda.gpu[0].launch == nullptr) {
-    refuse(call,
-           "the stream is on {}, but the function was built without a GPU compiler; move the call "
-           "to a GPU source file, or use a JitMap",
-           stream.device().name());
-  }
-  const MapProblem problem = lambda_problem(outputs, inputs, lambda, options, &stream.device());
-  const MapPlan plan =
-      plan_lambda_map(problem, target, choose_tuning(call, target, options), lambda.gpu);
-  if (problem.count != 0) {
-    run_map(call, stream, problem, plan, {on_gpu ? nullptr : &lambda.host, function});
-  }
+  const Device& device = stream.device();
+  check_runs_on(device, lambda);
+  const MapProblem problem = lambda_problem(outputs, inputs, lambda, options, &device);
+  const MapPlan plan = plan_lambda_map(problem, MapSetting(call, device.target(), options), lambda);
+  run_map(call, stream, problem, plan, lambda_code(device, lambda, function));
+}
+
+Launch prepare_lambda(const Device& device, const Outputs& outputs, const Inputs& inputs,
+                      const Lambda& lambda, std::shared_ptr<const void> function,
+                      const Options& options) {
+  const std::string_view call = call_name(lambda);
+  check_runs_on(device, lambda);
+  const MapProblem problem = lambda_problem(outputs, inputs, lambda, options, &device);
+  check_pointers(call, device, problem);
+  return Launch(std::make_shared<const PreparedLambda>(KeptLambda{lambda, std::move(function)},
+                                                       device, problem,
+                                                       MapSetting(call, device.target(), options)));
 }
 
 Plan plan_lambda(const Target& target, const Outputs& outputs, const Inputs& inputs,
                  const Lambda& lambda, const Options& options) {
   const std::string_view call = call_name(lambda);
   const MapProblem problem = lambda_problem(outputs, inputs, lambda, options, nullptr);
-  const MapPlan plan =
-      plan_lambda_map(problem, target, choose_tuning(call, target, options), lambda.gpu);
+  const MapPlan plan = plan_lambda_map(problem, MapSetting(call, target, options), lambda);
   return Plan(std::make_shared<PlanDetails>(
       PlanDetails{explain_map(call, problem, plan, target), bytes_moved(problem), std::nullopt}));
 }

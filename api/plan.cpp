@@ -1,19 +1,8 @@
 #include "weft/plan.hpp"
 
 #include "api/plan_details.hpp"
-#include "api/targets.hpp"
-#include "jit/diagnostics.hpp"
-#include "weft/error.hpp"
 
 namespace weft {
-
-detail::CachedKernel& detail::KernelSource::compile(bool for_device) const {
-  try {
-    return CachedKernel::get({text, target, fast_math, for_device}, compiler_for(target));
-  } catch (const CompileError& error) {
-    throw_compile_failure(*user, error.log());
-  }
-}
 
 std::string Plan::explain() const {
   return details_->explanation;
@@ -21,7 +10,7 @@ std::string Plan::explain() const {
 
 std::string Plan::source() const {
   const auto& kernel = details_->kernel;
-  return kernel ? kernel->text : "";
+  return kernel ? kernel->request.source : "";
 }
 
 std::vector<std::vector<std::byte>> Plan::compile() const {
@@ -29,7 +18,7 @@ std::vector<std::vector<std::byte>> Plan::compile() const {
   if (!kernel) {
     return {};
   }
-  return {kernel->compile(false).binary()};
+  return {detail::CachedKernel::compile(*kernel).binary};
 }
 
 std::int64_t Plan::bytes_moved() const {

@@ -7,14 +7,13 @@
 #include "core/explain.hpp"
 
 namespace weft::detail {
-namespace {
 
 void check_pointers(std::string_view call, const Device& device, const MapProblem& problem) {
   for (const MapOperand& operand : problem.operands) {
-    const OffsetRange range = offset_range(problem, operand);
     for (const u64 address :
-         {operand.address() + range.lowest, operand.address() + range.highest}) {
-      if (operand.is_tensor() && !Runtime::of(device).can_reach(device.index(), address)) {
+         {operand.address() + operand.range.lowest, operand.address() + operand.range.highest}) {
+      if (operand.is_tensor() && problem.count != 0 &&
+          !Runtime::of(device).can_reach(device.index(), address)) {
         refuse(call, "{} has an element at {:#x}, which is not memory that {} can reach",
                operand.label(), address, device.name());
       }
@@ -22,10 +21,11 @@ void check_pointers(std::string_view call, const Device& device, const MapProble
   }
 }
 
-}  // namespace
-
 void run_map(std::string_view call, const Stream& stream, const MapProblem& problem,
              const MapPlan& plan, MapCode code) {
+  if (problem.count == 0) {
+    return;
+  }
   const Device& device = stream.device();
   Runtime& runtime = Runtime::of(device);
   const Environment& asked = environment();

@@ -7,7 +7,10 @@
 
 namespace weft::detail {
 
-/// Hands a planned map with elements to its device, with the checks that the environment asks for.
+/// Refuses a tensor that the device is known not to reach.
+void check_pointers(std::string_view call, const Device& device, const MapProblem& problem);
+
+/// Hands a planned map to its device, with the checks that the environment asks for.
 void run_map(std::string_view call, const Stream& stream, const MapProblem& problem,
              const MapPlan& plan, MapCode code);
 

@@ -26,14 +26,14 @@ Target Target::parse(std::string_view name) {
                  name);
 }
 
-detail::Compiler detail::compiler_for(const Target& target) {
+const detail::Compiler& detail::compiler_for(const Target& target) {
   switch (target.vendor) {
     case Vendor::amd:
-      return hip::compile;
+      return hip::compiler;
     case Vendor::nvidia:
-      return cuda::compile;
+      return cuda::compiler;
     default:
-      return host::compile;
+      return host::compiler;
   }
 }
 

@@ -5,6 +5,6 @@
 namespace weft::detail {
 
 /// Every build has every compiler, whichever runtime it has.
-Compiler compiler_for(const Target& target);
+const Compiler& compiler_for(const Target& target);
 
 }  // namespace weft::detail

@@ -42,6 +42,8 @@ class Runtime {
   /// Whether work on the stream is being recorded into a graph, where it cannot be waited for.
   virtual bool is_capturing(int device, void* stream) = 0;
 
+  /// Null where the target's usual compiler serves.
+  virtual const Compiler* own_compiler() const { return nullptr; }
   virtual const void* load(int device, const Binary& binary) = 0;
   virtual void run_map(int device, void* stream, const MapProblem& problem, const MapPlan& plan,
                        MapCode code) = 0;

@@ -3,12 +3,20 @@
 #include <dlfcn.h>
 #include <link.h>
 
+#include "backends/installed_file.hpp"
 #include "core/text.hpp"
 #include "weft/error.hpp"
 
 namespace weft::detail {
 
 SharedLibrary::SharedLibrary(std::string_view what, std::span<const std::string> paths) {
+  // The cache takes this file for the compiler, so it comes first.
+  if (const std::optional<std::string> found = find_library(paths)) {
+    handle_ = dlopen(found->c_str(), RTLD_NOW | RTLD_LOCAL);
+    if (handle_ != nullptr) {
+      return;
+    }
+  }
   std::string reasons;
   for (const std::string& path : paths) {
     handle_ = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);

@@ -20,6 +20,22 @@ if(built_for_gpu)
   endforeach()
 endif()
 
+add_executable(weft_layout_sweep)
+weft_add_sources(weft_layout_sweep
+  SOURCES sweep/main.cpp sweep/random_layouts.cpp sweep/sectors.cpp
+  LAMBDAS sweep/kernels.cpp)
+target_link_libraries(weft_layout_sweep PRIVATE weft_copy_race)
+
+add_executable(weft_first_call)
+weft_add_sources(weft_first_call SOURCES first_call.cpp)
+target_link_libraries(weft_first_call PRIVATE weft_copy_race)
+
+if(built_for_gpu)
+  add_executable(weft_launch_cost)
+  weft_add_sources(weft_launch_cost LAMBDAS launch_cost.cpp)
+  target_link_libraries(weft_launch_cost PRIVATE weft_copy_race)
+endif()
+
 if(WEFT_BUILD_TESTS)
   add_test(NAME Benchmark.ChecksAndTimesARow COMMAND weft_benchmark --no-odd channel_affine)
   set_tests_properties(Benchmark.ChecksAndTimesARow PROPERTIES RUN_SERIAL ON)

@@ -75,6 +75,18 @@ weft::View Buffers::output(DType dtype, const weft::Dims& shape) {
   return has_memory_ ? add(dtype, shape, true).tensor : weft::View::placeholder(dtype, shape);
 }
 
+weft::View Buffers::scratch(DType dtype, const weft::Dims& shape) {
+  return scratch_.emplace_back(device_, dtype, shape);
+}
+
+std::int64_t Buffers::bytes() const {
+  std::size_t total = 0;
+  for (const Buffer& buffer : buffers_) {
+    total += buffer.bytes;
+  }
+  return static_cast<std::int64_t>(total);
+}
+
 void Buffers::poison_outputs() {
   static const weft::JitMap poison("poison", "template <class T> T poison() { return 255; }");
   const weft::Stream stream(device_);

@@ -20,6 +20,10 @@ class Buffers {
   /// Bell-shaped floats of variance 1, integers from 1 to 99, or fair bools.
   weft::View random(weft::DType dtype, const weft::Dims& shape);
   weft::View output(weft::DType dtype, const weft::Dims& shape);
+  /// On the device alone.
+  weft::View scratch(weft::DType dtype, const weft::Dims& shape);
+  /// Of the inputs and outputs so far.
+  std::int64_t bytes() const;
 
   /// Fills the outputs with bytes that no workload gives: NaN, or 255.
   void poison_outputs();
@@ -43,6 +47,7 @@ class Buffers {
   weft::Device device_;
   bool has_memory_ = true;
   std::deque<Buffer> buffers_;
+  std::vector<weft::Tensor> scratch_;
 };
 
 }  // namespace bench

@@ -2,13 +2,13 @@
 #include <omp.h>
 
 #include <algorithm>
-#include <cstdio>
 #include <fstream>
 #include <iostream>
 #include <optional>
 #include <span>
 #include <stdexcept>
 
+#include "benchmarks/arguments.hpp"
 #include "benchmarks/check.hpp"
 #include "benchmarks/peers.hpp"
 #include "benchmarks/timing.hpp"
@@ -26,7 +26,7 @@ constexpr const char* usage = R"(usage: weft_benchmark [OPTION...] [WORKLOAD...]
   --json FILE     also write the rows to FILE
   --no-odd        leave out each workload's second, odd shape
   --fast-math     compile source text with fast_math
-  --tuning A,B,C  block_threads, thread_bytes and vector_bytes, in place of the target's
+  --tuning A,B,C,D,E    block_threads, thread_bytes, vector_bytes, tile_threads and tile_bytes
   --emit TARGET FOLDER  time nothing, but write each workload's kernel from source text
 )";
 
@@ -47,16 +47,6 @@ struct Row {
   std::int64_t bytes;
   Timing timing;
 };
-
-weft::Tuning parse_tuning(const std::string& text) {
-  weft::Tuning tuning;
-  char extra = 0;
-  if (std::sscanf(text.c_str(), "%4d,%4d,%4d%c", &tuning.block_threads, &tuning.thread_bytes,
-                  &tuning.vector_bytes, &extra) != 3) {
-    throw std::invalid_argument(text_of("--tuning takes three numbers, not \"{}\"", text));
-  }
-  return tuning;
-}
 
 template <bool FromGpuCompiler>
 std::vector<Workload> all_workloads() {
@@ -112,7 +102,7 @@ void measure(const Workload& workload, bool odd, const weft::Stream& stream,
   const weft::JitMap source(workload.name, workload.source);
   const weft::Outputs outputs = weft::out(operands.outputs);
   const weft::Inputs inputs = weft::in(operands.inputs);
-  const std::int64_t bytes = source.plan(stream.device().target(), outputs, inputs).bytes_moved();
+  const std::int64_t bytes = buffers.bytes();
   const CopyRace race(stream, buffers, bytes);
 
   const auto run_form = [&](const char* form, const std::function<void()>& call) {
@@ -210,15 +200,7 @@ void run(const Settings& settings) {
 }  // namespace bench
 
 int main(int argc, char** argv) {
-  if (argc == 2 && std::string_view(argv[1]) == "--help") {
-    std::cout << bench::usage;
-    return 0;
-  }
-  try {
-    bench::run(bench::parse({argv + 1, argv + argc}));
-    return 0;
-  } catch (const std::exception& error) {
-    std::fprintf(stderr, "weft_benchmark: %s\n", error.what());
-    return 1;
-  }
+  return bench::run_program(argc, argv, bench::usage, [](std::span<char*> arguments) {
+    bench::run(bench::parse(arguments));
+  });
 }

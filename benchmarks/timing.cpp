@@ -3,18 +3,16 @@
 #include <omp.h>
 
 #include <algorithm>
-#include <array>
 #include <chrono>
 #include <cstring>
+#include <vector>
 
 namespace bench {
 namespace {
 
-constexpr int batches = 7;
-
-double median(std::array<double, batches> times) {
+double median(std::vector<double> times) {
   std::sort(times.begin(), times.end());
-  return times[batches / 2];
+  return times[times.size() / 2];
 }
 
 void parallel_memcpy(std::byte* to, const std::byte* from, std::int64_t bytes) {
@@ -32,18 +30,22 @@ CopyRace::CopyRace(const weft::Stream& stream, Buffers& buffers, std::int64_t by
     : stream_(stream),
       // Untouched or constant memory can be faster to copy than real data.
       from_(buffers.random(weft::DType::f32, {bytes_moved / 8})),
-      to_(stream.device(), weft::DType::f32, from_.shape()) {}
+      to_(buffers.scratch(weft::DType::f32, from_.shape())) {}
+
+CopyRace::CopyRace(weft::Stream stream, const weft::View& to, const weft::View& from)
+    : stream_(std::move(stream)), from_(from), to_(to) {}
 
 void CopyRace::copy() const {
+  const std::int64_t bytes = from_.size() * weft::size_of(from_.dtype());
   if (stream_.device().is_gpu()) {
-    gpu_copy(stream_, to_.data(), from_.data(), from_.size() * 4);
+    gpu_copy(stream_, to_.data(), from_.data(), bytes);
   } else {
-    parallel_memcpy(to_.data<std::byte>(), from_.data<std::byte>(), from_.size() * 4);
+    parallel_memcpy(to_.data<std::byte>(), from_.data<std::byte>(), bytes);
   }
 }
 
-double CopyRace::time_batch(const std::function<void()>& call) const {
-  const int calls = stream_.device().is_gpu() ? 20 : 2;
+double CopyRace::time_batch(const std::function<void()>& call, int gpu_calls) const {
+  const int calls = stream_.device().is_gpu() ? gpu_calls : 2;
   call();
   stream_.wait();
   const auto start = std::chrono::steady_clock::now();
@@ -56,12 +58,12 @@ double CopyRace::time_batch(const std::function<void()>& call) const {
          calls;
 }
 
-Timing CopyRace::time(const std::function<void()>& work) const {
-  std::array<double, batches> work_times{};
-  std::array<double, batches> copy_times{};
-  for (int batch = 0; batch < batches; ++batch) {
-    copy_times[batch] = time_batch([this] { copy(); });
-    work_times[batch] = time_batch(work);
+Timing CopyRace::time(const std::function<void()>& work, Effort effort) const {
+  std::vector<double> work_times(effort.batches);
+  std::vector<double> copy_times(effort.batches);
+  for (int batch = 0; batch < effort.batches; ++batch) {
+    copy_times[batch] = time_batch([this] { copy(); }, effort.gpu_calls_in_batch);
+    work_times[batch] = time_batch(work, effort.gpu_calls_in_batch);
   }
   return {median(work_times), median(copy_times)};
 }

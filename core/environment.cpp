@@ -1,5 +1,6 @@
 #include "core/environment.hpp"
 
+#include <charconv>
 #include <cstdlib>
 #include <sstream>
 
@@ -9,8 +10,43 @@ namespace weft::detail {
 namespace {
 
 std::string variable(const char* name) {
-  const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): weft never sets one.
+  // These name code to load, so a program with more rights than its user does not read them.
+  const char* value = secure_getenv(name);
   return value == nullptr ? "" : value;
+}
+
+bool is_switched_on(const char* name) {
+  const std::string value = variable(name);
+  if (!value.empty() && value != "0" && value != "1") {
+    refuse(name, "\"{}\" is neither 0 nor 1", value);
+  }
+  return value == "1";
+}
+
+std::string cache_folder() {
+  if (std::string chosen = variable("WEFT_CACHE_DIR"); !chosen.empty()) {
+    return chosen;
+  }
+  if (const std::string caches = variable("XDG_CACHE_HOME"); caches.starts_with('/')) {
+    return caches + "/weft";
+  }
+  const std::string home = variable("HOME");
+  return home.starts_with('/') ? home + "/.cache/weft" : "";
+}
+
+CacheSettings read_cache_settings() {
+  CacheSettings settings;
+  settings.folder = cache_folder();
+  settings.shipped_folder = variable("WEFT_SHIPPED_CACHE_DIR");
+  settings.allow_compiles = !is_switched_on("WEFT_NO_COMPILE");
+  if (const std::string limit = variable("WEFT_CACHE_MAX_BYTES"); !limit.empty()) {
+    const char* const end = limit.data() + limit.size();
+    const auto [stop, error] = std::from_chars(limit.data(), end, settings.max_bytes);
+    if (error != std::errc() || stop != end) {
+      refuse("WEFT_CACHE_MAX_BYTES", "\"{}\" is not a whole number of bytes", limit);
+    }
+  }
+  return settings;
 }
 
 Environment read_environment() {
@@ -25,14 +61,11 @@ Environment read_environment() {
       refuse("WEFT_DUMP", "\"{}\" is not one of plan, ir and source", item);
     }
   }
-  const std::string sync = variable("WEFT_SYNC");
-  if (!sync.empty() && sync != "0" && sync != "1") {
-    refuse("WEFT_SYNC", "\"{}\" is neither 0 nor 1", sync);
-  }
-  found.sync = sync == "1";
+  found.sync = is_switched_on("WEFT_SYNC");
   found.host_compiler = variable("WEFT_HOST_COMPILER");
   found.nvrtc_library = variable("WEFT_NVRTC_LIBRARY");
   found.hiprtc_library = variable("WEFT_HIPRTC_LIBRARY");
+  found.cache = read_cache_settings();
   return found;
 }
 

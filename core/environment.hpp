@@ -2,6 +2,8 @@
 
 #include <string>
 
+#include "weft/cache.hpp"
+
 namespace weft::detail {
 
 /// The variables that weft reads, as they were at its first use of any.
@@ -12,6 +14,7 @@ struct Environment {
   std::string host_compiler;
   std::string nvrtc_library;
   std::string hiprtc_library;
+  CacheSettings cache;
 };
 
 const Environment& environment();

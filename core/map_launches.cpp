@@ -7,6 +7,8 @@
 #include <cstring>
 #include <limits>
 
+#include "core/tiles/tile_launch.hpp"
+
 namespace weft::detail {
 namespace {
 
@@ -29,25 +31,20 @@ void append(std::byte*& cursor, const T& value) {
 
 }  // namespace
 
-bool fits_narrow_offsets(const MapProblem& problem) {
-  return std::all_of(problem.operands.begin(), problem.operands.end(),
-                     [&](const MapOperand& operand) {
-                       const OffsetRange range = offset_range(problem, operand);
-                       return -range.lowest <= narrow_reach && range.highest <= narrow_reach;
-                     });
-}
-
 MapLaunches::MapLaunches(const MapProblem& problem, const MapPlan& plan)
-    : problem_(problem), plan_(plan), tile_(problem.extents), count_(problem.count == 0 ? 0 : 1) {
-  if (!plan.wide_offsets && !fits_narrow_offsets(problem)) {
+    : problem_(problem), plan_(plan), piece_(problem.extents), count_(problem.count == 0 ? 0 : 1) {
+  if (plan.tiles) {
+    return;
+  }
+  if (!plan.wide_offsets && !problem.fits_narrow_offsets) {
     cut_for_narrow_offsets();
   }
   const bool fits = problem.count <= max_launch_elements;
   i64 room = max_launch_elements;
   for (int axis = 0; axis < problem.rank && count_ != 0; ++axis) {
-    tile_[axis] = axis < plan.kernel_rank ? std::min(tile_[axis], room) : 1;
-    room = fits ? room : room / tile_[axis];
-    count_ *= divide_up(problem.extents[axis], tile_[axis]);
+    piece_[axis] = axis < plan.kernel_rank ? std::min(piece_[axis], room) : 1;
+    room = fits ? room : room / piece_[axis];
+    count_ *= divide_up(problem.extents[axis], piece_[axis]);
   }
 }
 
@@ -57,8 +54,8 @@ void MapLaunches::cut_for_narrow_offsets() {
     for (const MapOperand& operand : problem_.operands) {
       const i64 most =
           1 + (narrow_reach / problem_.rank / std::max<i64>(std::abs(operand.strides[axis]), 1));
-      if (most < tile_[axis]) {
-        tile_[axis] = static_cast<i64>(std::bit_floor(static_cast<u64>(most)));
+      if (most < piece_[axis]) {
+        piece_[axis] = static_cast<i64>(std::bit_floor(static_cast<u64>(most)));
       }
     }
   }
@@ -66,21 +63,31 @@ void MapLaunches::cut_for_narrow_offsets() {
 
 void MapLaunches::write_axis(std::byte* place, int axis, u32 extent) const {
   for (const MapOperand& operand : problem_.operands) {
+    const i64 stride = axis < problem_.rank ? operand.strides[axis] : 0;
     if (plan_.wide_offsets) {
-      append(place, operand.strides[axis]);
+      append(place, stride);
     } else {
-      append(place, static_cast<u32>(operand.strides[axis]));
+      append(place, static_cast<u32>(stride));
     }
   }
   append(place, Divider::by(extent));
 }
 
 void MapLaunches::write(i64 index, MapLaunch& launch) const {
+  launch.grid = {0, static_cast<u32>(plan_.block_threads), 0, plan_.dependent_launch};
+  if (plan_.tiles) {
+    write_tile_launch(problem_, *plan_.tiles, plan_.block_threads, launch);
+  } else {
+    write_piece(index, launch);
+  }
+}
+
+void MapLaunches::write_piece(i64 index, MapLaunch& launch) const {
   std::array<i64, max_rank> starts{};
   for (int axis = 0; index != 0; ++axis) {
-    const i64 tiles = divide_up(problem_.extents[axis], tile_[axis]);
-    starts[axis] = index % tiles * tile_[axis];
-    index /= tiles;
+    const i64 pieces = divide_up(problem_.extents[axis], piece_[axis]);
+    starts[axis] = index % pieces * piece_[axis];
+    index /= pieces;
   }
 
   std::byte* cursor = launch.arguments.data() + sizeof(MapHeader);
@@ -95,13 +102,24 @@ void MapLaunches::write(i64 index, MapLaunch& launch) const {
     append(cursor, argument);
   }
 
-  MapHeader header{1, static_cast<u32>(plan_.block_threads * plan_.slots_per_thread), 0,
-                   std::min(problem_.rank, plan_.kernel_rank)};
+  MapHeader header{};
+  header.slots = 1;
+  header.slots_per_block = static_cast<u32>(plan_.block_threads * plan_.slots_per_thread);
+  // Source text has a fixed rank. A prepared call with fewer axes fills it with extents of 1.
+  header.rank = plan_.lambda_kernel == nullptr ? plan_.kernel_rank
+                                               : std::min(problem_.rank, plan_.kernel_rank);
+  if (plan_.cut.peels) {
+    header.peel_mask = static_cast<u16>(peeled_alignment(problem_, plan_.cut.vector) - 1);
+    header.peel_shift = static_cast<u16>(
+        std::countr_zero(static_cast<unsigned>(size_of(problem_.operands[0].dtype))));
+  }
   for (int axis = 0; axis < header.rank; ++axis) {
-    auto extent = static_cast<u32>(std::min(tile_[axis], problem_.extents[axis] - starts[axis]));
+    auto extent = static_cast<u32>(
+        axis < problem_.rank ? std::min(piece_[axis], problem_.extents[axis] - starts[axis]) : 1);
     if (axis == 0) {
-      header.vectors_per_row = extent / plan_.vector;
-      extent = header.vectors_per_row + (extent % plan_.vector);
+      header.row_elements = extent;
+      header.vectors_per_row = extent / plan_.cut.vector;
+      extent = static_cast<u32>(slots_in_row(problem_, plan_.cut, extent));
     }
     header.slots *= extent;
     const std::ptrdiff_t place = axis == 0 ? 0 : header.rank - axis;
@@ -109,8 +127,7 @@ void MapLaunches::write(i64 index, MapLaunch& launch) const {
                extent);
   }
   std::memcpy(launch.arguments.data(), &header, sizeof(header));
-  launch.grid = {((header.slots - 1) / header.slots_per_block) + 1,
-                 static_cast<u32>(plan_.block_threads)};
+  launch.grid.blocks = ((header.slots - 1) / header.slots_per_block) + 1;
 }
 
 }  // namespace weft::detail

@@ -13,12 +13,9 @@ namespace weft::detail {
 /// Also keeps a grid within HIP's limit of fewer than 2^32 threads.
 inline constexpr i64 max_launch_elements = i64{1} << 31;
 
-/// Whether every byte offset in every operand fits 32 signed bits.
-bool fits_narrow_offsets(const MapProblem& problem);
-
 struct MapLaunch {
   Grid grid;
-  /// A `MapArguments`, for the plan's kernel.
+  /// A `MapArguments` or `TileArguments`, for the plan's kernel.
   alignas(16) std::array<std::byte, max_argument_bytes> arguments;
 };
 
@@ -31,12 +28,13 @@ class MapLaunches {
 
  private:
   void cut_for_narrow_offsets();
+  void write_piece(i64 index, MapLaunch& launch) const;
   void write_axis(std::byte* place, int axis, u32 extent) const;
 
   const MapProblem& problem_;
   const MapPlan& plan_;
   /// The extent of one launch along each axis.
-  std::array<i64, max_rank> tile_;
+  std::array<i64, max_rank> piece_;
   i64 count_;
 };
 

@@ -13,65 +13,31 @@ namespace {
 constexpr int max_unroll = 8;
 constexpr int max_thread_elements = 32;
 
-int alignment_of_bits(u64 bits) {
-  return 1 << std::countr_zero(bits | widest_access);
-}
-
-/// `exact_width` is for a kernel that can use any access width, and not only the widest.
-OperandPlan plan_operand(const MapProblem& problem, const MapOperand& operand, int vector,
-                         bool exact_width) {
-  const int size = size_of(operand.dtype);
-  if (!operand.is_tensor()) {
-    return {operand.use == Use::index ? Access::index : Access::scalar, static_cast<u8>(size)};
-  }
-  const int alignment = row_alignment(problem, operand);
-  const int widest = std::min(widest_access, vector * size);
-  if (is_contiguous(operand) && (exact_width || alignment >= widest)) {
-    return {Access::vector, static_cast<u8>(std::min(alignment, widest))};
-  }
-  const int element_bytes = exact_width ? std::min(alignment, size) : alignment_of(operand.dtype);
-  return {operand.strides[0] == 0 ? Access::broadcast : Access::strided,
-          static_cast<u8>(element_bytes)};
-}
-
-/// Whether each element is used once. A broadcast operand comes from the cache.
-bool is_streamed(const MapProblem& problem, const MapOperand& operand) {
-  const auto* const end = operand.strides.begin() + problem.rank;
-  return operand.is_tensor() && std::find(operand.strides.begin(), end, 0) == end;
-}
+/// With fewer, a map takes only a few microseconds whatever its layout: less than tiles would save.
+constexpr i64 fewest_tiles = 32;
 
 void plan_operands(const MapProblem& problem, MapPlan& plan, bool exact_width, bool non_temporal) {
   for (const MapOperand& operand : problem.operands) {
     OperandPlan& planned =
-        plan.operands.push_back(plan_operand(problem, operand, plan.vector, exact_width));
+        plan.operands.push_back(plan_operand(problem, operand, plan.cut, exact_width));
     planned.non_temporal =
         non_temporal && planned.access == Access::vector && is_streamed(problem, operand);
   }
 }
 
-/// Gives the widest output one full access. Two for each thread would each fill half of a sector.
 int choose_vector(const MapProblem& problem, const Tuning& tuning) {
-  int widest_output = 1;
-  int widest = 1;
-  int element_bytes = 0;
+  SlotBytes bytes;
   bool stores_vectors = false;
   for (const MapOperand& operand : problem.operands) {
     if (operand.is_tensor() && operand.strides[0] != 0) {
-      const int size = size_of(operand.dtype);
-      widest_output = operand.use == Use::output ? std::max(widest_output, size) : widest_output;
-      widest = std::max(widest, size);
-      element_bytes += size;
+      bytes.add(size_of(operand.dtype), operand.use == Use::output);
       stores_vectors = stores_vectors || (operand.use == Use::output && is_contiguous(operand));
     }
   }
   // Strided stores coalesce best when neighbouring threads take neighbouring elements.
-  int vector = stores_vectors ? widest_access / widest_output : 1;
+  int vector = stores_vectors ? bytes.longest_vector(tuning.vector_bytes) : 1;
   // A lone row's length is left out, so that it never decides which kernel is compiled.
-  const auto mostly_tail = [&] {
-    return problem.rank > 1 && problem.extents[0] % vector > problem.extents[0] / vector / 2;
-  };
-  while (vector > 1 && (vector * widest > tuning.vector_bytes ||
-                        vector * element_bytes > max_slot_bytes || mostly_tail())) {
+  while (problem.rank > 1 && problem.extents[0] % vector > problem.extents[0] / vector / 2) {
     vector /= 2;
   }
   return vector;
@@ -94,7 +60,7 @@ int choose_unroll(const MapProblem& problem, int vector, const Tuning& tuning) {
 /// A small problem gives each thread less, so that it still fills the chip.
 void share_out_slots(const MapProblem& problem, const Target& target, MapPlan& plan) {
   constexpr i64 busy_threads_per_unit = 1024;
-  const i64 busy_elements = busy_threads_per_unit * target.compute_units * plan.vector;
+  const i64 busy_elements = busy_threads_per_unit * target.compute_units * plan.cut.vector;
   plan.slots_per_thread = plan.unroll;
   while (plan.slots_per_thread > 1 && problem.count < busy_elements * plan.slots_per_thread) {
     plan.slots_per_thread /= 2;
@@ -104,50 +70,102 @@ void share_out_slots(const MapProblem& problem, const Target& target, MapPlan& p
 /// A kernel with 32-bit offsets serves a larger problem in pieces, unless they would be small.
 bool pieces_are_large(const MapProblem& problem, int kernel_rank) {
   constexpr i64 large_piece = 1 << 22;
+  if (problem.fits_narrow_offsets) {
+    return true;
+  }
   MapPlan narrow;
   narrow.kernel_rank = kernel_rank;
   narrow.wide_offsets = false;
-  return fits_narrow_offsets(problem) ||
-         MapLaunches(problem, narrow).count() <= problem.count / large_piece;
+  return MapLaunches(problem, narrow).count() <= problem.count / large_piece;
 }
 
-bool serves(const LambdaKernel& kernel, const MapProblem& problem) {
+bool has_dtypes(const LambdaKernel& kernel, const MapProblem& problem) {
   for (int i = 0; i < problem.operands.size(); ++i) {
-    const MapOperand& operand = problem.operands[i];
-    if (!contains(kernel.dtypes[i], operand.dtype) ||
-        (!kernel.serves_strided &&
-         plan_operand(problem, operand, kernel.vector, false).access == Access::strided)) {
+    if (!contains(kernel.dtypes[i], problem.operands[i].dtype)) {
       return false;
     }
   }
-  return pieces_are_large(problem, kernel.rank);
+  return true;
 }
 
-MapPlan plan_for_cpu(const MapProblem& problem) {
-  MapPlan plan;
-  plan_operands(problem, plan, true, false);
-  return plan;
+bool serves(const LambdaKernel& kernel, const MapProblem& problem) {
+  const auto is_strided = [&](const MapOperand& operand) {
+    return plan_operand(problem, operand, {kernel.vector}, false).access == Access::strided;
+  };
+  return has_dtypes(kernel, problem) &&
+         (kernel.serves_strided ||
+          std::none_of(problem.operands.begin(), problem.operands.end(), is_strided)) &&
+         pieces_are_large(problem, kernel.rank);
+}
+
+bool wants_tiles(const MapProblem& problem, const Tuning& tuning, const MapPlan& rows) {
+  i64 element_bytes = 0;
+  for (const MapOperand& operand : problem.operands) {
+    element_bytes += operand.is_tensor() ? size_of(operand.dtype) : 0;
+  }
+  const auto bytes = static_cast<double>(problem.count) * static_cast<double>(element_bytes);
+  return bytes >= static_cast<double>(fewest_tiles * tuning.tile_bytes) &&
+         !rows_are_fast(problem, rows.cut, {rows.operands.begin(), rows.operands.end()});
+}
+
+bool try_tiles(const MapProblem& problem, const MapSetting& setting, int block_threads,
+               MapPlan& plan) {
+  plan_tiles(problem, setting.target, block_threads, setting.tuning.tile_bytes, plan.tiles);
+  plan.block_threads = plan.tiles ? block_threads : plan.block_threads;
+  return plan.tiles.has_value();
+}
+
+/// Why a kernel that makes the `compiled` access cannot take `operand`, or null.
+const char* misfit(const MapProblem& problem, const MapOperand& operand, RowCut cut,
+                   OperandPlan compiled) {
+  if (!operand.is_tensor()) {
+    return nullptr;
+  }
+  const OperandPlan best = plan_operand(problem, operand, cut, true);
+  const bool takes_any_stride = compiled.access == Access::strided || problem.count == 1;
+  if (!takes_any_stride && best.access != compiled.access) {
+    return compiled.access == Access::vector ? "contiguous along a row" : "constant along a row";
+  }
+  const int needed = takes_any_stride ? std::min<int>(compiled.access_bytes, size_of(operand.dtype))
+                                      : compiled.access_bytes;
+  return best.access_bytes < needed ? "as well aligned" : nullptr;
+}
+
+void check_rows_fit(std::string_view call, const MapProblem& problem, const MapPlan& compiled) {
+  if (problem.rank > compiled.kernel_rank &&
+      compiled.kernel_rank < rank_capacity(problem.operands.size(), compiled.wide_offsets, 0)) {
+    refuse(call, "these operands are walked as {} axes, but the prepared kernel takes {}",
+           problem.rank, compiled.kernel_rank);
+  }
+  if (!compiled.wide_offsets && !pieces_are_large(problem, compiled.kernel_rank)) {
+    refuse(call, "these operands need 64-bit offsets, but the prepared kernel has 32-bit ones");
+  }
+  if (compiled.cut.peels && !can_peel(problem)) {
+    refuse(call, "output 0 is not contiguous and aligned to its elements, as the prepared one was");
+  }
+  for (int i = 0; i < problem.operands.size(); ++i) {
+    const MapOperand& operand = problem.operands[i];
+    if (const char* lack = misfit(problem, operand, compiled.cut, compiled.operands[i])) {
+      refuse(call, "{} is not {} as the prepared one was", operand.label(), lack);
+    }
+  }
+}
+
+void check_threads(std::string_view call, const char* field, int threads, int wave_size) {
+  if (wave_size < 1 || threads < 1 || threads > 1024 || threads % wave_size != 0) {
+    refuse(call, "the tuning's {} is {}, but must be a multiple of the wave size {} up to 1024",
+           field, threads, wave_size);
+  }
 }
 
 }  // namespace
 
-int row_alignment(const MapProblem& problem, const MapOperand& operand) {
-  u64 bits = operand.address();
-  for (int axis = 1; axis < problem.rank; ++axis) {
-    bits |= static_cast<u64>(operand.strides[axis]);
-  }
-  return alignment_of_bits(bits);
-}
-
-const Tuning& choose_tuning(std::string_view call, const Target& target, const Options& options) {
-  const Tuning& tuning = options.tuning ? *options.tuning : target.tuning;
-  if (target.wave_size < 1 || tuning.block_threads < 1 || tuning.block_threads > 1024 ||
-      tuning.block_threads % target.wave_size != 0) {
-    refuse(
-        call,
-        "the tuning's block_threads is {}, but must be a multiple of the wave size {} up to 1024",
-        tuning.block_threads, target.wave_size);
-  }
+MapSetting::MapSetting(std::string_view call, const Target& chosen, const Options& options)
+    : target(chosen),
+      tuning(options.tuning.value_or(chosen.tuning)),
+      dependent_launch(options.dependent_launch) {
+  check_threads(call, "block_threads", tuning.block_threads, target.wave_size);
+  check_threads(call, "tile_threads", tuning.tile_threads, target.wave_size);
   if (tuning.thread_bytes < 1 || tuning.thread_bytes > 256) {
     refuse(call, "the tuning's thread_bytes is {}, but must be from 1 to 256", tuning.thread_bytes);
   }
@@ -156,42 +174,83 @@ const Tuning& choose_tuning(std::string_view call, const Target& target, const O
     refuse(call, "the tuning's vector_bytes is {}, but must be a power of two up to 64",
            tuning.vector_bytes);
   }
-  return tuning;
+  if (tuning.tile_bytes < 256 || tuning.tile_bytes > 49152) {
+    refuse(call, "the tuning's tile_bytes is {}, but must be from 256 to 49152", tuning.tile_bytes);
+  }
 }
 
-MapPlan plan_source_map(const MapProblem& problem, const Target& target, const Tuning& tuning) {
-  if (target.vendor == Vendor::cpu) {
-    return plan_for_cpu(problem);
-  }
+MapPlan plan_source_map(const MapProblem& problem, const MapSetting& setting) {
   MapPlan plan;
-  plan.vector = choose_vector(problem, tuning);
-  plan.unroll = choose_unroll(problem, plan.vector, tuning);
+  if (setting.target.vendor == Vendor::cpu) {
+    plan_operands(problem, plan, true, false);
+    return plan;
+  }
+  const Tuning& tuning = setting.tuning;
+  plan.dependent_launch = setting.dependent_launch;
+  plan.cut.vector = choose_vector(problem, tuning);
+  plan.cut.peels = should_peel(problem, plan.cut.vector);
+  plan.unroll = choose_unroll(problem, plan.cut.vector, tuning);
   plan.block_threads = tuning.block_threads;
-  plan.wide_offsets = !fits_narrow_offsets(problem);
+  plan.wide_offsets = !problem.fits_narrow_offsets;
   plan.kernel_rank =
       std::min(problem.rank, rank_capacity(problem.operands.size(), plan.wide_offsets, 0));
   plan_operands(problem, plan, true, tuning.non_temporal);
-  share_out_slots(problem, target, plan);
+  share_out_slots(problem, setting.target, plan);
+  if (wants_tiles(problem, tuning, plan)) {
+    try_tiles(problem, setting, tuning.tile_threads, plan);
+  }
   return plan;
 }
 
-MapPlan plan_lambda_map(const MapProblem& problem, const Target& target, const Tuning& tuning,
-                        std::span<const LambdaKernel> kernels) {
-  if (target.vendor == Vendor::cpu) {
-    return plan_for_cpu(problem);
-  }
-  const LambdaKernel& kernel =
-      *std::find_if(kernels.begin(), kernels.end() - 1,
-                    [&](const LambdaKernel& candidate) { return serves(candidate, problem); });
+MapPlan plan_same_kernel(std::string_view call, const MapProblem& problem,
+                         const MapSetting& setting, const MapPlan& compiled) {
   MapPlan plan;
+  plan.dependent_launch = compiled.dependent_launch;
+  plan.block_threads = compiled.block_threads;
+  if (setting.target.vendor == Vendor::cpu || problem.count == 0) {
+    plan_operands(problem, plan, true, false);
+  } else if (compiled.tiles) {
+    if (!try_tiles(problem, setting, compiled.block_threads, plan)) {
+      refuse(call, "the prepared kernel works in tiles, and these operands cannot be tiled");
+    }
+  } else {
+    check_rows_fit(call, problem, compiled);
+    plan.cut = compiled.cut;
+    plan.unroll = compiled.unroll;
+    plan.kernel_rank = compiled.kernel_rank;
+    plan.wide_offsets = compiled.wide_offsets;
+    plan.operands = compiled.operands;
+    share_out_slots(problem, setting.target, plan);
+  }
+  return plan;
+}
+
+MapPlan plan_lambda_map(const MapProblem& problem, const MapSetting& setting,
+                        const Lambda& lambda) {
+  MapPlan plan;
+  if (setting.target.vendor == Vendor::cpu) {
+    plan_operands(problem, plan, true, false);
+    return plan;
+  }
+  const Tuning& tuning = setting.tuning;
+  const LambdaKernel& kernel =
+      *std::find_if(lambda.rows.begin(), lambda.rows.end() - 1,
+                    [&](const LambdaKernel& candidate) { return serves(candidate, problem); });
+  plan.dependent_launch = setting.dependent_launch;
   plan.lambda_kernel = &kernel;
-  plan.vector = kernel.vector;
+  plan.cut = {kernel.vector, kernel.serves_strided && should_peel(problem, kernel.vector)};
   plan.unroll = kernel.unroll;
   plan.block_threads = std::min(tuning.block_threads, lambda_block_threads);
   plan.kernel_rank = kernel.rank;
   plan.wide_offsets = kernel.is_general;
   plan_operands(problem, plan, false, tuning.non_temporal && !kernel.is_general);
-  share_out_slots(problem, target, plan);
+  share_out_slots(problem, setting.target, plan);
+  if (!lambda.tiles.empty() && wants_tiles(problem, tuning, plan) &&
+      try_tiles(problem, setting, std::min(tuning.tile_threads, lambda_block_threads), plan)) {
+    plan.lambda_kernel = &*std::find_if(
+        lambda.tiles.begin(), lambda.tiles.end() - 1,
+        [&](const LambdaKernel& candidate) { return has_dtypes(candidate, problem); });
+  }
   return plan;
 }
 

@@ -1,53 +1,56 @@
 // How a map is done: a pure function of the problem and the target.
 #pragma once
 
-#include <array>
 #include <optional>
-#include <span>
-#include <string>
+#include <string_view>
 
 #include "core/problem.hpp"
+#include "core/row_access.hpp"
+#include "core/tiles/tile_plan.hpp"
 #include "weft/detail/lambda.hpp"
 
 namespace weft::detail {
 
-struct OperandPlan {
-  Access access;
-  /// The bytes of one access.
-  u8 access_bytes;
-  bool non_temporal = false;
-};
-
-/// On the CPU only `operands` has meaning.
+/// On the CPU only `operands` has meaning. With `tiles`, only that and the next three do.
 struct MapPlan {
-  int vector = 1;
+  // NOLINTNEXTLINE(modernize-use-equals-default): that would fill the storage of `tiles`.
+  MapPlan() {}
+
+  std::optional<TilePlan> tiles;
+  int block_threads = 1;
+  bool dependent_launch = false;
+  /// Null for source text.
+  const LambdaKernel* lambda_kernel = nullptr;
+
+  RowCut cut;
   /// The most slots that the kernel gives a thread, and how many this problem does.
   int unroll = 1;
   int slots_per_thread = 1;
-  int block_threads = 1;
   /// The axes that one launch can take. The host loops over any others.
   int kernel_rank = 1;
   bool wide_offsets = true;
-  /// Null for source text.
-  const LambdaKernel* lambda_kernel = nullptr;
   InlineVector<OperandPlan, max_operands + 1> operands;
 };
 
-/// The call's own tuning if it has one, checked, else the target's.
-const Tuning& choose_tuning(std::string_view call, const Target& target, const Options& options);
+/// Where and how a call is to run.
+struct MapSetting {
+  /// Checks the call's own tuning, if it has one.
+  MapSetting(std::string_view call, const Target& chosen, const Options& options);
+
+  const Target& target;
+  Tuning tuning;
+  bool dependent_launch;
+};
 
 /// For a kernel that will be compiled to fit.
-MapPlan plan_source_map(const MapProblem& problem, const Target& target, const Tuning& tuning);
+MapPlan plan_source_map(const MapProblem& problem, const MapSetting& setting);
 
-/// For the first of `kernels` that serves the problem.
-MapPlan plan_lambda_map(const MapProblem& problem, const Target& target, const Tuning& tuning,
-                        std::span<const LambdaKernel> kernels);
+/// For the kernel that was compiled for `compiled`, and a problem of the same dtypes. Throws an
+/// ArgumentError where that kernel cannot serve.
+MapPlan plan_same_kernel(std::string_view call, const MapProblem& problem,
+                         const MapSetting& setting, const MapPlan& compiled);
 
-/// The largest power of two, up to the widest access, that divides the address of every row.
-int row_alignment(const MapProblem& problem, const MapOperand& operand);
-
-inline bool is_contiguous(const MapOperand& operand) {
-  return operand.is_tensor() && operand.strides[0] == size_of(operand.dtype);
-}
+/// For the first of the lambda's kernels that serves the problem.
+MapPlan plan_lambda_map(const MapProblem& problem, const MapSetting& setting, const Lambda& lambda);
 
 }  // namespace weft::detail

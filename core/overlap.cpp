@@ -42,12 +42,10 @@ Answer overlaps_itself(const MapProblem& problem, const MapOperand& operand, i64
 
 /// Counts up from the lowest element of `a` and down from the highest of `b`, until they meet.
 Answer overlaps(const MapProblem& problem, const MapOperand& a, const MapOperand& b, i64& budget) {
-  const OffsetRange a_range = offset_range(problem, a);
-  const OffsetRange b_range = offset_range(problem, b);
-  const u64 a_first = a.address() + a_range.lowest;
-  const u64 b_last = b.address() + b_range.highest;
+  const u64 a_first = a.address() + a.range.lowest;
+  const u64 b_last = b.address() + b.range.highest;
   if (b_last + size_of(b.dtype) <= a_first ||
-      a.address() + a_range.highest + size_of(a.dtype) <= b.address() + b_range.lowest) {
+      a.address() + a.range.highest + size_of(a.dtype) <= b.address() + b.range.lowest) {
     return Answer::no;
   }
   Terms terms;

@@ -126,13 +126,6 @@ void reverse_axis(MapProblem& problem, int axis) {
   }
 }
 
-void swap_axes(MapProblem& problem, int a, int b) {
-  std::swap(problem.extents[a], problem.extents[b]);
-  for (MapOperand& operand : problem.operands) {
-    std::swap(operand.strides[a], operand.strides[b]);
-  }
-}
-
 /// Drops the axes of extent 1, and sorts the rest by the strides of output 0.
 void order_axes(MapProblem& problem) {
   const Strides& leading = problem.operands[0].strides;
@@ -176,6 +169,19 @@ void make_trivial_row(MapProblem& problem) {
   }
 }
 
+void find_ranges(MapProblem& problem) {
+  i64 reach = 0;
+  for (MapOperand& operand : problem.operands) {
+    operand.range = {0, 0};
+    for (int axis = 0; axis < problem.rank && problem.count != 0; ++axis) {
+      const i64 along = operand.strides[axis] * (problem.extents[axis] - 1);
+      (along < 0 ? operand.range.lowest : operand.range.highest) += along;
+    }
+    reach = std::max({reach, -operand.range.lowest, operand.range.highest});
+  }
+  problem.fits_narrow_offsets = reach <= std::numeric_limits<i32>::max();
+}
+
 }  // namespace
 
 std::string MapOperand::label() const {
@@ -216,10 +222,18 @@ MapProblem make_problem(const MapCall& call) {
     order_axes(problem);
     merge_axes(problem);
   }
+  find_ranges(problem);
   if (problem.count != 0) {
     check_overlap(call.name, problem);
   }
   return problem;
+}
+
+void swap_axes(MapProblem& problem, int a, int b) {
+  std::swap(problem.extents[a], problem.extents[b]);
+  for (MapOperand& operand : problem.operands) {
+    std::swap(operand.strides[a], operand.strides[b]);
+  }
 }
 
 i64 bytes_moved(const MapProblem& problem) {
@@ -232,15 +246,6 @@ i64 bytes_moved(const MapProblem& problem) {
     total += bytes;
   }
   return total;
-}
-
-OffsetRange offset_range(const MapProblem& problem, const MapOperand& operand) {
-  OffsetRange range{0, 0};
-  for (int axis = 0; axis < problem.rank && problem.count != 0; ++axis) {
-    const i64 reach = operand.strides[axis] * (problem.extents[axis] - 1);
-    (reach < 0 ? range.lowest : range.highest) += reach;
-  }
-  return range;
 }
 
 }  // namespace weft::detail

@@ -13,11 +13,18 @@ using Strides = std::array<i64, max_rank>;
 
 enum class Use : u8 { output, input, scalar, argument, index };
 
+/// The lowest and highest byte offsets at which an element starts.
+struct OffsetRange {
+  i64 lowest;
+  i64 highest;
+};
+
 struct MapOperand {
   /// The address of the first element visited, a scalar's bytes, or the first index.
   Operand::Payload payload;
   /// In bytes, for the problem's axes.
   Strides strides;
+  OffsetRange range;
   DType dtype;
   Use use;
   /// Its place in the user's `out` or `in`.
@@ -43,6 +50,8 @@ struct MapProblem {
   int rank;
   std::array<i64, max_rank> extents{};
   MapOperands operands;
+  /// Whether every byte offset in every operand fits 32 signed bits.
+  bool fits_narrow_offsets;
 };
 
 struct MapCall {
@@ -57,14 +66,9 @@ struct MapCall {
 
 MapProblem make_problem(const MapCall& call);
 
+void swap_axes(MapProblem& problem, int a, int b);
+
 /// Each distinct element of each operand, once.
 i64 bytes_moved(const MapProblem& problem);
-
-/// The lowest and highest byte offsets at which an element of `operand` starts.
-struct OffsetRange {
-  i64 lowest;
-  i64 highest;
-};
-OffsetRange offset_range(const MapProblem& problem, const MapOperand& operand);
 
 }  // namespace weft::detail

@@ -18,14 +18,22 @@ inline constexpr const char* kernel_symbol = "weft_kernel";
 
 struct CompileRequest {
   std::string source;
-  const Target& target;
+  Target target;
   bool fast_math;
   /// For a device that is present: if it is newer than the compiler, its driver may finish the job.
   bool allow_portable_code;
 };
 
-/// Throws a CompileError with the raw log, or a BackendError if there is no compiler.
-using Compiler = Binary (*)(const CompileRequest& request);
+struct Compiler {
+  /// Those that shape the code, for the cache's key. It works with no compiler installed.
+  std::vector<std::string> (*options)(const CompileRequest& request);
+  /// Differs between releases. Throws a BackendError if there is no compiler.
+  std::string (*identity)();
+  /// Throws a CompileError with the raw log, or a BackendError if there is no compiler.
+  Binary (*compile)(const CompileRequest& request);
+  /// Such code runs with all of the process's rights.
+  bool makes_cpu_code;
+};
 
 struct Header {
   const char* name;

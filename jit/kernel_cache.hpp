@@ -1,35 +1,59 @@
-// The process's compiled kernels, found by their source, options and architecture.
+// The process's compiled kernels. Each comes from memory, the shipped folder, the cache folder or
+// the compiler, in that order.
 #pragma once
 
-#include <cstdint>
 #include <functional>
+#include <memory>
 #include <mutex>
+#include <optional>
 #include <utility>
 #include <vector>
 
-#include "jit/compiler.hpp"
+#include "jit/cache_entry.hpp"
+#include "jit/user_source.hpp"
+#include "weft/cache.hpp"
 #include "weft/device.hpp"
 
 namespace weft::detail {
 
+/// Generated source, with all that is needed to compile it and to report its errors.
+struct KernelSource {
+  std::shared_ptr<const UserSource> user;
+  CompileRequest request;
+  const Compiler* compiler;
+
+  /// All that decides the code, but for which release of the compiler makes it.
+  Digest key() const;
+};
+
+/// However many threads ask for a kernel, it is compiled once. A failure is not remembered.
 class CachedKernel {
  public:
   using Loader = std::function<const void*(const Binary&)>;
 
-  /// Compiles at most once, however many threads ask. A failure is not remembered.
-  static CachedKernel& get(const CompileRequest& request, Compiler compiler);
+  /// Calls `load` once for each device. Code from disk that it refuses is compiled again.
+  static const void* load(const KernelSource& source, const Device& device, const Loader& load);
 
-  const Binary& binary() const { return binary_; }
-  /// Calls `load` once for each device.
-  const void* loaded_on(const Device& device, const Loader& load);
+  /// Also sees that the entry is in the cache folder, even if it was in memory.
+  static CacheEntry compile(const KernelSource& source);
 
  private:
+  static CachedKernel& of(const KernelSource& source);
+
+  const CacheEntry& obtain(const KernelSource& source, const CacheSettings& settings);
+  const CacheEntry& compile_anew(const KernelSource& source, const CacheSettings& settings);
+  void keep_on_disk(const KernelSource& source, const CacheSettings& settings,
+                    const CacheEntry& entry);
+
   std::mutex mutex_;
-  Binary binary_;
+  std::optional<CacheEntry> entry_;
+  bool was_compiled_here_ = false;
+  /// The cache folder that is known to have the entry.
+  std::string kept_in_;
   std::vector<std::pair<Device, const void*>> loaded_;
 };
 
-/// How many kernels this process has compiled.
-std::int64_t compile_count();
+/// For a caller that remembered the kernel itself.
+void count_memory_hit();
 
 }  // namespace weft::detail

@@ -29,8 +29,7 @@ constexpr std::string_view declares_template = R"(  template <class weft_T, clas
       -> decltype(void({entry}({earlier}{{}}, weft_a...)));
 )";
 
-constexpr std::string_view gpu_template = R"(using weft_kernel_type = weft::detail::MapKernel<
-    weft_body, weft::detail::MapShape<{vector}, {unroll}, {rank}, true, {offset}>,
+constexpr std::string_view gpu_template = R"(using weft_kernel_type = weft::detail::{kernel},
     weft::detail::List<
         {policies}>>;
 
@@ -107,18 +106,30 @@ std::string operand_requirements(const MapVariant& variant) {
   return text;
 }
 
-std::string gpu_kernel(const MapVariant& variant) {
+std::string policy_of(const MapVariant::Operand& operand, bool tiled) {
   constexpr std::array access_names = {"vector", "strided", "broadcast", "scalar", "index"};
+  if (tiled && operand.access != Access::scalar) {
+    return text_of(
+        "weft::detail::RuntimeOperand<weft::detail::set_of(weft::DType::{}), false, true>",
+        operand.dtype);
+  }
+  return text_of("weft::detail::FixedOperand<weft::DType::{}, weft::detail::Access::{}, {}, {}>",
+                 operand.dtype, access_names.at(static_cast<int>(operand.access)),
+                 operand.access_bytes, operand.non_temporal);
+}
+
+std::string gpu_kernel(const MapVariant& variant) {
   std::vector<std::string> policies;
   for (const MapVariant::Operand& operand : variant.operands) {
-    policies.push_back(
-        text_of("weft::detail::FixedOperand<weft::DType::{}, weft::detail::Access::{}, {}, {}>",
-                operand.dtype, access_names.at(static_cast<int>(operand.access)),
-                operand.access_bytes, operand.non_temporal));
+    policies.push_back(policy_of(operand, variant.tiled));
   }
-  return text_of(gpu_template, fmt::arg("vector", variant.vector),
-                 fmt::arg("unroll", variant.unroll), fmt::arg("rank", variant.rank),
-                 fmt::arg("offset", cpp_name_of(variant.wide_offsets ? DType::u64 : DType::u32)),
+  const std::string kernel =
+      variant.tiled
+          ? "TileKernel<weft_body"
+          : text_of("MapKernel<\n    weft_body, weft::detail::MapShape<{}, {}, {}, true, {}, {}>",
+                    variant.vector, variant.unroll, variant.rank,
+                    cpp_name_of(variant.wide_offsets ? DType::u64 : DType::u32), variant.peels);
+  return text_of(gpu_template, fmt::arg("kernel", kernel),
                  fmt::arg("policies", joined(policies, ",\n        ")),
                  fmt::arg("threads", variant.block_threads), fmt::arg("symbol", kernel_symbol));
 }
@@ -134,8 +145,8 @@ std::string map_source(const UserSource& user, const MapVariant& variant, const 
       "#include \"weft/device/jit/prelude_math.hpp\"\n"
       "WEFT_BEGIN_USER_CODE\n{}\n\n"
       "#line 1 \"generated\"\nWEFT_END_USER_CODE\n{}\n{}{}\n{}",
-      target.wave_size, on_cpu ? "map_loop" : "map_kernel", user.numbered_text(),
-      entry_adapter(user, variant.operands.size()), body_alias(variant),
+      target.wave_size, on_cpu ? "map_loop" : (variant.tiled ? "tile_kernel" : "map_kernel"),
+      user.numbered_text(), entry_adapter(user, variant.operands.size()), body_alias(variant),
       operand_requirements(variant),
       on_cpu ? text_of(cpu_template, fmt::arg("symbol", kernel_symbol)) : gpu_kernel(variant));
 }

@@ -21,16 +21,24 @@ struct MapVariant {
              bool fast)
       : compute_type(type),
         fast_math(fast),
-        wide_offsets(plan.wide_offsets),
+        tiled(plan.tiles.has_value()),
         outputs(problem.outputs),
-        vector(plan.vector),
-        unroll(plan.unroll),
-        rank(plan.kernel_rank),
         block_threads(plan.block_threads) {
+    // One CPU loop serves every layout, and so does one tile kernel.
+    const bool fixes_layout = target.vendor != Vendor::cpu && !tiled;
+    if (fixes_layout) {
+      wide_offsets = plan.wide_offsets;
+      peels = plan.cut.peels;
+      vector = plan.cut.vector;
+      unroll = plan.unroll;
+      rank = plan.kernel_rank;
+    }
     for (int i = 0; i < problem.operands.size(); ++i) {
       const MapOperand& operand = problem.operands[i];
-      // One CPU loop serves every layout.
-      const OperandPlan planned = target.vendor == Vendor::cpu ? OperandPlan{} : plan.operands[i];
+      OperandPlan planned{};
+      if (fixes_layout || (tiled && !operand.is_tensor())) {
+        planned = plan.operands[i];
+      }
       operands.push_back(Operand{operand.dtype, operand.use == Use::argument, planned.access,
                                  planned.access_bytes, planned.non_temporal});
     }
@@ -40,12 +48,14 @@ struct MapVariant {
 
   DType compute_type;
   bool fast_math;
-  bool wide_offsets;
+  bool tiled;
   int outputs;
-  int vector;
-  int unroll;
-  int rank;
   int block_threads;
+  bool wide_offsets = false;
+  bool peels = false;
+  int vector = 0;
+  int unroll = 0;
+  int rank = 0;
   InlineVector<Operand, max_operands> operands;
 };
 

@@ -2,30 +2,55 @@ find_package(GTest REQUIRED)
 include(GoogleTest)
 
 # unit/ needs nothing, compiler/ needs a JIT's compiler, and device/ runs on each device present.
-add_executable(weft_tests)
-weft_add_sources(weft_tests
+set(lambda_sources device/lambda_test.cpp support/forms.cpp)
+if(NOT weft_backend STREQUAL "HOST")
+  list(APPEND lambda_sources device/native_test.cpp)
+endif()
+add_library(weft_test_cases OBJECT)
+weft_add_sources(weft_test_cases
   SOURCES
+    compiler/cache_fault_test.cpp
+    compiler/cache_test.cpp
     compiler/environment_test.cpp
     compiler/targets_test.cpp
     device/conversion_test.cpp
     device/large_test.cpp
+    device/launch_test.cpp
     device/layout_test.cpp
     device/math_test.cpp
     device/refusal_test.cpp
     device/source_test.cpp
+    device/tile_test.cpp
     jiterator/jiterator_test.cpp
     support/arena.cpp
+    support/cache_fixture.cpp
     support/devices.cpp
+    support/random_layout.cpp
     support/reference.cpp
     unit/arithmetic_test.cpp
     unit/overlap_test.cpp
     unit/plan_test.cpp
     unit/promotion_test.cpp
+    unit/sweep_test.cpp
+    unit/tile_plan_test.cpp
     unit/view_test.cpp
-  LAMBDAS
-    device/lambda_test.cpp
-    support/forms.cpp)
-target_link_libraries(weft_tests PRIVATE weft_internals GTest::gtest_main OpenMP::OpenMP_CXX)
+    ../benchmarks/sweep/random_layouts.cpp
+    ../benchmarks/sweep/sectors.cpp
+  LAMBDAS ${lambda_sources})
+target_link_libraries(weft_test_cases PUBLIC weft_internals GTest::gtest_main OpenMP::OpenMP_CXX)
+set_property(SOURCE support/devices.cpp PROPERTY COMPILE_DEFINITIONS
+             "WEFT_TEST_CACHE=\"${CMAKE_CURRENT_BINARY_DIR}/cache\"")
+add_executable(weft_tests)
+target_link_libraries(weft_tests PRIVATE weft_test_cases)
+
+option(WEFT_TEST_ON_SIMULATOR "Also run the device tests on simulated GPUs" OFF)
+if(WEFT_TEST_ON_SIMULATOR)
+  include(simulator/Simulator.cmake)
+endif()
+if(weft_backend STREQUAL "CUDA")
+  include(hip_on_nvidia/HipOnNvidia.cmake)
+endif()
+
 if(weft_backend STREQUAL "HOST")
   set(no_gpu_reason "WEFT_BACKEND=HOST")
 else()
@@ -33,8 +58,16 @@ else()
 endif()
 set_property(SOURCE compiler/environment_test.cpp PROPERTY COMPILE_DEFINITIONS
              "WEFT_NO_GPU_REASON=\"${no_gpu_reason}\"")
-# The tests' own code is not what is measured, and optimising it would double the build.
-set_property(TARGET weft_tests APPEND PROPERTY COMPILE_OPTIONS "$<$<COMPILE_LANGUAGE:CXX>:-O1>")
+# The tests' own code is not what is measured, and optimising it would double the build. Only the
+# reference and the simulator, which do the work, are worth a little.
+get_target_property(test_sources weft_test_cases SOURCES)
+foreach(source IN LISTS test_sources)
+  set(level -O1)
+  if(source MATCHES "_test.cpp$")
+    set(level -O0)
+  endif()
+  set_property(SOURCE "${source}" APPEND PROPERTY COMPILE_OPTIONS "$<$<COMPILE_LANGUAGE:CXX>:${level}>")
+endforeach()
 set(discovery DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES)
 gtest_discover_tests(weft_tests ${discovery} TEST_FILTER "-*Jiterator*")
 gtest_discover_tests(weft_tests ${discovery} TEST_FILTER "*Jiterator*"

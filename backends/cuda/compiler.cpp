@@ -8,6 +8,7 @@
 #include <memory>
 
 #include "backends/cuda/target.hpp"
+#include "backends/installed_file.hpp"
 #include "backends/rtc_api.hpp"
 #include "core/environment.hpp"
 #include "core/text.hpp"
@@ -103,18 +104,27 @@ std::string architecture_to_compile(const CompileRequest& request) {
                              nvrtc().minor, request.target.architecture, joined(known, ", sm_")));
 }
 
-}  // namespace
+std::vector<std::string> code_options(const CompileRequest& request) {
+  if (request.fast_math) {
+    return {"--std=c++20", "--use_fast_math", "--ftz=false"};
+  }
+  return {"--std=c++20", "--fmad=false"};
+}
+
+std::string identity() {
+  static const auto* const known = [] {
+    const std::optional<std::string> found = find_library(library_paths());
+    return new std::string(file_identity(found ? *found : nvrtc().library.path()));
+  }();
+  return *known;
+}
 
 Binary compile(const CompileRequest& request) {
   const std::string architecture = architecture_to_compile(request);
-  std::vector<std::string> options = {"--gpu-architecture=" + architecture,  "--std=c++20",
-                                      "--device-as-default-execution-space", "--no-source-include",
-                                      "--modify-stack-limit=false",          "--disable-warnings"};
-  if (request.fast_math) {
-    options.insert(options.end(), {"--use_fast_math", "--ftz=false"});
-  } else {
-    options.emplace_back("--fmad=false");
-  }
+  std::vector<std::string> options = code_options(request);
+  options.insert(options.end(),
+                 {"--gpu-architecture=" + architecture, "--device-as-default-execution-space",
+                  "--no-source-include", "--modify-stack-limit=false", "--disable-warnings"});
   if (nvrtc().at_least(12, 4)) {
     options.emplace_back("--minimal");
   }
@@ -126,5 +136,9 @@ Binary compile(const CompileRequest& request) {
   return nvrtc().api.compile(request.source, options,
                              architecture.starts_with("sm_") ? "CUBIN" : "PTX");
 }
+
+}  // namespace
+
+constexpr Compiler compiler{code_options, identity, compile, false};
 
 }  // namespace weft::detail::cuda

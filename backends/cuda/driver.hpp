@@ -13,7 +13,8 @@
   X(cuCtxGetCurrent) X(cuCtxPushCurrent) X(cuCtxPopCurrent) X(cuCtxSynchronize) X(cuMemAlloc)      \
   X(cuMemFree) X(cuMemcpyHtoD) X(cuMemcpyDtoH) X(cuPointerGetAttribute) X(cuStreamCreate)          \
   X(cuStreamDestroy) X(cuStreamSynchronize) X(cuStreamIsCapturing)                                 \
-  X(cuThreadExchangeStreamCaptureMode) X(cuLibraryLoadData) X(cuLibraryGetKernel) X(cuLaunchKernel)
+  X(cuThreadExchangeStreamCaptureMode) X(cuLibraryLoadData) X(cuLibraryGetKernel)                  \
+  X(cuKernelGetFunction) X(cuLaunchKernel) X(cuLaunchKernelEx)
 // clang-format on
 
 namespace weft::detail::cuda {

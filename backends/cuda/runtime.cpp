@@ -20,6 +20,7 @@ struct Gpu {
   std::string name;
   Target target;
   bool reads_pageable_memory = false;
+  bool has_dependent_launch = false;
   /// Retained at first use, since a context takes device memory.
   std::atomic<CUcontext> context{nullptr};
 };
@@ -161,7 +162,25 @@ class CudaRuntime final : public GpuRuntime {
                   "load a compiled kernel");
     driver_.check(driver_.cuLibraryGetKernel(&kernel, library, kernel_symbol),
                   "find a compiled kernel");
+    // Loading is lazy, and would otherwise cost, or fail, at the first launch.
+    CUfunction function = nullptr;
+    driver_.check(driver_.cuKernelGetFunction(&function, kernel), "load a compiled kernel");
     return kernel;
+  }
+
+  void launch(int device, void* stream, GpuKernel kernel, Grid grid, void** parameters) override {
+    const ContextScope scope(driver_, gpus_[device]);
+    grid.dependent = grid.dependent && gpus_[device].has_dependent_launch;
+    if (kernel.lambda != nullptr) {
+      check_lambda_launch(device, kernel.lambda(grid, handle_of(stream), parameters));
+      return;
+    }
+    auto* const function = static_cast<CUfunction>(const_cast<void*>(kernel.loaded));
+    driver_.check(grid.dependent ? launch_dependent(function, grid, handle_of(stream), parameters)
+                                 : driver_.cuLaunchKernel(function, grid.blocks, 1, 1, grid.threads,
+                                                          1, 1, grid.shared_bytes,
+                                                          handle_of(stream), parameters, nullptr),
+                  "launch a kernel");
   }
 
  private:
@@ -177,17 +196,14 @@ class CudaRuntime final : public GpuRuntime {
     }
   }
 
-  void launch(int device, void* stream, const void* kernel, GpuLauncher lambda, Grid grid,
-              void** parameters) override {
-    const ContextScope scope(driver_, gpus_[device]);
-    if (lambda == nullptr) {
-      driver_.check(
-          driver_.cuLaunchKernel(static_cast<CUfunction>(const_cast<void*>(kernel)), grid.blocks, 1,
-                                 1, grid.threads, 1, 1, 0, handle_of(stream), parameters, nullptr),
-          "launch a kernel");
-    } else {
-      check_lambda_launch(device, lambda(grid, handle_of(stream), parameters));
-    }
+  CUresult launch_dependent(CUfunction kernel, Grid grid, CUstream stream,
+                            void** parameters) const {
+    CUlaunchAttribute attribute{};
+    attribute.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
+    attribute.value.programmaticStreamSerializationAllowed = 1;
+    const CUlaunchConfig config{grid.blocks, 1,          1, grid.threads, 1, 1, grid.shared_bytes,
+                                stream,      &attribute, 1};
+    return driver_.cuLaunchKernelEx(&config, kernel, parameters, nullptr);
   }
 
   void query(Gpu& gpu, int index) const {
@@ -209,6 +225,7 @@ class CudaRuntime final : public GpuRuntime {
     gpu.target.wave_size = attribute(CU_DEVICE_ATTRIBUTE_WARP_SIZE);
     gpu.target.compute_units = attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
     gpu.reads_pageable_memory = attribute(CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS) != 0;
+    gpu.has_dependent_launch = attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) >= 9;
   }
 
   Driver driver_;

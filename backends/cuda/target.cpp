@@ -18,8 +18,16 @@ struct Generation {
 
 // Only sm_90 is measured: chosen on an H200, and checked on an H100. The others take its figures,
 // except that sm_100 keeps twice the bytes in flight for its twice as fast memory.
-constexpr Tuning hopper{.block_threads = 128, .thread_bytes = 32, .vector_bytes = 32};
-constexpr Tuning blackwell{.block_threads = 128, .thread_bytes = 64, .vector_bytes = 32};
+constexpr Tuning hopper{.block_threads = 128,
+                        .thread_bytes = 32,
+                        .vector_bytes = 32,
+                        .tile_threads = 256,
+                        .tile_bytes = 36 << 10};
+constexpr Tuning blackwell{.block_threads = 128,
+                           .thread_bytes = 64,
+                           .vector_bytes = 32,
+                           .tile_threads = 256,
+                           .tile_bytes = 36 << 10};
 
 constexpr std::array generations = {
     Generation{120, 170, hopper}, Generation{100, 148, blackwell}, Generation{90, 132, hopper},

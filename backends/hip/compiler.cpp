@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <cstdlib>
 #include <filesystem>
 
+#include "backends/installed_file.hpp"
 #include "backends/rtc_api.hpp"
 #include "core/environment.hpp"
 #include "core/text.hpp"
@@ -98,25 +100,57 @@ struct Hiprtc {
   KnownTargets known{library};
 };
 
-}  // namespace
+const Hiprtc& hiprtc() {
+  static const auto* const opened = new Hiprtc;
+  return *opened;
+}
 
-Binary compile(const CompileRequest& request) {
-  static const auto* const hiprtc = new Hiprtc;
-  const std::string& architecture = request.target.architecture;
-  if (!hiprtc->known.has(architecture)) {
-    throw BackendError(text_of(
-        "the hipRTC at {} cannot compile for {}; it knows {}, each with only its own features",
-        hiprtc->library.path(), architecture, joined(hiprtc->known.processors(), ", ")));
-  }
-  std::vector<std::string> options = {"--offload-arch=" + architecture, "-std=c++20", "-O3",
-                                      "-nostdinc", "-w"};
+std::vector<std::string> own_options(const CompileRequest& request) {
+  std::vector<std::string> options = {"-std=c++20", "-O3", "-nostdinc", "-w"};
   if (request.fast_math) {
     options.insert(options.end(),
                    {"-ffp-contract=fast", "-fno-hip-fp32-correctly-rounded-divide-sqrt"});
   } else {
     options.emplace_back("-ffp-contract=off");
   }
-  return hiprtc->api.compile(request.source, options, "Code");
+  return options;
 }
+
+/// hipRTC adds those of this variable itself.
+std::vector<std::string> all_options(const CompileRequest& request) {
+  std::vector<std::string> options = own_options(request);
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): weft never sets one.
+  if (const char* appended = std::getenv("HIPRTC_COMPILE_OPTIONS_APPEND")) {
+    options.emplace_back(appended);
+  }
+  return options;
+}
+
+/// hipRTC reports the same version in every release, and the compiler itself is in Comgr.
+std::string identity() {
+  static const auto* const known = [] {
+    const std::optional<std::string> found = find_library(hiprtc_paths());
+    const std::string path = found ? *found : hiprtc().library.path();
+    return new std::string(file_identity(path) +
+                           file_identity(find_library(comgr_paths(path)).value_or("")));
+  }();
+  return *known;
+}
+
+Binary compile(const CompileRequest& request) {
+  const std::string& architecture = request.target.architecture;
+  if (!hiprtc().known.has(architecture)) {
+    throw BackendError(text_of(
+        "the hipRTC at {} cannot compile for {}; it knows {}, each with only its own features",
+        hiprtc().library.path(), architecture, joined(hiprtc().known.processors(), ", ")));
+  }
+  std::vector<std::string> options = own_options(request);
+  options.push_back("--offload-arch=" + architecture);
+  return hiprtc().api.compile(request.source, options, "Code");
+}
+
+}  // namespace
+
+constexpr Compiler compiler{all_options, identity, compile, false};
 
 }  // namespace weft::detail::hip

@@ -5,6 +5,6 @@
 namespace weft::detail::hip {
 
 /// Through hipRTC, which is opened at the first call. Needs no GPU and no driver.
-Binary compile(const CompileRequest& request);
+extern const Compiler compiler;
 
 }  // namespace weft::detail::hip

@@ -43,6 +43,20 @@ class DeviceScope {
   bool changed_ = false;
 };
 
+/// Allows one-time set-up while some stream is being captured into a graph.
+class RelaxedCapture {
+ public:
+  RelaxedCapture() { exchange(); }
+  RelaxedCapture(const RelaxedCapture&) = delete;
+  RelaxedCapture& operator=(const RelaxedCapture&) = delete;
+  ~RelaxedCapture() { exchange(); }
+
+ private:
+  void exchange() { static_cast<void>(hipThreadExchangeStreamCaptureMode(&mode_)); }
+
+  hipStreamCaptureMode mode_ = hipStreamCaptureModeRelaxed;
+};
+
 hipStream_t hip_stream(void* stream) {
   return static_cast<hipStream_t>(stream);
 }
@@ -63,6 +77,7 @@ class HipRuntime final : public GpuRuntime {
 
   void* allocate(int device, std::size_t bytes) override {
     const DeviceScope scope(device);
+    const RelaxedCapture relaxed;
     void* memory = nullptr;
     const hipError_t status = hipMalloc(&memory, bytes);
     check_hip(status, text_of("allocate {} bytes on {}{}", bytes, name(device),
@@ -72,6 +87,7 @@ class HipRuntime final : public GpuRuntime {
 
   // Both find their own device. They fail only after a fault or at exit.
   void release(int /*device*/, void* memory) noexcept override {
+    const RelaxedCapture relaxed;
     static_cast<void>(hipFree(memory));
   }
   void destroy_stream(int /*device*/, void* stream) noexcept override {
@@ -125,13 +141,29 @@ class HipRuntime final : public GpuRuntime {
   /// A module belongs to the device that is current when it is loaded.
   const void* load(int device, const Binary& binary) override {
     const DeviceScope scope(device);
-    // Freeing nothing gives this thread the device's context, on platforms that make it lazily.
-    check_hip(hipFree(nullptr), "open the GPU");
+    const RelaxedCapture relaxed;
+#ifdef __HIP_PLATFORM_NVIDIA__
+    // There a thread gets its context lazily, and the module's calls do not ask for it.
+    check_hip(hipSetDevice(device), "open the GPU");
+#endif
     hipModule_t module = nullptr;
     hipFunction_t kernel = nullptr;
     check_hip(hipModuleLoadData(&module, binary.data()), "load a compiled kernel");
     check_hip(hipModuleGetFunction(&kernel, module, kernel_symbol), "find a compiled kernel");
     return kernel;
+  }
+
+  void launch(int device, void* stream, GpuKernel kernel, Grid grid, void** parameters) override {
+    const DeviceScope scope(device);
+    grid.dependent = false;
+    if (kernel.lambda != nullptr) {
+      check_lambda_launch(device, kernel.lambda(grid, stream, parameters));
+      return;
+    }
+    check_hip(hipModuleLaunchKernel(static_cast<hipFunction_t>(const_cast<void*>(kernel.loaded)),
+                                    grid.blocks, 1, 1, grid.threads, 1, 1, grid.shared_bytes,
+                                    hip_stream(stream), parameters, nullptr),
+              "launch a kernel");
   }
 
  private:
@@ -140,19 +172,6 @@ class HipRuntime final : public GpuRuntime {
     Target target;
     bool reads_pageable_memory;
   };
-
-  void launch(int device, void* stream, const void* kernel, GpuLauncher lambda, Grid grid,
-              void** parameters) override {
-    const DeviceScope scope(device);
-    if (lambda == nullptr) {
-      check_hip(hipModuleLaunchKernel(static_cast<hipFunction_t>(const_cast<void*>(kernel)),
-                                      grid.blocks, 1, 1, grid.threads, 1, 1, 0, hip_stream(stream),
-                                      parameters, nullptr),
-                "launch a kernel");
-    } else {
-      check_lambda_launch(device, lambda(grid, stream, parameters));
-    }
-  }
 
   static Gpu query(int index) {
     hipDeviceProp_t properties{};

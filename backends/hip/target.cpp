@@ -9,7 +9,8 @@ namespace weft::detail::hip {
 namespace {
 
 // 256 threads are what PyTorch uses on ROCm. So are 16-byte vectors, which the planner gives every
-// target: 16, 8 or 4 elements of one, two or four bytes.
+// target: 16, 8 or 4 elements of one, two or four bytes. Tiles keep the default of 16 KiB, so that
+// four blocks share the 64 KiB of a compute unit.
 constexpr Tuning usual{.block_threads = 256, .thread_bytes = 32, .vector_bytes = 32};
 // On gfx942 PyTorch gives a thread 16 elements and loads them non-temporally. 64 bytes are that
 // many of two 16-bit inputs, or of one float.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <cstdlib>
 #include <cstring>
 
 #include "weft/detail/host_dispatch.hpp"
@@ -33,8 +34,11 @@ void copy_row(std::byte* __restrict__ to, i64 to_stride, const std::byte* __rest
 template <int Size>
 void copy_block(std::byte* to, BlockStrides to_strides, const std::byte* from,
                 BlockStrides from_strides, Block block) {
-  // Very short rows cost less when taken a column at a time.
-  if (block.columns < 8 && block.rows > block.columns) {
+  // A column at a time costs less for very short rows, and finishes each of a transposed operand's
+  // cache lines before the next can evict it.
+  const bool is_transposed = std::abs(to_strides.row) + std::abs(from_strides.row) <
+                             std::abs(to_strides.column) + std::abs(from_strides.column);
+  if (block.columns < 8 ? block.rows > block.columns : is_transposed && block.rows >= 8) {
     std::swap(to_strides.column, to_strides.row);
     std::swap(from_strides.column, from_strides.row);
     std::swap(block.columns, block.rows);

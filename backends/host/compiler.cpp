@@ -11,6 +11,7 @@
 #include <system_error>
 
 #include "backends/host/scratch_folder.hpp"
+#include "backends/installed_file.hpp"
 #include "core/environment.hpp"
 #include "core/text.hpp"
 #include "weft/error.hpp"
@@ -49,9 +50,8 @@ int run(std::vector<std::string> command, const std::string& log_path, int& stat
   posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
   std::vector<std::string> variables = child_environment();
   pid_t child = 0;
-  const int error =
-      posix_spawnp(&child, command[0].c_str(), &actions, nullptr, null_terminated(command).data(),
-                   null_terminated(variables).data());
+  const int error = posix_spawn(&child, command[0].c_str(), &actions, nullptr,
+                                null_terminated(command).data(), null_terminated(variables).data());
   posix_spawn_file_actions_destroy(&actions);
   // Where the program ignores SIGCHLD this waits but gives no status, and the output file decides.
   while (error == 0 && waitpid(child, &status, 0) < 0 && errno == EINTR) {
@@ -59,52 +59,68 @@ int run(std::vector<std::string> command, const std::string& log_path, int& stat
   return error;
 }
 
-std::vector<std::string> compiler_options(const CompileRequest& request) {
+std::vector<std::string> code_options(const CompileRequest& request) {
   // Neither errno nor the floating-point flags can be read from a map, and both stop vectorising.
   std::vector<std::string> options = {
-      "-std=c++20",      "-O3",
-      "-shared",         "-fPIC",
-      "-pipe",           "-w",
-      "-nostdinc",       "-fvisibility=hidden",
-      "-fno-exceptions", "-fno-rtti",
-      "-fno-math-errno", "-fno-trapping-math",
-      "-Wl,-z,defs",     request.fast_math ? "-ffp-contract=fast" : "-ffp-contract=off"};
+      "-std=c++20",
+      "-O3",
+      "-fno-exceptions",
+      "-fno-rtti",
+      "-fno-math-errno",
+      "-fno-trapping-math",
+      "-Wl,-z,defs",
+      "-fvisibility=hidden",
+      request.fast_math ? "-ffp-contract=fast" : "-ffp-contract=off"};
   if (request.target.architecture.starts_with("x86-64")) {
     options.push_back("-march=" + request.target.architecture);
   }
   return options;
 }
 
-}  // namespace
+[[noreturn]] void fail_to_run(std::string_view names, int error) {
+  throw BackendError(
+      text_of("cannot run a C++ compiler for source text on the CPU ({}; WEFT_HOST_COMPILER may "
+              "name one): {}",
+              names, std::generic_category().message(error)));
+}
+
+std::string compiler_path() {
+  const std::string& chosen = environment().host_compiler;
+  const auto candidates =
+      chosen.empty() ? std::vector<std::string>{"c++", "g++", "clang++"} : std::vector{chosen};
+  const std::optional<std::string> path = find_program(candidates);
+  if (!path) {
+    fail_to_run(joined(candidates, ", "), ENOENT);
+  }
+  return *path;
+}
+
+std::string identity() {
+  return file_identity(compiler_path());
+}
 
 Binary compile(const CompileRequest& request) {
+  return compile_library(request.source, code_options(request));
+}
+
+}  // namespace
+
+constexpr Compiler compiler{code_options, identity, compile, true};
+
+Binary compile_library(const std::string& source, std::vector<std::string> options) {
+  std::vector<std::string> command = std::move(options);
+  command.insert(command.begin(), compiler_path());
   const ScratchFolder folder;
   for (const Header& header : embedded_headers()) {
     folder.write(text_of("include/{}", header.name), header.text);
   }
-  std::vector<std::string> command = compiler_options(request);
-  command.insert(command.begin(), "");
   command.insert(command.end(),
-                 {"-I", folder.path("include"), folder.write("kernel.cpp", request.source), "-o",
-                  folder.path("kernel.so")});
+                 {"-shared", "-fPIC", "-pipe", "-w", "-nostdinc", "-I", folder.path("include"),
+                  folder.write("kernel.cpp", source), "-o", folder.path("kernel.so")});
 
-  const std::string& chosen = environment().host_compiler;
-  const auto candidates =
-      chosen.empty() ? std::vector<std::string>{"c++", "g++", "clang++"} : std::vector{chosen};
   int status = 0;
-  int error = 0;
-  for (const std::string& candidate : candidates) {
-    command[0] = candidate;
-    error = run(command, folder.path("log"), status);
-    if (error != ENOENT) {
-      break;
-    }
-  }
-  if (error != 0) {
-    throw BackendError(
-        text_of("cannot run a C++ compiler for source text on the CPU ({}; WEFT_HOST_COMPILER may "
-                "name one): {}",
-                joined(candidates, ", "), std::generic_category().message(error)));
+  if (const int error = run(command, folder.path("log"), status); error != 0) {
+    fail_to_run(command[0], error);
   }
   if (WIFSIGNALED(status)) {
     throw BackendError(text_of("{} was stopped by signal {}", command[0], WTERMSIG(status)));

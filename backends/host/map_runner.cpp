@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cstdlib>
 #include <cstring>
 
 #include "backends/host/block_copy.hpp"
@@ -26,6 +27,29 @@ bool is_worth_streaming(i64 output_bytes) {
   return output_bytes >= (32 << 20) && available_threads() >= 4;
 }
 
+/// The axis along which some operand's elements are closer than along a row, or 0. Of several, it
+/// is that of the operand whose rows waste most of each cache line.
+int transposed_axis(const MapProblem& problem) {
+  int found = 0;
+  i64 widest_row_stride = 0;
+  for (const MapOperand& operand : problem.operands) {
+    const i64 row_stride = operand.is_tensor() ? std::abs(operand.strides[0]) : 0;
+    i64 shortest = row_stride;
+    int nearest = 0;
+    for (int axis = 1; axis < problem.rank; ++axis) {
+      if (const i64 stride = std::abs(operand.strides[axis]); stride != 0 && stride < shortest) {
+        shortest = stride;
+        nearest = axis;
+      }
+    }
+    if (nearest != 0 && row_stride > widest_row_stride) {
+      widest_row_stride = row_stride;
+      found = nearest;
+    }
+  }
+  return found;
+}
+
 /// How one operand reaches the kernel.
 struct Route {
   const MapOperand* operand;
@@ -43,7 +67,10 @@ struct Route {
 /// What all threads share.
 class Schedule {
  public:
-  Schedule(const MapProblem& problem, const HostKernel& kernel) : problem_(problem) {
+  /// With `is_transposed`, blocks are as large and as square as can be, so that each uses whole
+  /// cache lines along both of the first two axes.
+  Schedule(const MapProblem& problem, const HostKernel& kernel, bool is_transposed)
+      : problem_(problem) {
     i64 element_bytes = 0;
     i64 widest = 1;
     for (int i = 0; i < problem.operands.size(); ++i) {
@@ -52,9 +79,11 @@ class Schedule {
       widest = std::max(widest, stored);
     }
     const i64 usable = arena_bytes - (2 * buffer_alignment * problem.operands.size());
-    capacity_ = std::min(block_bytes / widest,
-                         static_cast<i64>(std::bit_floor<u64>(usable / element_bytes)));
-    full_.columns = std::min(problem.extents[0], capacity_);
+    capacity_ = static_cast<i64>(std::bit_floor<u64>(usable / element_bytes));
+    capacity_ = is_transposed ? capacity_ : std::min(capacity_, block_bytes / widest);
+    const i64 side = i64{1} << (std::countr_zero(static_cast<u64>(capacity_)) / 2);
+    const i64 fewest_rows = is_transposed ? std::min(extent(1), side) : 1;
+    full_.columns = std::min(problem.extents[0], capacity_ / fewest_rows);
     full_.rows = std::min(extent(1), capacity_ / full_.columns);
     for (int i = 0; i < problem.operands.size(); ++i) {
       routes_.push_back(route_for(problem.operands[i], kernel.dtypes[i]));
@@ -247,12 +276,21 @@ class Worker {
   alignas(buffer_alignment) std::array<std::byte, arena_bytes> arena_;
 };
 
+void run_blocks(const Schedule& schedule, const HostKernel& kernel, const void* function) {
+  parallel_ranges(schedule.block_count(), schedule.problem().count / min_thread_elements,
+                  [&](i64 first, i64 end) { Worker(schedule, kernel, function).run(first, end); });
+}
+
 }  // namespace
 
 void run_map(const MapProblem& problem, const HostKernel& kernel, const void* function) {
-  const Schedule schedule(problem, kernel);
-  parallel_ranges(schedule.block_count(), problem.count / min_thread_elements,
-                  [&](i64 first, i64 end) { Worker(schedule, kernel, function).run(first, end); });
+  if (const int axis = transposed_axis(problem); axis != 0) {
+    MapProblem turned = problem;
+    swap_axes(turned, 1, axis);
+    run_blocks(Schedule(turned, kernel, true), kernel, function);
+  } else {
+    run_blocks(Schedule(problem, kernel, false), kernel, function);
+  }
 }
 
 }  // namespace weft::detail::host

@@ -3,12 +3,16 @@
 #include <memory>
 #include <string_view>
 
+#include "weft/launch.hpp"
 #include "weft/operands.hpp"
 #include "weft/options.hpp"
 #include "weft/plan.hpp"
 #include "weft/stream.hpp"
 
 namespace weft {
+namespace detail {
+struct SourceFunction;
+}
 
 /// An elementwise function in source text, compiled at first use. Safe to share between threads.
 class JitMap {
@@ -20,12 +24,14 @@ class JitMap {
   void operator()(const Stream& stream, const Outputs& outputs, const Inputs& inputs,
                   const Options& options = {}) const;
 
+  Launch prepare(const Device& device, const Outputs& outputs, const Inputs& inputs,
+                 const Options& options = {}) const;
+
   Plan plan(const Target& target, const Outputs& outputs, const Inputs& inputs,
             const Options& options = {}) const;
 
  private:
-  struct State;
-  std::shared_ptr<State> state_;
+  std::shared_ptr<detail::SourceFunction> function_;
 };
 
 }  // namespace weft

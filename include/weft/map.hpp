@@ -25,6 +25,23 @@ void map_indexed(const Stream& stream, const Outputs& outputs, const Inputs& inp
                      &function, options);
 }
 
+/// The Launch keeps a copy of the function.
+template <detail::Element... Stored, class Function>
+Launch prepare_map(const Device& device, const Outputs& outputs, const Inputs& inputs,
+                   const Function& function, const Options& options = {}) {
+  return detail::prepare_lambda(device, outputs, inputs,
+                                detail::describe_lambda<Function, false, Stored...>(),
+                                std::make_shared<const Function>(function), options);
+}
+
+template <detail::Element... Stored, class Function>
+Launch prepare_map_indexed(const Device& device, const Outputs& outputs, const Inputs& inputs,
+                           const Function& function, const Options& options = {}) {
+  return detail::prepare_lambda(device, outputs, inputs,
+                                detail::describe_lambda<Function, true, Stored...>(),
+                                std::make_shared<const Function>(function), options);
+}
+
 template <detail::Element... Stored, class Function>
 Plan plan_map(const Target& target, const Outputs& outputs, const Inputs& inputs,
               const Function& /*function*/, const Options& options = {}) {

@@ -22,12 +22,15 @@ class Plan {
   std::string explain() const;
   /// What the compiler is given. Empty for a lambda, and where there are no elements.
   std::string source() const;
-  /// The machine code of each kernel in `source()`. Needs the target's compiler, but no GPU.
+  /// The machine code of each kernel in `source()`, which is also put in the disk cache. Needs the
+  /// target's compiler, but no GPU.
   std::vector<std::vector<std::byte>> compile() const;
-  /// Each distinct element read or written, counted once.
+  /// Each distinct element of each operand, counted once.
   std::int64_t bytes_moved() const;
 
  private:
+  friend struct detail::PlanDetails;
+
   std::shared_ptr<const detail::PlanDetails> details_;
 };
 

@@ -9,7 +9,7 @@ namespace weft {
 enum class Vendor : std::uint8_t { cpu, nvidia, amd };
 
 /// The figures that size a GPU kernel. A lambda's kernels fix their vectors when they are compiled,
-/// and take only `non_temporal`, and `block_threads` up to 256.
+/// and take only `non_temporal`, `tile_bytes`, and counts of threads up to 256.
 struct Tuning {
   /// A multiple of the wave size, up to 1,024.
   int block_threads = 256;
@@ -19,6 +19,11 @@ struct Tuning {
   int vector_bytes = 32;
   /// Marks vectors that are used once as not worth caching, on gfx942 and gfx950.
   bool non_temporal = false;
+  /// As `block_threads`, for a map that goes through tiles in shared memory.
+  int tile_threads = 256;
+  /// The most shared memory for one tile, from 256 to 49,152. A map of less than 32 times this
+  /// takes no tiles.
+  int tile_bytes = 16384;
 };
 
 /// All that planning knows of a device.

@@ -2,11 +2,13 @@
 #pragma once
 
 // IWYU pragma: begin_exports
+#include "weft/cache.hpp"
 #include "weft/device.hpp"
 #include "weft/device/arithmetic.hpp"
 #include "weft/dtype.hpp"
 #include "weft/error.hpp"
 #include "weft/jit_map.hpp"
+#include "weft/launch.hpp"
 #include "weft/map.hpp"
 #include "weft/operands.hpp"
 #include "weft/options.hpp"

@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <iostream>
 
+#include "tests/support/cache_fixture.hpp"
 #include "tests/support/devices.hpp"
 
 namespace test {
@@ -34,7 +35,10 @@ void run_on_cpu() {
 /// Prints any error of weft's, and exits with 1 after one.
 [[noreturn]] void run_with(const char* variable, const char* value,
                            const std::function<void()>& call) {
-  setenv(variable, value, 1);  // NOLINT(concurrency-mt-unsafe)
+  // NOLINTBEGIN(concurrency-mt-unsafe)
+  setenv("WEFT_CACHE_MAX_BYTES", "0", 1);
+  setenv(variable, value, 1);
+  // NOLINTEND(concurrency-mt-unsafe)
   try {
     call();
   } catch (const weft::Error& error) {
@@ -75,6 +79,41 @@ TEST_F(Environment, DumpsGoToStandardError) {
 TEST_F(Environment, AValueThatMeansNothingIsRefused) {
   EXPECT_EXIT(run_with("WEFT_DUMP", "plans", run_on_cpu), failure, "WEFT_DUMP.*plans");
   EXPECT_EXIT(run_with("WEFT_SYNC", "yes", run_on_cpu), failure, "WEFT_SYNC.*yes");
+  EXPECT_EXIT(run_with("WEFT_NO_COMPILE", "on", run_on_cpu), failure, "WEFT_NO_COMPILE.*on");
+  for (const char* size : {"1G", "-1", "99999999999999999999"}) {
+    EXPECT_EXIT(run_with("WEFT_CACHE_MAX_BYTES", size, run_on_cpu), failure, "MAX_BYTES.*bytes");
+  }
+}
+
+TEST_F(Environment, TheCachesSettingsComeFromIt) {
+  const auto show = [](std::vector<std::pair<const char*, const char*>> variables) {
+    // NOLINTBEGIN(concurrency-mt-unsafe)
+    for (const char* name : {"WEFT_CACHE_DIR", "XDG_CACHE_HOME", "HOME"}) {
+      unsetenv(name);
+    }
+    return [=] {
+      for (const auto& [name, value] : variables) {
+        setenv(name, value, 1);
+      }
+      // NOLINTEND(concurrency-mt-unsafe)
+      const weft::CacheSettings settings = weft::cache_settings();
+      std::cerr << '[' << settings.folder << "] [" << settings.shipped_folder << "] "
+                << settings.max_bytes << ' ' << settings.allow_compiles << ' ';
+    };
+  };
+  const char* const size = "WEFT_CACHE_MAX_BYTES";
+  EXPECT_EXIT(run_with(size, "5", show({{"HOME", "/h"}})), success, "\\[/h/.cache/weft] \\[] 5 1");
+  EXPECT_EXIT(run_with(size, "", show({{"HOME", "/h"}, {"XDG_CACHE_HOME", "/x"}})), success,
+              "\\[/x/weft] \\[] 268435456 1");
+  EXPECT_EXIT(
+      run_with("WEFT_NO_COMPILE", "1",
+               show({{"HOME", "/h"}, {"WEFT_CACHE_DIR", "/c"}, {"WEFT_SHIPPED_CACHE_DIR", "/s"}})),
+      success, "\\[/c] \\[/s] 0 0");
+  const auto with_no_home = [&] {
+    show({})();
+    run_on_cpu();
+  };
+  EXPECT_EXIT(run_with(size, "", with_no_home), success, "\\[] \\[] .*the result is 2");
 }
 
 TEST_F(Environment, TheCpuJitWorksWhereChildrenAreIgnored) {
@@ -114,6 +153,85 @@ TEST_F(Environment, SyncRefusesAPointerThatTheGpuCannotReach) {
   EXPECT_EXIT(
       run_with("WEFT_SYNC", "1", call), [](int status) { return WIFEXITED(status); },
       "a tensor is fine, (twice: input 0 .* not memory that GPU 0|and this GPU reads)");
+}
+
+/// On a GPU if there is one, else on the CPU.
+void run_on_best_device() {
+  const weft::Stream stream(weft::Device::best());
+  const weft::Tensor x = weft::Tensor::from(stream.device(), std::vector<float>(1 << 24, 1));
+  twice()(stream, out(x), in(x));
+  std::cerr << "the result is " << x.to_vector<float>().back();
+}
+
+TEST_F(Environment, NothingStartsTheDriverBeforeAFork) {
+  const auto call = [] {
+    if (!missing_compiler(weft::Target::parse("sm_90"))) {
+      compile_for("sm_90");
+    }
+    if (fork() == 0) {
+      alarm(60);
+      std::cerr << weft::Device::gpu_count() << " GPUs, ";
+      run_on_best_device();
+    } else {
+      wait(nullptr);
+    }
+  };
+  EXPECT_EXIT(run_with("LANG", "C", call), success, "GPUs, the result is 2");
+}
+
+TEST_F(Environment, AShippedGpuKernelIsUsedWithNoCompilerInstalled) {
+  const auto target = [] {
+    return weft::Device::gpu_count() > 0 ? weft::Device::gpu().target()
+                                         : weft::Target::parse("sm_90");
+  };
+  // Other processes do what needs the compiler, so that the last has not yet read its environment.
+  if (const std::string reason =
+          Child([] {
+            return missing_compiler(weft::Target::parse("sm_90")).value_or("");
+          }).result();
+      !reason.empty()) {
+    GTEST_SKIP() << reason;
+  }
+  const auto call = [&] {
+    const weft::detail::host::ScratchFolder shipped;
+    std::cerr << Child([&] {
+                   weft::warm_up(shipped.path("."), 1, 1 << 24, [&](std::int64_t extent) {
+                     const weft::View x = weft::View::placeholder(weft::DType::f32, {extent});
+                     return twice().plan(target(), out(x), in(x));
+                   });
+                   return "";
+                 }).result();
+    // NOLINTBEGIN(concurrency-mt-unsafe)
+    setenv("WEFT_SHIPPED_CACHE_DIR", shipped.path(".").c_str(), 1);
+    setenv("WEFT_NVRTC_LIBRARY", "/nowhere", 1);
+    setenv("WEFT_HIPRTC_LIBRARY", "/nowhere", 1);
+    // NOLINTEND(concurrency-mt-unsafe)
+    if (weft::Device::gpu_count() > 0) {
+      run_on_best_device();
+    } else {
+      compile_for("sm_90");
+    }
+    std::cerr << ", from disk " << weft::cache_counters().disk_hits;
+  };
+  EXPECT_EXIT(run_with("LANG", "C", call), success, "^(the result is 2)?, from disk 1$");
+}
+
+TEST_F(Environment, AnExitJustAfterALaunchOrAnErrorIsSilent) {
+  const auto launch_and_exit = [](bool with_error) {
+    static const weft::Stream stream(weft::Device::best());
+    static const weft::Tensor x = weft::Tensor::from(stream.device(), std::vector<float>(1 << 24));
+    static const weft::Launch launch = twice().prepare(stream.device(), out(x), in(x));
+    launch(stream);
+    const bool failed =
+        with_error &&
+        throws<weft::BackendError>(
+            [] { weft::Tensor(stream.device(), weft::DType::u8, {1LL << 39, 1 << 11}); }, {});
+    std::exit(failed ? 8 : 7);  // NOLINT(concurrency-mt-unsafe)
+  };
+  EXPECT_EXIT(launch_and_exit(false), testing::ExitedWithCode(7), "^$");
+#ifndef __SANITIZE_ADDRESS__  // It warns of the allocation that fails.
+  EXPECT_EXIT(launch_and_exit(true), testing::ExitedWithCode(8), "^$");
+#endif
 }
 
 TEST(NoGpu, TheCpuIsBestAndAskingForAGpuSaysWhy) {

@@ -1,7 +1,4 @@
 // Compiling needs a compiler but no GPU.
-#include <thread>
-
-#include "jit/kernel_cache.hpp"
 #include "tests/support/devices.hpp"
 #include "tests/support/reference.hpp"
 
@@ -82,15 +79,12 @@ TEST_P(Compiling, EveryAccessWithAndWithoutFastMath) {
   }
 }
 
-TEST_P(Diagnostics, ThreadsThatWantOneKernelCompileItOnce) {
-  const std::int64_t before = weft::detail::compile_count();
-  std::vector<std::jthread> threads;
-  threads.reserve(6);
-  for (int i = 0; i < 6; ++i) {
-    threads.emplace_back(compiling("template <class T> T f(T x) { return x + 12345; }"));
-  }
-  threads.clear();
-  EXPECT_EQ(weft::detail::compile_count(), before + 1);
+TEST_P(Compiling, PeeledRowsAndTiles) {
+  const JitMap mix("mix", "template <class T> T mix(T a, T b, T c) { return a * b + c; }");
+  const View pitched = of(DType::bf16, {1000, 1001});
+  compile(mix, out(pitched), in(pitched, of(DType::f32, {1001}), 2));
+  compile(mix, out(of(DType::c64, {1001, 1000})),
+          in(pitched.permute({1, 0}), of(DType::u8, {1000}), 2));
 }
 
 TEST_P(Diagnostics, AnErrorHasTheUsersLineNumberAndTheLog) {

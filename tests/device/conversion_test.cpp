@@ -44,8 +44,7 @@ class Conversions : public DeviceTest {
   }
 };
 
-INSTANTIATE_TEST_SUITE_P(On, Conversions, testing::ValuesIn(device_names()),
-                         [](const auto& named) { return named.param; });
+WEFT_ON_EACH_DEVICE(Conversions);
 
 /// Values at and beside the limits of each type, and where rounding twice would show.
 std::vector<Number> awkward_values() {
@@ -107,8 +106,11 @@ TEST_P(Conversions, EveryDtypeToEveryOtherInSourceText) {
     std::vector<View> outputs;
     for (const DType to : all_dtypes()) {
       if (is_complex(to) || !is_complex(from)) {
-        const Form collect{"", [&](const weft::Stream&, const weft::Outputs& y,
-                                   const weft::Inputs&) { outputs.push_back(y[0].view()); }};
+        const Form collect{"",
+                           [&](const weft::Stream&, const weft::Outputs& y, const weft::Inputs&,
+                               const weft::Options&) { outputs.push_back(y[0].view()); },
+                           {},
+                           {}};
         expect_copy(arena, collect, x, through, to);
       }
     }

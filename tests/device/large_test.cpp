@@ -42,8 +42,8 @@ class Large : public DeviceTest {
   Tensor memory{weft::Device::host(), DType::u8, {0}};
 };
 
-INSTANTIATE_TEST_SUITE_P(On, Large, testing::ValuesIn(device_names()),
-                         [](const auto& named) { return named.param; });
+// These would take the simulator hours.
+WEFT_ON_DEVICES(Large, real_device_names());
 
 TEST_P(Large, TensOfMegabytesWithARaggedEnd) {
   constexpr std::int64_t count = (40 << 20) + 12345;

@@ -5,6 +5,7 @@
 #include "tests/support/arena.hpp"
 #include "tests/support/devices.hpp"
 #include "tests/support/forms.hpp"
+#include "tests/support/random_layout.hpp"
 
 namespace test {
 namespace {
@@ -25,25 +26,6 @@ Number combined(Arguments x, std::int64_t /*index*/) {
 
 Number copied(Arguments x, std::int64_t /*index*/) {
   return x[0];
-}
-
-/// Permuted, padded, stepped, flipped and misaligned, each by chance; an input may also broadcast.
-Layout random_layout(Random& random, Dims shape, DType dtype, bool is_input) {
-  const auto one_in = [&](int odds) { return random() % odds == 0; };
-  std::vector<int> order(shape.size());
-  std::iota(order.rbegin(), order.rend(), 0);
-  if (one_in(4)) {
-    std::shuffle(order.begin(), order.end(), random);
-  }
-  Dims strides = shape;
-  std::int64_t stride = one_in(6) ? 2 : 1;
-  for (const int axis : order) {
-    shape[axis] = is_input && one_in(6) ? 1 : shape[axis];
-    strides[axis] = one_in(8) ? -stride : stride;
-    stride *= shape[axis] + (one_in(4) ? static_cast<int>(random() % 9) : 0);
-  }
-  const int step = is_complex(dtype) ? bytes_of(dtype) / 2 : bytes_of(dtype);
-  return {shape, strides, one_in(4) ? static_cast<int>(random() % 8) * step : 0};
 }
 
 Dims random_shape(Random& random) {
@@ -211,6 +193,38 @@ TEST_P(Layouts, RowsThatAreNotAlignedToAVector) {
       form.run(stream(), out(y), in(x));
       arena.expect(y, {x}, copied);
       EXPECT_TRUE(arena.matches()) << dtype << " by " << form.name;
+    }
+  }
+}
+
+TEST_P(Layouts, PeeledRowsOfEveryPitchAndStart) {
+  for (const Form& form : combine_forms()) {
+    for (const DType dtype : {u8, bf16, f32}) {
+      for (int trial = 0; trial < 32; ++trial) {
+        const int columns = 130 + trial;
+        const Layout pitched{
+            {5, columns}, Dims{columns + (trial / 8), 1}, trial % 7 * bytes_of(dtype)};
+        Arena arena(device());
+        const View y = arena.allocate(dtype, pitched);
+        const std::vector<View> x = {arena.small_values(dtype, pitched),
+                                     arena.small_values(bf16, {{columns}})};
+        form.run(stream(), out(y), in(x));
+        arena.expect(y, x, combined);
+        ASSERT_TRUE(arena.matches()) << dtype << " by " << form.name << ", trial " << trial;
+      }
+    }
+  }
+}
+
+TEST_P(Layouts, APeeledRowMayBeShorterThanItsHead) {
+  for (const Form& form : increment_forms()) {
+    for (int length = 1; length < 40; ++length) {
+      Arena arena(device());
+      const View y = arena.allocate(u8, {{length}, std::nullopt, 1 + (length % 15)});
+      const View x = arena.small_values(u8, {{length}, std::nullopt, 1});
+      form.run(stream(), out(y), in(x));
+      arena.expect(y, {x}, [](Arguments v, std::int64_t /*index*/) { return v[0] + 1.L; });
+      ASSERT_TRUE(arena.matches()) << form.name << ", length " << length;
     }
   }
 }

@@ -127,8 +127,7 @@ class Math : public DeviceTest {
   }
 };
 
-INSTANTIATE_TEST_SUITE_P(On, Math, testing::ValuesIn(device_names()),
-                         [](const auto& named) { return named.param; });
+WEFT_ON_EACH_DEVICE(Math);
 
 TEST_P(Math, RealFunctions) {
   // The bounds are CUDA's documented ones, which are the widest among the backends.

@@ -37,8 +37,7 @@ class Refusals : public DeviceTest {
   View y{nullptr, f32, {}};
 };
 
-INSTANTIATE_TEST_SUITE_P(On, Refusals, testing::ValuesIn(device_names()),
-                         [](const auto& named) { return named.param; });
+WEFT_ON_EACH_DEVICE(Refusals);
 
 TEST_P(Refusals, ShapesThatDoNotBroadcast) {
   expect_refusal(

@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <thread>
 
-#include "jit/kernel_cache.hpp"
 #include "tests/support/devices.hpp"
 #include "tests/support/forms.hpp"
 
@@ -39,8 +38,7 @@ class SourceText : public DeviceTest {
   }
 };
 
-INSTANTIATE_TEST_SUITE_P(On, SourceText, testing::ValuesIn(device_names()),
-                         [](const auto& named) { return named.param; });
+WEFT_ON_EACH_DEVICE(SourceText);
 
 TEST_P(SourceText, AnyNamesThatAreValidCpp) {
   for (const std::string name : {"i", "n", "min", "args", "acos", "norm", "call", "y1"}) {
@@ -176,7 +174,10 @@ TEST_P(SourceText, AsEditorsSaveIt) {
 TEST_P(SourceText, ThreadsSizesScalarsAndCopiesShareOneCompile) {
   const char* source = "template <class T> T shared(T x, T gain) { return x * gain; }";
   const JitMap map("shared", source);
-  const std::int64_t before = weft::detail::compile_count();
+  const auto kernels_made = [] {
+    return weft::cache_counters().compiles + weft::cache_counters().disk_hits;
+  };
+  const std::int64_t before = kernels_made();
   std::vector<std::jthread> threads;
   for (int i = 1; i <= 8; ++i) {
     threads.emplace_back([&, i] {
@@ -191,10 +192,10 @@ TEST_P(SourceText, ThreadsSizesScalarsAndCopiesShareOneCompile) {
   threads.clear();
   // The GPUs of one architecture share it too.
   const bool compiled_earlier =
-      device().index() > 0 &&
+      GetParam().starts_with("gpu") && device().index() > 0 &&
       device().target().architecture == weft::Device::gpu(0).target().architecture;
-  EXPECT_LE(weft::detail::compile_count(), before + 1);
-  EXPECT_TRUE(compiled_earlier || weft::detail::compile_count() == before + 1);
+  EXPECT_LE(kernels_made(), before + 1);
+  EXPECT_TRUE(compiled_earlier || kernels_made() == before + 1);
 }
 
 }  // namespace

@@ -90,8 +90,7 @@ class Jiterator : public DeviceTest {
   }
 };
 
-INSTANTIATE_TEST_SUITE_P(On, Jiterator, testing::ValuesIn(device_names()),
-                         [](const auto& named) { return named.param; });
+WEFT_ON_EACH_DEVICE(Jiterator);
 
 TEST_P(Jiterator, InSinglePrecision) {
   run_all(DType::f32, 2e-4);

@@ -24,7 +24,9 @@ def skip(reason):
 def run(tool, *arguments):
     found = (shutil.which(f"{tool}{version}") for version in ("-19", "", "-17"))
     path = next(filter(None, found), None) or skip(f"there is no {tool}")
-    return subprocess.run([path, *arguments], check=True, capture_output=True, text=True).stdout
+    # Some of LLVM's tools look for others beside their own real file.
+    command = [Path(path).resolve(), *arguments]
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
 def sections(text, heading):

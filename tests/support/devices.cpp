@@ -1,10 +1,24 @@
 #include "tests/support/devices.hpp"
 
 #include <algorithm>
+#include <cstdlib>
+
+#include "api/targets.hpp"
+
+#ifdef WEFT_SIMULATOR_PRIMITIVES
+#include "tests/simulator/gpu.hpp"
+#endif
 
 namespace test {
+namespace {
 
-std::vector<std::string> device_names() {
+// The tests share their kernels, but keep them out of the user's own cache.
+// NOLINTNEXTLINE(concurrency-mt-unsafe): there is no other thread yet.
+[[maybe_unused]] const int cache_is_set = setenv("WEFT_CACHE_DIR", WEFT_TEST_CACHE, 0);
+
+}  // namespace
+
+std::vector<std::string> real_device_names() {
   std::vector<std::string> names = {"cpu"};
   for (int index = 0; index < std::max(weft::Device::gpu_count(), 1); ++index) {
     names.push_back("gpu" + std::to_string(index));
@@ -12,9 +26,19 @@ std::vector<std::string> device_names() {
   return names;
 }
 
+std::vector<std::string> device_names() {
+  std::vector<std::string> names = real_device_names();
+#ifdef WEFT_SIMULATOR_PRIMITIVES
+  names.insert(names.end(), {"simulated_gfx942", "simulated_sm_90"});
+#endif
+  return names;
+}
+
 std::optional<std::string> missing_compiler(const weft::Target& target) {
   const weft::View x = weft::View::placeholder(weft::DType::i32, {1});
   try {
+    // The cache may have the kernel below from a time when there was a compiler.
+    weft::detail::compiler_for(target).identity();
     weft::JitMap("zero", "template <class T> T zero() { return 0; }")
         .plan(target, weft::out(x), weft::in())
         .compile();
@@ -38,6 +62,12 @@ void DeviceTest::SetUp() {
   if (GetParam() == "cpu") {
     return;
   }
+#ifdef WEFT_SIMULATOR_PRIMITIVES
+  if (constexpr std::string_view prefix = "simulated_"; GetParam().starts_with(prefix)) {
+    stream_ = weft::Stream(simulator::gpu(GetParam().substr(prefix.size())));
+    return;
+  }
+#endif
   const int index = std::stoi(GetParam().substr(3));
   try {
     weft::Device::gpu(index);

@@ -15,6 +15,8 @@
 namespace test {
 
 /// "cpu", and "gpu0" onwards. There is always a "gpu0", so that a missing one shows as skipped.
+std::vector<std::string> real_device_names();
+/// Those, and the simulated GPUs where the tests are built with them.
 std::vector<std::string> device_names();
 
 /// Why the target's compiler cannot be used, if it cannot.
@@ -59,8 +61,11 @@ inline testing::AssertionResult refuses(const std::function<void()>& call,
 }  // namespace test
 
 // NOLINTBEGIN(bugprone-macro-parentheses): `Suite` is a class name.
-#define WEFT_DEVICE_SUITE(Suite)                                                 \
-  class Suite : public ::test::DeviceTest {};                                    \
-  INSTANTIATE_TEST_SUITE_P(On, Suite, testing::ValuesIn(::test::device_names()), \
+#define WEFT_ON_DEVICES(Suite, names)                           \
+  INSTANTIATE_TEST_SUITE_P(On, Suite, testing::ValuesIn(names), \
                            [](const auto& named) { return named.param; })
+#define WEFT_ON_EACH_DEVICE(Suite) WEFT_ON_DEVICES(Suite, ::test::device_names())
+#define WEFT_DEVICE_SUITE(Suite)              \
+  class Suite : public ::test::DeviceTest {}; \
+  WEFT_ON_EACH_DEVICE(Suite)
 // NOLINTEND(bugprone-macro-parentheses)

@@ -6,74 +6,84 @@
 namespace test {
 namespace {
 
+using weft::Device;
 using weft::DType;
 using weft::Inputs;
+using weft::Options;
 using weft::Outputs;
 using weft::Stream;
+using weft::Target;
 
 template <class T>
 struct Copy {
   WEFT_FN T operator()(T x) const { return x; }
 };
 
-template <class T>
-void copy(const Stream& stream, const Outputs& outputs, const Inputs& inputs) {
-  weft::map(stream, outputs, inputs, Copy<T>{});
-}
-
-void combine(const Stream& stream, const Outputs& outputs, const Inputs& inputs) {
-  const float weight = 8;
-  weft::map(stream, outputs, inputs, [=] WEFT_FN(float a, float b) { return a + (weight * b); });
-}
-
-void where(const Stream& stream, const Outputs& outputs, const Inputs& inputs) {
-  weft::map(stream, outputs, inputs,
-            [] WEFT_FN(bool condition, float a, float b) { return condition ? a : b; });
-}
-
-void butterfly(const Stream& stream, const Outputs& outputs, const Inputs& inputs) {
-  weft::map(stream, outputs, inputs,
-            [] WEFT_FN(float a, float b) { return weft::tuple{a + b, a - b}; });
-}
-
 struct Increment {
   WEFT_FN std::uint8_t operator()(std::uint8_t x) const { return static_cast<std::uint8_t>(x + 1); }
 };
 
-void increment(const Stream& stream, const Outputs& outputs, const Inputs& inputs) {
-  weft::map(stream, outputs, inputs, Increment{});
-}
+struct AddBytes {
+  WEFT_FN std::uint8_t operator()(std::uint8_t a, std::uint8_t b) const {
+    return static_cast<std::uint8_t>(a + b);
+  }
+};
 
-void indexed(const Stream& stream, const Outputs& outputs, const Inputs& inputs) {
-  weft::map_indexed(stream, outputs, inputs, [] WEFT_FN(std::int64_t index, float x) {
+struct AddIndex {
+  WEFT_FN double operator()(std::int64_t index, float x) const {
     return static_cast<double>(index) + (0.5 * x);
-  });
+  }
+};
+
+template <class Function>
+Form lambda_form(Function f) {
+  return {"lambda",
+          [f](const Stream& stream, const Outputs& y, const Inputs& x, const Options& options) {
+            weft::map(stream, y, x, f, options);
+          },
+          [f](const Device& device, const Outputs& y, const Inputs& x, const Options& options) {
+            return weft::prepare_map(device, y, x, f, options);
+          },
+          [f](const Target& target, const Outputs& y, const Inputs& x, const Options& options) {
+            return weft::plan_map(target, y, x, f, options);
+          }};
 }
 
 Form source_form(const char* entry, const char* source,
                  std::optional<DType> compute_type = std::nullopt) {
-  return {"source", [map = weft::JitMap(entry, source), compute_type](
-                        const Stream& stream, const Outputs& outputs, const Inputs& inputs) {
-            map(stream, outputs, inputs, {.compute_type = compute_type});
+  const weft::JitMap map(entry, source);
+  const auto typed = [compute_type](Options options) {
+    options.compute_type = compute_type;
+    return options;
+  };
+  return {"source",
+          [=](const Stream& stream, const Outputs& y, const Inputs& x, const Options& options) {
+            map(stream, y, x, typed(options));
+          },
+          [=](const Device& device, const Outputs& y, const Inputs& x, const Options& options) {
+            return map.prepare(device, y, x, typed(options));
+          },
+          [=](const Target& target, const Outputs& y, const Inputs& x, const Options& options) {
+            return map.plan(target, y, x, typed(options));
           }};
 }
 
 }  // namespace
 
 Form copy_lambda(DType type) {
-  static const std::map<DType, void (*)(const Stream&, const Outputs&, const Inputs&)> lambdas = {
-      {DType::boolean, copy<bool>},
-      {DType::i32, copy<int>},
-      {DType::i64, copy<std::int64_t>},
-      {DType::u8, copy<std::uint8_t>},
-      {DType::u64, copy<std::uint64_t>},
-      {DType::bf16, copy<weft::bf16>},
-      {DType::f32, copy<float>},
-      {DType::f64, copy<double>},
-      {DType::c64, copy<weft::complex<float>>},
-      {DType::c128, copy<weft::complex<double>>},
+  const std::map<DType, Form> lambdas = {
+      {DType::boolean, lambda_form(Copy<bool>{})},
+      {DType::i32, lambda_form(Copy<int>{})},
+      {DType::i64, lambda_form(Copy<std::int64_t>{})},
+      {DType::u8, lambda_form(Copy<std::uint8_t>{})},
+      {DType::u64, lambda_form(Copy<std::uint64_t>{})},
+      {DType::bf16, lambda_form(Copy<weft::bf16>{})},
+      {DType::f32, lambda_form(Copy<float>{})},
+      {DType::f64, lambda_form(Copy<double>{})},
+      {DType::c64, lambda_form(Copy<weft::complex<float>>{})},
+      {DType::c128, lambda_form(Copy<weft::complex<double>>{})},
   };
-  return {"lambda", lambdas.at(type)};
+  return lambdas.at(type);
 }
 
 Form copy_source() {
@@ -81,19 +91,20 @@ Form copy_source() {
 }
 
 std::vector<Form> combine_forms() {
-  return {{"lambda", combine},
+  const float weight = 8;
+  return {lambda_form([=] WEFT_FN(float a, float b) { return a + (weight * b); }),
           source_form("combine", "template <class T> T combine(T a, T b) { return a + 8 * b; }",
                       DType::f32)};
 }
 
 std::vector<Form> where_forms() {
   return {
-      {"lambda", where},
+      lambda_form([] WEFT_FN(bool condition, float a, float b) { return condition ? a : b; }),
       source_form("where", "template <class T> T where(bool c, T a, T b) { return c ? a : b; }")};
 }
 
 std::vector<Form> butterfly_forms() {
-  return {{"lambda", butterfly},
+  return {lambda_form([] WEFT_FN(float a, float b) { return weft::tuple{a + b, a - b}; }),
           source_form(
               "butterfly",
               "template <class T> void butterfly(T a, T b, T& s, T& d) { s = a + b; d = a - b; }",
@@ -101,12 +112,26 @@ std::vector<Form> butterfly_forms() {
 }
 
 std::vector<Form> increment_forms() {
-  return {{"lambda", increment},
+  return {lambda_form(Increment{}),
           source_form("increment", "template <class T> T increment(T x) { return x + 1; }")};
 }
 
+std::vector<Form> add_bytes_forms() {
+  return {lambda_form(AddBytes{}),
+          source_form("add", "template <class T> T add(T a, T b) { return a + b; }")};
+}
+
 Form indexed_lambda() {
-  return {"lambda", indexed};
+  return {"lambda",
+          [](const Stream& stream, const Outputs& y, const Inputs& x, const Options& options) {
+            weft::map_indexed(stream, y, x, AddIndex{}, options);
+          },
+          [](const Device& device, const Outputs& y, const Inputs& x, const Options& options) {
+            return weft::prepare_map_indexed(device, y, x, AddIndex{}, options);
+          },
+          [](const Target& target, const Outputs& y, const Inputs& x, const Options& options) {
+            return weft::plan_map_indexed(target, y, x, AddIndex{}, options);
+          }};
 }
 
 }  // namespace test

@@ -11,8 +11,19 @@
 namespace test {
 
 struct Form {
+  template <class Result, class Where>
+  using Call = std::function<Result(const Where&, const weft::Outputs&, const weft::Inputs&,
+                                    const weft::Options&)>;
+
+  void run(const weft::Stream& stream, const weft::Outputs& outputs, const weft::Inputs& inputs,
+           const weft::Options& options = {}) const {
+    call(stream, outputs, inputs, options);
+  }
+
   std::string name;
-  std::function<void(const weft::Stream&, const weft::Outputs&, const weft::Inputs&)> run;
+  Call<void, weft::Stream> call;
+  Call<weft::Launch, weft::Device> prepare;
+  Call<weft::Plan, weft::Target> plan;
 };
 
 /// x, computed in `type`: one of bool, i32, i64, u8, u64, bf16, f32, f64, c64 and c128.
@@ -28,6 +39,8 @@ std::vector<Form> where_forms();
 std::vector<Form> butterfly_forms();
 /// x + 1 on bytes.
 std::vector<Form> increment_forms();
+/// a + b on bytes.
+std::vector<Form> add_bytes_forms();
 
 /// index + 0.5 * x, in double.
 Form indexed_lambda();

@@ -61,18 +61,18 @@ TEST(Planning, OperandsOfDifferentTypesStayVectorised) {
 }
 
 TEST(Planning, AccessIsChosenForEachOperand) {
-  const Dims shape = {1024, 512};
+  const Dims shape = {64, 512};
   const weft::Plan planned =
       plan(out(of(f32, shape)),
-           in(of(f32, {512}), of(f32, {1024, 1}), of(f32, {1024, 1024}).slice(1, 0, 1024, 2),
-              of(f32, shape, 4), of(f32, {1024, 514}).slice(1, 0, 512), 2.0));
+           in(of(f32, {512}), of(f32, {64, 1}), of(f32, {64, 1024}).slice(1, 0, 1024, 2),
+              of(f32, shape, 4), of(f32, {64, 514}).slice(1, 0, 512), 2.0));
   EXPECT_TRUE(
       contains_all(planned.explain(),
                    {"output 0: f32, vectorised, 16 bytes", "input 0: f32, vectorised, 16 bytes",
                     "input 1: f32, broadcast", "input 2: f32, strided: 2 elements apart",
                     "input 3: f32, one element at a time: rows are aligned to only 4 bytes",
                     "input 4: f32, vectorised, 8 bytes", "input 5: f64, scalar"}));
-  EXPECT_EQ(planned.bytes_moved(), 4 * ((4 * 1024 * 512) + 512 + 1024));
+  EXPECT_EQ(planned.bytes_moved(), 4 * ((4 * 64 * 512) + 512 + 64));
 }
 
 TEST(Planning, AxesAreOrderedByTheOutputAndMerged) {

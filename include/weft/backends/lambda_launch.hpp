@@ -1,9 +1,9 @@
-// The one call that weft makes into the vendor's runtime from the user's own translation unit.
+// The calls that weft makes into the vendor's runtime from the user's own translation unit.
 #pragma once
 
-#ifdef __HIP__
+#if defined(__HIP__)
 #include <hip/hip_runtime.h>
-#else
+#elif defined(__CUDACC__)
 #include <cuda_runtime_api.h>
 #endif
 
@@ -11,17 +11,66 @@
 
 namespace weft::detail {
 
-inline const char* launch_with_user_runtime(const void* kernel, Grid grid, void* stream,
-                                            void** parameters) {
-#ifdef __HIP__
-  const hipError_t status = hipLaunchKernel(kernel, dim3(grid.blocks), dim3(grid.threads),
-                                            parameters, 0, static_cast<hipStream_t>(stream));
+#if defined(__HIP__)
+/// Does what a GpuLauncher must.
+template <class... Parameters>
+const char* launch_with_user_runtime(void (*kernel)(Parameters...), Grid grid, void* stream,
+                                     void** parameters) {
+  const auto* address = reinterpret_cast<const void*>(kernel);
+  hipFuncAttributes attributes;
+  const hipError_t status =
+      grid.blocks == 0 ? hipFuncGetAttributes(&attributes, address)
+                       : hipLaunchKernel(address, dim3(grid.blocks), dim3(grid.threads), parameters,
+                                         grid.shared_bytes, static_cast<hipStream_t>(stream));
   return status == hipSuccess ? nullptr : hipGetErrorString(status);
-#else
-  const cudaError_t status = cudaLaunchKernel(kernel, dim3(grid.blocks), dim3(grid.threads),
-                                              parameters, 0, static_cast<cudaStream_t>(stream));
-  return status == cudaSuccess ? nullptr : cudaGetErrorString(status);
-#endif
 }
+#elif defined(__CUDACC__)
+/// A kernel that was built for an older GPU lacks the wait, and must not be started early.
+struct DependentLaunchCheck {
+  int device = -1;
+  bool kernel_waits = false;
+
+  bool passes(const void* kernel) {
+    int current = 0;
+    if (cudaGetDevice(&current) == cudaSuccess && current != device) {
+      cudaFuncAttributes attributes;
+      device = current;
+      kernel_waits =
+          cudaFuncGetAttributes(&attributes, kernel) == cudaSuccess && attributes.ptxVersion >= 90;
+    }
+    return kernel_waits && current == device;
+  }
+};
+
+inline cudaError_t launch_dependent(const void* kernel, Grid grid, cudaStream_t stream,
+                                    void** parameters) {
+  cudaLaunchAttribute attribute{};
+  attribute.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+  attribute.val.programmaticStreamSerializationAllowed = 1;
+  const cudaLaunchConfig_t config{
+      dim3(grid.blocks), dim3(grid.threads), grid.shared_bytes, stream, &attribute, 1};
+  return cudaLaunchKernelExC(&config, kernel, parameters);
+}
+
+/// Does what a GpuLauncher must.
+template <class... Parameters>
+const char* launch_with_user_runtime(void (*kernel)(Parameters...), Grid grid, void* stream,
+                                     void** parameters) {
+  static thread_local DependentLaunchCheck check;
+  const auto* address = reinterpret_cast<const void*>(kernel);
+  auto* const native = static_cast<cudaStream_t>(stream);
+  cudaError_t status = cudaSuccess;
+  if (grid.blocks == 0) {
+    cudaFuncAttributes attributes;
+    status = cudaFuncGetAttributes(&attributes, address);
+  } else if (grid.dependent && check.passes(address)) {
+    status = launch_dependent(address, grid, native, parameters);
+  } else {
+    status = cudaLaunchKernel(address, dim3(grid.blocks), dim3(grid.threads), parameters,
+                              grid.shared_bytes, native);
+  }
+  return status == cudaSuccess ? nullptr : cudaGetErrorString(status);
+}
+#endif
 
 }  // namespace weft::detail

@@ -1,10 +1,12 @@
 // What the library is told of a function that was compiled with the user's program.
 #pragma once
 
+#include <memory>
 #include <span>
 
 #include "weft/device/map_loop.hpp"
 #include "weft/device/operand_policies.hpp"
+#include "weft/launch.hpp"
 #include "weft/operands.hpp"
 #include "weft/options.hpp"
 #include "weft/plan.hpp"
@@ -13,24 +15,53 @@
 namespace weft::detail {
 
 inline constexpr int lambda_block_threads = 256;
-/// Past this, a slot takes so many registers that too few threads stay resident.
-inline constexpr int max_slot_bytes = 256;
+
+/// The sizes of a slot's operands, for one element.
+struct SlotBytes {
+  int widest_output = 1;
+  int widest = 1;
+  int total = 0;
+
+  constexpr void add(int size, bool is_output) {
+    widest_output = is_output && size > widest_output ? size : widest_output;
+    widest = size > widest ? size : widest;
+    total += size;
+  }
+
+  /// Gives the widest output one full access. Two for each thread would each fill half a sector.
+  constexpr int longest_vector(int max_operand_bytes) const {
+    return shortened(widest_access / widest_output, max_operand_bytes);
+  }
+
+  constexpr int shortened(int vector, int max_operand_bytes) const {
+    // Past this, a slot takes so many registers that too few threads stay resident.
+    constexpr int max_slot_bytes = 256;
+    while (vector > 1 && (vector * widest > max_operand_bytes || vector * total > max_slot_bytes)) {
+      vector /= 2;
+    }
+    return vector;
+  }
+};
 
 struct Grid {
   u32 blocks;
   u32 threads;
+  u32 shared_bytes = 0;
+  bool dependent = false;
 };
 
 /// Launches through the user's own copy of the vendor's runtime, the only one that knows the
-/// kernel. Returns null, or the text of an error.
+/// kernel. With no blocks, it only loads the kernel. Returns null, or the text of an error.
 using GpuLauncher = const char* (*)(Grid grid, void* stream, void** parameters);
 
+/// A tile kernel has only `is_general`, `dtypes` and `launch`.
 struct LambdaKernel {
   int vector;
   int unroll;
   int rank;
-  /// Only the general kernel has 64-bit offsets.
+  /// It serves every dtype, and has 64-bit offsets.
   bool is_general;
+  /// Such a kernel can also peel.
   bool serves_strided;
   /// The stored dtypes that it serves, for each operand.
   const DTypeSet* dtypes;
@@ -44,12 +75,17 @@ struct Lambda {
   int parameters;
   bool indexed;
   HostKernel host;
-  /// The fastest first. The last serves every dtype.
-  std::span<const LambdaKernel> gpu;
+  /// In each, the fastest is first and the last serves every dtype. There may be no tile kernel.
+  std::span<const LambdaKernel> rows;
+  std::span<const LambdaKernel> tiles;
 };
 
 void run_lambda(const Stream& stream, const Outputs& outputs, const Inputs& inputs,
                 const Lambda& lambda, const void* function, const Options& options);
+
+Launch prepare_lambda(const Device& device, const Outputs& outputs, const Inputs& inputs,
+                      const Lambda& lambda, std::shared_ptr<const void> function,
+                      const Options& options);
 
 Plan plan_lambda(const Target& target, const Outputs& outputs, const Inputs& inputs,
                  const Lambda& lambda, const Options& options);

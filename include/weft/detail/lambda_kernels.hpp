@@ -2,16 +2,17 @@
 // are few, and they take layouts and dtypes as run-time branches.
 #pragma once
 
-#include <algorithm>
 #include <array>
 
 #include "weft/detail/host_dispatch.hpp"
 #include "weft/detail/lambda.hpp"
 #include "weft/detail/lambda_body.hpp"
+#include "weft/device/tile_arguments.hpp"
 
 #if WEFT_HAS_GPU_COMPILER
 #include "weft/backends/lambda_launch.hpp"
 #include "weft/device/map_kernel.hpp"
+#include "weft/device/tile_kernel.hpp"
 #endif
 
 namespace weft::detail {
@@ -69,14 +70,11 @@ struct LambdaShape<Function, Indexed, Named, Covers, Body, Indices<Operand...>> 
       ((Operand >= outputs || MapLoop<Body>::dtypes[Operand] != DType::f32) && ...);
 
   static constexpr int choose_vector() {
-    const int widest_output = std::max({(Operand < outputs ? element_bytes[Operand] : 0)...});
-    const int widest = std::max({element_bytes[Operand]...});
-    int elements = is_general ? 4 : widest_access / widest_output;
-    while (elements > 1 &&
-           (elements * widest > 64 || elements * (element_bytes[Operand] + ...) > max_slot_bytes)) {
-      elements /= 2;
-    }
-    return elements;
+    constexpr int max_operand_bytes = 64;
+    SlotBytes bytes;
+    (bytes.add(element_bytes[Operand], Operand < outputs), ...);
+    return is_general ? bytes.shortened(4, max_operand_bytes)
+                      : bytes.longest_vector(max_operand_bytes);
   }
 
   static constexpr int vector = choose_vector();
@@ -88,7 +86,8 @@ struct LambdaShape<Function, Indexed, Named, Covers, Body, Indices<Operand...>> 
   static_assert(rank >= 1,
                 "weft: the function's captures do not fit in a kernel's 4,096 bytes of arguments");
 
-  using Kernel = MapShape<vector, unroll, rank, false, Conditional<is_general, u64, u32>>;
+  using Kernel =
+      MapShape<vector, unroll, rank, false, Conditional<is_general, u64, u32>, serves_strided>;
   using Policies =
       List<Conditional<Operand == index, IndexOperand,
                        RuntimeOperand<dtypes[Operand], is_general, serves_strided>>...>;
@@ -107,22 +106,49 @@ lambda_map(const
   MapKernel<LambdaBody<Function>, Shape, Policies>::run(arguments, LambdaBody<Function>(&function));
 }
 
+template <class Function, class Policies>
+WEFT_KERNEL(lambda_block_threads)
+lambda_tiles(const WEFT_GRID_CONSTANT TileArguments<Policies::size> arguments,
+             const WEFT_GRID_CONSTANT Function function) {
+  TileKernel<LambdaBody<Function>, Policies>::run(arguments, LambdaBody<Function>(&function));
+}
+
 template <class Function, class Shape, class Policies>
 const char* launch_lambda_map(Grid grid, void* stream, void** parameters) {
-  return launch_with_user_runtime(
-      reinterpret_cast<const void*>(&lambda_map<Function, Shape, Policies>), grid, stream,
-      parameters);
+  return launch_with_user_runtime(&lambda_map<Function, Shape, Policies>, grid, stream, parameters);
+}
+
+template <class Function, class Policies>
+const char* launch_lambda_tiles(Grid grid, void* stream, void** parameters) {
+  return launch_with_user_runtime(&lambda_tiles<Function, Policies>, grid, stream, parameters);
 }
 #endif
 
-template <class Function, class Shape>
+template <class Function, class Shape, bool Tiled = false>
 constexpr LambdaKernel lambda_kernel() {
   GpuLauncher launch = nullptr;
 #if WEFT_HAS_GPU_COMPILER
-  launch = launch_lambda_map<Function, typename Shape::Kernel, typename Shape::Policies>;
+  if constexpr (Tiled) {
+    launch = launch_lambda_tiles<Function, typename Shape::Policies>;
+  } else {
+    launch = launch_lambda_map<Function, typename Shape::Kernel, typename Shape::Policies>;
+  }
 #endif
   return {Shape::vector,         Shape::unroll,        Shape::rank, Shape::is_general,
           Shape::serves_strided, Shape::dtypes.data(), launch};
+}
+
+template <class Function, class Fast, class General>
+std::span<const LambdaKernel> tile_kernels() {
+  constexpr auto bytes =
+      sizeof(TileArguments<Fast::operands>) + sizeof(Function) + alignof(Function);
+  if constexpr (bytes <= max_argument_bytes) {
+    static constexpr std::array kernels = {lambda_kernel<Function, Fast, true>(),
+                                           lambda_kernel<Function, General, true>()};
+    return kernels;
+  } else {
+    return {};
+  }
 }
 
 template <class Function, bool Indexed, class... Stored>
@@ -137,15 +163,17 @@ Lambda describe_lambda() {
                 "weft: a map takes at most 32 operands");
 
   constexpr DTypeSet named = set_of(dtype_of<Stored>...);
+  using Fast = LambdaShape<Function, Indexed, named, Coverage::fast>;
+  using General = LambdaShape<Function, Indexed, named, Coverage::general>;
   // Those that come out the same are one instantiation.
-  static constexpr std::array gpu = {
+  static constexpr std::array rows = {
       lambda_kernel<Function, LambdaShape<Function, Indexed, named, Coverage::halves>>(),
       lambda_kernel<Function,
                     LambdaShape<Function, Indexed, named,
                                 named == 0 ? Coverage::half_outputs : Coverage::named_outputs>>(),
       lambda_kernel<Function, LambdaShape<Function, Indexed, named, Coverage::half_outputs>>(),
-      lambda_kernel<Function, LambdaShape<Function, Indexed, named, Coverage::fast>>(),
-      lambda_kernel<Function, LambdaShape<Function, Indexed, named, Coverage::general>>(),
+      lambda_kernel<Function, Fast>(),
+      lambda_kernel<Function, General>(),
   };
 
   HostLoop loop = nullptr;
@@ -154,7 +182,12 @@ Lambda describe_lambda() {
   } else {
     loop = HostLoops<Body>::best();
   }
-  return {Body::Results::size, Body::Parameters::size, Indexed, {loop, MapLoop<Body>::dtypes}, gpu};
+  return {Body::Results::size,
+          Body::Parameters::size,
+          Indexed,
+          {loop, MapLoop<Body>::dtypes},
+          rows,
+          tile_kernels<Function, Fast, General>()};
 }
 
 }  // namespace WEFT_COMPILER

@@ -67,8 +67,9 @@ struct Place {
   bool whole;
 };
 
-/// The accesses to an operand that is described by `Policy`, in slots of `Vector` elements.
-template <class Policy, int Vector>
+/// The accesses to an operand that is described by `Policy` and lies in `Memory`, in slots of
+/// `Vector` elements.
+template <class Policy, int Vector, class Memory>
 class OperandAccess {
   static constexpr DTypeSet dtypes = Policy::dtypes;
 
@@ -87,9 +88,11 @@ class OperandAccess {
         constexpr int size = sizeof(Stored);
         if (place.whole && (flags & flag_of(Access::vector)) != 0) {
           if (is_non_temporal(flags)) {
-            load_elements<1, Vector * size, vector_step<Stored>, true>(place.address, 0, raw.word);
+            load_elements<Memory, 1, Vector * size, vector_step<Stored>, true>(place.address, 0,
+                                                                               raw.word);
           } else {
-            load_elements<1, Vector * size, vector_step<Stored>>(place.address, 0, raw.word);
+            load_elements<Memory, 1, Vector * size, vector_step<Stored>>(place.address, 0,
+                                                                         raw.word);
           }
         } else if ((flags & flag_of(Access::scalar)) != 0) {
           WEFT_UNROLL
@@ -98,9 +101,10 @@ class OperandAccess {
           }
         } else if (Policy::may_be_strided && place.whole &&
                    (flags & flag_of(Access::strided)) != 0) {
-          load_elements<Vector, size, element_step<Stored>>(place.address, place.stride, raw.word);
+          load_elements<Memory, Vector, size, element_step<Stored>>(place.address, place.stride,
+                                                                    raw.word);
         } else {
-          load_elements<1, size, element_step<Stored>>(place.address, 0, raw.word);
+          load_elements<Memory, 1, size, element_step<Stored>>(place.address, 0, raw.word);
         }
       });
     }
@@ -151,12 +155,14 @@ class OperandAccess {
       constexpr int size = sizeof(Stored);
       if (Count == Vector && (!Policy::may_be_strided || (flags & flag_of(Access::vector)) != 0)) {
         if (is_non_temporal(flags)) {
-          store_elements<1, Vector * size, vector_step<Stored>, true>(place.address, 0, raw.word);
+          store_elements<Memory, 1, Vector * size, vector_step<Stored>, true>(place.address, 0,
+                                                                              raw.word);
         } else {
-          store_elements<1, Vector * size, vector_step<Stored>>(place.address, 0, raw.word);
+          store_elements<Memory, 1, Vector * size, vector_step<Stored>>(place.address, 0, raw.word);
         }
       } else {
-        store_elements<Count, size, element_step<Stored>>(place.address, place.stride, raw.word);
+        store_elements<Memory, Count, size, element_step<Stored>>(place.address, place.stride,
+                                                                  raw.word);
       }
     });
   }
@@ -168,8 +174,8 @@ class OperandAccess {
   static constexpr int element_step = Policy::element_step < Bytes ? alignof(Stored) : Bytes;
 
   static WEFT_DEVICE bool is_non_temporal(u32 flags) {
-    return has_non_temporal_access && !Policy::shares_conversions &&
-           (flags & non_temporal_flag) != 0;
+    return has_non_temporal_access && is_same<Memory, GlobalMemory> &&
+           !Policy::shares_conversions && (flags & non_temporal_flag) != 0;
   }
 
   template <class T>

@@ -2,6 +2,7 @@
 //
 // A row is the innermost axis. It is cut into slots: as many whole vectors as fit, then one slot
 // for each element left over. So a tail costs no loop, and a function runs once for each element.
+// In a peeled row, the vectors start where output 0 is aligned, and elements are left at both ends.
 #pragma once
 
 #include "weft/device/divider.hpp"
@@ -43,6 +44,11 @@ struct MapHeader {
   u32 slots_per_block;
   u32 vectors_per_row;
   i32 rank;
+  u32 row_elements;
+  /// The bits of output 0's address that are zero at a vector's start. 0 if rows are not peeled.
+  u16 peel_mask;
+  /// The log of the size of its elements.
+  u16 peel_shift;
 };
 
 struct OperandArgument {

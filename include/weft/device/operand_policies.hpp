@@ -53,6 +53,15 @@ WEFT_INLINE constexpr int widest_element(DTypeSet set) {
   return widest;
 }
 
+WEFT_INLINE constexpr int least_alignment(DTypeSet set) {
+  int least = widest_access;
+  for (int code = 0; (set >> code) != 0; ++code) {
+    const auto dtype = static_cast<DType>(code);
+    least = contains(set, dtype) && alignment_of(dtype) < least ? alignment_of(dtype) : least;
+  }
+  return least;
+}
+
 /// `AccessBytes` is the width of each access: the alignment that the plan found.
 template <DType Dtype, Access How, int AccessBytes, bool NonTemporal = false>
 struct FixedOperand {
@@ -89,8 +98,9 @@ struct RuntimeOperand {
 using IndexOperand = FixedOperand<DType::i64, Access::index, 8>;
 
 /// A thread takes up to `Unroll` slots of `Vector` elements. See locate() for the rest.
-template <int Vector, int Unroll, int Rank, bool FixedRank, class OffsetType>
+template <int Vector, int Unroll, int Rank, bool FixedRank, class OffsetType, bool MayPeel>
 struct MapShape {
+  static constexpr bool may_peel = MayPeel;
   static constexpr int vector = Vector;
   static constexpr int unroll = Unroll;
   static constexpr int rank = Rank;

@@ -1,10 +1,12 @@
-// Every conditional on the compiler or the GPU that device code needs. The other device headers
-// are the same text for all vendors.
+// Every conditional on the compiler or the GPU that device code needs is here or under vendor/.
+// The other device headers are the same text for all vendors.
 #pragma once
 
 #include "weft/device/traits.hpp"
 
-#if defined(__CUDACC__)
+#if defined(WEFT_COMPILER)
+// A header that came first has defined this group and the GPU's primitives, as the simulator does.
+#elif defined(__CUDACC__)
 #define WEFT_COMPILER cuda_compiler
 #define WEFT_HAS_GPU_COMPILER 1
 #ifdef __CUDACC_RTC__
@@ -205,142 +207,10 @@ struct Hardware<Format::f16> {
 };
 #endif
 
-/// Whether accesses can be marked as not worth caching, in the kernels that weft builds.
-#if defined(__gfx942__) || defined(__gfx950__)
-inline constexpr bool has_non_temporal_access = true;
-#else
-inline constexpr bool has_non_temporal_access = false;
-#endif
+}  // namespace weft::detail
 
 #if defined(__CUDACC__)
-WEFT_DEVICE u32 thread_index() {
-  return threadIdx.x;
-}
-WEFT_DEVICE u32 block_index() {
-  return blockIdx.x;
-}
-WEFT_DEVICE u32 block_threads() {
-  return blockDim.x;
-}
-
-/// A word whose value does not matter: it costs no instruction, yet is not undefined behaviour.
-WEFT_DEVICE u32 arbitrary_word() {
-  u32 word;
-  asm volatile("" : "=r"(word));
-  return word;
-}
-
-WEFT_DEVICE void end_loads() {}
-
-// Global memory goes through PTX: given C++ accesses of several widths in the arms of one branch,
-// the optimiser merges their common words and so splits the wide ones.
-
-/// One aligned access of `Bytes`. Less than a word is extended with zeros.
-template <int Bytes, bool NonTemporal = false>
-// NOLINTNEXTLINE(readability-non-const-parameter): the assembly writes it.
-WEFT_DEVICE void load_global(u64 address, u32* words) {
-  if constexpr (Bytes == 16) {
-    asm volatile("ld.global.v4.u32 {%0, %1, %2, %3}, [%4];"
-                 : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])
-                 : "l"(address));
-  } else if constexpr (Bytes == 8) {
-    asm volatile("ld.global.v2.u32 {%0, %1}, [%2];"
-                 : "=r"(words[0]), "=r"(words[1])
-                 : "l"(address));
-  } else if constexpr (Bytes == 4) {
-    asm volatile("ld.global.u32 %0, [%1];" : "=r"(words[0]) : "l"(address));
-  } else if constexpr (Bytes == 2) {
-    asm volatile("ld.global.u16 %0, [%1];" : "=r"(words[0]) : "l"(address));
-  } else {
-    asm volatile("ld.global.u8 %0, [%1];" : "=r"(words[0]) : "l"(address));
-  }
-}
-
-/// One aligned access of `Bytes`. Less than a word is taken from the low bits.
-template <int Bytes, bool NonTemporal = false>
-WEFT_DEVICE void store_global(u64 address, const u32* words) {
-  if constexpr (Bytes == 16) {
-    asm volatile("st.global.v4.u32 [%0], {%1, %2, %3, %4};" ::"l"(address), "r"(words[0]),
-                 "r"(words[1]), "r"(words[2]), "r"(words[3])
-                 : "memory");
-  } else if constexpr (Bytes == 8) {
-    asm volatile("st.global.v2.u32 [%0], {%1, %2};" ::"l"(address), "r"(words[0]), "r"(words[1])
-                 : "memory");
-  } else if constexpr (Bytes == 4) {
-    asm volatile("st.global.u32 [%0], %1;" ::"l"(address), "r"(words[0]) : "memory");
-  } else if constexpr (Bytes == 2) {
-    asm volatile("st.global.u16 [%0], %1;" ::"l"(address), "r"(words[0]) : "memory");
-  } else {
-    asm volatile("st.global.u8 [%0], %1;" ::"l"(address), "r"(words[0]) : "memory");
-  }
-}
+#include "weft/device/vendor/cuda.hpp"
 #elif defined(__HIP__)
-WEFT_DEVICE u32 thread_index() {
-  return __builtin_amdgcn_workitem_id_x();
-}
-WEFT_DEVICE u32 block_index() {
-  return __builtin_amdgcn_workgroup_id_x();
-}
-WEFT_DEVICE u32 block_threads() {
-  return __builtin_amdgcn_workgroup_size_x();
-}
-
-WEFT_DEVICE u32 arbitrary_word() {
-  return 0;
-}
-
-/// Where two arms of a branch end by filling different words of one array, the optimiser would
-/// merge those into one write at a run-time index, and so move the array to scratch memory.
-WEFT_DEVICE void end_loads() {
-  asm volatile("");
-}
-
-template <int Bytes>
-using AccessUnit = Conditional<
-    Bytes == 16, u32 __attribute__((ext_vector_type(4))),
-    Conditional<Bytes == 8, u32 __attribute__((ext_vector_type(2))), Unsigned<Bytes> > >;
-
-template <int Bytes>
-WEFT_DEVICE auto* global_pointer(u64 address) {
-  // NOLINTNEXTLINE(performance-no-int-to-ptr)
-  return reinterpret_cast<__attribute__((address_space(1))) AccessUnit<Bytes>*>(address);
-}
-
-// The empty statements keep an access from being merged with its plain twin in another branch,
-// which would drop the hint.
-template <int Bytes, bool NonTemporal = false>
-WEFT_DEVICE void load_global(u64 address, u32* words) {
-  AccessUnit<Bytes> unit;
-  if constexpr (NonTemporal) {
-    asm volatile("");
-    unit = __builtin_nontemporal_load(global_pointer<Bytes>(address));
-    asm volatile("");
-  } else {
-    unit = *global_pointer<Bytes>(address);
-  }
-  if constexpr (Bytes <= 4) {
-    words[0] = unit;
-  } else {
-    __builtin_memcpy(words, &unit, Bytes);
-  }
-}
-
-template <int Bytes, bool NonTemporal = false>
-WEFT_DEVICE void store_global(u64 address, const u32* words) {
-  AccessUnit<Bytes> unit;
-  if constexpr (Bytes <= 4) {
-    unit = static_cast<AccessUnit<Bytes> >(words[0]);
-  } else {
-    __builtin_memcpy(&unit, words, Bytes);
-  }
-  if constexpr (NonTemporal) {
-    asm volatile("");
-    __builtin_nontemporal_store(unit, global_pointer<Bytes>(address));
-    asm volatile("");
-  } else {
-    *global_pointer<Bytes>(address) = unit;
-  }
-}
+#include "weft/device/vendor/hip.hpp"
 #endif
-
-}  // namespace weft::detail

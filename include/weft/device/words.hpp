@@ -2,6 +2,7 @@
 #pragma once
 
 #include "weft/device/cast.hpp"
+#include "weft/device/memory.hpp"
 
 namespace weft::detail {
 
@@ -101,14 +102,15 @@ WEFT_DEVICE void encode(const Lanes<T, Count>& values, u32* words) {
 }
 
 /// Reads `Count` elements of `Size` bytes that lie `stride` bytes apart, `Step` bytes an access.
-template <int Count, int Size, int Step, bool NonTemporal = false>
-WEFT_DEVICE void load_elements(u64 address, i64 stride, u32* words) {
+template <class Memory, int Count, int Size, int Step, bool NonTemporal = false>
+WEFT_DEVICE void load_elements(typename Memory::Address address, typename Memory::Stride stride,
+                               u32* words) {
   WEFT_UNROLL
   for (int i = 0; i < Count; ++i) {
     WEFT_UNROLL
     for (int part = 0; part < Size; part += Step) {
       Words<Step> piece;
-      load_global<Step, NonTemporal>(address + part, piece.word);
+      Memory::template load<Step, NonTemporal>(address + part, piece.word);
       append_bytes<Step>(words, (i * Size) + part, piece.word);
     }
     address += stride;
@@ -116,8 +118,9 @@ WEFT_DEVICE void load_elements(u64 address, i64 stride, u32* words) {
   end_loads();
 }
 
-template <int Count, int Size, int Step, bool NonTemporal = false>
-WEFT_DEVICE void store_elements(u64 address, i64 stride, const u32* words) {
+template <class Memory, int Count, int Size, int Step, bool NonTemporal = false>
+WEFT_DEVICE void store_elements(typename Memory::Address address, typename Memory::Stride stride,
+                                const u32* words) {
   WEFT_UNROLL
   for (int i = 0; i < Count; ++i) {
     WEFT_UNROLL
@@ -125,9 +128,9 @@ WEFT_DEVICE void store_elements(u64 address, i64 stride, const u32* words) {
       const int byte_offset = (i * Size) + part;
       if constexpr (Step < 4) {
         const u32 piece = words[byte_offset / 4] >> (byte_offset % 4 * 8);
-        store_global<Step, NonTemporal>(address + part, &piece);
+        Memory::template store<Step, NonTemporal>(address + part, &piece);
       } else {
-        store_global<Step, NonTemporal>(address + part, words + (byte_offset / 4));
+        Memory::template store<Step, NonTemporal>(address + part, words + (byte_offset / 4));
       }
     }
     address += stride;

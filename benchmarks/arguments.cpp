@@ -1,0 +1,37 @@
+#include "benchmarks/arguments.hpp"
+
+#include <cstdio>
+#include <stdexcept>
+#include <string_view>
+
+#include "core/text.hpp"
+
+namespace bench {
+
+weft::Tuning parse_tuning(const std::string& text) {
+  weft::Tuning tuning;
+  char extra = 0;
+  if (std::sscanf(text.c_str(), "%4d,%4d,%4d,%4d,%6d%c", &tuning.block_threads,
+                  &tuning.thread_bytes, &tuning.vector_bytes, &tuning.tile_threads,
+                  &tuning.tile_bytes, &extra) != 5) {
+    throw std::invalid_argument(
+        weft::detail::text_of("--tuning takes five numbers, not \"{}\"", text));
+  }
+  return tuning;
+}
+
+int run_program(int argc, char** argv, const char* usage, void (*run)(std::span<char*>)) {
+  if (argc == 2 && std::string_view(argv[1]) == "--help") {
+    std::fputs(usage, stdout);
+    return 0;
+  }
+  try {
+    run({argv + 1, argv + argc});
+    return 0;
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "%s: %s\n", argv[0], error.what());
+    return 1;
+  }
+}
+
+}  // namespace bench

@@ -1,0 +1,17 @@
+// What the benchmark programs' command lines share.
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "weft/target.hpp"
+
+namespace bench {
+
+/// Five numbers: block_threads, thread_bytes, vector_bytes, tile_threads and tile_bytes.
+weft::Tuning parse_tuning(const std::string& text);
+
+/// Answers --help, or calls `run` with the arguments and prints what it throws. Returns the status.
+int run_program(int argc, char** argv, const char* usage, void (*run)(std::span<char*>));
+
+}  // namespace bench

@@ -1,0 +1,60 @@
+"""Times first calls of source text, cold and from the disk cache, beside PyTorch's Jiterator.
+
+Usage: first_call.py PATH_OF_WEFT_FIRST_CALL
+"""
+
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+
+SIDE = 1024
+NO_OTHER_CACHE = {"CUDA_CACHE_DISABLE": "1", "USE_PYTORCH_KERNEL_CACHE": "0"}
+
+
+def weft_times(program: str, layout: str, cache: str) -> list[float]:
+    environment = {**os.environ, **NO_OTHER_CACHE, "WEFT_CACHE_DIR": cache}
+    printed = subprocess.run([program, layout], env=environment, check=True, stdout=subprocess.PIPE)
+    return [float(line) for line in printed.stdout.split()]
+
+
+def jiterator_times(layout: str) -> list[float]:
+    os.environ.update(NO_OTHER_CACHE)
+    import torch
+
+    a = torch.full((SIDE, SIDE), 2.0, device="cuda")
+    b = a if layout == "contiguous" else a[0]
+    times = []
+    for number in range(5 if layout == "contiguous" else 3):
+        name = f"{layout}{number}"
+        source = f"template <typename T> T {name}(T a, T b) {{ return a * b + {number}; }}"
+        torch.cuda.synchronize()
+        start = time.perf_counter()
+        torch.cuda.jiterator._create_jit_fn(source)(a, b)
+        torch.cuda.synchronize()
+        times.append(1000 * (time.perf_counter() - start))
+    return times
+
+
+def show(name: str, times: list[float]) -> None:
+    print(f"{name:<32}{times[0]:>12.2f}{statistics.median(times[1:]):>12.2f}")
+
+
+def main() -> None:
+    program = sys.argv[1]
+    print(f"{'milliseconds':<32}{'first':>12}{'later':>12}")
+    with tempfile.TemporaryDirectory() as cache:
+        # Brings the compiler's files into memory, as importing PyTorch does for Jiterator.
+        weft_times(program, "contiguous", cache)
+    for layout in ("contiguous", "strided", "transposed"):
+        with tempfile.TemporaryDirectory() as cache:
+            show(f"weft, {layout}", weft_times(program, layout, cache))
+            show(f"weft, {layout}, from disk", weft_times(program, layout, cache))
+    for layout in ("contiguous", "strided"):
+        show(f"Jiterator, {layout}", jiterator_times(layout))
+
+
+if __name__ == "__main__":
+    main()

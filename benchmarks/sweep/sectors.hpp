@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstdint>
+
+#include "benchmarks/sweep/random_layouts.hpp"
+
+namespace bench {
+
+inline constexpr int sector_bytes = 32;
+
+struct Sectors {
+  std::int64_t touched;
+  /// Those with bytes that are not the operand's. To write one, memory must first read it.
+  std::int64_t partial;
+};
+
+/// Exact, for an operand whose axes nest, each within one step of the next.
+Sectors count_sectors(const weft::Dims& shape, const OperandLayout& operand);
+
+}  // namespace bench

@@ -1,0 +1,128 @@
+#include "core/row_access.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cstdlib>
+
+namespace weft::detail {
+namespace {
+
+/// The first-level cache keeps up with memory for this many narrow loads of one slot.
+constexpr int most_loads_in_slot = 8;
+/// Shorter rows use their cache lines well only if the next row is the neighbour in memory.
+constexpr i64 line_bytes = 128;
+
+int alignment_of_bits(u64 bits) {
+  return 1 << std::countr_zero(bits | widest_access);
+}
+
+bool next_row_is_nearest(const MapProblem& problem, const MapOperand& operand) {
+  return std::none_of(
+      operand.strides.begin() + 1, operand.strides.begin() + problem.rank,
+      [&](i64 stride) { return stride != 0 && std::abs(stride) < std::abs(operand.strides[1]); });
+}
+
+bool access_is_fast(const MapOperand& operand, OperandPlan planned, int vector) {
+  const int size = size_of(operand.dtype);
+  if (operand.use == Use::output) {
+    // Several stores of one thread would each fill only a part of their sectors.
+    return planned.access == Access::vector &&
+           planned.access_bytes == std::min(widest_access, vector * size);
+  }
+  return planned.access == Access::broadcast ||
+         (std::abs(operand.strides[0]) == size &&
+          vector * size <= most_loads_in_slot * planned.access_bytes);
+}
+
+}  // namespace
+
+bool is_streamed(const MapProblem& problem, const MapOperand& operand) {
+  const auto* const end = operand.strides.begin() + problem.rank;
+  return operand.is_tensor() && std::find(operand.strides.begin(), end, 0) == end;
+}
+
+bool can_peel(const MapProblem& problem) {
+  const MapOperand& output = problem.operands[0];
+  return is_contiguous(output) && (output.address() & (size_of(output.dtype) - 1)) == 0;
+}
+
+bool should_peel(const MapProblem& problem, int vector) {
+  constexpr i64 fewest_vectors = 8;
+  // A lone row's length is left out, so that it never decides which kernel is compiled.
+  return row_alignment(problem, problem.operands[0], {}) < peeled_alignment(problem, vector) &&
+         can_peel(problem) && (problem.rank == 1 || problem.extents[0] >= fewest_vectors * vector);
+}
+
+int peeled_alignment(const MapProblem& problem, int vector) {
+  return std::min(widest_access, vector * size_of(problem.operands[0].dtype));
+}
+
+i64 slots_in_row(const MapProblem& problem, RowCut cut, i64 elements) {
+  const int longest_head =
+      cut.peels ? (peeled_alignment(problem, cut.vector) / size_of(problem.operands[0].dtype)) - 1
+                : 0;
+  const i64 fewest_vectors = std::max<i64>(elements - longest_head, 0) >>
+                             std::countr_zero(static_cast<unsigned>(cut.vector));
+  return elements - (fewest_vectors * (cut.vector - 1));
+}
+
+int row_alignment(const MapProblem& problem, const MapOperand& operand, RowCut cut) {
+  u64 bits = operand.address();
+  if (!cut.peels) {
+    for (int axis = 1; axis < problem.rank; ++axis) {
+      bits |= static_cast<u64>(operand.strides[axis]);
+    }
+    return alignment_of_bits(bits);
+  }
+  // The head is as many elements as output 0 is short of its alignment, so what counts is how far
+  // this operand is out of step with that one.
+  const MapOperand& output = problem.operands[0];
+  const i64 size = size_of(operand.dtype);
+  const i64 output_size = size_of(output.dtype);
+  bits -= output.address() / output_size * size;
+  bits |= peeled_alignment(problem, cut.vector) / output_size * size;
+  for (int axis = 1; axis < problem.rank; ++axis) {
+    bits |= operand.strides[axis] - (static_cast<u64>(output.strides[axis] / output_size) * size);
+  }
+  return alignment_of_bits(bits);
+}
+
+OperandPlan plan_operand(const MapProblem& problem, const MapOperand& operand, RowCut cut,
+                         bool exact_width) {
+  const int size = size_of(operand.dtype);
+  if (!operand.is_tensor()) {
+    return {operand.use == Use::index ? Access::index : Access::scalar, static_cast<u8>(size)};
+  }
+  if (is_contiguous(operand)) {
+    const int alignment = row_alignment(problem, operand, cut);
+    const int widest = std::min(widest_access, cut.vector * size);
+    if (exact_width || alignment >= widest) {
+      return {Access::vector, static_cast<u8>(std::min(alignment, widest))};
+    }
+  }
+  const int element_bytes = exact_width ? std::min(alignment_of_bits(operand.address()), size)
+                                        : alignment_of(operand.dtype);
+  return {operand.strides[0] == 0 ? Access::broadcast : Access::strided,
+          static_cast<u8>(element_bytes)};
+}
+
+bool rows_are_fast(const MapProblem& problem, RowCut cut, std::span<const OperandPlan> operands) {
+  const i64 row = problem.extents[0];
+  const i64 vectors = row / cut.vector;
+  // Elements left over take a slot each. And a vector of one narrow element moves too little.
+  if (slots_in_row(problem, cut, row) > vectors + (vectors / 4) ||
+      (cut.vector == 1 && size_of(problem.operands[0].dtype) < 8)) {
+    return false;
+  }
+  for (int i = 0; i < problem.operands.size(); ++i) {
+    const MapOperand& operand = problem.operands[i];
+    if (operand.is_tensor() &&
+        (!access_is_fast(operand, operands[i], cut.vector) ||
+         (row * size_of(operand.dtype) < line_bytes && !next_row_is_nearest(problem, operand)))) {
+      return false;
+    }
+  }
+  return true;
+}
+
+}  // namespace weft::detail

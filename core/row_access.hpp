@@ -1,0 +1,51 @@
+// How a row is cut into slots, and how each operand's share of a slot is then reached.
+#pragma once
+
+#include <span>
+
+#include "core/problem.hpp"
+
+namespace weft::detail {
+
+struct RowCut {
+  int vector = 1;
+  /// Whether vectors start where output 0 is aligned, and not at the start of the row.
+  bool peels = false;
+};
+
+struct OperandPlan {
+  Access access;
+  /// The bytes of one access.
+  u8 access_bytes;
+  bool non_temporal = false;
+};
+
+inline bool is_contiguous(const MapOperand& operand) {
+  return operand.is_tensor() && operand.strides[0] == size_of(operand.dtype);
+}
+
+/// Whether each element is used once. A broadcast operand comes from the cache.
+bool is_streamed(const MapProblem& problem, const MapOperand& operand);
+
+/// Whether peeling could align output 0's vectors, and whether they also need it.
+bool can_peel(const MapProblem& problem);
+bool should_peel(const MapProblem& problem, int vector);
+
+/// The bytes to which peeling aligns output 0.
+int peeled_alignment(const MapProblem& problem, int vector);
+
+/// The most slots in a row of `elements`.
+i64 slots_in_row(const MapProblem& problem, RowCut cut, i64 elements);
+
+/// The largest power of two, up to the widest access, that divides the address of the first vector
+/// of every row.
+int row_alignment(const MapProblem& problem, const MapOperand& operand, RowCut cut);
+
+/// `exact_width` is for a kernel that can use any access width, and not only the widest.
+OperandPlan plan_operand(const MapProblem& problem, const MapOperand& operand, RowCut cut,
+                         bool exact_width);
+
+/// Whether these accesses, straight to global memory, come near its speed. If not, tiles do better.
+bool rows_are_fast(const MapProblem& problem, RowCut cut, std::span<const OperandPlan> operands);
+
+}  // namespace weft::detail

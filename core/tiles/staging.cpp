@@ -1,0 +1,152 @@
+#include "core/tiles/staging.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cstdlib>
+
+namespace weft::detail {
+namespace {
+
+/// Memory is read in sectors of this size, so a shorter gap in a run costs nothing.
+constexpr i64 sector_bytes = 32;
+/// A shorter run of an output is mostly edges, and goes in narrow pieces instead.
+constexpr i64 shortest_edged_run = 64;
+constexpr i64 widest_group = 64;
+
+i64 round_up(i64 value, i64 multiple) {
+  return (value + multiple - 1) / multiple * multiple;
+}
+
+AxisList axes_by_stride(const MapProblem& problem, const MapOperand& operand) {
+  AxisList axes;
+  for (int axis = 0; axis < problem.rank; ++axis) {
+    if (operand.strides[axis] != 0) {
+      axes.push_back(axis);
+    }
+  }
+  std::sort(axes.begin(), axes.end(), [&](int a, int b) {
+    return std::pair(std::abs(operand.strides[a]), a) < std::pair(std::abs(operand.strides[b]), b);
+  });
+  return axes;
+}
+
+bool try_to_join(const MapProblem& problem, CopyGroup& group, const MapOperand& operand) {
+  const MapOperand& leader = problem.operands[group.leader];
+  // A placeholder's address says nothing of its neighbours.
+  if (!operand.has_memory || !leader.has_memory || operand.use != leader.use ||
+      operand.dtype != leader.dtype ||
+      !std::equal(leader.strides.begin(), leader.strides.begin() + problem.rank,
+                  operand.strides.begin())) {
+    return false;
+  }
+  const auto low = static_cast<i64>(operand.address() - leader.address());
+  if (low < -widest_group || low > widest_group) {
+    return false;
+  }
+  const i64 high = low + size_of(operand.dtype);
+  // Inputs' spans must overlap, or the bytes between them might belong to no one.
+  const bool joins = operand.use == Use::output
+                         ? low == group.high || high == group.low
+                         : std::abs(low) <= leader.range.highest - leader.range.lowest;
+  if (joins) {
+    group.low = std::min(group.low, low);
+    group.high = std::max(group.high, high);
+  }
+  return joins;
+}
+
+}  // namespace
+
+CopyGroups::CopyGroups(const MapProblem& problem) {
+  group_of.fill(-1);
+  const int count = problem.operands.size();
+  for (int leader = 0; leader < count; ++leader) {
+    const MapOperand& operand = problem.operands[leader];
+    if (!operand.is_tensor() || group_of[leader] >= 0) {
+      continue;
+    }
+    group_of[leader] = groups.size();
+    CopyGroup& group = groups.push_back(
+        CopyGroup{leader, 0, size_of(operand.dtype), axes_by_stride(problem, operand)});
+    for (int i = leader + 1; i < count; ++i) {
+      if (group_of[i] < 0 && try_to_join(problem, group, problem.operands[i])) {
+        group_of[i] = group_of[leader];
+        // An output that was passed over may now be adjacent.
+        i = leader;
+      }
+    }
+  }
+}
+
+Staging::Staging(const MapProblem& problem, const CopyGroup& group, const TileExtents& tile)
+    : run_start{group.low, group.low}, run_bytes{group.high - group.low, group.high - group.low} {
+  find_run(problem, group, tile);
+  choose_unit(problem, group, tile);
+  place_runs(problem, group, tile);
+}
+
+void Staging::find_run(const MapProblem& problem, const CopyGroup& group, const TileExtents& tile) {
+  const MapOperand& operand = problem.operands[group.leader];
+  for (const int axis : group.axes) {
+    const i64 stride = operand.strides[axis];
+    const i64 gap = std::abs(stride) - run_bytes[0];
+    if (operand.use == Use::output ? gap != 0 : gap >= sector_bytes) {
+      return;
+    }
+    const std::array extents = {tile[axis], last_extent(problem, tile, axis)};
+    for (int i = 0; i < 2; ++i) {
+      run_bytes[i] += std::abs(stride) * (extents[i] - 1);
+      run_start[i] += std::min<i64>(stride, 0) * (extents[i] - 1);
+    }
+    strides[axis] = stride;
+    ++run_axes;
+    if (tile[axis] != problem.extents[axis]) {
+      return;
+    }
+  }
+}
+
+void Staging::choose_unit(const MapProblem& problem, const CopyGroup& group,
+                          const TileExtents& tile) {
+  const MapOperand& operand = problem.operands[group.leader];
+  u64 bits = (operand.address() + run_start[0]) | run_bytes[0] | run_bytes[1] | widest_access;
+  for (int i = 0; i < group.axes.size(); ++i) {
+    const int axis = group.axes[i];
+    if (i >= run_axes) {
+      bits |= operand.strides[axis];
+    } else if (tile[axis] != problem.extents[axis]) {
+      bits |= operand.strides[axis] * tile[axis];
+    }
+  }
+  const int alignment = 1 << std::countr_zero(bits);
+  if (operand.use == Use::output && run_bytes[0] < shortest_edged_run) {
+    unit = alignment;
+  }
+  has_edges = alignment < unit;
+}
+
+void Staging::place_runs(const MapProblem& problem, const CopyGroup& group,
+                         const TileExtents& tile) {
+  const MapOperand& operand = problem.operands[group.leader];
+  // An input's pieces reach past its run, and must not land on the next one.
+  const i64 slack = has_edges && operand.use != Use::output ? unit - 1 : 0;
+  i64 reach = run_bytes[0];
+  for (int i = run_axes; i < group.axes.size(); ++i) {
+    const int axis = group.axes[i];
+    if (tile[axis] == 1) {
+      continue;
+    }
+    i64 pitch = reach + slack;
+    pitch += (operand.strides[axis] - pitch) & (unit - 1);
+    // Near a multiple of 32 bytes, the runs would start in only a few of the banks.
+    while ((pitch + 4) % 32 < 8 && pitch >= 28) {
+      pitch += std::max(unit, 4);
+    }
+    strides[axis] = pitch;
+    reach += pitch * (tile[axis] - 1);
+  }
+  origin = round_up(-run_start[0], widest_access);
+  bytes = round_up(origin + run_start[0] + reach + unit - 1, widest_access);
+}
+
+}  // namespace weft::detail

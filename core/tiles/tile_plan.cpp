@@ -1,0 +1,87 @@
+#include "core/tiles/tile_plan.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "core/tiles/tile_shape.hpp"
+
+namespace weft::detail {
+namespace {
+
+/// A launch's index of a block must be below 2^31, and on HIP its threads below 2^32.
+constexpr i64 max_grid_threads = (i64{1} << 32) - 1;
+
+SharedOperand share_tensor(const MapProblem& problem, const TilePlan& plan, int index,
+                           i64 group_start) {
+  const int group = plan.copies.group_of[index];
+  const MapOperand& leader = problem.operands[plan.copies.groups[group].leader];
+  const Staging& staging = plan.stagings[group];
+  const i64 origin = group_start + staging.origin +
+                     static_cast<i64>(problem.operands[index].address() - leader.address());
+  const u64 low_bits = staging.unit - 1;
+  u64 bits = (origin + (leader.address() & low_bits)) | widest_access;
+  for (const int axis : plan.grid) {
+    bits |= (leader.strides[axis] * plan.extents[axis]) & low_bits;
+  }
+  return {staging.strides, origin, 1 << std::countr_zero(bits)};
+}
+
+void lay_out_shared_memory(const MapProblem& problem, TilePlan& plan) {
+  std::array<i64, max_tile_operands> starts{};
+  for (const CopyGroup& group : plan.copies.groups) {
+    starts[plan.stagings.size()] = plan.shared_bytes;
+    plan.shared_bytes += plan.stagings.push_back(problem, group, plan.extents).bytes;
+  }
+  for (int i = 0; i < problem.operands.size(); ++i) {
+    const int group = plan.copies.group_of[i];
+    plan.operands.push_back(group < 0 ? SharedOperand{problem.operands[i].strides, 0, 1}
+                                      : share_tensor(problem, plan, i, starts[group]));
+  }
+}
+
+}  // namespace
+
+Access TilePlan::access(const MapProblem& problem, int operand) const {
+  const MapOperand& given = problem.operands[operand];
+  if (!given.is_tensor()) {
+    return given.use == Use::index ? Access::index : Access::scalar;
+  }
+  const SharedOperand& shared = operands[operand];
+  const int size = size_of(given.dtype);
+  if (shared.strides[rows.loop_axis] == 0) {
+    return Access::broadcast;
+  }
+  i64 bits = shared.alignment;
+  for (int axis = 0; axis < problem.rank; ++axis) {
+    bits |= axis != rows.loop_axis && extents[axis] > 1 ? shared.strides[axis] : 0;
+  }
+  const bool is_aligned = bits % std::min(widest_access, tile_vector * size) == 0;
+  return shared.strides[rows.loop_axis] == size && is_aligned && !spreads_slots ? Access::vector
+                                                                                : Access::strided;
+}
+
+void plan_tiles(const MapProblem& problem, const Target& target, int block_threads, i64 max_bytes,
+                std::optional<TilePlan>& plan) {
+  if (problem.operands.size() > max_tile_operands) {
+    return;
+  }
+  TilePlan& tiled = plan.emplace(problem);
+  const std::optional<TileExtents> extents = choose_tile(problem, tiled.copies, max_bytes);
+  if (!extents) {
+    plan.reset();
+    return;
+  }
+  tiled.extents = *extents;
+  tiled.grid = order_grid(problem, tiled.copies, tiled.extents);
+  for (const int axis : tiled.grid) {
+    tiled.tiles *= tiles_along(problem, tiled.extents, axis);
+  }
+  if (tiled.grid.size() > max_grid_rank || tiled.tiles > max_grid_threads / block_threads) {
+    plan.reset();
+    return;
+  }
+  lay_out_shared_memory(problem, tiled);
+  choose_rows(problem, target.wave_size, block_threads, tiled);
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,84 @@
+// weft beside a program's own use of the vendor's runtime: graphs, streams and the current device.
+#include "benchmarks/native.hpp"
+
+#include <unistd.h>
+
+#include "tests/support/devices.hpp"
+#include "tests/support/forms.hpp"
+
+namespace test {
+namespace {
+
+using weft::in;
+using weft::out;
+using weft::Tensor;
+using Bytes = std::vector<std::uint8_t>;
+
+std::vector<std::string> gpu_names() {
+  std::vector<std::string> names = real_device_names();
+  std::erase(names, "cpu");
+  return names;
+}
+
+class Native : public DeviceTest {};
+WEFT_ON_DEVICES(Native, gpu_names());
+
+TEST_P(Native, FirstCallsAndLaunchesAreCapturedAndReplayed) {
+  constexpr int side = 1500;
+  const Bytes zeros(std::size_t{side} * side, 0);
+  // No cache has seen this source, so it is compiled and loaded within the capture.
+  const weft::JitMap fresh("f", "template <class T> T f(T x) { return x + 1; } // " +
+                                    std::to_string(getpid()) + GetParam());
+  for (const bool dependent : {false, true}) {
+    const weft::Options options{.dependent_launch = dependent};
+    const Tensor a = Tensor::from(device(), zeros, {side, side});
+    const Tensor b = Tensor::from(device(), zeros, {side, side});
+    const native::Graph graph(stream(), [&] {
+      fresh(stream(), out(b), in(a), options);
+      fresh(stream(), out(a), in(b.permute({1, 0})), options);
+      for (const Form& form : increment_forms()) {
+        form.run(stream(), out(b), in(a.flip(0)), options);
+        form.prepare(device(), out(a), in(b.permute({1, 0})), options)(stream());
+      }
+    });
+    EXPECT_TRUE(a.to_vector<std::uint8_t>() == zeros);
+    for (int replay = 0; replay < 10; ++replay) {
+      graph.replay();
+    }
+    EXPECT_TRUE(a.to_vector<std::uint8_t>() == Bytes(zeros.size(), 60));
+  }
+}
+
+TEST_P(Native, WorkIsOrderedOnTheCallersOwnStreams) {
+  native::check(WEFT_NATIVE(SetDevice)(device().index()));
+  WEFT_NATIVE(Stream_t) own = nullptr;
+  native::check(WEFT_NATIVE(StreamCreateWithFlags)(&own, WEFT_NATIVE(StreamNonBlocking)));
+  const Tensor x(device(), weft::DType::u8, {1 << 24});
+  for (auto* handle : {own, decltype(own){}, WEFT_NATIVE(StreamPerThread)}) {
+    const weft::Stream borrowed(device(), handle);
+    native::check(WEFT_NATIVE(MemsetAsync)(x.data(), 7, x.size(), handle));
+    for (const Form& form : increment_forms()) {
+      form.run(borrowed, out(x), in(x));
+    }
+    borrowed.wait();
+    EXPECT_TRUE(x.to_vector<std::uint8_t>() == Bytes(x.size(), 9));
+  }
+  native::check(WEFT_NATIVE(StreamDestroy)(own));
+}
+
+TEST_P(Native, TheCurrentDeviceIsLeftAsItWas) {
+  const int other = (device().index() + 1) % weft::Device::gpu_count();
+  native::check(WEFT_NATIVE(SetDevice)(other));
+  const Tensor x = Tensor::from(device(), Bytes(100, 0));
+  for (const Form& form : increment_forms()) {
+    form.prepare(device(), out(x), in(x), {})(stream());
+  }
+  int current = -1;
+  native::check(WEFT_NATIVE(GetDevice)(&current));
+  EXPECT_EQ(current, other);
+  EXPECT_EQ(WEFT_NATIVE(GetLastError)(), WEFT_NATIVE(Success));
+  EXPECT_EQ(x.to_vector<std::uint8_t>(), Bytes(100, 2));
+}
+
+}  // namespace
+}  // namespace test

@@ -1,0 +1,144 @@
+#include "tests/simulator/gpu.hpp"
+
+#include <cstdlib>
+#include <cstring>
+#include <deque>
+#include <fstream>
+#include <iterator>
+
+#include "backends/gpu_runtime.hpp"
+#include "backends/host/compiler.hpp"
+#include "core/text.hpp"
+#include "weft/error.hpp"
+
+namespace test::simulator {
+namespace {
+
+using weft::detail::Binary;
+using weft::detail::CompileRequest;
+using weft::detail::Runtime;
+using weft::detail::text_of;
+using weft::detail::u64;
+namespace host = weft::detail::host;
+
+/// What a compiled kernel's one symbol is.
+using Entry = void (*)(void** parameters);
+
+std::vector<std::string> options(const CompileRequest& /*request*/) {
+  return {"-std=c++20",
+          "-O0",
+          "-fno-exceptions",
+          "-fno-rtti",
+          "-fno-gnu-unique",
+          "-ffp-contract=off",
+          "-fsanitize=address,undefined",
+          "-fno-sanitize-recover=all",
+          "-Wl,-Bsymbolic",
+          text_of("-D{}=weft_thread", weft::detail::kernel_symbol),
+          "-include",
+          WEFT_SIMULATOR_PRIMITIVES};
+}
+
+std::string identity() {
+  std::ifstream primitives(WEFT_SIMULATOR_PRIMITIVES);
+  return host::compiler.identity() + std::string(std::istreambuf_iterator<char>(primitives), {});
+}
+
+Binary compile(const CompileRequest& request) {
+  return host::compile_library(
+      text_of("{0}\n#undef {1}\nextern \"C\" void {1}(void** weft_parameters) {{\n"
+              "  weft::detail::call_kernel(weft_thread, weft_parameters);\n}}\n",
+              request.source, weft::detail::kernel_symbol),
+      options(request));
+}
+
+/// Its memory is the CPU's, and its launches are done when they return.
+class SimulatedRuntime final : public weft::detail::GpuRuntime {
+ public:
+  int index_of(std::string_view architecture) {
+    const auto known = std::ranges::find(targets_, architecture, &weft::Target::architecture);
+    const auto index = static_cast<int>(known - targets_.begin());
+    if (known == targets_.end()) {
+      targets_.push_back(weft::Target::parse(architecture));
+    }
+    return index;
+  }
+
+  Machine& machine(int device) const {
+    thread_local std::map<int, Machine> machines;
+    return machines.try_emplace(device, Machine{target(device).wave_size}).first->second;
+  }
+
+  int device_count() const override { return static_cast<int>(targets_.size()); }
+  const weft::Target& target(int device) const override { return targets_[device]; }
+  std::string name(int device) const override {
+    return text_of("a simulated {}", target(device).architecture);
+  }
+
+  void* allocate(int /*device*/, std::size_t bytes) override { return cpu_.allocate(0, bytes); }
+  void release(int /*device*/, void* memory) noexcept override { cpu_.release(0, memory); }
+  void upload(int /*device*/, void* to, const void* from, std::size_t bytes) override {
+    std::memcpy(to, from, bytes);
+  }
+  void download(int /*device*/, void* to, const void* from, std::size_t bytes) override {
+    std::memcpy(to, from, bytes);
+  }
+  bool can_reach(int /*device*/, u64 /*address*/) override { return true; }
+
+  void* create_stream(int /*device*/) override { return nullptr; }
+  void destroy_stream(int /*device*/, void* /*stream*/) noexcept override {}
+  void wait(int /*device*/, void* /*stream*/) override {}
+  bool is_capturing(int /*device*/, void* /*stream*/) override { return false; }
+
+  const weft::detail::Compiler* own_compiler() const override {
+    static constexpr weft::detail::Compiler compiler{options, identity, compile, true};
+    return &compiler;
+  }
+  const void* load(int /*device*/, const Binary& binary) override { return cpu_.load(0, binary); }
+
+  void run_map(int device, void* stream, const weft::detail::MapProblem& problem,
+               const weft::detail::MapPlan& plan, weft::detail::MapCode code) override {
+    std::vector<Span>& spans = machine(device).spans;
+    spans.clear();
+    for (const weft::detail::MapOperand& operand : problem.operands) {
+      if (operand.is_tensor()) {
+        const auto [lowest, highest] = operand.range;
+        spans.push_back({operand.address() + lowest,
+                         operand.address() + highest + weft::size_of(operand.dtype)});
+      }
+    }
+    GpuRuntime::run_map(device, stream, problem, plan, code);
+    spans.clear();
+  }
+
+  void launch(int device, void* /*stream*/, weft::detail::GpuKernel kernel, weft::detail::Grid grid,
+              void** parameters) override {
+    if (kernel.lambda != nullptr) {
+      check_lambda_launch(device, kernel.lambda(grid, &machine(device), parameters));
+    } else {
+      const auto entry = reinterpret_cast<Entry>(const_cast<void*>(kernel.loaded));
+      machine(device).run(grid, [&] { entry(parameters); });
+    }
+  }
+
+ private:
+  Runtime& cpu_ = weft::detail::host_runtime();
+  std::deque<weft::Target> targets_;
+};
+
+SimulatedRuntime& runtime() {
+  static auto* const simulated = new SimulatedRuntime;
+  return *simulated;
+}
+
+}  // namespace
+
+weft::Device gpu(std::string_view architecture) {
+  return runtime().device(runtime().index_of(architecture));
+}
+
+Machine& machine_of(const weft::Device& device) {
+  return runtime().machine(device.index());
+}
+
+}  // namespace test::simulator

@@ -1,0 +1,35 @@
+// A GPU on the CPU. It runs one block at a time, with a fiber for each thread, and turns into a
+// BackendError whatever a real GPU would fault on or leave undefined.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <vector>
+
+#include "weft/detail/lambda.hpp"
+
+namespace test::simulator {
+
+/// The accesses to global memory that were executed, by their bytes.
+struct Traffic {
+  std::map<int, std::int64_t> loads;
+  std::map<int, std::int64_t> stores;
+};
+
+struct Span {
+  std::uint64_t begin;
+  std::uint64_t end;
+};
+
+struct Machine {
+  int wave_size;
+  /// If there are any, each access to global memory must lie within one.
+  std::vector<Span> spans = {};
+  Traffic traffic = {};
+
+  /// Calls `kernel` as each thread of the grid.
+  void run(weft::detail::Grid grid, const std::function<void()>& kernel);
+};
+
+}  // namespace test::simulator

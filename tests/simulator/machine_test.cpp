@@ -1,0 +1,123 @@
+// The simulator catches the faults that it is there for. Each kernel is run with and without one.
+#include <array>
+#include <numeric>
+
+#include "tests/simulator/gpu.hpp"
+#include "tests/support/devices.hpp"
+#include "tests/support/forms.hpp"
+
+namespace test::simulator {
+namespace {
+
+using weft::detail::block_barrier;
+using weft::detail::block_threads;
+using weft::detail::load_global;
+using weft::detail::load_shared;
+using weft::detail::shared_memory;
+using weft::detail::shuffle;
+using weft::detail::store_shared;
+using weft::detail::thread_index;
+using weft::detail::u32;
+using weft::detail::u64;
+
+constexpr weft::detail::Grid one_block{.blocks = 1, .threads = 128, .shared_bytes = 512};
+
+testing::AssertionResult faults(const std::function<void()>& kernel, std::string_view fault) {
+  return throws<weft::BackendError>([&] { Machine{64}.run(one_block, kernel); }, {fault});
+}
+
+/// What thread 0 gets for the sum of ones over its wave, in a kernel that assumes `assumed` lanes.
+u32 lanes_counted(int wave_size, u32 assumed) {
+  u32 counted = 0;
+  Machine{wave_size}.run(one_block, [&] {
+    u32 total = 1;
+    for (u32 distance = assumed / 2; distance != 0; distance /= 2) {
+      total += shuffle(total, thread_index() ^ distance);
+    }
+    counted = thread_index() == 0 ? total : counted;
+  });
+  return counted;
+}
+
+TEST(Simulator, ShowsAHardCodedWaveSize) {
+  EXPECT_EQ(lanes_counted(32, 32), 32U);
+  EXPECT_EQ(lanes_counted(64, 64), 64U);
+  EXPECT_NE(lanes_counted(64, 32), 64U);
+
+  const auto first_wave_shuffles = [] {
+    if (thread_index() < 32) {
+      shuffle(1, 0);
+    }
+  };
+  Machine{32}.run(one_block, first_wave_shuffles);
+  EXPECT_TRUE(faults(first_wave_shuffles, "only part of a wave"));
+}
+
+/// Each thread passes its index to the next, twice over.
+void pass_on(bool barrier_after_write, bool barrier_after_read) {
+  u32 value = thread_index();
+  for (int round = 0; round < 2; ++round) {
+    store_shared<4>(shared_memory() + ((thread_index() + 1) % block_threads() * 4), &value);
+    if (barrier_after_write) {
+      block_barrier();
+    }
+    load_shared<4>(shared_memory() + (thread_index() * 4), &value);
+    if (barrier_after_read) {
+      block_barrier();
+    }
+  }
+  if (barrier_after_write && barrier_after_read) {
+    EXPECT_EQ((value + 2) % block_threads(), thread_index());
+  }
+}
+
+TEST(Simulator, CatchesAMissingBarrier) {
+  Machine{64}.run(one_block, [] { pass_on(true, true); });
+  EXPECT_TRUE(faults([] { pass_on(false, true); }, "barrier"));
+  EXPECT_TRUE(faults([] { pass_on(true, false); }, "no barrier between"));
+  const auto some_wait = [] {
+    if (thread_index() != 77) {
+      block_barrier();
+    }
+  };
+  EXPECT_TRUE(faults(some_wait, "only part of the block"));
+}
+
+TEST(Simulator, CatchesAMisalignedVectorAndAStrayAccess) {
+  alignas(16) std::array<u32, 12> memory{};
+  std::iota(memory.begin(), memory.end(), 0);
+  const auto start = reinterpret_cast<u64>(memory.data());
+  std::array<u32, 4> words{};
+  Machine fenced{64, {{start, start + 32}}};
+  fenced.run(one_block, [&] { load_global<16>(start + 16, words.data()); });
+  EXPECT_EQ(words, (std::array<u32, 4>{4, 5, 6, 7}));
+
+  EXPECT_TRUE(faults([&] { load_global<16>(start + 8, words.data()); }, "misaligned"));
+  EXPECT_TRUE(faults([&] { store_shared<8>(shared_memory() + 4, words.data()); }, "misaligned"));
+  EXPECT_TRUE(faults([&] { store_shared<4>(shared_memory() + 512, words.data()); }, "outside"));
+  EXPECT_TRUE(throws<weft::BackendError>(
+      [&] { fenced.run(one_block, [&] { load_global<4>(start + 32, words.data()); }); },
+      {"in no operand"}));
+}
+
+using Counts = std::map<int, std::int64_t>;
+
+TEST(Simulator, AddingBytesMovesSixteenAnAccess) {
+  constexpr int count = 16 * 1000;
+  for (const char* architecture : {"gfx942", "gfx1100", "sm_90"}) {
+    const weft::Device device = gpu(architecture);
+    const auto a = weft::Tensor::from(device, std::vector<std::uint8_t>(count, 200));
+    const auto b = weft::Tensor::from(device, std::vector<std::uint8_t>(count, 100));
+    for (const Form& form : add_bytes_forms()) {
+      const weft::Tensor sum(device, weft::DType::u8, {count});
+      Traffic& traffic = machine_of(device).traffic = {};
+      form.run(weft::Stream(device), weft::out(sum), weft::in(a, b));
+      EXPECT_EQ(traffic.loads, (Counts{{16, 2000}})) << architecture << " by " << form.name;
+      EXPECT_EQ(traffic.stores, (Counts{{16, 1000}})) << architecture << " by " << form.name;
+      EXPECT_EQ(sum.to_vector<std::uint8_t>(), std::vector<std::uint8_t>(count, 44));
+    }
+  }
+}
+
+}  // namespace
+}  // namespace test::simulator

@@ -1,0 +1,79 @@
+// The simulated GPU as a vendor: what vendor.hpp and vendor/ give a real one. It comes before any
+// other header, and like them it includes no system header.
+#pragma once
+
+#include "weft/device/traits.hpp"
+
+#define WEFT_COMPILER simulated_compiler
+#define WEFT_HAS_GPU_COMPILER 1
+#define WEFT_FN
+#define WEFT_INLINE inline
+#define WEFT_DEVICE inline
+#define WEFT_OUTLINED
+#define WEFT_KERNEL(threads) void
+
+// Kernels from source text find these in the test program.
+#pragma GCC visibility push(default)
+namespace weft::detail {
+
+inline constexpr bool has_non_temporal_access = true;
+
+u32 thread_index();
+u32 block_index();
+u32 block_threads();
+u32 shared_memory();
+void start_copy(u32 shared, u64 global);
+void finish_copies();
+void block_barrier();
+/// The `value` of another lane of the wave, whose lanes must all call this.
+u32 shuffle(u32 value, u32 lane);
+
+void simulate_global_load(u64 address, int bytes, void* to);
+void simulate_global_store(u64 address, int bytes, const void* from);
+void simulate_shared_load(u32 address, int bytes, void* to);
+void simulate_shared_store(u32 address, int bytes, const void* from);
+
+}  // namespace weft::detail
+#pragma GCC visibility pop
+
+namespace weft::detail {
+
+/// Not zero, so that a kernel which counts on zeros goes wrong.
+inline u32 arbitrary_word() {
+  return 0xa5c3e187;
+}
+
+inline void end_loads() {}
+inline void await_earlier_kernel() {}
+
+template <int Bytes, bool NonTemporal = false>
+void load_global(u64 address, u32* words) {
+  words[0] = 0;
+  simulate_global_load(address, Bytes, words);
+}
+
+template <int Bytes, bool NonTemporal = false>
+void store_global(u64 address, const u32* words) {
+  simulate_global_store(address, Bytes, words);
+}
+
+template <int Bytes>
+void load_shared(u32 address, u32* words) {
+  words[0] = 0;
+  simulate_shared_load(address, Bytes, words);
+}
+
+template <int Bytes>
+void store_shared(u32 address, const u32* words) {
+  simulate_shared_store(address, Bytes, words);
+}
+
+/// Calls a kernel with its parameters as a launch is given them.
+template <class... Parameters>
+void call_kernel(void (*kernel)(Parameters...), void** parameters) {
+  [&]<int... Position>(Indices<Position...> /*positions*/) {
+    kernel(*static_cast<const Parameters*>(parameters[Position])...);
+  }(IndicesUpTo<sizeof...(Parameters)>{});
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,95 @@
+// Which layouts are peeled, which are tiled, and how.
+#include "tests/support/devices.hpp"
+
+namespace test {
+namespace {
+
+using weft::Dims;
+using weft::in;
+using weft::out;
+using weft::View;
+using enum weft::DType;
+
+View of(weft::DType dtype, const Dims& shape, int alignment = 256) {
+  return View::placeholder(dtype, shape, alignment);
+}
+
+weft::Plan source_plan(const weft::Outputs& outputs, const weft::Inputs& inputs) {
+  static const weft::JitMap f("f", "template <class T> T f();");
+  return f.plan(weft::Target::parse("sm_90"), outputs, inputs);
+}
+
+/// Whether the plans of a sum, by source text and by lambda, both have all of `parts`.
+testing::AssertionResult both_say(const View& y, const View& a, const View& b,
+                                  std::initializer_list<std::string_view> parts) {
+  const weft::Plan lambda =
+      weft::plan_map(weft::Target::parse("sm_90"), out(y), in(a, b), std::plus<float>());
+  const testing::AssertionResult source =
+      contains_all(source_plan(out(y), in(a, b)).explain(), parts);
+  return source ? contains_all(lambda.explain(), parts) : source;
+}
+
+TEST(PlanningLayouts, PeelingKeepsOperandsThatAreInStepVectorised) {
+  const View rows = of(bf16, {2048, 50257});
+  EXPECT_TRUE(both_say(rows, rows, of(bf16, {50257}),
+                       {"peeled", "output 0: bf16, vectorised, 16 bytes",
+                        "input 0: bf16, vectorised, 16 bytes", "input 1: bf16, one element"}));
+  const auto from = [](weft::DType dtype, int start) {
+    return of(dtype, {(1 << 24) + start}).slice(0, start, std::nullopt);
+  };
+  EXPECT_TRUE(both_say(from(f32, 3), from(bf16, 7), from(f32, 0),
+                       {"peeled", "output 0: f32, vectorised, 16 bytes",
+                        "input 0: bf16, vectorised, 8 bytes", "input 1: f32, one element"}));
+  EXPECT_FALSE(both_say(from(f32, 4), from(f32, 1), from(f32, 0), {"peeled"}));
+}
+
+TEST(PlanningLayouts, ALargeTransposeIsTiledAndASmallOneIsNot) {
+  const View large = of(f32, {8192, 8192});
+  EXPECT_TRUE(both_say(large, large, large.permute({1, 0}),
+                       {"output 0: f32, tiled, 16 bytes", "input 1: f32, tiled, 16 bytes"}));
+  const View small = of(f32, {64, 64});
+  EXPECT_TRUE(both_say(small, small, small.permute({1, 0}), {"input 1: f32, strided"}));
+}
+
+TEST(PlanningLayouts, ShortRowsJoinIntoLongRuns) {
+  const View pixels = of(f32, {1 << 22, 3});
+  EXPECT_TRUE(both_say(pixels, pixels, of(f32, {3}),
+                       {"output 0: f32, tiled, 16 bytes an access, in runs of 12288 bytes"}));
+}
+
+TEST(PlanningLayouts, InterleavedViewsShareOneCopy) {
+  // Plans never follow a pointer.
+  alignas(16) static weft::bf16 memory[1];
+  const View pairs(memory, {1 << 22, 2});
+  EXPECT_TRUE(both_say(of(bf16, {1 << 22}), pairs.select(1, 1), pairs.select(1, 0),
+                       {"input 1: bf16, tiled, in one copy with input 0"}));
+  EXPECT_TRUE(contains_all(
+      source_plan(out(pairs.select(1, 0), pairs.select(1, 1)), in(1)).explain(),
+      {"output 0: bf16, tiled, 16 bytes", "output 1: bf16, tiled, in one copy with output 0"}));
+  EXPECT_TRUE(contains_all(source_plan(out(pairs.select(1, 0)), in(1)).explain(),
+                           {"output 0: bf16, tiled, 2 bytes an access"}));
+}
+
+TEST(PlanningLayouts, OneTileKernelServesEveryLayoutOfItsDtypes) {
+  const View x = of(f16, {301, 5, 4099});
+  const std::string source =
+      source_plan(out(of(f32, {4099, 5, 301})), in(x.permute({2, 1, 0}))).source();
+  EXPECT_TRUE(contains_all(source, {"TileKernel"}));
+  EXPECT_EQ(source_plan(out(of(f32, {301, 4099, 5}, 4)), in(x.permute({0, 2, 1}).flip(1))).source(),
+            source);
+}
+
+TEST(PlanningLayouts, TuningForTilesIsChecked) {
+  const View x = of(f32, {4});
+  const auto plan_with = [&](const weft::Tuning& tuning) {
+    return [=] {
+      weft::plan_map(weft::Target::parse("gfx942"), out(x), in(x, x), std::plus<float>(),
+                     {.tuning = tuning});
+    };
+  };
+  EXPECT_TRUE(refuses(plan_with({.tile_threads = 96}), {"tile_threads is 96", "wave size 64"}));
+  EXPECT_TRUE(refuses(plan_with({.tile_bytes = 65536}), {"tile_bytes is 65536", "49152"}));
+}
+
+}  // namespace
+}  // namespace test
