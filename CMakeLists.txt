@@ -68,6 +68,8 @@ add_library(weft
   core/promotion.cpp
   core/row_access.cpp
   core/text.cpp
+  core/tiles/copy_plan.cpp
+  core/tiles/recent_plans.cpp
   core/tiles/staging.cpp
   core/tiles/tile_launch.cpp
   core/tiles/tile_plan.cpp
@@ -81,6 +83,7 @@ add_library(weft
   jit/digest.cpp
   jit/kernel_cache.cpp
   jit/map_source.cpp
+  jit/prelude_choice.cpp
   jit/user_source.cpp
   "${PROJECT_BINARY_DIR}/embedded_headers.cpp")
 add_library(weft::weft ALIAS weft)

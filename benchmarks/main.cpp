@@ -26,7 +26,8 @@ constexpr const char* usage = R"(usage: weft_benchmark [OPTION...] [WORKLOAD...]
   --json FILE     also write the rows to FILE
   --no-odd        leave out each workload's second, odd shape
   --fast-math     compile source text with fast_math
-  --tuning A,B,C,D,E    block_threads, thread_bytes, vector_bytes, tile_threads and tile_bytes
+  --tuning A,B,C,D,E    block_threads, thread_bytes, vector_bytes, tile_threads and tile_bytes;
+                        given again, each is timed
   --emit TARGET FOLDER  time nothing, but write each workload's kernel from source text
 )";
 
@@ -37,6 +38,8 @@ struct Settings {
   std::optional<weft::Target> emit_target;
   std::string emit_folder;
   weft::Options options;
+  /// Each is timed in turn. With none, the target's own is.
+  std::vector<std::string> tunings;
   std::vector<Workload> workloads;
 };
 
@@ -76,7 +79,7 @@ Settings parse(std::span<char*> arguments) {
     } else if (argument == "--json" && has_value) {
       settings.json_path = *++next;
     } else if (argument == "--tuning" && has_value) {
-      settings.options.tuning = parse_tuning(*++next);
+      settings.options.tuning = parse_tuning(settings.tunings.emplace_back(*++next));
     } else if (argument == "--emit" && arguments.end() - next > 2) {
       settings.emit_target = weft::Target::parse(*++next);
       settings.emit_folder = *++next;
@@ -96,7 +99,8 @@ Settings parse(std::span<char*> arguments) {
 }
 
 void measure(const Workload& workload, bool odd, const weft::Stream& stream,
-             const weft::Options& options, std::vector<Row>& rows) {
+             const Settings& settings, std::vector<Row>& rows) {
+  weft::Options options = settings.options;
   Buffers buffers(stream.device());
   const Operands operands = workload.make(buffers, odd);
   const weft::JitMap source(workload.name, workload.source);
@@ -105,7 +109,8 @@ void measure(const Workload& workload, bool odd, const weft::Stream& stream,
   const std::int64_t bytes = buffers.bytes();
   const CopyRace race(stream, buffers, bytes);
 
-  const auto run_form = [&](const char* form, const std::function<void()>& call) {
+  const auto run_form = [&](const char* form, const std::string& tuning,
+                            const std::function<void()>& call) {
     buffers.poison_outputs();
     call();
     // Outputs that are bit for bit the last form's have been checked already.
@@ -117,14 +122,18 @@ void measure(const Workload& workload, bool odd, const weft::Stream& stream,
     }
     const Timing timing = race.time(call);
     rows.push_back({workload.name, odd, form, bytes, timing});
-    std::cout << text_of("{:<20}{:<7}{:<8}{:>12.1f}{:>12.1f}{:>8.3f}\n", workload.name,
-                         odd ? "odd" : "", form, timing.work, timing.copy, timing.share());
+    std::cout << text_of("{:<20}{:<7}{:<8}{:>12.1f}{:>12.1f}{:>8.3f}  {}\n", workload.name,
+                         odd ? "odd" : "", form, timing.work, timing.copy, timing.share(), tuning);
     std::cout.flush();
   };
-  run_form("lambda", [&] { workload.lambda(stream, operands, options); });
-  run_form("source", [&] { source(stream, outputs, inputs, options); });
+  for (const std::string& tuning :
+       settings.tunings.empty() ? std::vector<std::string>(1) : settings.tunings) {
+    options.tuning = tuning.empty() ? std::nullopt : std::optional(parse_tuning(tuning));
+    run_form("lambda", tuning, [&] { workload.lambda(stream, operands, options); });
+    run_form("source", tuning, [&] { source(stream, outputs, inputs, options); });
+  }
   if (const Runner cub = stream.device().is_gpu() ? cub_runner(workload.name) : nullptr) {
-    run_form("cub", [&] { cub(stream, operands, options); });
+    run_form("cub", "", [&] { cub(stream, operands, options); });
   }
 }
 
@@ -184,9 +193,9 @@ void run(const Settings& settings) {
   const weft::Stream stream(device);
   std::vector<Row> rows;
   for (const Workload& workload : settings.workloads) {
-    measure(workload, false, stream, settings.options, rows);
+    measure(workload, false, stream, settings, rows);
     if (settings.odd) {
-      measure(workload, true, stream, settings.options, rows);
+      measure(workload, true, stream, settings, rows);
     }
   }
   if (json.is_open()) {

@@ -5,6 +5,7 @@
 
 #include "core/errors.hpp"
 #include "core/map_launches.hpp"
+#include "core/tiles/recent_plans.hpp"
 
 namespace weft::detail {
 namespace {
@@ -110,7 +111,8 @@ bool wants_tiles(const MapProblem& problem, const Tuning& tuning, const MapPlan&
 
 bool try_tiles(const MapProblem& problem, const MapSetting& setting, int block_threads,
                MapPlan& plan) {
-  plan_tiles(problem, setting.target, block_threads, setting.tuning.tile_bytes, plan.tiles);
+  recall_or_plan_tiles(
+      problem, {setting.target.wave_size, block_threads, setting.tuning.tile_bytes}, plan.tiles);
   plan.block_threads = plan.tiles ? block_threads : plan.block_threads;
   return plan.tiles.has_value();
 }

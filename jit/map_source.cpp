@@ -7,6 +7,7 @@
 #include "core/errors.hpp"
 #include "jit/compiler.hpp"
 #include "jit/diagnostics.hpp"
+#include "jit/prelude_choice.hpp"
 
 // The user's macros are in force in all the text after theirs, so its own names start with weft_.
 
@@ -110,7 +111,8 @@ std::string policy_of(const MapVariant::Operand& operand, bool tiled) {
   constexpr std::array access_names = {"vector", "strided", "broadcast", "scalar", "index"};
   if (tiled && operand.access != Access::scalar) {
     return text_of(
-        "weft::detail::RuntimeOperand<weft::detail::set_of(weft::DType::{}), false, true>",
+        "weft::detail::RuntimeOperand<weft::detail::set_of(weft::DType::{}), false, "
+        "weft::detail::staged_accesses>",
         operand.dtype);
   }
   return text_of("weft::detail::FixedOperand<weft::DType::{}, weft::detail::Access::{}, {}, {}>",
@@ -139,14 +141,15 @@ std::string gpu_kernel(const MapVariant& variant) {
 std::string map_source(const UserSource& user, const MapVariant& variant, const Target& target) {
   const bool on_cpu = target.vendor == Vendor::cpu;
   return text_of(
-      "#define WEFT_WAVE_SIZE {}\n"
+      "#define WEFT_WAVE_SIZE {}\n{}"
       "#include \"weft/device/jit/map_entry.hpp\"\n"
       "#include \"weft/device/{}.hpp\"\n"
       "#include \"weft/device/jit/prelude_math.hpp\"\n"
       "WEFT_BEGIN_USER_CODE\n{}\n\n"
       "#line 1 \"generated\"\nWEFT_END_USER_CODE\n{}\n{}{}\n{}",
-      target.wave_size, on_cpu ? "map_loop" : (variant.tiled ? "tile_kernel" : "map_kernel"),
-      user.numbered_text(), entry_adapter(user, variant.operands.size()), body_alias(variant),
+      target.wave_size, choose_prelude(user.text),
+      on_cpu ? "map_loop" : (variant.tiled ? "tile_kernel" : "map_kernel"), user.numbered_text(),
+      entry_adapter(user, variant.operands.size()), body_alias(variant),
       operand_requirements(variant),
       on_cpu ? text_of(cpu_template, fmt::arg("symbol", kernel_symbol)) : gpu_kernel(variant));
 }

@@ -42,7 +42,7 @@ std::optional<std::string> ordered_features(std::string features) {
     for (const std::string& setting : {feature + '+', feature + '-'}) {
       if (const std::size_t found = features.find(setting); found != std::string::npos) {
         ordered += setting;
-        features.replace(found, setting.size(), " ");
+        features.replace(found, setting.size(), 1, ' ');
         break;
       }
     }

@@ -4,14 +4,13 @@
 #include <cstddef>
 #include <cstring>
 
+#include "core/tiles/copy_plan.hpp"
+
 namespace weft::detail {
 namespace {
 
 static_assert(sizeof(TileArguments<max_tile_operands>) <= max_argument_bytes);
 static_assert(offsetof(TileArguments<1>, operands) == sizeof(TileHeader));
-
-/// Neighbouring threads should write at least this much that is adjacent, or nearly.
-constexpr i64 coalesced_pieces = 32;
 
 class TileWriter {
  public:
@@ -91,39 +90,9 @@ class TileWriter {
     return walk;
   }
 
-  /// Threads step along the operand's own order. They loop along its longest axis, since finding a
-  /// run costs more than moving it.
-  WalkPlan plan_runs(const CopyGroup& group, const Staging& staging, i64 lanes) const {
-    WalkPlan walk;
-    i64 runs = 1;
-    i64 threads_before_loop = lanes;
-    for (int i = staging.run_axes; i < group.axes.size(); ++i) {
-      const int axis = group.axes[i];
-      if (plan_.extents[axis] == 1) {
-        continue;
-      }
-      walk.axes.push_back(axis);
-      if (walk.loop_axis < 0 || plan_.extents[axis] >= plan_.extents[walk.loop_axis]) {
-        walk.loop_axis = axis;
-        threads_before_loop = lanes * runs;
-      }
-      runs *= plan_.extents[axis];
-    }
-    if (walk.loop_axis >= 0) {
-      const i64 extent = plan_.extents[walk.loop_axis];
-      const i64 to_fill_block = block_threads_ / (lanes * (runs / extent));
-      const i64 to_coalesce =
-          staging.unit < widest_access ? coalesced_pieces / threads_before_loop : 1;
-      walk.parts = std::clamp<i64>(std::max(to_fill_block, to_coalesce), 1, extent);
-    }
-    return walk;
-  }
-
   TileCopy copy_of(const CopyGroup& group, const Staging& staging) const {
     const MapOperand& leader = problem_.operands[group.leader];
-    const i64 spill = staging.has_edges && leader.use != Use::output ? 2 * (staging.unit - 1) : 0;
-    const i64 lanes = std::min<i64>((staging.run_bytes[0] + spill) / staging.unit, block_threads_);
-    const WalkPlan runs = plan_runs(group, staging, lanes);
+    const auto [runs, lanes] = plan_copy(leader, group, staging, plan_.extents, block_threads_);
     const auto strides_along = [&](int axis) {
       return TileCopy::Strides{static_cast<i32>(leader.strides[axis]),
                                static_cast<i32>(staging.strides[axis])};
@@ -143,10 +112,12 @@ class TileWriter {
     copy.has_edges = staging.has_edges ? 1 : 0;
     if (runs.loop_axis >= 0) {
       copy.loop = strides_along(runs.loop_axis);
+      const auto parts = static_cast<i32>(runs.parts);
+      copy.step = {copy.loop.global * parts, copy.loop.shared * parts};
+    } else {
+      copy.step.global = copy.step.shared = static_cast<i32>(lanes * staging.unit);
     }
-    for_each_digit(runs, [&](int digit, int axis) {
-      copy.digits[digit] = axis == runs.loop_axis ? TileCopy::Strides{} : strides_along(axis);
-    });
+    for_each_digit(runs, [&](int digit, int axis) { copy.digits[digit] = strides_along(axis); });
     copy.span_begin = leader.address() + leader.range.lowest + group.low;
     copy.span_end = leader.address() + leader.range.highest + group.high;
     return copy;

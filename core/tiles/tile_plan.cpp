@@ -48,9 +48,6 @@ Access TilePlan::access(const MapProblem& problem, int operand) const {
   }
   const SharedOperand& shared = operands[operand];
   const int size = size_of(given.dtype);
-  if (shared.strides[rows.loop_axis] == 0) {
-    return Access::broadcast;
-  }
   i64 bits = shared.alignment;
   for (int axis = 0; axis < problem.rank; ++axis) {
     bits |= axis != rows.loop_axis && extents[axis] > 1 ? shared.strides[axis] : 0;
@@ -60,13 +57,10 @@ Access TilePlan::access(const MapProblem& problem, int operand) const {
                                                                                 : Access::strided;
 }
 
-void plan_tiles(const MapProblem& problem, const Target& target, int block_threads, i64 max_bytes,
+void plan_tiles(const MapProblem& problem, const TileLimits& limits,
                 std::optional<TilePlan>& plan) {
-  if (problem.operands.size() > max_tile_operands) {
-    return;
-  }
   TilePlan& tiled = plan.emplace(problem);
-  const std::optional<TileExtents> extents = choose_tile(problem, tiled.copies, max_bytes);
+  const std::optional<TileExtents> extents = choose_tile(problem, tiled.copies, limits.max_bytes);
   if (!extents) {
     plan.reset();
     return;
@@ -76,12 +70,12 @@ void plan_tiles(const MapProblem& problem, const Target& target, int block_threa
   for (const int axis : tiled.grid) {
     tiled.tiles *= tiles_along(problem, tiled.extents, axis);
   }
-  if (tiled.grid.size() > max_grid_rank || tiled.tiles > max_grid_threads / block_threads) {
+  if (tiled.grid.size() > max_grid_rank || tiled.tiles > max_grid_threads / limits.block_threads) {
     plan.reset();
     return;
   }
   lay_out_shared_memory(problem, tiled);
-  choose_rows(problem, target.wave_size, block_threads, tiled);
+  choose_rows(problem, limits.wave_size, limits.block_threads, tiled);
 }
 
 }  // namespace weft::detail

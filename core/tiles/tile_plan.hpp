@@ -48,9 +48,15 @@ struct TilePlan {
   Access access(const MapProblem& problem, int operand) const;
 };
 
-/// Leaves `plan` empty where tiles cannot serve the problem.
-void plan_tiles(const MapProblem& problem, const Target& target, int block_threads, i64 max_bytes,
-                std::optional<TilePlan>& plan);
+struct TileLimits {
+  int wave_size;
+  int block_threads;
+  /// Of shared memory.
+  i64 max_bytes;
+};
+
+/// For at most max_tile_operands. Leaves `plan` empty where tiles cannot serve the problem.
+void plan_tiles(const MapProblem& problem, const TileLimits& limits, std::optional<TilePlan>& plan);
 
 /// Sets `rows` and `spreads_slots` to what takes fewest instructions and bank conflicts.
 void choose_rows(const MapProblem& problem, int wave_size, int block_threads, TilePlan& plan);

@@ -17,9 +17,9 @@ constexpr int bank_bytes = 4;
 // Costs are instructions of one wave, roughly as counted in sm_90's code. A turn of the banks takes
 // as long as four of them.
 constexpr i64 bank_turn_cost = 4;
-constexpr i64 item_cost = 12;
-constexpr i64 digit_cost = 18;
-constexpr i64 slot_cost = 16;
+constexpr i64 item_cost = 20;
+constexpr i64 digit_cost = 25;
+constexpr i64 slot_cost = 10;
 constexpr i64 access_cost = 2;
 
 class RowChooser {
@@ -106,7 +106,7 @@ class RowChooser {
       const int size = size_of(problem_.operands[i].dtype);
       const int bytes = access == Access::vector ? std::min(widest_access, tile_vector * size)
                                                  : alignment_of(problem_.operands[i].dtype);
-      const int accesses = (access == Access::broadcast ? 1 : tile_vector) * size / bytes;
+      const int accesses = tile_vector * size / bytes;
       const i64 turns = with_conflicts ? bank_turns(i, bytes) : std::max(bytes / bank_bytes, 1);
       cost += accesses * (access_cost + (bank_turn_cost * turns));
     }

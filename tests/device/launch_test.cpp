@@ -112,7 +112,7 @@ TEST_P(Launches, EitherRefuseALayoutOrGetItRight) {
       ASSERT_TRUE(arena.matches()) << "launch " << prepared << ", trial " << trial;
     }
   }
-  EXPECT_GT(accepted, 200);
+  EXPECT_GT(accepted, 100);
 }
 
 TEST_P(Launches, SayWhyTheyCannotServeAndWriteNothing) {

@@ -88,9 +88,11 @@ struct LambdaShape<Function, Indexed, Named, Covers, Body, Indices<Operand...>> 
 
   using Kernel =
       MapShape<vector, unroll, rank, false, Conditional<is_general, u64, u32>, serves_strided>;
-  using Policies =
-      List<Conditional<Operand == index, IndexOperand,
-                       RuntimeOperand<dtypes[Operand], is_general, serves_strided>>...>;
+  template <u32 Accesses>
+  using PoliciesFor = List<Conditional<Operand == index, IndexOperand,
+                                       RuntimeOperand<dtypes[Operand], is_general, Accesses>>...>;
+  using Policies = PoliciesFor<serves_strided ? row_accesses : unstrided_accesses>;
+  using TilePolicies = PoliciesFor<tile_accesses>;
 };
 
 // Without this, link order would decide whether a call in a .cu file gets GPU code.
@@ -129,7 +131,7 @@ constexpr LambdaKernel lambda_kernel() {
   GpuLauncher launch = nullptr;
 #if WEFT_HAS_GPU_COMPILER
   if constexpr (Tiled) {
-    launch = launch_lambda_tiles<Function, typename Shape::Policies>;
+    launch = launch_lambda_tiles<Function, typename Shape::TilePolicies>;
   } else {
     launch = launch_lambda_map<Function, typename Shape::Kernel, typename Shape::Policies>;
   }

@@ -34,16 +34,24 @@ WEFT_DEVICE void with_layout(u32 flags, Visitor visit) {
 template <DTypeSet Set, class T, int Count, class Raw>
 WEFT_DEVICE Lanes<T, Count> decode_any(u32 flags, const Raw& raw) {
   Lanes<T, Count> values;
-  with_type<Set>(flags,
-                 [&](auto type) { decode<typename decltype(type)::Type>(raw.word, values); });
+  if constexpr (lower_half(Set) == 0) {
+    decode<TypeOf<first_of(Set)>>(raw.word, values);
+  } else {
+    with_type<Set>(flags,
+                   [&](auto type) { decode<typename decltype(type)::Type>(raw.word, values); });
+  }
   return values;
 }
 
 template <DTypeSet Set, class Raw, class T, int Count>
 WEFT_DEVICE Raw encode_any(u32 flags, const Lanes<T, Count>& values) {
   Raw raw{};
-  with_type<Set>(flags,
-                 [&](auto type) { encode<typename decltype(type)::Type>(values, raw.word); });
+  if constexpr (lower_half(Set) == 0) {
+    encode<TypeOf<first_of(Set)>>(values, raw.word);
+  } else {
+    with_type<Set>(flags,
+                   [&](auto type) { encode<typename decltype(type)::Type>(values, raw.word); });
+  }
   return raw;
 }
 
@@ -83,37 +91,21 @@ class OperandAccess {
         word = arbitrary_word();
       }
       const u32 flags = Policy::flags(place.operand);
-      with_layout<dtypes>(flags, [&](auto type) {
-        using Stored = typename decltype(type)::Type;
-        constexpr int size = sizeof(Stored);
-        if (place.whole && (flags & flag_of(Access::vector)) != 0) {
-          if (is_non_temporal(flags)) {
-            load_elements<Memory, 1, Vector * size, vector_step<Stored>, true>(place.address, 0,
-                                                                               raw.word);
-          } else {
-            load_elements<Memory, 1, Vector * size, vector_step<Stored>>(place.address, 0,
-                                                                         raw.word);
-          }
-        } else if ((flags & flag_of(Access::scalar)) != 0) {
-          WEFT_UNROLL
-          for (int i = 0; i < (size + 3) / 4; ++i) {
-            raw.word[i] = static_cast<u32>(place.operand.payload[i / 2] >> (i % 2 * 32));
-          }
-        } else if (Policy::may_be_strided && place.whole &&
-                   (flags & flag_of(Access::strided)) != 0) {
-          load_elements<Memory, Vector, size, element_step<Stored>>(place.address, place.stride,
-                                                                    raw.word);
-        } else {
-          load_elements<Memory, 1, size, element_step<Stored>>(place.address, 0, raw.word);
-        }
-      });
+      if constexpr (has_one_layout) {
+        fetch_as<FirstType>(place, flags, raw.word);
+      } else {
+        with_layout<dtypes>(flags, [&](auto type) {
+          fetch_as<typename decltype(type)::Type>(place, flags, raw.word);
+        });
+      }
     }
   }
 
   template <class T>
   static WEFT_DEVICE Lanes<T, Vector> convert(const Place& place, Raw raw) {
     const u32 flags = Policy::flags(place.operand);
-    const bool is_one_value = (flags & (flag_of(Access::broadcast) | flag_of(Access::scalar))) != 0;
+    constexpr u32 one_value =
+        Policy::accesses & (flag_of(Access::broadcast) | flag_of(Access::scalar));
     if constexpr (Policy::is_index) {
       Lanes<T, Vector> indices;
       WEFT_UNROLL
@@ -121,14 +113,15 @@ class OperandAccess {
         indices.lane[i] = weft::cast<T>(static_cast<i64>(place.address + (i * place.stride)));
       }
       return indices;
-    } else if constexpr (Policy::is_fixed) {
-      return is_one_value ? repeat(weft::cast<T>(element_at<TypeOf<first_of(dtypes)>>(raw.word, 0)))
-                          : decode_any<dtypes, T, Vector>(flags, raw);
+    } else if constexpr (Policy::is_fixed && one_value != 0) {
+      return repeat(weft::cast<T>(element_at<FirstType>(raw.word, 0)));
     } else {
-      if (is_one_value) {
-        with_layout<dtypes>(flags, [&](auto type) {
-          repeat_first<sizeof(typename decltype(type)::Type), Vector>(raw.word);
-        });
+      if constexpr (one_value != 0) {
+        if ((flags & one_value) != 0) {
+          with_layout<dtypes>(flags, [&](auto type) {
+            repeat_first<sizeof(typename decltype(type)::Type), Vector>(raw.word);
+          });
+        }
       }
       if constexpr (Policy::shares_conversions) {
         return shared_decode<dtypes, T, Vector>(flags, raw);
@@ -150,32 +143,90 @@ class OperandAccess {
     } else {
       raw = shared_encode<dtypes, Raw>(flags, repeat(values.lane[0]));
     }
-    with_layout<dtypes>(flags, [&](auto type) {
-      using Stored = typename decltype(type)::Type;
-      constexpr int size = sizeof(Stored);
-      if (Count == Vector && (!Policy::may_be_strided || (flags & flag_of(Access::vector)) != 0)) {
-        if (is_non_temporal(flags)) {
-          store_elements<Memory, 1, Vector * size, vector_step<Stored>, true>(place.address, 0,
-                                                                              raw.word);
-        } else {
-          store_elements<Memory, 1, Vector * size, vector_step<Stored>>(place.address, 0, raw.word);
-        }
-      } else {
-        store_elements<Memory, Count, size, element_step<Stored>>(place.address, place.stride,
-                                                                  raw.word);
-      }
-    });
+    if constexpr (has_one_layout) {
+      store_as<FirstType, Count>(place, flags, raw.word);
+    } else {
+      with_layout<dtypes>(flags, [&](auto type) {
+        store_as<typename decltype(type)::Type, Count>(place, flags, raw.word);
+      });
+    }
   }
 
  private:
+  // What cannot happen is left out by `if constexpr` and not by the optimiser, since each function
+  // that is instantiated adds to the time of a first call.
+  using FirstType = TypeOf<first_of(dtypes)>;
+  static constexpr bool has_one_layout = laid_out_like(dtypes, first_of(dtypes)) == dtypes;
+  static constexpr bool may_be_non_temporal =
+      has_non_temporal_access && is_same<Memory, GlobalMemory> && !Policy::shares_conversions;
+
+  template <Access How>
+  static constexpr bool may_be = (Policy::accesses & flag_of(How)) != 0;
+
+  template <Access How>
+  static WEFT_DEVICE bool is(u32 flags) {
+    return may_be<How> && (flags & flag_of(How)) != 0;
+  }
+
   template <class Stored, int Bytes = Vector * sizeof(Stored)>
   static constexpr int vector_step = Policy::vector_step < Bytes ? Policy::vector_step : Bytes;
   template <class Stored, int Bytes = sizeof(Stored)>
   static constexpr int element_step = Policy::element_step < Bytes ? alignof(Stored) : Bytes;
 
-  static WEFT_DEVICE bool is_non_temporal(u32 flags) {
-    return has_non_temporal_access && is_same<Memory, GlobalMemory> &&
-           !Policy::shares_conversions && (flags & non_temporal_flag) != 0;
+  template <class Stored>
+  static WEFT_DEVICE void fetch_as(const Place& place, u32 flags, u32* words) {
+    constexpr int size = sizeof(Stored);
+    if constexpr (may_be<Access::vector>) {
+      if (place.whole && is<Access::vector>(flags)) {
+        if constexpr (may_be_non_temporal) {
+          if ((flags & non_temporal_flag) != 0) {
+            load_elements<Memory, 1, Vector * size, vector_step<Stored>, true>(place.address, 0,
+                                                                               words);
+            return;
+          }
+        }
+        load_elements<Memory, 1, Vector * size, vector_step<Stored>>(place.address, 0, words);
+        return;
+      }
+    }
+    if constexpr (may_be<Access::scalar>) {
+      if (is<Access::scalar>(flags)) {
+        WEFT_UNROLL
+        for (int i = 0; i < (size + 3) / 4; ++i) {
+          words[i] = static_cast<u32>(place.operand.payload[i / 2] >> (i % 2 * 32));
+        }
+        return;
+      }
+    }
+    if constexpr (may_be<Access::strided>) {
+      if (place.whole && !is<Access::broadcast>(flags)) {
+        load_elements<Memory, Vector, size, element_step<Stored>>(place.address, place.stride,
+                                                                  words);
+        return;
+      }
+    }
+    load_elements<Memory, 1, size, element_step<Stored>>(place.address, 0, words);
+  }
+
+  template <class Stored, int Count>
+  static WEFT_DEVICE void store_as(const Place& place, u32 flags, const u32* words) {
+    constexpr int size = sizeof(Stored);
+    if constexpr (Count == Vector && may_be<Access::vector>) {
+      if (!may_be<Access::strided> || is<Access::vector>(flags)) {
+        if constexpr (may_be_non_temporal) {
+          if ((flags & non_temporal_flag) != 0) {
+            store_elements<Memory, 1, Vector * size, vector_step<Stored>, true>(place.address, 0,
+                                                                                words);
+            return;
+          }
+        }
+        store_elements<Memory, 1, Vector * size, vector_step<Stored>>(place.address, 0, words);
+        return;
+      }
+    }
+    if constexpr (Count != Vector || may_be<Access::strided> || !may_be<Access::vector>) {
+      store_elements<Memory, Count, size, element_step<Stored>>(place.address, place.stride, words);
+    }
   }
 
   template <class T>

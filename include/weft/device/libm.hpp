@@ -21,6 +21,10 @@
 // weft gives these a meaning on integers too, or another meaning altogether.
 #define WEFT_FOR_REDEFINED_FUNCTIONS(X) X(fmax) X(fmin) X(fmod) X(pow) X(remainder)
 #define WEFT_FOR_PREDICATES(X) X(isfinite) X(isinf) X(isnan) X(signbit)
+// Each has a signature of its own, and only the prelude for source text has them.
+#define WEFT_FOR_IRREGULAR_FUNCTIONS(X)                                                           \
+  X(fma) X(modf) X(frexp) X(ldexp) X(scalbn) X(exp10) X(normcdf) X(normcdfinv) X(ilogb) X(lrint) \
+  X(lround) X(llrint) X(llround) X(sincos)
 // clang-format on
 
 namespace weft::detail::libm {

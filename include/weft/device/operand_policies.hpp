@@ -69,7 +69,7 @@ struct FixedOperand {
   static constexpr bool is_fixed = true;
   static constexpr bool is_index = How == Access::index;
   static constexpr bool shares_conversions = false;
-  static constexpr bool may_be_strided = How == Access::strided;
+  static constexpr u32 accesses = flag_of(How);
 
   static constexpr int vector_step = AccessBytes;
   /// The bytes that every element is known to be aligned to, beyond its type's alignment.
@@ -81,19 +81,27 @@ struct FixedOperand {
 };
 
 /// With `Shared`, conversions are calls to one function and not copies in each operand's code.
-template <DTypeSet Dtypes, bool Shared, bool Strided>
+/// `Accesses` has the flags of those that it may meet.
+template <DTypeSet Dtypes, bool Shared, u32 Accesses>
 struct RuntimeOperand {
   static constexpr DTypeSet dtypes = Dtypes;
   static constexpr bool is_fixed = false;
   static constexpr bool is_index = false;
   static constexpr bool shares_conversions = Shared;
-  static constexpr bool may_be_strided = Strided;
+  static constexpr u32 accesses = Accesses;
 
   static constexpr int vector_step = widest_access;
   static constexpr int element_step = 1;
 
   static WEFT_INLINE u32 flags(const OperandArgument& operand) { return operand.flags; }
 };
+
+inline constexpr u32 unstrided_accesses =
+    flag_of(Access::vector) | flag_of(Access::broadcast) | flag_of(Access::scalar);
+inline constexpr u32 row_accesses = unstrided_accesses | flag_of(Access::strided);
+/// In shared memory a broadcast is a stride of 0, which saves a branch.
+inline constexpr u32 staged_accesses = flag_of(Access::vector) | flag_of(Access::strided);
+inline constexpr u32 tile_accesses = staged_accesses | flag_of(Access::scalar);
 
 using IndexOperand = FixedOperand<DType::i64, Access::index, 8>;
 

@@ -65,7 +65,11 @@ struct TileCopy {
   u32 unit;
   /// Whether a run may start or end within a piece.
   u32 has_edges;
+  /// From one run to the next along the walk's loop. Zero where it has no axis to loop along.
   Strides loop;
+  /// From one of a thread's pieces to its next: the same piece of a later run, which is aligned
+  /// alike, or with no axis to loop along, a later piece of the same run.
+  Strides step;
   Strides digits[max_tile_rank];
   /// The bytes that may be read.
   u64 span_begin;

@@ -20,18 +20,26 @@ class TileKernel<Body, Policies, Indices<Operand...>> {
   static WEFT_DEVICE void run(const Arguments& arguments, const Body& body) {
     const Tile tile = find_tile(arguments);
     await_earlier_kernel();
-    (fetch<Operand>(arguments, tile), ...);
+    WEFT_NO_UNROLL
+    for (int input = outputs; input < operands; ++input) {
+      mover(arguments, tile, input).fetch();
+    }
     finish_copies();
     block_barrier();
     map_rows(arguments, body, tile);
     block_barrier();
-    (write_back<Operand>(arguments, tile), ...);
+    WEFT_NO_UNROLL
+    for (int output = 0; output < outputs; ++output) {
+      mover(arguments, tile, output).template write_back<least_alignment(output_dtypes)>();
+    }
   }
 
  private:
   using Work = SlotWork<Body, Policies, tile_vector, SharedMemory>;
   static constexpr int operands = Policies::size;
   static constexpr int outputs = Body::Results::size;
+  static constexpr DTypeSet output_dtypes =
+      ((Operand < outputs ? At<Operand, Policies>::dtypes : 0) | ...);
 
   struct Tile {
     /// Each operand's first element.
@@ -39,22 +47,27 @@ class TileKernel<Body, Policies, Indices<Operand...>> {
     u32 last_mask;
   };
 
+  template <bool Whole>
   struct Slot {
+    static constexpr bool whole = Whole;
+
     const Arguments& arguments;
     const Tile& tile;
-    /// In shared memory. The index counts from the tile's first element.
-    const u32* row;
-    u32 element;
     u32 lane_spacing;
-    bool whole;
+    /// In shared memory. The index counts from the tile's first element.
+    u32 offsets[operands];
+
+    WEFT_DEVICE void advance(u32 elements) {
+      ((offsets[Operand] += elements * arguments.operands[Operand].row_stride), ...);
+    }
 
     WEFT_DEVICE Place place(int operand) const {
       const TileOperand& described = arguments.operands[operand];
-      const u32 offset = row[operand] + (element * described.row_stride);
+      const u32 offset = offsets[operand];
       const bool is_index = ((operand == Operand && At<Operand, Policies>::is_index) || ...);
       return {described.argument,
               is_index ? tile.global[operand] + static_cast<i32>(offset) : offset,
-              static_cast<i32>(lane_spacing * described.row_stride), whole};
+              static_cast<i32>(lane_spacing * described.row_stride), Whole};
     }
   };
 
@@ -73,57 +86,60 @@ class TileKernel<Body, Policies, Indices<Operand...>> {
     return tile;
   }
 
-  template <int Which>
-  static WEFT_DEVICE u32 shared_origin(const Arguments& arguments, const Tile& tile) {
-    const TileOperand& operand = arguments.operands[Which];
-    const u32 low_bits = static_cast<u32>(tile.global[Which]) & operand.low_bits;
-    return At<Which, Policies>::is_index ? 0 : shared_memory() + operand.shared_origin + low_bits;
+  static WEFT_DEVICE u32 shared_origin(const TileOperand& operand, u64 global) {
+    return shared_memory() + operand.shared_origin + (static_cast<u32>(global) & operand.low_bits);
   }
 
-  template <int Which>
-  static WEFT_DEVICE TileMover mover(const Arguments& arguments, const Tile& tile) {
-    return {arguments.operands[Which].copy, tile.global[Which],
-            shared_origin<Which>(arguments, tile), tile.last_mask};
+  /// One copy of its code serves all operands, which keeps a compile short.
+  static WEFT_DEVICE TileMover mover(const Arguments& arguments, const Tile& tile, int which) {
+    // An index that is known only at run time would move the array out of registers.
+    const u64 global = ((which == Operand ? tile.global[Operand] : 0) | ...);
+    const TileOperand& operand = arguments.operands[which];
+    return {operand.copy, global, shared_origin(operand, global), tile.last_mask};
   }
 
-  template <int Which>
-  static WEFT_DEVICE void fetch(const Arguments& arguments, const Tile& tile) {
-    if constexpr (Which >= outputs && At<Which, Policies>::may_be_strided) {
-      mover<Which>(arguments, tile).fetch();
-    }
-  }
-
-  template <int Which>
-  static WEFT_DEVICE void write_back(const Arguments& arguments, const Tile& tile) {
-    if constexpr (Which < outputs) {
-      constexpr int alignment = least_alignment(At<Which, Policies>::dtypes);
-      mover<Which>(arguments, tile).template write_back<alignment>();
-    }
+  template <bool Whole>
+  static WEFT_DEVICE void map_slot(const Body& body, const Slot<Whole>& slot) {
+    typename Work::Fetched raw;
+    Work::start(slot, raw);
+    Work::finish(body, slot, raw);
   }
 
   static WEFT_DEVICE void map_rows(const Arguments& arguments, const Body& body, const Tile& tile) {
     const Walk& walk = arguments.header.walk;
-    const u32 vectors = walk.loop_extent.in(tile.last_mask) / tile_vector;
-    const u32 tail_shift = vectors * (tile_vector - 1);
-    const u32 slots = walk.loop_extent.in(tile.last_mask) - tail_shift;
+    const u32 row_elements = walk.loop_extent.in(tile.last_mask);
+    const u32 vectors = row_elements / tile_vector;
     const bool spreads = arguments.header.spreads_slots != 0;
     const u32 slot_spacing = spreads ? 1 : tile_vector;
-    const u32 lane_spacing = spreads ? vectors : 1;
 
     WEFT_NO_UNROLL
     for (u32 item = thread_index(); item < walk.items; item += block_threads()) {
-      u32 row[operands] = {shared_origin<Operand>(arguments, tile)...};
-      const u32 start = enter_walk(walk, item, tile.last_mask, [&](int digit, u32 coordinate) {
-        ((row[Operand] += coordinate * arguments.operands[Operand].digit_strides[digit]), ...);
+      Slot<true> slot{arguments,
+                      tile,
+                      spreads ? vectors : 1,
+                      {(At<Operand, Policies>::is_index ? 0
+                                                        : shared_origin(arguments.operands[Operand],
+                                                                        tile.global[Operand]))...}};
+      u32 column = enter_walk(walk, item, tile.last_mask, [&](int digit, u32 coordinate) {
+        ((slot.offsets[Operand] += coordinate * arguments.operands[Operand].digit_strides[digit]),
+         ...);
       });
+      slot.advance(column * slot_spacing);
       WEFT_NO_UNROLL
-      for (u32 column = start; column < slots; column += walk.loop_step) {
-        const bool whole = column < vectors;
-        const u32 element = whole ? column * slot_spacing : column + tail_shift;
-        const Slot slot{arguments, tile, row, element, lane_spacing, whole};
-        typename Work::Fetched raw;
-        Work::start(slot, raw);
-        Work::finish(body, slot, raw);
+      for (; column < vectors; column += walk.loop_step) {
+        map_slot(body, slot);
+        slot.advance(walk.loop_step * slot_spacing);
+      }
+      // The columns after the vectors are the elements left over.
+      u32 element = column + (vectors * (tile_vector - 1));
+      if (element < row_elements) {
+        Slot<false> single{arguments, tile, 0, {slot.offsets[Operand]...}};
+        single.advance(element - (column * slot_spacing));
+        WEFT_NO_UNROLL
+        for (; element < row_elements; element += walk.loop_step) {
+          map_slot(body, single);
+          single.advance(walk.loop_step);
+        }
       }
     }
   }

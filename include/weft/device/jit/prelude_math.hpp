@@ -7,6 +7,15 @@
 #include "weft/device/arithmetic.hpp"
 #include "weft/device/jit/prelude_types.hpp"
 
+// Declaring them all is a quarter of a compile, so generated source lists those that the user
+// names.
+#ifndef WEFT_PRELUDE_UNARY
+#define WEFT_PRELUDE_UNARY(X) WEFT_FOR_UNARY_FUNCTIONS(X)
+#define WEFT_PRELUDE_BINARY(X) WEFT_FOR_BINARY_FUNCTIONS(X) WEFT_FOR_REDEFINED_FUNCTIONS(X)
+#define WEFT_PRELUDE_PREDICATES(X) WEFT_FOR_PREDICATES(X)
+#define WEFT_PRELUDE_HAS_IRREGULAR 1
+#endif
+
 // These names are the standard library's and CUDA's.
 // NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming,bugprone-macro-parentheses)
 
@@ -50,10 +59,9 @@ using MixedResult = detail::Conditional<Integral<A> && Integral<B>, double, deta
     return detail::libm::name(static_cast<MixedResult<A, B>>(a),              \
                               static_cast<MixedResult<A, B>>(b));             \
   }
-WEFT_FOR_UNARY_FUNCTIONS(WEFT_UNARY)
-WEFT_FOR_PREDICATES(WEFT_PREDICATE)
-WEFT_FOR_BINARY_FUNCTIONS(WEFT_BINARY)
-WEFT_FOR_REDEFINED_FUNCTIONS(WEFT_BINARY)
+WEFT_PRELUDE_UNARY(WEFT_UNARY)
+WEFT_PRELUDE_PREDICATES(WEFT_PREDICATE)
+WEFT_PRELUDE_BINARY(WEFT_BINARY)
 
 // The functions that do not fit a list above: each for `T`, whose C names end in `suffix`.
 #define WEFT_IRREGULAR(T, name_suffix, suffix)                                                 \
@@ -74,11 +82,7 @@ WEFT_FOR_REDEFINED_FUNCTIONS(WEFT_BINARY)
   WEFT_OVERLOAD(long long, llround##name_suffix, (T x), WEFT_LIBM(llround##suffix)(x))         \
   WEFT_OVERLOAD(void, sincos##name_suffix, (T x, T * sine, T * cosine),                        \
                 static_cast<void>(*sine = detail::libm::sin(x), *cosine = detail::libm::cos(x)))
-// clang-format off
-#define WEFT_FOR_IRREGULAR_FUNCTIONS(X)                                                           \
-  X(fma) X(modf) X(frexp) X(ldexp) X(scalbn) X(exp10) X(normcdf) X(normcdfinv) X(ilogb) X(lrint) \
-  X(lround) X(llrint) X(llround) X(sincos)
-// clang-format on
+#if WEFT_PRELUDE_HAS_IRREGULAR
 WEFT_IRREGULAR(float, , f)
 WEFT_IRREGULAR(float, f, f)
 WEFT_IRREGULAR(double, , )
@@ -89,6 +93,10 @@ WEFT_INLINE auto fma(A a, B b, C c) {
   using T = MixedResult<decltype(a + b), C>;
   return detail::libm::fma(static_cast<T>(a), static_cast<T>(b), static_cast<T>(c));
 }
+#define WEFT_PRELUDE_IRREGULAR(X) WEFT_FOR_IRREGULAR_FUNCTIONS(X)
+#else
+#define WEFT_PRELUDE_IRREGULAR(X)
+#endif
 
 #define WEFT_ABS(T) WEFT_OVERLOAD(T, abs, (T x), static_cast<T>(weft::abs(x)))
 WEFT_ABS(float)
@@ -184,13 +192,12 @@ WEFT_INLINE constexpr T norm(T x) {
 #define WEFT_USE(name) using weft::prelude::name;
 #define WEFT_USE_WITH_FLOAT_NAME(name) WEFT_USE(name) WEFT_USE(name##f)
 #define WEFT_USE_COMPLEX(name) using weft::detail::complex_numbers::name;
-#define WEFT_USE_ALL                                     \
-  WEFT_FOR_UNARY_FUNCTIONS(WEFT_USE_WITH_FLOAT_NAME)     \
-  WEFT_FOR_BINARY_FUNCTIONS(WEFT_USE_WITH_FLOAT_NAME)    \
-  WEFT_FOR_REDEFINED_FUNCTIONS(WEFT_USE_WITH_FLOAT_NAME) \
-  WEFT_FOR_IRREGULAR_FUNCTIONS(WEFT_USE_WITH_FLOAT_NAME) \
-  WEFT_FOR_PREDICATES(WEFT_USE)                          \
-  WEFT_FOR_COMPLEX_FUNCTIONS(WEFT_USE_COMPLEX)           \
+#define WEFT_USE_ALL                               \
+  WEFT_PRELUDE_UNARY(WEFT_USE_WITH_FLOAT_NAME)     \
+  WEFT_PRELUDE_BINARY(WEFT_USE_WITH_FLOAT_NAME)    \
+  WEFT_PRELUDE_IRREGULAR(WEFT_USE_WITH_FLOAT_NAME) \
+  WEFT_PRELUDE_PREDICATES(WEFT_USE)                \
+  WEFT_FOR_COMPLEX_FUNCTIONS(WEFT_USE_COMPLEX)     \
   WEFT_USE(abs)
 
 WEFT_USE_ALL
