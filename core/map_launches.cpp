@@ -76,7 +76,7 @@ void MapLaunches::write_axis(std::byte* place, int axis, u32 extent) const {
 void MapLaunches::write(i64 index, MapLaunch& launch) const {
   launch.grid = {0, static_cast<u32>(plan_.block_threads), 0, plan_.dependent_launch};
   if (plan_.tiles) {
-    write_tile_launch(problem_, *plan_.tiles, plan_.block_threads, launch);
+    write_tile_launch(problem_, *plan_.tiles, launch);
   } else {
     write_piece(index, launch);
   }
@@ -109,9 +109,9 @@ void MapLaunches::write_piece(i64 index, MapLaunch& launch) const {
   header.rank = plan_.lambda_kernel == nullptr ? plan_.kernel_rank
                                                : std::min(problem_.rank, plan_.kernel_rank);
   if (plan_.cut.peels) {
-    header.peel_mask = static_cast<u16>(peeled_alignment(problem_, plan_.cut.vector) - 1);
-    header.peel_shift = static_cast<u16>(
-        std::countr_zero(static_cast<unsigned>(size_of(problem_.operands[0].dtype))));
+    header.peel_mask = peeled_alignment(problem_, plan_.cut.vector) - 1;
+    header.peel_shift =
+        std::countr_zero(static_cast<unsigned>(size_of(problem_.operands[0].dtype)));
   }
   for (int axis = 0; axis < header.rank; ++axis) {
     auto extent = static_cast<u32>(
@@ -126,8 +126,9 @@ void MapLaunches::write_piece(i64 index, MapLaunch& launch) const {
     write_axis(cursor + (place * axis_bytes(problem_.operands.size(), plan_.wide_offsets)), axis,
                extent);
   }
-  std::memcpy(launch.arguments.data(), &header, sizeof(header));
   launch.grid.blocks = ((header.slots - 1) / header.slots_per_block) + 1;
+  header.dependence = dependence_of(launch.grid.dependent, launch.grid.blocks);
+  std::memcpy(launch.arguments.data(), &header, sizeof(header));
 }
 
 }  // namespace weft::detail

@@ -93,7 +93,7 @@ bool serves(const LambdaKernel& kernel, const MapProblem& problem) {
   const auto is_strided = [&](const MapOperand& operand) {
     return plan_operand(problem, operand, {kernel.vector}, false).access == Access::strided;
   };
-  return has_dtypes(kernel, problem) &&
+  return problem.rank <= kernel.rank && has_dtypes(kernel, problem) &&
          (kernel.serves_strided ||
           std::none_of(problem.operands.begin(), problem.operands.end(), is_strided)) &&
          pieces_are_large(problem, kernel.rank);

@@ -109,9 +109,10 @@ OperandPlan plan_operand(const MapProblem& problem, const MapOperand& operand, R
 bool rows_are_fast(const MapProblem& problem, RowCut cut, std::span<const OperandPlan> operands) {
   const i64 row = problem.extents[0];
   const i64 vectors = row / cut.vector;
-  // Elements left over take a slot each. And a vector of one narrow element moves too little.
-  if (slots_in_row(problem, cut, row) > vectors + (vectors / 4) ||
-      (cut.vector == 1 && size_of(problem.operands[0].dtype) < 8)) {
+  // Elements left over take a slot each. And short rows can leave a vector too few bytes to move.
+  const bool moves_little =
+      cut.vector * size_of(problem.operands[0].dtype) < 8 && (cut.vector == 1 || row < 64);
+  if (slots_in_row(problem, cut, row) > vectors + (vectors / 4) || moves_little) {
     return false;
   }
   for (int i = 0; i < problem.operands.size(); ++i) {

@@ -73,6 +73,10 @@ gtest_discover_tests(weft_tests ${discovery} TEST_FILTER "-*Jiterator*")
 gtest_discover_tests(weft_tests ${discovery} TEST_FILTER "*Jiterator*"
                      PROPERTIES FIXTURES_REQUIRED jiterator_cases COST 100)
 
+add_executable(weft_fork_first)
+weft_add_sources(weft_fork_first SOURCES compiler/fork_first.cpp)
+add_test(NAME Processes.NothingStartsTheDriverBeforeAFork COMMAND weft_fork_first)
+
 add_library(weft_prelude_lint OBJECT)
 weft_add_sources(weft_prelude_lint SOURCES compiler/prelude_lint.cpp)
 

@@ -9,8 +9,8 @@ namespace {
 
 /// Memory is read in sectors of this size, so a shorter gap in a run costs nothing.
 constexpr i64 sector_bytes = 32;
-/// A shorter run of an output is mostly edges, and goes in narrow pieces instead.
-constexpr i64 shortest_edged_run = 64;
+/// An output's run that is fewer narrow pieces than this goes as those, and not with edges.
+constexpr i64 fewest_pieces_with_edges = 16;
 constexpr i64 widest_group = 64;
 
 i64 round_up(i64 value, i64 multiple) {
@@ -119,7 +119,7 @@ void Staging::choose_unit(const MapProblem& problem, const CopyGroup& group,
     }
   }
   const int alignment = 1 << std::countr_zero(bits);
-  if (operand.use == Use::output && run_bytes[0] < shortest_edged_run) {
+  if (operand.use == Use::output && run_bytes[0] < fewest_pieces_with_edges * alignment) {
     unit = alignment;
   }
   has_edges = alignment < unit;

@@ -4,8 +4,6 @@
 #include <cstddef>
 #include <cstring>
 
-#include "core/tiles/copy_plan.hpp"
-
 namespace weft::detail {
 namespace {
 
@@ -14,8 +12,7 @@ static_assert(offsetof(TileArguments<1>, operands) == sizeof(TileHeader));
 
 class TileWriter {
  public:
-  TileWriter(const MapProblem& problem, const TilePlan& plan, int block_threads)
-      : problem_(problem), plan_(plan), block_threads_(block_threads) {
+  TileWriter(const MapProblem& problem, const TilePlan& plan) : problem_(problem), plan_(plan) {
     for (int i = 0; i < plan.grid.size(); ++i) {
       axis_bits_[plan.grid[i]] = 1U << i;
     }
@@ -52,8 +49,11 @@ class TileWriter {
     if (group >= 0) {
       operand.low_bits = plan_.stagings[group].unit - 1;
       if (leader == index) {
-        operand.copy = copy_of(plan_.copies.groups[group], plan_.stagings[group]);
+        operand.copy =
+            copy_of(plan_.copies.groups[group], plan_.stagings[group], plan_.copy_plans[group]);
       }
+    } else if (given.use != Use::index) {
+      operand.copy.threads = 1;
     }
     return operand;
   }
@@ -90,9 +90,10 @@ class TileWriter {
     return walk;
   }
 
-  TileCopy copy_of(const CopyGroup& group, const Staging& staging) const {
+  TileCopy copy_of(const CopyGroup& group, const Staging& staging, const CopyPlan& planned) const {
     const MapOperand& leader = problem_.operands[group.leader];
-    const auto [runs, lanes] = plan_copy(leader, group, staging, plan_.extents, block_threads_);
+    const WalkPlan& runs = planned.runs;
+    const i64 lanes = planned.lanes;
     const auto strides_along = [&](int axis) {
       return TileCopy::Strides{static_cast<i32>(leader.strides[axis]),
                                static_cast<i32>(staging.strides[axis])};
@@ -103,6 +104,8 @@ class TileWriter {
     };
 
     TileCopy copy{};
+    copy.first_thread = static_cast<u32>(planned.first_thread);
+    copy.threads = static_cast<u32>(planned.threads);
     copy.walk = walk_of(runs);
     copy.walk.items *= static_cast<u32>(lanes);
     copy.lanes = Divider::by(static_cast<u32>(lanes));
@@ -125,16 +128,15 @@ class TileWriter {
 
   const MapProblem& problem_;
   const TilePlan& plan_;
-  int block_threads_;
   std::array<u32, max_rank> axis_bits_{};
 };
 
 }  // namespace
 
-void write_tile_launch(const MapProblem& problem, const TilePlan& tiles, int block_threads,
-                       MapLaunch& launch) {
-  const TileWriter writer(problem, tiles, block_threads);
-  const TileHeader header = writer.header();
+void write_tile_launch(const MapProblem& problem, const TilePlan& tiles, MapLaunch& launch) {
+  const TileWriter writer(problem, tiles);
+  TileHeader header = writer.header();
+  header.dependence = dependence_of(launch.grid.dependent, static_cast<u32>(tiles.tiles));
   std::memcpy(launch.arguments.data(), &header, sizeof(header));
   for (int i = 0; i < problem.operands.size(); ++i) {
     const TileOperand operand = writer.operand(i);

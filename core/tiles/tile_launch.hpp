@@ -4,8 +4,7 @@
 
 namespace weft::detail {
 
-/// Writes the one launch of a map that is planned in tiles.
-void write_tile_launch(const MapProblem& problem, const TilePlan& tiles, int block_threads,
-                       MapLaunch& launch);
+/// Writes the one launch of a map that is planned in tiles. The grid has its threads already.
+void write_tile_launch(const MapProblem& problem, const TilePlan& tiles, MapLaunch& launch);
 
 }  // namespace weft::detail

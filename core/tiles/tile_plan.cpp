@@ -11,6 +11,8 @@ namespace {
 /// A launch's index of a block must be below 2^31, and on HIP its threads below 2^32.
 constexpr i64 max_grid_threads = (i64{1} << 32) - 1;
 
+constexpr i64 bytes_of_scalar = sizeof(Operand::Payload);
+
 SharedOperand share_tensor(const MapProblem& problem, const TilePlan& plan, int index,
                            i64 group_start) {
   const int group = plan.copies.group_of[index];
@@ -34,8 +36,12 @@ void lay_out_shared_memory(const MapProblem& problem, TilePlan& plan) {
   }
   for (int i = 0; i < problem.operands.size(); ++i) {
     const int group = plan.copies.group_of[i];
-    plan.operands.push_back(group < 0 ? SharedOperand{problem.operands[i].strides, 0, 1}
-                                      : share_tensor(problem, plan, i, starts[group]));
+    if (group >= 0) {
+      plan.operands.push_back(share_tensor(problem, plan, i, starts[group]));
+    } else {
+      plan.operands.push_back(SharedOperand{problem.operands[i].strides, plan.shared_bytes, 1});
+      plan.shared_bytes += bytes_of_scalar;
+    }
   }
 }
 
@@ -60,7 +66,10 @@ Access TilePlan::access(const MapProblem& problem, int operand) const {
 void plan_tiles(const MapProblem& problem, const TileLimits& limits,
                 std::optional<TilePlan>& plan) {
   TilePlan& tiled = plan.emplace(problem);
-  const std::optional<TileExtents> extents = choose_tile(problem, tiled.copies, limits.max_bytes);
+  const auto others = std::count_if(problem.operands.begin(), problem.operands.end(),
+                                    [](const MapOperand& operand) { return !operand.is_tensor(); });
+  const std::optional<TileExtents> extents =
+      choose_tile(problem, tiled.copies, limits.max_bytes - (bytes_of_scalar * others));
   if (!extents) {
     plan.reset();
     return;
@@ -75,6 +84,7 @@ void plan_tiles(const MapProblem& problem, const TileLimits& limits,
     return;
   }
   lay_out_shared_memory(problem, tiled);
+  plan_copies(problem, limits, tiled);
   choose_rows(problem, limits.wave_size, limits.block_threads, tiled);
 }
 

@@ -20,6 +20,15 @@ struct WalkPlan {
   }
 };
 
+/// How threads share the copy of one group's runs. Neighbours take neighbouring pieces.
+struct CopyPlan {
+  WalkPlan runs;
+  /// The threads that share a run.
+  i64 lanes;
+  i64 first_thread = 0;
+  i64 threads = 0;
+};
+
 /// One operand as the map within a tile sees it.
 struct SharedOperand {
   /// In shared memory, but the index keeps its own.
@@ -38,6 +47,7 @@ struct TilePlan {
   i64 tiles = 1;
   /// For each of the groups.
   InlineVector<Staging, max_tile_operands> stagings;
+  InlineVector<CopyPlan, max_tile_operands> copy_plans;
   InlineVector<SharedOperand, max_tile_operands> operands;
   i64 shared_bytes = 0;
   /// Its loop is along the rows that slots are cut from.
@@ -57,6 +67,9 @@ struct TileLimits {
 
 /// For at most max_tile_operands. Leaves `plan` empty where tiles cannot serve the problem.
 void plan_tiles(const MapProblem& problem, const TileLimits& limits, std::optional<TilePlan>& plan);
+
+/// Sets `copy_plans`.
+void plan_copies(const MapProblem& problem, const TileLimits& limits, TilePlan& plan);
 
 /// Sets `rows` and `spreads_slots` to what takes fewest instructions and bank conflicts.
 void choose_rows(const MapProblem& problem, int wave_size, int block_threads, TilePlan& plan);

@@ -32,11 +32,12 @@ class TileGrower {
       // A stretch's ends cost an output more than an input, and least where the cache has them.
       weights_.push_back(problem.operands[group.leader].use == Use::output
                              ? 2
-                             : std::max(distinct / static_cast<double>(problem.count), 0.2));
+                             : std::max(distinct / static_cast<double>(problem.count), 0.05));
     }
   }
 
   std::optional<TileExtents> grow() {
+    int first_stuck = -1;
     for (int axis = best_axis(); axis >= 0; axis = best_axis()) {
       const i64 before = tile_[axis];
       // Rather the whole axis than a sliver left over, since runs then go on into the next.
@@ -44,7 +45,11 @@ class TileGrower {
       if (!(whole <= 3 * before && try_extent(axis, whole)) &&
           !(whole > 2 * before && try_extent(axis, 2 * before))) {
         stuck_ |= 1U << axis;
+        first_stuck = first_stuck < 0 ? axis : first_stuck;
       }
+    }
+    if (first_stuck >= 0) {
+      fill_up(first_stuck);
     }
     i64 elements = 1;
     for (int axis = 0; axis < problem_.rank; ++axis) {
@@ -106,6 +111,19 @@ class TileGrower {
     }
     tile_[axis] = before;
     return false;
+  }
+
+  /// A block's fixed costs are large, so what doubling left of the memory is worth using. Steps
+  /// keep runs a whole number of sectors long.
+  void fill_up(int axis) {
+    i64 narrowest = widest_access;
+    for (const CopyGroup& group : copies_.groups) {
+      const i64 stride = std::abs(problem_.operands[group.leader].strides[axis]);
+      narrowest = stride == 0 ? narrowest : std::min(narrowest, stride);
+    }
+    const i64 step = std::max({tile_[axis] / 4, 32 / narrowest, i64{tile_vector}});
+    while (tile_[axis] + step < problem_.extents[axis] && try_extent(axis, tile_[axis] + step)) {
+    }
   }
 
   /// The same number of tiles, with the last less empty, and each still aligned.

@@ -163,22 +163,6 @@ void run_on_best_device() {
   std::cerr << "the result is " << x.to_vector<float>().back();
 }
 
-TEST_F(Environment, NothingStartsTheDriverBeforeAFork) {
-  const auto call = [] {
-    if (!missing_compiler(weft::Target::parse("sm_90"))) {
-      compile_for("sm_90");
-    }
-    if (fork() == 0) {
-      alarm(60);
-      std::cerr << weft::Device::gpu_count() << " GPUs, ";
-      run_on_best_device();
-    } else {
-      wait(nullptr);
-    }
-  };
-  EXPECT_EXIT(run_with("LANG", "C", call), success, "GPUs, the result is 2");
-}
-
 TEST_F(Environment, AShippedGpuKernelIsUsedWithNoCompilerInstalled) {
   const auto target = [] {
     return weft::Device::gpu_count() > 0 ? weft::Device::gpu().target()

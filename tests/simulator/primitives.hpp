@@ -45,6 +45,7 @@ inline u32 arbitrary_word() {
 
 inline void end_loads() {}
 inline void await_earlier_kernel() {}
+inline void admit_next_kernel() {}
 
 template <int Bytes, bool NonTemporal = false>
 void load_global(u64 address, u32* words) {

@@ -2,6 +2,7 @@
 // are few, and they take layouts and dtypes as run-time branches.
 #pragma once
 
+#include <algorithm>
 #include <array>
 
 #include "weft/detail/host_dispatch.hpp"
@@ -81,8 +82,10 @@ struct LambdaShape<Function, Indexed, Named, Covers, Body, Indices<Operand...>> 
   /// One input alone does not keep enough bytes in flight.
   static constexpr int unroll =
       !is_general && Body::Parameters::size - (Indexed ? 1 : 0) <= 1 ? 2 : 1;
+  /// Each byte of arguments adds to the cost of a launch, so the rarer ranks are left to `general`.
   static constexpr int rank =
-      rank_capacity(operands, is_general, sizeof(Function) + alignof(Function));
+      std::min(rank_capacity(operands, is_general, sizeof(Function) + alignof(Function)),
+               is_general ? max_rank : 6);
   static_assert(rank >= 1,
                 "weft: the function's captures do not fit in a kernel's 4,096 bytes of arguments");
 
@@ -92,7 +95,7 @@ struct LambdaShape<Function, Indexed, Named, Covers, Body, Indices<Operand...>> 
   using PoliciesFor = List<Conditional<Operand == index, IndexOperand,
                                        RuntimeOperand<dtypes[Operand], is_general, Accesses>>...>;
   using Policies = PoliciesFor<serves_strided ? row_accesses : unstrided_accesses>;
-  using TilePolicies = PoliciesFor<tile_accesses>;
+  using TilePolicies = PoliciesFor<staged_accesses>;
 };
 
 // Without this, link order would decide whether a call in a .cu file gets GPU code.

@@ -131,21 +131,51 @@ class OperandAccess {
     }
   }
 
+  /// Fetches and converts behind one branch on the dtype, where those take two.
+  template <class T, bool Whole>
+  static WEFT_DEVICE Lanes<T, Vector> load(const Place& place) {
+    if constexpr (!branches_once) {
+      Raw raw;
+      fetch(place, raw);
+      return convert<T>(place, raw);
+    } else {
+      const u32 flags = Policy::flags(place.operand);
+      Lanes<T, Vector> values;
+      with_type<dtypes>(flags, [&](auto type) {
+        using Stored = typename decltype(type)::Type;
+        constexpr int size = sizeof(Stored);
+        Words<Vector * size> raw;
+        if (Whole && is<Access::vector>(flags)) {
+          load_elements<Memory, 1, Vector * size, vector_step<Stored>>(place.address, 0, raw.word);
+          decode<Stored>(raw.word, values);
+          return;
+        }
+        WEFT_UNROLL
+        for (int i = 0; i < (Whole ? Vector : 1); ++i) {
+          load_elements<Memory, 1, size, element_step<Stored>>(place.address + (i * place.stride),
+                                                               0, raw.word);
+          values.lane[i] = weft::cast<T>(element_at<Stored>(raw.word, 0));
+        }
+      });
+      return values;
+    }
+  }
+
   /// Converts and stores a vector, or the one element of a tail.
   template <class T, int Count>
   static WEFT_DEVICE void store(const Place& place, const Lanes<T, Count>& values) {
     const u32 flags = Policy::flags(place.operand);
-    Raw raw;
-    if constexpr (!Policy::shares_conversions) {
-      raw = encode_any<dtypes, Raw>(flags, values);
-    } else if constexpr (Count == Vector) {
-      raw = shared_encode<dtypes, Raw>(flags, values);
+    if constexpr (branches_once) {
+      with_type<dtypes>(flags, [&](auto type) {
+        using Stored = typename decltype(type)::Type;
+        Words<Count * sizeof(Stored)> raw{};
+        encode<Stored>(values, raw.word);
+        store_as<Stored, Count>(place, flags, raw.word);
+      });
+    } else if constexpr (has_one_layout) {
+      store_as<FirstType, Count>(place, flags, encoded(flags, values).word);
     } else {
-      raw = shared_encode<dtypes, Raw>(flags, repeat(values.lane[0]));
-    }
-    if constexpr (has_one_layout) {
-      store_as<FirstType, Count>(place, flags, raw.word);
-    } else {
+      const Raw raw = encoded(flags, values);
       with_layout<dtypes>(flags, [&](auto type) {
         store_as<typename decltype(type)::Type, Count>(place, flags, raw.word);
       });
@@ -157,6 +187,8 @@ class OperandAccess {
   // that is instantiated adds to the time of a first call.
   using FirstType = TypeOf<first_of(dtypes)>;
   static constexpr bool has_one_layout = laid_out_like(dtypes, first_of(dtypes)) == dtypes;
+  static constexpr bool branches_once =
+      is_same<Memory, SharedMemory> && !Policy::is_fixed && !Policy::shares_conversions;
   static constexpr bool may_be_non_temporal =
       has_non_temporal_access && is_same<Memory, GlobalMemory> && !Policy::shares_conversions;
 
@@ -172,6 +204,17 @@ class OperandAccess {
   static constexpr int vector_step = Policy::vector_step < Bytes ? Policy::vector_step : Bytes;
   template <class Stored, int Bytes = sizeof(Stored)>
   static constexpr int element_step = Policy::element_step < Bytes ? alignof(Stored) : Bytes;
+
+  template <class T, int Count>
+  static WEFT_DEVICE Raw encoded(u32 flags, const Lanes<T, Count>& values) {
+    if constexpr (!Policy::shares_conversions) {
+      return encode_any<dtypes, Raw>(flags, values);
+    } else if constexpr (Count == Vector) {
+      return shared_encode<dtypes, Raw>(flags, values);
+    } else {
+      return shared_encode<dtypes, Raw>(flags, repeat(values.lane[0]));
+    }
+  }
 
   template <class Stored>
   static WEFT_DEVICE void fetch_as(const Place& place, u32 flags, u32* words) {

@@ -5,6 +5,7 @@
 // In a peeled row, the vectors start where output 0 is aligned, and elements are left at both ends.
 #pragma once
 
+#include "weft/device/dependence.hpp"
 #include "weft/device/divider.hpp"
 #include "weft/device/dtype.hpp"
 
@@ -46,9 +47,10 @@ struct MapHeader {
   i32 rank;
   u32 row_elements;
   /// The bits of output 0's address that are zero at a vector's start. 0 if rows are not peeled.
-  u16 peel_mask;
+  u32 peel_mask;
   /// The log of the size of its elements.
-  u16 peel_shift;
+  u32 peel_shift;
+  Dependence dependence;
 };
 
 struct OperandArgument {

@@ -14,8 +14,8 @@ class MapKernel {
   using Arguments = MapArguments<typename Shape::Offset, Policies::size, Shape::rank>;
 
   static WEFT_DEVICE void run(const Arguments& arguments, const Body& body) {
-    await_earlier_kernel();
     const MapHeader& header = arguments.header;
+    honour(header.dependence);
     const u32 block_start = block_index() * header.slots_per_block;
     const u32 block_end = block_start + header.slots_per_block;
     const u32 end = block_end < header.slots ? block_end : header.slots;

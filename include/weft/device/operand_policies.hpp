@@ -99,9 +99,8 @@ struct RuntimeOperand {
 inline constexpr u32 unstrided_accesses =
     flag_of(Access::vector) | flag_of(Access::broadcast) | flag_of(Access::scalar);
 inline constexpr u32 row_accesses = unstrided_accesses | flag_of(Access::strided);
-/// In shared memory a broadcast is a stride of 0, which saves a branch.
+/// In shared memory a broadcast or a scalar is a stride of 0, which saves a branch.
 inline constexpr u32 staged_accesses = flag_of(Access::vector) | flag_of(Access::strided);
-inline constexpr u32 tile_accesses = staged_accesses | flag_of(Access::scalar);
 
 using IndexOperand = FixedOperand<DType::i64, Access::index, 8>;
 

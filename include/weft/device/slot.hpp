@@ -36,6 +36,15 @@ class SlotWork<Body, Policies, Vector, Memory, Indices<Output...>, Indices<Input
                 slot.place(outputs + Input), weft::get<Input>(raw))...);
   }
 
+  /// Both at once, for memory that is too near to be worth asking ahead.
+  template <class Slot>
+  static WEFT_DEVICE void run(const Body& body, const Slot& slot) {
+    compute(
+        body, slot,
+        AccessTo<outputs + Input>::template load<At<Input, typename Body::Parameters>, Slot::whole>(
+            slot.place(outputs + Input))...);
+  }
+
  private:
   template <class Slot, class... Values>
   static WEFT_DEVICE void compute(const Body& body, const Slot& slot, const Values&... values) {

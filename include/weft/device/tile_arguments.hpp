@@ -15,7 +15,7 @@ namespace weft::detail {
 inline constexpr int max_tile_operands = 9;
 /// Of the axes that a tile has more than one element of, and of those that have several tiles.
 inline constexpr int max_tile_rank = 6;
-inline constexpr int max_grid_rank = 8;
+inline constexpr int max_grid_rank = 7;
 /// The elements of a slot.
 inline constexpr int tile_vector = 4;
 
@@ -54,7 +54,11 @@ struct TileCopy {
     i32 shared;
   };
 
-  /// Over the runs. It has no items if another operand's copy brings this one's bytes too.
+  /// Finding its place costs a wave more than many pieces do, so only some of the block's threads
+  /// take part. None does if another operand's copy brings this one's bytes too.
+  u32 first_thread;
+  u32 threads;
+  /// Over the runs.
   Walk walk;
   /// The threads that share a run. An item's lowest digit says which of them takes it.
   Divider lanes;
@@ -95,6 +99,7 @@ struct TileHeader {
   Walk walk;
   /// A slot takes an element from each quarter of its row, and not four adjacent ones.
   u32 spreads_slots;
+  Dependence dependence;
 };
 
 template <int Operands>

@@ -8,6 +8,10 @@ namespace weft::detail {
 
 class TileMover {
  public:
+  static WEFT_DEVICE bool takes_part(const TileCopy& copy) {
+    return thread_index() - copy.first_thread < copy.threads;
+  }
+
   /// `global` and `shared` are the addresses of the tile's first element.
   WEFT_DEVICE TileMover(const TileCopy& copy, u64 global, u32 shared, u32 last_mask)
       : copy_(copy),
@@ -76,7 +80,7 @@ class TileMover {
     const Walk& walk = copy_.walk;
     const u32 extent = walk.loop_extent.in(last_mask_);
     WEFT_NO_UNROLL
-    for (u32 item = thread_index(); item < walk.items; item += block_threads()) {
+    for (u32 item = thread_index() - copy_.first_thread; item < walk.items; item += copy_.threads) {
       u32 digits = item;
       const u32 lane = copy_.lanes.split(digits);
       TileCopy::Strides offsets{0, 0};

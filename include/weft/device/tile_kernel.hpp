@@ -19,10 +19,16 @@ class TileKernel<Body, Policies, Indices<Operand...>> {
 
   static WEFT_DEVICE void run(const Arguments& arguments, const Body& body) {
     const Tile tile = find_tile(arguments);
-    await_earlier_kernel();
+    honour(arguments.header.dependence);
     WEFT_NO_UNROLL
     for (int input = outputs; input < operands; ++input) {
-      mover(arguments, tile, input).fetch();
+      if (TileMover::takes_part(arguments.operands[input].copy)) {
+        if ((arguments.operands[input].argument.flags & flag_of(Access::scalar)) != 0) {
+          share_scalar(arguments.operands[input]);
+        } else {
+          mover(arguments, tile, input).fetch();
+        }
+      }
     }
     finish_copies();
     block_barrier();
@@ -30,7 +36,9 @@ class TileKernel<Body, Policies, Indices<Operand...>> {
     block_barrier();
     WEFT_NO_UNROLL
     for (int output = 0; output < outputs; ++output) {
-      mover(arguments, tile, output).template write_back<least_alignment(output_dtypes)>();
+      if (TileMover::takes_part(arguments.operands[output].copy)) {
+        mover(arguments, tile, output).template write_back<least_alignment(output_dtypes)>();
+      }
     }
   }
 
@@ -98,11 +106,12 @@ class TileKernel<Body, Policies, Indices<Operand...>> {
     return {operand.copy, global, shared_origin(operand, global), tile.last_mask};
   }
 
-  template <bool Whole>
-  static WEFT_DEVICE void map_slot(const Body& body, const Slot<Whole>& slot) {
-    typename Work::Fetched raw;
-    Work::start(slot, raw);
-    Work::finish(body, slot, raw);
+  /// As a tensor of stride 0, a lambda's scalar needs no branch of its own in each slot.
+  static WEFT_DEVICE void share_scalar(const TileOperand& operand) {
+    const u64* payload = operand.argument.payload;
+    const u32 words[] = {static_cast<u32>(payload[0]), static_cast<u32>(payload[0] >> 32),
+                         static_cast<u32>(payload[1]), static_cast<u32>(payload[1] >> 32)};
+    store_shared<16>(shared_origin(operand, 0), words);
   }
 
   static WEFT_DEVICE void map_rows(const Arguments& arguments, const Body& body, const Tile& tile) {
@@ -127,7 +136,7 @@ class TileKernel<Body, Policies, Indices<Operand...>> {
       slot.advance(column * slot_spacing);
       WEFT_NO_UNROLL
       for (; column < vectors; column += walk.loop_step) {
-        map_slot(body, slot);
+        Work::run(body, slot);
         slot.advance(walk.loop_step * slot_spacing);
       }
       // The columns after the vectors are the elements left over.
@@ -137,7 +146,7 @@ class TileKernel<Body, Policies, Indices<Operand...>> {
         single.advance(element - (column * slot_spacing));
         WEFT_NO_UNROLL
         for (; element < row_elements; element += walk.loop_step) {
-          map_slot(body, single);
+          Work::run(body, single);
           single.advance(walk.loop_step);
         }
       }
