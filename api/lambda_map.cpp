@@ -47,6 +47,20 @@ MapCode lambda_code(const Device& device, const Lambda& lambda, const void* func
   return {device.is_gpu() ? nullptr : &lambda.host, function};
 }
 
+/// Loads the plan's kernel. With a handle to it, a launch spares the runtime's search for it.
+MapCode loaded_code(const Device& device, const Lambda& lambda, const void* function,
+                    const MapPlan& plan) {
+  MapCode code = lambda_code(device, lambda, function);
+  if (device.is_gpu()) {
+    void* handle = nullptr;
+    GpuRuntime::of(device).launch(device.index(), nullptr, GpuRuntime::kernel_of(plan, code),
+                                  Grid{}, &handle);
+    // Only the launcher knows whether its kernel may be started early.
+    code.kernel = plan.dependent_launch ? nullptr : handle;
+  }
+  return code;
+}
+
 /// What a prepared lambda's code points into. It is a base, so that it is made first.
 struct KeptLambda {
   Lambda lambda;
@@ -57,21 +71,19 @@ struct KeptLambda {
 class PreparedLambda final : private KeptLambda, public PreparedMap {
  public:
   PreparedLambda(KeptLambda kept, const Device& device, const MapProblem& problem,
-                 const MapSetting& setting)
+                 const MapSetting& setting, const MapPlan& first)
       : KeptLambda(std::move(kept)),
-        PreparedMap(call_name(lambda), device, problem, plan_lambda_map(problem, setting, lambda),
-                    lambda_code(device, lambda, function.get())),
-        setting_(setting) {
-    if (device.is_gpu()) {
-      GpuRuntime::of(device).launch(device.index(), nullptr, GpuRuntime::kernel_of(plan(), code()),
-                                    Grid{}, nullptr);
-    }
-  }
+        PreparedMap(call_name(lambda), device, problem, first,
+                    loaded_code(device, lambda, function.get(), first)),
+        setting_(setting) {}
 
   void run_on(const Stream* stream, const Outputs& outputs, const Inputs& inputs) const override {
     const MapProblem given = lambda_problem(outputs, inputs, lambda, {}, &device());
     if (stream != nullptr) {
-      run_map(name(), *stream, given, plan_lambda_map(given, setting_, lambda), code());
+      const MapPlan planned = plan_lambda_map(given, setting_, lambda);
+      const bool is_loaded = planned.lambda_kernel == plan().lambda_kernel;
+      run_map(name(), *stream, given, planned,
+              is_loaded ? code() : lambda_code(device(), lambda, function.get()));
     }
   }
 
@@ -98,9 +110,10 @@ Launch prepare_lambda(const Device& device, const Outputs& outputs, const Inputs
   check_runs_on(device, lambda);
   const MapProblem problem = lambda_problem(outputs, inputs, lambda, options, &device);
   check_pointers(call, device, problem);
+  const MapSetting setting(call, device.target(), options);
   return Launch(std::make_shared<const PreparedLambda>(KeptLambda{lambda, std::move(function)},
-                                                       device, problem,
-                                                       MapSetting(call, device.target(), options)));
+                                                       device, problem, setting,
+                                                       plan_lambda_map(problem, setting, lambda)));
 }
 
 Plan plan_lambda(const Target& target, const Outputs& outputs, const Inputs& inputs,

@@ -17,7 +17,7 @@ class GpuRuntime : public Runtime {
   static GpuRuntime& of(const Device& gpu) { return static_cast<GpuRuntime&>(Runtime::of(gpu)); }
 
   static GpuKernel kernel_of(const MapPlan& plan, MapCode code) {
-    return {code.kernel, plan.lambda_kernel == nullptr ? nullptr : plan.lambda_kernel->launch};
+    return {code.kernel, code.kernel != nullptr ? nullptr : plan.lambda_kernel->launch};
   }
 
   void run_map(int device, void* stream, const MapProblem& problem, const MapPlan& plan,

@@ -12,7 +12,8 @@ namespace weft::detail {
 
 /// The code that a map runs.
 struct MapCode {
-  /// What `Runtime::load` gave. For a lambda, its HostKernel on the CPU and null on a GPU.
+  /// What `Runtime::load` gave. For a lambda, its HostKernel on the CPU, and on a GPU null or its
+  /// launcher's handle.
   const void* kernel;
   /// A lambda's object, else null.
   const void* function;

@@ -21,12 +21,12 @@ struct Generation {
 constexpr Tuning hopper{.block_threads = 128,
                         .thread_bytes = 32,
                         .vector_bytes = 32,
-                        .tile_threads = 128,
+                        .tile_threads = 256,
                         .tile_bytes = 37 << 10};
 constexpr Tuning blackwell{.block_threads = 128,
                            .thread_bytes = 64,
                            .vector_bytes = 32,
-                           .tile_threads = 128,
+                           .tile_threads = 256,
                            .tile_bytes = 37 << 10};
 
 constexpr std::array generations = {

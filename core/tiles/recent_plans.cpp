@@ -22,7 +22,7 @@ void make_key(const MapProblem& problem, const TileLimits& limits, PlanKey& key)
     add(operand.dtype, operand.use, copies.group_of[i]);
     if (operand.is_tensor()) {
       const MapOperand& leader = problem.operands[copies.groups[copies.group_of[i]].leader];
-      add(operand.address() % widest_access, operand.address() - leader.address());
+      add(operand.address() % sector_bytes, operand.address() - leader.address());
     }
     for (int axis = 0; axis < problem.rank; ++axis) {
       add(operand.strides[axis]);

@@ -7,10 +7,8 @@
 namespace weft::detail {
 namespace {
 
-/// Memory is read in sectors of this size, so a shorter gap in a run costs nothing.
-constexpr i64 sector_bytes = 32;
 /// An output's run that is fewer narrow pieces than this goes as those, and not with edges.
-constexpr i64 fewest_pieces_with_edges = 16;
+constexpr i64 fewest_pieces_with_edges = 64;
 constexpr i64 widest_group = 64;
 
 i64 round_up(i64 value, i64 multiple) {
@@ -30,13 +28,15 @@ AxisList axes_by_stride(const MapProblem& problem, const MapOperand& operand) {
   return axes;
 }
 
+bool have_same_strides(const MapProblem& problem, const MapOperand& a, const MapOperand& b) {
+  return std::equal(a.strides.begin(), a.strides.begin() + problem.rank, b.strides.begin());
+}
+
 bool try_to_join(const MapProblem& problem, CopyGroup& group, const MapOperand& operand) {
   const MapOperand& leader = problem.operands[group.leader];
   // A placeholder's address says nothing of its neighbours.
   if (!operand.has_memory || !leader.has_memory || operand.use != leader.use ||
-      operand.dtype != leader.dtype ||
-      !std::equal(leader.strides.begin(), leader.strides.begin() + problem.rank,
-                  operand.strides.begin())) {
+      operand.dtype != leader.dtype || !have_same_strides(problem, leader, operand)) {
     return false;
   }
   const auto low = static_cast<i64>(operand.address() - leader.address());
@@ -53,6 +53,14 @@ bool try_to_join(const MapProblem& problem, CopyGroup& group, const MapOperand& 
     group.high = std::max(group.high, high);
   }
   return joins;
+}
+
+/// Whether each byte of the one is at the same position, and as well aligned, in the other.
+bool are_twins(const MapProblem& problem, const CopyGroup& a, const CopyGroup& b) {
+  const MapOperand& first = problem.operands[a.leader];
+  const MapOperand& second = problem.operands[b.leader];
+  return a.low == b.low && a.high == b.high && have_same_strides(problem, first, second) &&
+         (first.address() - second.address()) % widest_access == 0;
 }
 
 }  // namespace
@@ -145,8 +153,41 @@ void Staging::place_runs(const MapProblem& problem, const CopyGroup& group,
     strides[axis] = pitch;
     reach += pitch * (tile[axis] - 1);
   }
+  low_bits = unit - 1;
   origin = round_up(-run_start[0], widest_access);
   bytes = round_up(origin + run_start[0] + reach + unit - 1, widest_access);
+}
+
+Stagings::Stagings(const MapProblem& problem, const CopyGroups& copies, const TileExtents& tile) {
+  for (const CopyGroup& group : copies.groups) {
+    of_group.push_back(problem, group, tile);
+  }
+  const auto is_output = [&](int group) {
+    return problem.operands[copies.groups[group].leader].use == Use::output;
+  };
+  u32 overwritten = 0;
+  // The inputs come last, and are placed first.
+  for (int group = of_group.size() - 1; group >= 0; --group) {
+    Staging& staging = of_group[group];
+    const auto can_overwrite = [&](int other) {
+      return is_output(group) && !is_output(other) && (overwritten >> other & 1) == 0 &&
+             staging.run_axes == of_group[other].run_axes &&
+             are_twins(problem, copies.groups[group], copies.groups[other]);
+    };
+    int twin = group + 1;
+    while (twin < of_group.size() && !can_overwrite(twin)) {
+      ++twin;
+    }
+    if (twin < of_group.size()) {
+      overwritten |= 1U << twin;
+      staging.strides = of_group[twin].strides;
+      staging.origin = of_group[twin].origin;
+      staging.low_bits = of_group[twin].low_bits;
+    } else {
+      staging.origin += bytes;
+      bytes += staging.bytes;
+    }
+  }
 }
 
 }  // namespace weft::detail

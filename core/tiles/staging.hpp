@@ -8,6 +8,9 @@
 
 namespace weft::detail {
 
+/// Memory moves whole sectors, so a shorter gap in a run costs nothing.
+inline constexpr i64 sector_bytes = 32;
+
 using AxisList = InlineVector<int, max_rank>;
 /// A tile's extent along each of the problem's axes.
 using TileExtents = std::array<i64, max_rank>;
@@ -45,15 +48,25 @@ struct Staging {
   int unit = widest_access;
   bool has_edges = false;
 
-  /// In shared memory. The origin counts from the group's own bytes, and lacks its low bits.
+  /// In shared memory. The origin lacks the `low_bits` of its global address.
   Strides strides{};
   i64 origin = 0;
+  int low_bits = 0;
   i64 bytes = 0;
 
  private:
   void find_run(const MapProblem& problem, const CopyGroup& group, const TileExtents& tile);
   void choose_unit(const MapProblem& problem, const CopyGroup& group, const TileExtents& tile);
   void place_runs(const MapProblem& problem, const CopyGroup& group, const TileExtents& tile);
+};
+
+/// All the groups' parts, side by side. An output takes the place of an input that is laid out like
+/// it, since a slot is read before it is written.
+struct Stagings {
+  Stagings(const MapProblem& problem, const CopyGroups& copies, const TileExtents& tile);
+
+  InlineVector<Staging, max_tile_operands> of_group;
+  i64 bytes = 0;
 };
 
 inline i64 tiles_along(const MapProblem& problem, const TileExtents& tile, int axis) {

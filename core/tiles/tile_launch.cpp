@@ -47,7 +47,7 @@ class TileWriter {
           axis == plan_.rows.loop_axis ? 0 : static_cast<i32>(shared.strides[axis]);
     });
     if (group >= 0) {
-      operand.low_bits = plan_.stagings[group].unit - 1;
+      operand.low_bits = plan_.stagings[group].low_bits;
       if (leader == index) {
         operand.copy =
             copy_of(plan_.copies.groups[group], plan_.stagings[group], plan_.copy_plans[group]);

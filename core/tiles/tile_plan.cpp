@@ -13,14 +13,13 @@ constexpr i64 max_grid_threads = (i64{1} << 32) - 1;
 
 constexpr i64 bytes_of_scalar = sizeof(Operand::Payload);
 
-SharedOperand share_tensor(const MapProblem& problem, const TilePlan& plan, int index,
-                           i64 group_start) {
+SharedOperand share_tensor(const MapProblem& problem, const TilePlan& plan, int index) {
   const int group = plan.copies.group_of[index];
   const MapOperand& leader = problem.operands[plan.copies.groups[group].leader];
   const Staging& staging = plan.stagings[group];
-  const i64 origin = group_start + staging.origin +
-                     static_cast<i64>(problem.operands[index].address() - leader.address());
-  const u64 low_bits = staging.unit - 1;
+  const i64 origin =
+      staging.origin + static_cast<i64>(problem.operands[index].address() - leader.address());
+  const u64 low_bits = staging.low_bits;
   u64 bits = (origin + (leader.address() & low_bits)) | widest_access;
   for (const int axis : plan.grid) {
     bits |= (leader.strides[axis] * plan.extents[axis]) & low_bits;
@@ -29,15 +28,13 @@ SharedOperand share_tensor(const MapProblem& problem, const TilePlan& plan, int 
 }
 
 void lay_out_shared_memory(const MapProblem& problem, TilePlan& plan) {
-  std::array<i64, max_tile_operands> starts{};
-  for (const CopyGroup& group : plan.copies.groups) {
-    starts[plan.stagings.size()] = plan.shared_bytes;
-    plan.shared_bytes += plan.stagings.push_back(problem, group, plan.extents).bytes;
-  }
+  const Stagings stagings(problem, plan.copies, plan.extents);
+  plan.stagings = stagings.of_group;
+  plan.shared_bytes = stagings.bytes;
   for (int i = 0; i < problem.operands.size(); ++i) {
     const int group = plan.copies.group_of[i];
     if (group >= 0) {
-      plan.operands.push_back(share_tensor(problem, plan, i, starts[group]));
+      plan.operands.push_back(share_tensor(problem, plan, i));
     } else {
       plan.operands.push_back(SharedOperand{problem.operands[i].strides, plan.shared_bytes, 1});
       plan.shared_bytes += bytes_of_scalar;

@@ -18,6 +18,27 @@ int first_cut_axis(const MapProblem& problem, const CopyGroup& group, const Tile
   return found == group.axes.end() ? -1 : *found;
 }
 
+/// What it costs to end one stretch of memory and start another, against an input's. Measured on an
+/// H100, it is most where two tiles each write a part of one sector.
+double cost_of_a_stretch(const MapProblem& problem, const CopyGroup& group) {
+  const MapOperand& leader = problem.operands[group.leader];
+  if (leader.use == Use::output) {
+    // Shorter strides will lie within a run.
+    constexpr i64 usual_run_bytes = 256;
+    i64 bits = static_cast<i64>(leader.address()) + leader.range.lowest + group.low;
+    for (const int axis : group.axes) {
+      bits |= std::abs(leader.strides[axis]) > usual_run_bytes ? leader.strides[axis] : 0;
+    }
+    return bits % sector_bytes == 0 ? 2 : 8;
+  }
+  // A broadcast input comes from the cache.
+  double distinct = 1;
+  for (const int axis : group.axes) {
+    distinct *= static_cast<double>(problem.extents[axis]);
+  }
+  return std::max(distinct / static_cast<double>(problem.count), 0.05);
+}
+
 /// Grows a tile from one element, always along the axis that gains most.
 class TileGrower {
  public:
@@ -25,19 +46,11 @@ class TileGrower {
       : problem_(problem), copies_(copies), max_bytes_(max_bytes) {
     tile_.fill(1);
     for (const CopyGroup& group : copies.groups) {
-      double distinct = 1;
-      for (const int axis : group.axes) {
-        distinct *= static_cast<double>(problem.extents[axis]);
-      }
-      // A stretch's ends cost an output more than an input, and least where the cache has them.
-      weights_.push_back(problem.operands[group.leader].use == Use::output
-                             ? 2
-                             : std::max(distinct / static_cast<double>(problem.count), 0.05));
+      weights_.push_back(cost_of_a_stretch(problem, group));
     }
   }
 
   std::optional<TileExtents> grow() {
-    int first_stuck = -1;
     for (int axis = best_axis(); axis >= 0; axis = best_axis()) {
       const i64 before = tile_[axis];
       // Rather the whole axis than a sliver left over, since runs then go on into the next.
@@ -45,11 +58,7 @@ class TileGrower {
       if (!(whole <= 3 * before && try_extent(axis, whole)) &&
           !(whole > 2 * before && try_extent(axis, 2 * before))) {
         stuck_ |= 1U << axis;
-        first_stuck = first_stuck < 0 ? axis : first_stuck;
       }
-    }
-    if (first_stuck >= 0) {
-      fill_up(first_stuck);
     }
     i64 elements = 1;
     for (int axis = 0; axis < problem_.rank; ++axis) {
@@ -94,36 +103,15 @@ class TileGrower {
            std::all_of(problem_.operands.begin(), problem_.operands.end(), is_in_reach);
   }
 
-  bool fits_shared_memory() const {
-    i64 bytes = 0;
-    for (const CopyGroup& group : copies_.groups) {
-      bytes += Staging(problem_, group, tile_).bytes;
-    }
-    return bytes <= max_bytes_;
-  }
-
   bool try_extent(int axis, i64 extent) {
     const i64 before = std::exchange(tile_[axis], extent);
     const bool is_allowed = is_within_limits();
     hit_a_limit_ = hit_a_limit_ || !is_allowed;
-    if (is_allowed && fits_shared_memory()) {
+    if (is_allowed && Stagings(problem_, copies_, tile_).bytes <= max_bytes_) {
       return true;
     }
     tile_[axis] = before;
     return false;
-  }
-
-  /// A block's fixed costs are large, so what doubling left of the memory is worth using. Steps
-  /// keep runs a whole number of sectors long.
-  void fill_up(int axis) {
-    i64 narrowest = widest_access;
-    for (const CopyGroup& group : copies_.groups) {
-      const i64 stride = std::abs(problem_.operands[group.leader].strides[axis]);
-      narrowest = stride == 0 ? narrowest : std::min(narrowest, stride);
-    }
-    const i64 step = std::max({tile_[axis] / 4, 32 / narrowest, i64{tile_vector}});
-    while (tile_[axis] + step < problem_.extents[axis] && try_extent(axis, tile_[axis] + step)) {
-    }
   }
 
   /// The same number of tiles, with the last less empty, and each still aligned.

@@ -150,6 +150,24 @@ TEST_P(Tiles, TheIndexIsRowMajorAndScalarsAreTaken) {
   }
 }
 
+TEST_P(Tiles, AnOutputLaidOutLikeAnInputOrInPlace) {
+  for (const Form& form : combine_forms()) {
+    Random random(12);
+    for (int trial = 0; trial < 24; ++trial) {
+      const Dims shape = random_shape(random, 4000);
+      const Layout layout = random_layout(random, shape, bf16, false);
+      Arena arena(device());
+      const std::vector<View> x = {
+          arena.small_values(bf16, layout),
+          arena.small_values(bf16, random_layout(random, shape, bf16, true))};
+      const View y = trial % 2 == 0 ? x[0] : arena.allocate(bf16, layout);
+      run(form, out(y), in(x), random_tiles(random, 6 * y.size()));
+      arena.expect(y, x, combined);
+      ASSERT_TRUE(arena.matches()) << form.name << ", trial " << trial;
+    }
+  }
+}
+
 /// Two of each `period` elements, in either order, in place or not.
 TEST_P(Tiles, InterleavedOperandsLeaveTheElementsBetweenThemAlone) {
   for (const Form& form : butterfly_forms()) {

@@ -45,8 +45,9 @@ TEST(PlanningLayouts, PeelingKeepsOperandsThatAreInStepVectorised) {
 
 TEST(PlanningLayouts, ALargeTransposeIsTiledAndASmallOneIsNot) {
   const View large = of(f32, {8192, 8192});
-  EXPECT_TRUE(both_say(large, large, large.permute({1, 0}),
-                       {"output 0: f32, tiled, 16 bytes", "input 1: f32, tiled, 16 bytes"}));
+  EXPECT_TRUE(both_say(
+      large, large, large.permute({1, 0}),
+      {"tiles of [64, 64]", "output 0: f32, tiled, 16 bytes", "input 1: f32, tiled, 16 bytes"}));
   const View small = of(f32, {64, 64});
   EXPECT_TRUE(both_say(small, small, small.permute({1, 0}), {"input 1: f32, strided"}));
 }
@@ -54,7 +55,7 @@ TEST(PlanningLayouts, ALargeTransposeIsTiledAndASmallOneIsNot) {
 TEST(PlanningLayouts, ShortRowsJoinIntoLongRuns) {
   const View pixels = of(f32, {1 << 22, 3});
   EXPECT_TRUE(both_say(pixels, pixels, of(f32, {3}),
-                       {"output 0: f32, tiled, 16 bytes an access, in runs of 12288 bytes"}));
+                       {"output 0: f32, tiled, 16 bytes an access, in runs of 24576 bytes"}));
 }
 
 TEST(PlanningLayouts, InterleavedViewsShareOneCopy) {

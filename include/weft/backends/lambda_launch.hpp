@@ -42,6 +42,18 @@ struct DependentLaunchCheck {
   }
 };
 
+inline cudaError_t load_kernel(const void* kernel, [[maybe_unused]] void*& handle) {
+  cudaFuncAttributes attributes;
+  cudaError_t status = cudaFuncGetAttributes(&attributes, kernel);
+#if CUDART_VERSION >= 12010
+  cudaKernel_t found = nullptr;
+  if (status == cudaSuccess && (status = cudaGetKernel(&found, kernel)) == cudaSuccess) {
+    handle = found;
+  }
+#endif
+  return status;
+}
+
 inline cudaError_t launch_dependent(const void* kernel, Grid grid, cudaStream_t stream,
                                     void** parameters) {
   cudaLaunchAttribute attribute{};
@@ -61,8 +73,7 @@ const char* launch_with_user_runtime(void (*kernel)(Parameters...), Grid grid, v
   auto* const native = static_cast<cudaStream_t>(stream);
   cudaError_t status = cudaSuccess;
   if (grid.blocks == 0) {
-    cudaFuncAttributes attributes;
-    status = cudaFuncGetAttributes(&attributes, address);
+    status = load_kernel(address, parameters[0]);
   } else if (grid.dependent && check.passes(address)) {
     status = launch_dependent(address, grid, native, parameters);
   } else {

@@ -51,7 +51,8 @@ struct Grid {
 };
 
 /// Launches through the user's own copy of the vendor's runtime, the only one that knows the
-/// kernel. With no blocks, it only loads the kernel. Returns null, or the text of an error.
+/// kernel. Returns null, or the text of an error. With no blocks it only loads the kernel, and may
+/// set `parameters[0]` to a handle that serves like one from `Runtime::load`.
 using GpuLauncher = const char* (*)(Grid grid, void* stream, void** parameters);
 
 /// A tile kernel has only `is_general`, `dtypes` and `launch`.
