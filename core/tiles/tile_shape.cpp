@@ -29,7 +29,7 @@ double cost_of_a_stretch(const MapProblem& problem, const CopyGroup& group) {
     for (const int axis : group.axes) {
       bits |= std::abs(leader.strides[axis]) > usual_run_bytes ? leader.strides[axis] : 0;
     }
-    return bits % sector_bytes == 0 ? 2 : 8;
+    return bits % sector_bytes == 0 ? 1 : 6;
   }
   // A broadcast input comes from the cache.
   double distinct = 1;
@@ -86,8 +86,13 @@ class TileGrower {
         }
       }
     }
-    const auto* best = std::max_element(gains.begin(), gains.begin() + problem_.rank);
-    return *best > 0 ? static_cast<int>(best - gains.begin()) : -1;
+    int best = 0;
+    for (int axis = 1; axis < problem_.rank; ++axis) {
+      // Of equal gains, the squarer tile is taken.
+      best =
+          std::pair(gains[axis], -tile_[axis]) > std::pair(gains[best], -tile_[best]) ? axis : best;
+    }
+    return gains[best] > 0 ? best : -1;
   }
 
   bool is_within_limits() const {

@@ -13,7 +13,9 @@ import tempfile
 from pathlib import Path
 
 SKIPPED = 77
-WORKLOADS = 14
+WORKLOADS = 21
+# No input of this workload is aligned to 16 bytes.
+LOADS_EIGHT_BYTES = "stencil_f32"
 
 
 def skip(reason):
@@ -39,7 +41,7 @@ def nvidia_faults(path, _target):
     resources = sections(run("cuobjdump", "-res-usage", path), r"^ Function (\S+):")
     for name, code in sections(run("cuobjdump", "-sass", path), r"Function : (\S+)").items():
         checks = {
-            "no 16-byte load": re.search(r"LDG\.E\.128", code),
+            "no 16-byte load": re.search(r"LDG(STS)?\.E[.A-Z]*\.128", code),
             "no 16-byte store": re.search(r"STG\.E\.128", code),
             "scratch memory": "STACK:0 " in resources[name],
         }
@@ -48,17 +50,18 @@ def nvidia_faults(path, _target):
 
 def amd_faults(path, target):
     wave_size = 64 if target.startswith("gfx9") else 32
-    hinted = target == "gfx942"
     codes = sections(run("llvm-objdump", "-d", path), r"^[0-9a-f]+ <(\S+)>:")
     for notes in run("llvm-readobj", "--notes", path).split(".args:")[1:]:
         name = re.search(r"\.symbol: +(\S+)\.kd", notes)[1]
         code = codes[name]
+        # Tiles, which are the kernels with a barrier, take no hint.
+        hinted = target == "gfx942" and "s_barrier" not in code
         checks = {
             "no 16-byte load": re.search(r"global_load_(dwordx4|b128)", code),
             "no 16-byte store": re.search(r"global_store_(dwordx4|b128)", code),
             "scratch memory": re.search(r"\.private_segment_fixed_size: +0\b", notes),
             "the wrong wave size": re.search(rf"\.wavefront_size: +{wave_size}\b", notes),
-            "the wrong cache hint": bool(re.search(r"global_load_dwordx4.* nt\b", code)) == hinted,
+            "the wrong cache hint": bool(re.search(r"global_store_dwordx4.* nt\b", code)) == hinted,
         }
         yield name, [fault for fault, passed in checks.items() if not passed]
 
@@ -93,9 +96,11 @@ def main():
             files = lambda_kernels(target, inputs, folder)
         for path in files:
             for name, faults in faults_of(path, target):
-                # A lambda's general kernel, whose offsets are 64-bit, serves no benchmark.
-                if re.search(r"MapShapeILi\d+ELi\d+ELi\d+ELb0EyE", name):
+                # A lambda's general kernels, which share their conversions, serve no benchmark.
+                if re.search(r"RuntimeOperandILj\d+ELb1E", name):
                     continue
+                if path.name == LOADS_EIGHT_BYTES:
+                    faults = [fault for fault in faults if fault != "no 16-byte load"]
                 checked += 1
                 failed += bool(faults)
                 if faults:
