@@ -108,11 +108,11 @@ OperandPlan plan_operand(const MapProblem& problem, const MapOperand& operand, R
 
 bool rows_are_fast(const MapProblem& problem, RowCut cut, std::span<const OperandPlan> operands) {
   const i64 row = problem.extents[0];
-  const i64 vectors = row / cut.vector;
-  // Elements left over take a slot each. And short rows can leave a vector too few bytes to move.
-  const bool moves_little =
-      cut.vector * size_of(problem.operands[0].dtype) < 8 && (cut.vector == 1 || row < 64);
-  if (slots_in_row(problem, cut, row) > vectors + (vectors / 4) || moves_little) {
+  const int output_size = size_of(problem.operands[0].dtype);
+  // Each element left over takes a slot, which is too many at one for every 64 bytes.
+  const i64 left_over = slots_in_row(problem, cut, row) - (row / cut.vector);
+  const bool moves_little = cut.vector * output_size < 8 && (cut.vector == 1 || row < 64);
+  if (left_over * 64 > row * output_size || moves_little) {
     return false;
   }
   for (int i = 0; i < problem.operands.size(); ++i) {

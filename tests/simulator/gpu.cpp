@@ -34,6 +34,9 @@ std::vector<std::string> options(const CompileRequest& /*request*/) {
           "-fsanitize=address,undefined",
           "-fno-sanitize-recover=all",
           "-Wl,-Bsymbolic",
+          "-D__host__=",
+          "-D__device__=",
+          "-D__forceinline__=inline",
           text_of("-D{}=weft_thread", weft::detail::kernel_symbol),
           "-include",
           WEFT_SIMULATOR_PRIMITIVES};
