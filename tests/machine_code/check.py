@@ -14,8 +14,9 @@ from pathlib import Path
 
 SKIPPED = 77
 WORKLOADS = 21
-# No input of this workload is aligned to 16 bytes.
-LOADS_EIGHT_BYTES = "stencil_f32"
+# No input of the stencil is aligned to 16 bytes. And where rows of bytes widen, the vector that
+# fills one store is less than one load; the benchmark runs that lambda in tiles.
+LOADS_LESS = r"^stencil_f32 |lambda_map.*normalise"
 
 
 def skip(reason):
@@ -99,7 +100,7 @@ def main():
                 # A lambda's general kernels, which share their conversions, serve no benchmark.
                 if re.search(r"RuntimeOperandILj\d+ELb1E", name):
                     continue
-                if path.name == LOADS_EIGHT_BYTES:
+                if re.search(LOADS_LESS, f"{path.name} {name}"):
                     faults = [fault for fault in faults if fault != "no 16-byte load"]
                 checked += 1
                 failed += bool(faults)
