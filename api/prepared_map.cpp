@@ -6,6 +6,7 @@
 
 namespace weft::detail {
 
+// NOLINTBEGIN(modernize-pass-by-value): moving these would copy them too.
 PreparedMap::PreparedMap(std::string_view name, const Device& device, const MapProblem& problem,
                          const MapPlan& plan, MapCode code)
     : Prepared(name, device), problem_(problem), plan_(plan), code_(code), launch_() {
@@ -17,6 +18,7 @@ PreparedMap::PreparedMap(std::string_view name, const Device& device, const MapP
     }
   }
 }
+// NOLINTEND(modernize-pass-by-value)
 
 void PreparedMap::run(const Stream& stream) const {
   if (is_written_) {

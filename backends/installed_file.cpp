@@ -44,7 +44,7 @@ std::optional<std::string> find_in(const std::string& name, const std::vector<st
                                    int permission) {
   const bool has_folder = name.find('/') != std::string::npos;
   for (const std::string& folder : has_folder ? std::vector<std::string>{""} : folders) {
-    const std::filesystem::path path = std::filesystem::path(folder) / name;
+    std::string path = std::filesystem::path(folder) / name;
     std::error_code missing;
     if (std::filesystem::is_regular_file(path, missing) && access(path.c_str(), permission) == 0) {
       return path;
@@ -58,8 +58,10 @@ std::optional<std::string> find_in(const std::string& name, const std::vector<st
 std::optional<std::string> find_library(std::span<const std::string> names) {
   const std::vector<std::string> folders = loader_folders();
   for (const std::string& name : names) {
-    std::optional<std::string> path = loaded_library(name);
-    if (path || (path = find_in(name, folders, R_OK))) {
+    if (std::optional<std::string> path = loaded_library(name)) {
+      return path;
+    }
+    if (std::optional<std::string> path = find_in(name, folders, R_OK)) {
       return path;
     }
   }

@@ -16,7 +16,7 @@ constexpr const char* usage = R"(usage: weft_first_call contiguous|strided|trans
 )";
 
 void run(std::span<char*> arguments) {
-  constexpr int side = 1024;
+  constexpr std::size_t side = 1024;
   const weft::Stream stream(weft::Device::best());
   const auto a =
       weft::Tensor::from(stream.device(), std::vector<float>(side * side, 2), {side, side});

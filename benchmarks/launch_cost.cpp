@@ -22,6 +22,7 @@ constexpr int calls_in_batch = 500;
 constexpr int batches = 41;
 
 __global__ void bare_add(float* sum, const float* a, const float* b, unsigned count) {
+  // NOLINTNEXTLINE(readability-static-accessed-through-instance): HIP declares them so.
   const unsigned i = (blockIdx.x * blockDim.x) + threadIdx.x;
   if (i < count) {
     sum[i] = a[i] + b[i];
@@ -36,7 +37,6 @@ struct Contender {
   std::string name;
   /// Makes `calls_in_batch` calls.
   std::function<void()> batch;
-  std::vector<double> times = {};
 };
 
 template <class Call>
@@ -49,22 +49,24 @@ std::function<void()> repeated(Call call) {
 }
 
 /// They take turns, so drift slows all alike. Each is shown as a multiple of the first.
-void race(const weft::Stream& stream, std::vector<Contender> contenders) {
+void race(const weft::Stream& stream, const std::vector<Contender>& contenders) {
+  std::vector<std::vector<double>> times(contenders.size());
   for (int batch = 0; batch < batches; ++batch) {
-    for (Contender& contender : contenders) {
+    for (std::size_t i = 0; i < contenders.size(); ++i) {
       const auto start = std::chrono::steady_clock::now();
-      contender.batch();
+      contenders[i].batch();
       stream.wait();
       const std::chrono::duration<double, std::micro> time =
           std::chrono::steady_clock::now() - start;
-      contender.times.push_back(time.count() / calls_in_batch);
+      times[i].push_back(time.count() / calls_in_batch);
     }
   }
-  for (Contender& contender : contenders) {
-    std::sort(contender.times.begin(), contender.times.end());
-    const double median = contender.times[batches / 2];
-    std::cout << std::left << std::setw(40) << contender.name << std::fixed << std::setprecision(2)
-              << median << " us  " << median / contenders[0].times[batches / 2] << "x\n";
+  for (std::size_t i = 0; i < contenders.size(); ++i) {
+    std::sort(times[i].begin(), times[i].end());
+    const double median = times[i][batches / 2];
+    std::cout << std::left << std::setw(40) << contenders[i].name << std::fixed
+              << std::setprecision(2) << median << " us  " << median / times[0][batches / 2]
+              << "x\n";
   }
 }
 

@@ -26,6 +26,7 @@ void parallel_memcpy(std::byte* to, const std::byte* from, std::int64_t bytes) {
 
 }  // namespace
 
+// NOLINTBEGIN(modernize-pass-by-value): moving a view would copy it too.
 CopyRace::CopyRace(const weft::Stream& stream, Buffers& buffers, std::int64_t bytes_moved)
     : stream_(stream),
       // Untouched or constant memory can be faster to copy than real data.
@@ -34,6 +35,7 @@ CopyRace::CopyRace(const weft::Stream& stream, Buffers& buffers, std::int64_t by
 
 CopyRace::CopyRace(weft::Stream stream, const weft::View& to, const weft::View& from)
     : stream_(std::move(stream)), from_(from), to_(to) {}
+// NOLINTEND(modernize-pass-by-value)
 
 void CopyRace::copy() const {
   const std::int64_t bytes = from_.size() * weft::size_of(from_.dtype());

@@ -39,7 +39,8 @@ Dims random_shape(Dice& dice, int rank, double elements, bool has_short_rows) {
   std::ranges::generate(shares, [&] { return dice.between(2, 10); });
   const bool is_round = dice.one_in(4);
   for (int axis = rank - 1; axis >= 0; --axis) {
-    const double share = shares[axis] / std::accumulate(&shares[0], &shares[axis] + 1, 0.0);
+    const double share =
+        shares[axis] / std::accumulate(shares.begin(), shares.begin() + axis + 1, 0.0);
     std::int64_t extent =
         std::max<std::int64_t>(std::llround(std::ceil(std::pow(elements, share))), 2);
     extent = is_round ? (extent + 7) / 8 * 8 : extent;

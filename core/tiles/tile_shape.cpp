@@ -55,8 +55,9 @@ class TileGrower {
       const i64 before = tile_[axis];
       // Rather the whole axis than a sliver left over, since runs then go on into the next.
       const i64 whole = problem_.extents[axis];
-      if (!(whole <= 3 * before && try_extent(axis, whole)) &&
-          !(whole > 2 * before && try_extent(axis, 2 * before))) {
+      const bool has_grown = (whole <= 3 * before && try_extent(axis, whole)) ||
+                             (whole > 2 * before && try_extent(axis, 2 * before));
+      if (!has_grown) {
         stuck_ |= 1U << axis;
       }
     }

@@ -86,7 +86,7 @@ TEST_F(Environment, AValueThatMeansNothingIsRefused) {
 }
 
 TEST_F(Environment, TheCachesSettingsComeFromIt) {
-  const auto show = [](std::vector<std::pair<const char*, const char*>> variables) {
+  const auto show = [](const std::vector<std::pair<const char*, const char*>>& variables) {
     // NOLINTBEGIN(concurrency-mt-unsafe)
     for (const char* name : {"WEFT_CACHE_DIR", "XDG_CACHE_HOME", "HOME"}) {
       unsetenv(name);

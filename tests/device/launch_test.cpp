@@ -18,10 +18,6 @@ using Arguments = std::span<const Number>;
 
 WEFT_DEVICE_SUITE(Launches);
 
-Number combined(Arguments x, std::int64_t /*index*/) {
-  return x[0] + (8.L * x[1]);
-}
-
 std::int64_t kernels_asked_for() {
   const weft::CacheCounters counters = weft::cache_counters();
   return counters.compiles + counters.memory_hits + counters.disk_hits;

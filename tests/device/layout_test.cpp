@@ -20,10 +20,6 @@ using Arguments = std::span<const Number>;
 
 WEFT_DEVICE_SUITE(Layouts);
 
-Number combined(Arguments x, std::int64_t /*index*/) {
-  return x[0] + (8.L * x[1]);
-}
-
 Number copied(Arguments x, std::int64_t /*index*/) {
   return x[0];
 }

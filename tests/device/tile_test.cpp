@@ -17,10 +17,6 @@ using weft::View;
 using enum weft::DType;
 using Arguments = std::span<const Number>;
 
-Number combined(Arguments x, std::int64_t /*index*/) {
-  return x[0] + (8.L * x[1]);
-}
-
 class Tiles : public DeviceTest {
  protected:
   weft::Options with_tiles_of(int bytes, int threads = 64) const {
@@ -96,7 +92,7 @@ TEST_P(Tiles, RandomLayoutsOfEachElementSize) {
       int tiled = 0;
       constexpr int trials = 16;
       for (int trial = 0; trial < trials; ++trial) {
-        const Dims shape = random_shape(random, 12000 / bytes_of(dtype) + 500);
+        const Dims shape = random_shape(random, (12000 / bytes_of(dtype)) + 500);
         Arena arena(device());
         const View y = arena.allocate(dtype, random_layout(random, shape, dtype, false));
         const View x = arena.allocate(dtype, random_layout(random, shape, dtype, true));

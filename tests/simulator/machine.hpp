@@ -23,10 +23,12 @@ struct Span {
 };
 
 struct Machine {
+  explicit Machine(int lanes) : wave_size(lanes) {}
+
   int wave_size;
   /// If there are any, each access to global memory must lie within one.
-  std::vector<Span> spans = {};
-  Traffic traffic = {};
+  std::vector<Span> spans;
+  Traffic traffic;
 
   /// Calls `kernel` as each thread of the grid.
   void run(weft::detail::Grid grid, const std::function<void()>& kernel);

@@ -88,7 +88,8 @@ TEST(Simulator, CatchesAMisalignedVectorAndAStrayAccess) {
   std::iota(memory.begin(), memory.end(), 0);
   const auto start = reinterpret_cast<u64>(memory.data());
   std::array<u32, 4> words{};
-  Machine fenced{64, {{start, start + 32}}};
+  Machine fenced{64};
+  fenced.spans = {{start, start + 32}};
   fenced.run(one_block, [&] { load_global<16>(start + 16, words.data()); });
   EXPECT_EQ(words, (std::array<u32, 4>{4, 5, 6, 7}));
 
@@ -110,7 +111,7 @@ TEST(Simulator, AddingBytesMovesSixteenAnAccess) {
     const auto b = weft::Tensor::from(device, std::vector<std::uint8_t>(count, 100));
     for (const Form& form : add_bytes_forms()) {
       const weft::Tensor sum(device, weft::DType::u8, {count});
-      Traffic& traffic = machine_of(device).traffic = {};
+      const Traffic& traffic = machine_of(device).traffic = {};
       form.run(weft::Stream(device), weft::out(sum), weft::in(a, b));
       EXPECT_EQ(traffic.loads, (Counts{{16, 2000}})) << architecture << " by " << form.name;
       EXPECT_EQ(traffic.stores, (Counts{{16, 1000}})) << architecture << " by " << form.name;

@@ -64,8 +64,8 @@ inline testing::AssertionResult refuses(const std::function<void()>& call,
 #define WEFT_ON_DEVICES(Suite, names)                           \
   INSTANTIATE_TEST_SUITE_P(On, Suite, testing::ValuesIn(names), \
                            [](const auto& named) { return named.param; })
-#define WEFT_ON_EACH_DEVICE(Suite) WEFT_ON_DEVICES(Suite, ::test::device_names())
-#define WEFT_DEVICE_SUITE(Suite)              \
-  class Suite : public ::test::DeviceTest {}; \
+#define WEFT_ON_EACH_DEVICE(Suite) WEFT_ON_DEVICES(Suite, device_names())
+#define WEFT_DEVICE_SUITE(Suite)      \
+  class Suite : public DeviceTest {}; \
   WEFT_ON_EACH_DEVICE(Suite)
 // NOLINTEND(bugprone-macro-parentheses)

@@ -3,9 +3,11 @@
 #pragma once
 
 #include <functional>
+#include <span>
 #include <string>
 #include <vector>
 
+#include "tests/support/reference.hpp"
 #include "weft/weft.hpp"
 
 namespace test {
@@ -33,6 +35,10 @@ Form copy_source();
 
 /// a + 8 * b in float, which tells the two apart.
 std::vector<Form> combine_forms();
+/// What they should give, for Arena::expect.
+inline Number combined(std::span<const Number> x, std::int64_t /*index*/) {
+  return {x[0].real() + (8 * x[1].real()), x[0].imag() + (8 * x[1].imag())};
+}
 /// condition ? a : b.
 std::vector<Form> where_forms();
 /// a + b and a - b in float.

@@ -44,10 +44,10 @@ struct DependentLaunchCheck {
 
 inline cudaError_t load_kernel(const void* kernel, [[maybe_unused]] void*& handle) {
   cudaFuncAttributes attributes;
-  cudaError_t status = cudaFuncGetAttributes(&attributes, kernel);
+  const cudaError_t status = cudaFuncGetAttributes(&attributes, kernel);
 #if CUDART_VERSION >= 12010
   cudaKernel_t found = nullptr;
-  if (status == cudaSuccess && (status = cudaGetKernel(&found, kernel)) == cudaSuccess) {
+  if (status == cudaSuccess && cudaGetKernel(&found, kernel) == cudaSuccess) {
     handle = found;
   }
 #endif

@@ -56,7 +56,8 @@ class TileMover {
     u32 shared;
 
     WEFT_DEVICE void advance(TileCopy::Strides strides, i32 steps = 1) {
-      global += steps * strides.global;
+      const i32 global_bytes = steps * strides.global;
+      global += global_bytes;
       shared += steps * strides.shared;
     }
     WEFT_DEVICE void advance(i32 bytes) { advance({bytes, bytes}); }
