@@ -16,9 +16,9 @@ struct Generation {
   Tuning tuning;
 };
 
-// Only sm_90 is measured: rows on an H200 and an H100, and tiles on an H100, where six blocks of 37
-// KiB fill an SM. The others take its figures, except that sm_100 keeps twice the bytes in flight
-// for its twice as fast memory.
+// Only sm_90 is measured: rows on an H200 and an H100, and tiles on an H100, where six blocks of
+// 37 KiB fill an SM. The others take its figures, except that sm_100 keeps twice the bytes in
+// flight for its twice as fast memory.
 constexpr Tuning hopper{.block_threads = 128,
                         .thread_bytes = 32,
                         .vector_bytes = 32,
