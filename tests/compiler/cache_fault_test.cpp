@@ -91,14 +91,24 @@ TEST_F(CacheFaults, AFolderThatCannotBeMadeOrIsNotWanted) {
   }
 }
 
+/// Root may write anywhere.
+bool give_up_root() {
+  return geteuid() != 0 || setuid(nobody) == 0;
+}
+
 TEST_F(CacheFaults, AFolderThatIsReadOnlyStillServes) {
+  const auto can_compile = [] {
+    return give_up_root() && access(fs::temp_directory_path().c_str(), W_OK) == 0 ? "yes" : "no";
+  };
+  if (Child(can_compile).result() != "yes") {
+    GTEST_SKIP() << "only root can use the temporary folder";
+  }
   only_entry();
   for (const char* folder : {".", "caches", "caches/weft"}) {
     chmod(scratch.path(folder).c_str(), 0555);
   }
   const auto unprivileged = [](int addend) {
-    // Root may write anywhere.
-    return [=] { return geteuid() == 0 && setuid(nobody) != 0 ? "" : adding(addend)(); };
+    return [=] { return give_up_root() ? adding(addend)() : ""; };
   };
   EXPECT_EQ(in_child(unprivileged(2)), from_disk);
   EXPECT_EQ(in_child(unprivileged(3)), "4, compiled 1, from disk 0");
