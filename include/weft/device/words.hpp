@@ -61,6 +61,7 @@ WEFT_DEVICE void repeat_first(u32* words) {
   for (int i = period; i < Size * Count / 4; ++i) {
     words[i] = words[i % period];
   }
+  end_loads();
 }
 
 /// Converts `Count` elements that are stored as `Stored`.
