@@ -61,6 +61,7 @@ add_library(weft
   core/errors.cpp
   core/explain.cpp
   core/instruction_set.cpp
+  core/known_layout.cpp
   core/map_launches.cpp
   core/map_plan.cpp
   core/overlap.cpp

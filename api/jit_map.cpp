@@ -35,13 +35,14 @@ struct SourceMap {
 
 class PreparedSource final : public PreparedMap {
  public:
-  PreparedSource(std::string_view name, const Device& device, const SourceMap& call,
-                 const void* kernel, const Options& options)
-      : PreparedMap(name, device, call.problem, call.plan, {kernel, nullptr}),
-        setting_(name, device.target(), options),
+  PreparedSource(const MapCall& call, const SourceMap& first, const void* kernel,
+                 const Options& options)
+      : PreparedMap(call, first.problem, first.plan, {kernel, nullptr}),
+        setting_(call.name, call.device->target(), options),
         requested_type_(options.compute_type) {}
 
-  void run_on(const Stream* stream, const Outputs& outputs, const Inputs& inputs) const override {
+  void plan_and_run(const Stream* stream, const Outputs& outputs,
+                    const Inputs& inputs) const override {
     const MapProblem given = make_problem({name(), outputs, inputs, false, &device()});
     check_signature(given);
     // The same signature gives the same type, but the scalars must still fit it.
@@ -133,10 +134,11 @@ void JitMap::operator()(const Stream& stream, const Outputs& outputs, const Inpu
 Launch JitMap::prepare(const Device& device, const Outputs& outputs, const Inputs& inputs,
                        const Options& options) const {
   const std::string& name = function_->user->entry;
-  const detail::SourceMap call({name, outputs, inputs, false, &device}, device.target(), options);
-  detail::check_pointers(name, device, call.problem);
+  const detail::MapCall call{name, outputs, inputs, false, &device};
+  const detail::SourceMap first(call, device.target(), options);
+  detail::check_pointers(name, device, first.problem);
   return Launch(std::make_shared<const detail::PreparedSource>(
-      name, device, call, function_->kernel_for(call, device), options));
+      call, first, function_->kernel_for(first, device), options));
 }
 
 Plan JitMap::plan(const Target& target, const Outputs& outputs, const Inputs& inputs,

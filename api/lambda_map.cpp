@@ -70,14 +70,14 @@ struct KeptLambda {
 /// All of its kernels are in the program, so it serves whatever a plain call would.
 class PreparedLambda final : private KeptLambda, public PreparedMap {
  public:
-  PreparedLambda(KeptLambda kept, const Device& device, const MapProblem& problem,
+  PreparedLambda(KeptLambda kept, const MapCall& call, const MapProblem& problem,
                  const MapSetting& setting, const MapPlan& first)
       : KeptLambda(std::move(kept)),
-        PreparedMap(call_name(lambda), device, problem, first,
-                    loaded_code(device, lambda, function.get(), first)),
+        PreparedMap(call, problem, first, loaded_code(*call.device, lambda, function.get(), first)),
         setting_(setting) {}
 
-  void run_on(const Stream* stream, const Outputs& outputs, const Inputs& inputs) const override {
+  void plan_and_run(const Stream* stream, const Outputs& outputs,
+                    const Inputs& inputs) const override {
     const MapProblem given = lambda_problem(outputs, inputs, lambda, {}, &device());
     if (stream != nullptr) {
       const MapPlan planned = plan_lambda_map(given, setting_, lambda);
@@ -111,9 +111,10 @@ Launch prepare_lambda(const Device& device, const Outputs& outputs, const Inputs
   const MapProblem problem = lambda_problem(outputs, inputs, lambda, options, &device);
   check_pointers(call, device, problem);
   const MapSetting setting(call, device.target(), options);
-  return Launch(std::make_shared<const PreparedLambda>(KeptLambda{lambda, std::move(function)},
-                                                       device, problem, setting,
-                                                       plan_lambda_map(problem, setting, lambda)));
+  return Launch(std::make_shared<const PreparedLambda>(
+      KeptLambda{lambda, std::move(function)},
+      MapCall{call, outputs, inputs, lambda.indexed, &device}, problem, setting,
+      plan_lambda_map(problem, setting, lambda)));
 }
 
 Plan plan_lambda(const Target& target, const Outputs& outputs, const Inputs& inputs,

@@ -7,10 +7,15 @@
 namespace weft::detail {
 
 // NOLINTBEGIN(modernize-pass-by-value): moving these would copy them too.
-PreparedMap::PreparedMap(std::string_view name, const Device& device, const MapProblem& problem,
-                         const MapPlan& plan, MapCode code)
-    : Prepared(name, device), problem_(problem), plan_(plan), code_(code), launch_() {
-  if (device.is_gpu() && !environment().sync && !environment().dump_plan) {
+PreparedMap::PreparedMap(const MapCall& call, const MapProblem& problem, const MapPlan& plan,
+                         MapCode code)
+    : Prepared(call.name, *call.device),
+      layout_(call.outputs, call.inputs),
+      problem_(problem),
+      plan_(plan),
+      code_(code),
+      launch_() {
+  if (device().is_gpu() && !environment().sync && !environment().dump_plan) {
     const MapLaunches launches(problem_, plan_);
     is_written_ = launches.count() == 1;
     if (is_written_) {
@@ -20,14 +25,31 @@ PreparedMap::PreparedMap(std::string_view name, const Device& device, const MapP
 }
 // NOLINTEND(modernize-pass-by-value)
 
+void PreparedMap::start(const Stream& stream, const MapLaunch& launch) const {
+  void* parameters[] = {const_cast<std::byte*>(launch.arguments.data()),
+                        const_cast<void*>(code_.function)};
+  GpuRuntime::of(device()).launch(device().index(), stream.native(),
+                                  GpuRuntime::kernel_of(plan_, code_), launch.grid, parameters);
+}
+
 void PreparedMap::run(const Stream& stream) const {
   if (is_written_) {
-    void* parameters[] = {const_cast<std::byte*>(launch_.arguments.data()),
-                          const_cast<void*>(code_.function)};
-    GpuRuntime::of(device()).launch(device().index(), stream.native(),
-                                    GpuRuntime::kernel_of(plan_, code_), launch_.grid, parameters);
+    start(stream, launch_);
   } else {
     run_map(name(), stream, problem_, plan_, code_);
+  }
+}
+
+void PreparedMap::run_on(const Stream* stream, const Outputs& outputs, const Inputs& inputs) const {
+  Payloads payloads;
+  // A tile's plan also depends on how far apart its operands are.
+  if (stream != nullptr && is_written_ && !plan_.tiles &&
+      layout_.rebind(problem_, device(), outputs, inputs, payloads)) {
+    MapLaunch moved;
+    copy_row_launch(launch_, plan_, {payloads.begin(), payloads.end()}, moved);
+    start(*stream, moved);
+  } else {
+    plan_and_run(stream, outputs, inputs);
   }
 }
 

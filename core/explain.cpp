@@ -25,6 +25,9 @@ std::string explain_contiguous(const MapProblem& problem, const MapOperand& oper
 
 std::string explain_access(const MapProblem& problem, OperandPlan planned, RowCut cut,
                            const MapOperand& operand, bool on_cpu) {
+  if (is_contiguous(operand) && cut.spreads) {
+    return "one element at a time, from each part of a row: several operands are misaligned";
+  }
   if (is_contiguous(operand)) {
     return on_cpu ? "vectorised: contiguous" : explain_contiguous(problem, operand, planned, cut);
   }

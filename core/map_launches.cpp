@@ -119,6 +119,8 @@ void MapLaunches::write_piece(i64 index, MapLaunch& launch) const {
     if (axis == 0) {
       header.row_elements = extent;
       header.vectors_per_row = extent / plan_.cut.vector;
+      header.lane_spacing = plan_.cut.spreads ? header.vectors_per_row : 1;
+      header.slot_spacing = plan_.cut.spreads ? 1 : plan_.cut.vector;
       extent = static_cast<u32>(slots_in_row(problem_, plan_.cut, extent));
     }
     header.slots *= extent;
@@ -129,6 +131,21 @@ void MapLaunches::write_piece(i64 index, MapLaunch& launch) const {
   launch.grid.blocks = ((header.slots - 1) / header.slots_per_block) + 1;
   header.dependence = dependence_of(launch.grid.dependent, launch.grid.blocks);
   std::memcpy(launch.arguments.data(), &header, sizeof(header));
+}
+
+void copy_row_launch(const MapLaunch& from, const MapPlan& plan,
+                     std::span<const Operand::Payload> payloads, MapLaunch& to) {
+  const int axes_bytes =
+      plan.kernel_rank * axis_bytes(static_cast<int>(payloads.size()), plan.wide_offsets);
+  to.grid = from.grid;
+  std::copy_n(from.arguments.begin(),
+              sizeof(MapHeader) + (payloads.size() * sizeof(OperandArgument)) + axes_bytes,
+              to.arguments.begin());
+  std::byte* place = to.arguments.data() + sizeof(MapHeader);
+  for (const Operand::Payload& payload : payloads) {
+    std::memcpy(place, payload.data(), sizeof(payload));
+    place += sizeof(OperandArgument);
+  }
 }
 
 }  // namespace weft::detail

@@ -38,4 +38,8 @@ class MapLaunches {
   i64 count_;
 };
 
+/// A launch of a plan without tiles, with another payload for each operand.
+void copy_row_launch(const MapLaunch& from, const MapPlan& plan,
+                     std::span<const Operand::Payload> payloads, MapLaunch& to);
+
 }  // namespace weft::detail

@@ -241,13 +241,16 @@ MapPlan plan_lambda_map(const MapProblem& problem, const MapSetting& setting,
   plan.dependent_launch = setting.dependent_launch;
   plan.lambda_kernel = &kernel;
   plan.cut = {kernel.vector, kernel.serves_strided && should_peel(problem, kernel.vector)};
+  if (kernel.serves_strided && should_spread(problem, plan.cut)) {
+    plan.cut = {.vector = kernel.vector, .spreads = true};
+  }
   plan.unroll = kernel.unroll;
   plan.block_threads = std::min(tuning.block_threads, lambda_block_threads);
   plan.kernel_rank = kernel.rank;
   plan.wide_offsets = kernel.is_general;
   plan_operands(problem, plan, false, tuning.non_temporal && !kernel.is_general);
   share_out_slots(problem, setting.target, plan);
-  if (!lambda.tiles.empty() && wants_tiles(problem, tuning, plan) &&
+  if (!lambda.tiles.empty() && !plan.cut.spreads && wants_tiles(problem, tuning, plan) &&
       try_tiles(problem, setting, std::min(tuning.tile_threads, lambda_block_threads), plan)) {
     plan.lambda_kernel = &*std::find_if(
         lambda.tiles.begin(), lambda.tiles.end() - 1,

@@ -53,6 +53,22 @@ bool should_peel(const MapProblem& problem, int vector) {
          can_peel(problem) && (problem.rank == 1 || problem.extents[0] >= fewest_vectors * vector);
 }
 
+bool should_spread(const MapProblem& problem, RowCut cut) {
+  // A narrower element would leave each of a wave's accesses short of a cache line.
+  constexpr int least_element_bytes = 4;
+  constexpr int fewest_misaligned = 3;
+  int misaligned = 0;
+  for (const MapOperand& operand : problem.operands) {
+    if (operand.is_tensor() && operand.strides[0] != 0) {
+      if (!is_contiguous(operand) || size_of(operand.dtype) < least_element_bytes) {
+        return false;
+      }
+      misaligned += plan_operand(problem, operand, cut, false).access == Access::strided ? 1 : 0;
+    }
+  }
+  return misaligned >= fewest_misaligned && problem.extents[0] >= line_bytes * cut.vector;
+}
+
 int peeled_alignment(const MapProblem& problem, int vector) {
   return std::min(widest_access, vector * size_of(problem.operands[0].dtype));
 }
@@ -93,7 +109,7 @@ OperandPlan plan_operand(const MapProblem& problem, const MapOperand& operand, R
   if (!operand.is_tensor()) {
     return {operand.use == Use::index ? Access::index : Access::scalar, static_cast<u8>(size)};
   }
-  if (is_contiguous(operand)) {
+  if (is_contiguous(operand) && !cut.spreads) {
     const int alignment = row_alignment(problem, operand, cut);
     const int widest = std::min(widest_access, cut.vector * size);
     if (exact_width || alignment >= widest) {

@@ -11,6 +11,8 @@ struct RowCut {
   int vector = 1;
   /// Whether vectors start where output 0 is aligned, and not at the start of the row.
   bool peels = false;
+  /// Whether neighbouring threads take neighbouring elements, so that every access is strided.
+  bool spreads = false;
 };
 
 struct OperandPlan {
@@ -30,6 +32,10 @@ bool is_streamed(const MapProblem& problem, const MapOperand& operand);
 /// Whether peeling could align output 0's vectors, and whether they also need it.
 bool can_peel(const MapProblem& problem);
 bool should_peel(const MapProblem& problem, int vector);
+
+/// For a kernel that loads a misaligned vector an element at a time: whether so many would be that
+/// a spread row touches fewer cache lines.
+bool should_spread(const MapProblem& problem, RowCut cut);
 
 /// The bytes to which peeling aligns output 0.
 int peeled_alignment(const MapProblem& problem, int vector);

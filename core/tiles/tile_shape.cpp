@@ -61,6 +61,7 @@ class TileGrower {
         stuck_ |= 1U << axis;
       }
     }
+    use_spare_room();
     i64 elements = 1;
     for (int axis = 0; axis < problem_.rank; ++axis) {
       even_out(axis);
@@ -94,6 +95,18 @@ class TileGrower {
           std::pair(gains[axis], -tile_[axis]) > std::pair(gains[best], -tile_[best]) ? axis : best;
     }
     return gains[best] > 0 ? best : -1;
+  }
+
+  /// Doubling can leave almost half of the room, so one axis may still grow by half.
+  void use_spare_room() {
+    stuck_ = 0;
+    for (int axis = best_axis(); axis >= 0; axis = best_axis()) {
+      stuck_ |= 1U << axis;
+      const i64 longer = tile_[axis] * 3 / 2;
+      if (tile_[axis] > 1 && longer < problem_.extents[axis] && try_extent(axis, longer)) {
+        return;
+      }
+    }
   }
 
   bool is_within_limits() const {

@@ -77,6 +77,30 @@ TEST_P(Launches, TakeNewScalarsAndKeepTheirOwn) {
   }
 }
 
+TEST_P(Launches, CheckNewPointersOfTheSameLayout) {
+  for (const Form& form : combine_forms()) {
+    Arena arena(device());
+    const auto reversed = [&] { return arena.small_values(f32, {{64}, Dims{-1}}); };
+    const View x = reversed();
+    const Launch launch = form.prepare(device(), out(x), in(x, 1.F), {});
+
+    const View both = arena.small_values(f32, {{96}, Dims{-1}});
+    EXPECT_TRUE(refuses(
+        [&] { launch(stream(), out(both.slice(0, 0, 64)), in(both.slice(0, 32, 96), 1.F)); },
+        {"overlaps"}));
+    const View constant(x.data<const float>(), {64}, {-1});
+    EXPECT_TRUE(refuses([&] { launch(stream(), out(constant), in(x, 1.F)); }, {"read-only"}));
+
+    const View y = reversed();
+    const View z = reversed();
+    launch(stream(), out(y), in(x, 3.F));
+    launch(stream(), out(z), in(z, 2.F));
+    arena.expect(y, {x}, [](Arguments v, std::int64_t /*index*/) { return v[0] + 24.L; });
+    arena.expect(z, {z}, [](Arguments v, std::int64_t /*index*/) { return v[0] + 16.L; });
+    EXPECT_TRUE(arena.matches()) << form.name;
+  }
+}
+
 /// Whatever kernel the first layout gave: rows, peeled rows, strided operands or tiles.
 TEST_P(Launches, EitherRefuseALayoutOrGetItRight) {
   weft::Tuning tuning = device().target().tuning;

@@ -234,5 +234,22 @@ TEST_P(Layouts, NoElementsMeansNoWorkAndNoNeedOfMemory) {
   }
 }
 
+TEST_P(Layouts, ManyMisalignedOperandsAreSpread) {
+  const Form lambda = butterfly_forms()[0];
+  for (const int columns : {512, 1027}) {
+    Arena arena(device());
+    const auto off_by = [&](int bytes) { return Layout{{3, columns}, weft::Dims{1040, 1}, bytes}; };
+    const std::vector<View> y = {arena.allocate(f32, off_by(0)), arena.allocate(f32, off_by(4))};
+    const std::vector<View> x = {arena.small_values(f32, off_by(8)),
+                                 arena.small_values(f32, off_by(4))};
+    EXPECT_TRUE(contains_all(lambda.plan(weft::Target::parse("sm_90"), out(y), in(x), {}).explain(),
+                             {"from each part of a row"}));
+    lambda.run(stream(), out(y), in(x));
+    arena.expect(y[0], x, [](auto v, std::int64_t /*index*/) { return v[0] + v[1]; });
+    arena.expect(y[1], x, [](auto v, std::int64_t /*index*/) { return v[0] - v[1]; });
+    EXPECT_TRUE(arena.matches()) << columns << " columns";
+  }
+}
+
 }  // namespace
 }  // namespace test

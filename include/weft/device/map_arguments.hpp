@@ -3,6 +3,7 @@
 // A row is the innermost axis. It is cut into slots: as many whole vectors as fit, then one slot
 // for each element left over. So a tail costs no loop, and a function runs once for each element.
 // In a peeled row, the vectors start where output 0 is aligned, and elements are left at both ends.
+// In a spread row, a vector takes one element from each equal part of the row.
 #pragma once
 
 #include "weft/device/dependence.hpp"
@@ -50,6 +51,9 @@ struct MapHeader {
   u32 peel_mask;
   /// The log of the size of its elements.
   u32 peel_shift;
+  /// In elements, from one of a vector's to the next, and from one vector's first to the next's.
+  u32 lane_spacing;
+  u32 slot_spacing;
   Dependence dependence;
 };
 

@@ -56,9 +56,10 @@ class MapKernel {
     bool whole;
 
     WEFT_DEVICE Place place(int operand) const {
+      const u32 spacing = Shape::may_spread ? arguments.header.lane_spacing : 1;
       return {arguments.operands[operand],
               arguments.operands[operand].payload[0] + to_signed(offsets.offset[operand]),
-              to_signed(arguments.axes[0].byte_strides[operand]), whole};
+              to_signed(arguments.axes[0].byte_strides[operand] * spacing), whole};
     }
   };
 };

@@ -75,6 +75,9 @@ WEFT_INLINE SlotOffsets<Offset, Operands> locate(
     offsets.whole = vector == 1 || column < header.vectors_per_row;
     const u32 vectors_before = column < header.vectors_per_row ? column : header.vectors_per_row;
     element = column + (vectors_before * (vector - 1));
+    if constexpr (Shape::may_spread) {
+      element = offsets.whole ? column * header.slot_spacing : element;
+    }
   }
   offsets.advance(element, arguments.axes[0].byte_strides);
   return offsets;

@@ -108,6 +108,8 @@ using IndexOperand = FixedOperand<DType::i64, Access::index, 8>;
 template <int Vector, int Unroll, int Rank, bool FixedRank, class OffsetType, bool MayPeel>
 struct MapShape {
   static constexpr bool may_peel = MayPeel;
+  /// Source text has accesses of every width, and no need to.
+  static constexpr bool may_spread = MayPeel && !FixedRank;
   static constexpr int vector = Vector;
   static constexpr int unroll = Unroll;
   static constexpr int rank = Rank;
