@@ -1,6 +1,6 @@
 cmake_minimum_required(VERSION 3.25)
 project(weft VERSION 0.1.0 LANGUAGES CXX
-        DESCRIPTION "Elementwise functions over strided tensors, at memory speed")
+        DESCRIPTION "Elementwise functions and reductions over strided tensors, at memory speed")
 
 option(WEFT_BUILD_TESTS "Build weft's tests" ${PROJECT_IS_TOP_LEVEL})
 option(WEFT_BUILD_EXAMPLES "Build weft's examples" ${PROJECT_IS_TOP_LEVEL})
@@ -28,12 +28,18 @@ add_custom_command(
   VERBATIM)
 
 add_library(weft
+  api/compiled_function.cpp
+  api/compiled_reducer.cpp
   api/device.cpp
   api/jit_map.cpp
+  api/jit_reduce.cpp
   api/lambda_map.cpp
   api/launch.cpp
+  api/owned_stream.cpp
   api/plan.cpp
   api/prepared_map.cpp
+  api/prepared_reduce.cpp
+  api/reduction.cpp
   api/run_map.cpp
   api/stream.cpp
   api/targets.cpp
@@ -48,12 +54,15 @@ add_library(weft
   backends/host/compiler.cpp
   backends/host/map_runner.cpp
   backends/host/parallel.cpp
+  backends/host/reduce_runner.cpp
+  backends/host/route.cpp
   backends/host/runtime.cpp
   backends/host/scratch_folder.cpp
   backends/host/target.cpp
   backends/installed_file.cpp
   backends/rtc_api.cpp
   backends/shared_library.cpp
+  core/axis_order.cpp
   core/bounded_sum.cpp
   core/conversions.cpp
   core/dtype_names.cpp
@@ -64,10 +73,17 @@ add_library(weft
   core/known_layout.cpp
   core/map_launches.cpp
   core/map_plan.cpp
+  core/operand_checks.cpp
   core/overlap.cpp
   core/problem.cpp
   core/promotion.cpp
+  core/reduce/reduce_explain.cpp
+  core/reduce/reduce_launches.cpp
+  core/reduce/reduce_problem.cpp
+  core/reduce/reduce_teams.cpp
+  core/reduce/reduce_walk.cpp
   core/row_access.cpp
+  core/signature.cpp
   core/text.cpp
   core/tiles/copy_plan.cpp
   core/tiles/recent_plans.cpp
@@ -82,9 +98,12 @@ add_library(weft
   jit/cache_settings.cpp
   jit/diagnostics.cpp
   jit/digest.cpp
+  jit/generated_text.cpp
   jit/kernel_cache.cpp
   jit/map_source.cpp
   jit/prelude_choice.cpp
+  jit/reduce_source.cpp
+  jit/reducer_text.cpp
   jit/user_source.cpp
   "${PROJECT_BINARY_DIR}/embedded_headers.cpp")
 add_library(weft::weft ALIAS weft)

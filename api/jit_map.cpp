@@ -1,5 +1,6 @@
 #include "weft/jit_map.hpp"
 
+#include "api/load_kernel.hpp"
 #include "api/plan_details.hpp"
 #include "api/prepared_map.hpp"
 #include "api/run_map.hpp"
@@ -7,6 +8,7 @@
 #include "core/errors.hpp"
 #include "core/explain.hpp"
 #include "core/promotion.hpp"
+#include "core/signature.hpp"
 #include "jit/append_only_list.hpp"
 #include "jit/map_source.hpp"
 
@@ -44,7 +46,7 @@ class PreparedSource final : public PreparedMap {
   void plan_and_run(const Stream* stream, const Outputs& outputs,
                     const Inputs& inputs) const override {
     const MapProblem given = make_problem({name(), outputs, inputs, false, &device()});
-    check_signature(given);
+    check_signature(name(), problem(), given);
     // The same signature gives the same type, but the scalars must still fit it.
     choose_compute_type(name(), given, requested_type_);
     const MapPlan planned = plan_same_kernel(name(), given, setting_, plan());
@@ -54,29 +56,6 @@ class PreparedSource final : public PreparedMap {
   }
 
  private:
-  static std::string kind_of_operand(const MapOperand& operand) {
-    const char* const role =
-        operand.is_tensor() ? "a tensor" : (operand.use == Use::scalar ? "a scalar" : "an arg");
-    return text_of("{} of {}", role, operand.dtype);
-  }
-
-  void check_signature(const MapProblem& given) const {
-    const MapProblem& first = problem();
-    if (given.outputs != first.outputs || given.operands.size() != first.operands.size()) {
-      refuse(name(), "it was prepared for {} and {}, but the call has {} and {}",
-             counted(first.outputs, "output"),
-             counted(first.operands.size() - first.outputs, "input"), given.outputs,
-             given.operands.size() - given.outputs);
-    }
-    for (int i = 0; i < first.operands.size(); ++i) {
-      const MapOperand& operand = given.operands[i];
-      if (operand.dtype != first.operands[i].dtype || operand.use != first.operands[i].use) {
-        refuse(name(), "{} is {}, but the prepared one was {}", operand.label(),
-               kind_of_operand(operand), kind_of_operand(first.operands[i]));
-      }
-    }
-  }
-
   MapSetting setting_;
   std::optional<DType> requested_type_;
 };
@@ -97,14 +76,7 @@ struct SourceFunction {
       count_memory_hit();
       return known->kernel;
     }
-    Runtime& runtime = Runtime::of(device);
-    KernelSource source = call.source(user, device.target());
-    source.request.allow_portable_code = true;
-    if (const Compiler* own = runtime.own_compiler()) {
-      source.compiler = own;
-    }
-    const void* kernel = CachedKernel::load(
-        source, device, [&](const Binary& binary) { return runtime.load(device.index(), binary); });
+    const void* kernel = load_kernel(call.source(user, device.target()), device);
     return loaded.add({device, call.variant, kernel}).kernel;
   }
 
@@ -117,7 +89,7 @@ struct SourceFunction {
 
 JitMap::JitMap(std::string_view entry, std::string_view source)
     : function_(std::make_shared<detail::SourceFunction>()) {
-  function_->user = std::make_shared<const detail::UserSource>(entry, source);
+  function_->user = std::make_shared<const detail::UserSource>("JitMap", entry, source);
 }
 
 void JitMap::operator()(const Stream& stream, const Outputs& outputs, const Inputs& inputs,

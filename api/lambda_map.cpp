@@ -1,8 +1,7 @@
+#include "api/compiled_function.hpp"
 #include "api/plan_details.hpp"
 #include "api/prepared_map.hpp"
 #include "api/run_map.hpp"
-#include "backends/gpu_runtime.hpp"
-#include "core/errors.hpp"
 #include "core/explain.hpp"
 #include "core/promotion.hpp"
 #include "weft/detail/lambda.hpp"
@@ -17,46 +16,23 @@ std::string_view call_name(const Lambda& lambda) {
 MapProblem lambda_problem(const Outputs& outputs, const Inputs& inputs, const Lambda& lambda,
                           const Options& options, const Device* device) {
   const std::string_view call = call_name(lambda);
-  const int expected_inputs = lambda.parameters - (lambda.indexed ? 1 : 0);
-  if (inputs.size() != expected_inputs) {
-    refuse(call, "the function takes {}{}, but the call has {}", counted(expected_inputs, "input"),
-           lambda.indexed ? " after the index" : "", inputs.size());
-  }
-  if (outputs.size() != lambda.outputs) {
-    refuse(call, "the function gives {}, but the call has {}", counted(lambda.outputs, "output"),
-           outputs.size());
-  }
-  if (options.compute_type) {
-    refuse(call, "compute_type is for source text; a lambda computes in its parameters' types");
-  }
+  check_counts(call, "function",
+               {lambda.outputs, lambda.parameters - (lambda.indexed ? 1 : 0), lambda.indexed},
+               {outputs.size(), inputs.size(), false}, options);
   MapProblem problem = make_problem({call, outputs, inputs, lambda.indexed, device});
   bind_declared_types(call, problem, lambda.host.dtypes);
   return problem;
-}
-
-void check_runs_on(const Device& device, const Lambda& lambda) {
-  if (lambda.rows[0].launch == nullptr && device.is_gpu()) {
-    refuse(call_name(lambda),
-           "the stream is on {}, but the function was built without a GPU compiler; move the call "
-           "to a GPU source file, or use a JitMap",
-           device.name());
-  }
 }
 
 MapCode lambda_code(const Device& device, const Lambda& lambda, const void* function) {
   return {device.is_gpu() ? nullptr : &lambda.host, function};
 }
 
-/// Loads the plan's kernel. With a handle to it, a launch spares the runtime's search for it.
 MapCode loaded_code(const Device& device, const Lambda& lambda, const void* function,
                     const MapPlan& plan) {
   MapCode code = lambda_code(device, lambda, function);
   if (device.is_gpu()) {
-    void* handle = nullptr;
-    GpuRuntime::of(device).launch(device.index(), nullptr, GpuRuntime::kernel_of(plan, code),
-                                  Grid{}, &handle);
-    // Only the launcher knows whether its kernel may be started early.
-    code.kernel = plan.dependent_launch ? nullptr : handle;
+    code.kernel = load_compiled(device, plan.lambda_kernel->launch, plan.dependent_launch);
   }
   return code;
 }
@@ -97,7 +73,7 @@ void run_lambda(const Stream& stream, const Outputs& outputs, const Inputs& inpu
                 const Lambda& lambda, const void* function, const Options& options) {
   const std::string_view call = call_name(lambda);
   const Device& device = stream.device();
-  check_runs_on(device, lambda);
+  check_runs_on(call, "JitMap", device, lambda.rows[0]);
   const MapProblem problem = lambda_problem(outputs, inputs, lambda, options, &device);
   const MapPlan plan = plan_lambda_map(problem, MapSetting(call, device.target(), options), lambda);
   run_map(call, stream, problem, plan, lambda_code(device, lambda, function));
@@ -107,7 +83,7 @@ Launch prepare_lambda(const Device& device, const Outputs& outputs, const Inputs
                       const Lambda& lambda, std::shared_ptr<const void> function,
                       const Options& options) {
   const std::string_view call = call_name(lambda);
-  check_runs_on(device, lambda);
+  check_runs_on(call, "JitMap", device, lambda.rows[0]);
   const MapProblem problem = lambda_problem(outputs, inputs, lambda, options, &device);
   check_pointers(call, device, problem);
   const MapSetting setting(call, device.target(), options);
@@ -122,8 +98,8 @@ Plan plan_lambda(const Target& target, const Outputs& outputs, const Inputs& inp
   const std::string_view call = call_name(lambda);
   const MapProblem problem = lambda_problem(outputs, inputs, lambda, options, nullptr);
   const MapPlan plan = plan_lambda_map(problem, MapSetting(call, target, options), lambda);
-  return Plan(std::make_shared<PlanDetails>(
-      PlanDetails{explain_map(call, problem, plan, target), bytes_moved(problem), std::nullopt}));
+  return Plan(std::make_shared<PlanDetails>(PlanDetails{
+      explain_map(call, problem, plan, target), bytes_moved(problem), std::nullopt, nullptr}));
 }
 
 }  // namespace weft::detail

@@ -25,4 +25,8 @@ std::int64_t Plan::bytes_moved() const {
   return details_->bytes_moved;
 }
 
+std::size_t Plan::workspace_bytes() const {
+  return details_->workspace_bytes ? details_->workspace_bytes() : 0;
+}
+
 }  // namespace weft

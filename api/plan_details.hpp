@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 
@@ -15,6 +16,8 @@ struct PlanDetails {
   std::string explanation;
   std::int64_t bytes_moved;
   std::optional<KernelSource> kernel;
+  /// Empty where a call needs none.
+  std::function<std::size_t()> workspace_bytes;
 };
 
 }  // namespace weft::detail

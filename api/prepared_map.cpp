@@ -26,10 +26,8 @@ PreparedMap::PreparedMap(const MapCall& call, const MapProblem& problem, const M
 // NOLINTEND(modernize-pass-by-value)
 
 void PreparedMap::start(const Stream& stream, const MapLaunch& launch) const {
-  void* parameters[] = {const_cast<std::byte*>(launch.arguments.data()),
-                        const_cast<void*>(code_.function)};
-  GpuRuntime::of(device()).launch(device().index(), stream.native(),
-                                  GpuRuntime::kernel_of(plan_, code_), launch.grid, parameters);
+  GpuRuntime::of(device()).start(device().index(), stream.native(),
+                                 GpuRuntime::kernel_of(plan_, code_), launch, code_.function);
 }
 
 void PreparedMap::run(const Stream& stream) const {
@@ -46,7 +44,7 @@ void PreparedMap::run_on(const Stream* stream, const Outputs& outputs, const Inp
   if (stream != nullptr && is_written_ && !plan_.tiles &&
       layout_.rebind(problem_, device(), outputs, inputs, payloads)) {
     MapLaunch moved;
-    copy_row_launch(launch_, plan_, {payloads.begin(), payloads.end()}, moved);
+    copy_launch(launch_, sizeof(MapHeader), {payloads.begin(), payloads.end()}, moved);
     start(*stream, moved);
   } else {
     plan_and_run(stream, outputs, inputs);

@@ -12,12 +12,19 @@ void check_pointers(std::string_view call, const Device& device, const MapProble
   for (const MapOperand& operand : problem.operands) {
     for (const u64 address :
          {operand.address() + operand.range.lowest, operand.address() + operand.range.highest}) {
-      if (operand.is_tensor() && problem.count != 0 &&
+      if (operand.has_memory && problem.count != 0 &&
           !Runtime::of(device).can_reach(device.index(), address)) {
         refuse(call, "{} has an element at {:#x}, which is not memory that {} can reach",
                operand.label(), address, device.name());
       }
     }
+  }
+}
+
+void wait_if_asked(const Stream& stream) {
+  const Device& device = stream.device();
+  if (environment().sync && !Runtime::of(device).is_capturing(device.index(), stream.native())) {
+    stream.wait();
   }
 }
 
@@ -27,7 +34,6 @@ void run_map(std::string_view call, const Stream& stream, const MapProblem& prob
     return;
   }
   const Device& device = stream.device();
-  Runtime& runtime = Runtime::of(device);
   const Environment& asked = environment();
   if (asked.dump_plan) {
     std::fputs(explain_map(call, problem, plan, device.target()).c_str(), stderr);
@@ -35,10 +41,8 @@ void run_map(std::string_view call, const Stream& stream, const MapProblem& prob
   if (asked.sync) {
     check_pointers(call, device, problem);
   }
-  runtime.run_map(device.index(), stream.native(), problem, plan, code);
-  if (asked.sync && !runtime.is_capturing(device.index(), stream.native())) {
-    stream.wait();
-  }
+  Runtime::of(device).run_map(device.index(), stream.native(), problem, plan, code);
+  wait_if_asked(stream);
 }
 
 }  // namespace weft::detail

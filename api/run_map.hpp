@@ -10,6 +10,9 @@ namespace weft::detail {
 /// Refuses a tensor that the device is known not to reach.
 void check_pointers(std::string_view call, const Device& device, const MapProblem& problem);
 
+/// After a call's launches, for WEFT_SYNC.
+void wait_if_asked(const Stream& stream);
+
 /// Hands a planned map to its device, with the checks that the environment asks for.
 void run_map(std::string_view call, const Stream& stream, const MapProblem& problem,
              const MapPlan& plan, MapCode code);

@@ -1,5 +1,6 @@
 #include "weft/stream.hpp"
 
+#include "api/owned_stream.hpp"
 #include "backends/runtime.hpp"
 #include "core/errors.hpp"
 
@@ -9,10 +10,8 @@ using detail::Runtime;
 
 Stream::Stream(const Device& device)
     : device_(device),
-      native_(Runtime::of(device).create_stream(device.index())),
-      owner_(native_, [device](void* stream) {
-        Runtime::of(device).destroy_stream(device.index(), stream);
-      }) {}
+      owned_(std::make_shared<detail::OwnedStream>(device)),
+      native_(owned_->native()) {}
 
 Stream::Stream(const Device& device, void* native) : device_(device), native_(native) {
   if (native != nullptr && !device.is_gpu()) {

@@ -17,10 +17,20 @@ void GpuRuntime::run_map(int device, void* stream, const MapProblem& problem, co
                          MapCode code) {
   const MapLaunches launches(problem, plan);
   MapLaunch next;
-  void* parameters[] = {next.arguments.data(), const_cast<void*>(code.function)};
   for (i64 i = 0; i < launches.count(); ++i) {
     launches.write(i, next);
-    launch(device, stream, kernel_of(plan, code), next.grid, parameters);
+    start(device, stream, kernel_of(plan, code), next, code.function);
+  }
+}
+
+void GpuRuntime::run_reduce(int device, void* stream, const ReduceProblem& problem,
+                            const ReducePlan& plan, const ReduceCode& code, void* workspace) {
+  const ReduceLaunches launches(problem, plan, reinterpret_cast<u64>(workspace));
+  MapLaunch next;
+  for (i64 i = 0; i < launches.count(); ++i) {
+    launches.write(i, next);
+    start(device, stream, launches.combines_parts(i) ? code.second_pass : code.first_pass, next,
+          code.reducer);
   }
 }
 

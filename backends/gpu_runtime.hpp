@@ -4,14 +4,7 @@
 
 namespace weft::detail {
 
-/// One or the other.
-struct GpuKernel {
-  /// What `Runtime::load` gave.
-  const void* loaded;
-  GpuLauncher lambda;
-};
-
-/// What all GPU runtimes share: a map is the same launches on each.
+/// What all GPU runtimes share: a call is the same launches on each.
 class GpuRuntime : public Runtime {
  public:
   static GpuRuntime& of(const Device& gpu) { return static_cast<GpuRuntime&>(Runtime::of(gpu)); }
@@ -22,6 +15,21 @@ class GpuRuntime : public Runtime {
 
   void run_map(int device, void* stream, const MapProblem& problem, const MapPlan& plan,
                MapCode code) override;
+  void run_reduce(int device, void* stream, const ReduceProblem& problem, const ReducePlan& plan,
+                  const ReduceCode& code, void* workspace) override;
+
+  /// Memory for the stream's work between the two calls, from a pool that keeps it. Neither waits.
+  /// Under capture it belongs to the graph.
+  virtual void* allocate_in_order(int device, void* stream, std::size_t bytes) = 0;
+  virtual void release_in_order(int device, void* stream, void* memory) noexcept = 0;
+
+  /// `function` is the kernel's second parameter, if it has one.
+  void start(int device, void* stream, GpuKernel kernel, const MapLaunch& written,
+             const void* function) {
+    void* parameters[] = {const_cast<std::byte*>(written.arguments.data()),
+                          const_cast<void*>(function)};
+    launch(device, stream, kernel, written.grid, parameters);
+  }
 
   /// Leaves the thread's device as it was. A lambda's grid with no blocks only loads it.
   virtual void launch(int device, void* stream, GpuKernel kernel, Grid grid, void** parameters) = 0;

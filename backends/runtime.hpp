@@ -5,6 +5,7 @@
 #include <string>
 
 #include "core/map_plan.hpp"
+#include "core/reduce/reduce_launches.hpp"
 #include "jit/compiler.hpp"
 #include "weft/device.hpp"
 
@@ -17,6 +18,22 @@ struct MapCode {
   const void* kernel;
   /// A lambda's object, else null.
   const void* function;
+};
+
+/// One or the other.
+struct GpuKernel {
+  /// What `Runtime::load` gave.
+  const void* loaded;
+  GpuLauncher lambda;
+};
+
+/// The code that a reduction runs: loops on the CPU, and else kernels.
+struct ReduceCode {
+  const HostReducer* loops;
+  GpuKernel first_pass;
+  GpuKernel second_pass;
+  /// A compiled reducer's object, else null.
+  const void* reducer;
 };
 
 /// Each runtime is one object that lasts as long as the process.
@@ -48,6 +65,8 @@ class Runtime {
   virtual const void* load(int device, const Binary& binary) = 0;
   virtual void run_map(int device, void* stream, const MapProblem& problem, const MapPlan& plan,
                        MapCode code) = 0;
+  virtual void run_reduce(int device, void* stream, const ReduceProblem& problem,
+                          const ReducePlan& plan, const ReduceCode& code, void* workspace) = 0;
 
  protected:
   ~Runtime() = default;

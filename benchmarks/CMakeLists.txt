@@ -4,11 +4,19 @@ if(weft_backend STREQUAL "CUDA")
 else()
   set(peers no_peers.cpp)
 endif()
+add_library(weft_reduce_workloads OBJECT)
+weft_add_sources(weft_reduce_workloads SOURCES check_totals.cpp LAMBDAS reduce_workloads.cpp)
+target_link_libraries(weft_reduce_workloads PUBLIC weft_copy_race)
+
+add_executable(weft_reduce_sweep)
+weft_add_sources(weft_reduce_sweep SOURCES reduce_sweep.cpp)
+target_link_libraries(weft_reduce_sweep PRIVATE weft_reduce_workloads)
+
 add_executable(weft_benchmark)
 weft_add_sources(weft_benchmark
   SOURCES check.cpp main.cpp
   LAMBDAS ${workloads} ${peers})
-target_link_libraries(weft_benchmark PRIVATE weft_copy_race)
+target_link_libraries(weft_benchmark PRIVATE weft_reduce_workloads)
 
 string(COMPARE NOTEQUAL "${weft_backend}" HOST built_for_gpu)
 set_property(SOURCE main.cpp PROPERTY COMPILE_DEFINITIONS "WEFT_BUILT_FOR_GPU=(${built_for_gpu}==1)")

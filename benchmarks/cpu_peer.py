@@ -28,6 +28,12 @@ def gelu_bf16() -> Callable[[], object]:
     return lambda: torch.ops.aten.gelu.out(x, approximate="tanh", out=result)
 
 
+def sum_over(axis: int) -> Callable[[], object]:
+    x = torch.randn(32768, 4096).bfloat16()
+    result = x.sum(axis)
+    return lambda: torch.sum(x, axis, out=result)
+
+
 def median_microseconds(call: Callable[[], object]) -> float:
     call()
     times = []
@@ -41,7 +47,12 @@ def median_microseconds(call: Callable[[], object]) -> float:
 def main() -> None:
     if len(sys.argv) != 2:
         sys.exit(__doc__)
-    peers = {"add_mixed": add_mixed, "gelu_bf16": gelu_bf16}
+    peers: dict[str, Callable[[], Callable[[], object]]] = {
+        "add_mixed": add_mixed,
+        "gelu_bf16": gelu_bf16,
+        "sum_rows": lambda: sum_over(1),
+        "sum_columns": lambda: sum_over(0),
+    }
     with tempfile.NamedTemporaryFile("r") as file:
         command = [sys.argv[1], "--cpu", "--no-odd", "--json", file.name, "add_f32", *peers]
         subprocess.run(command, check=True)

@@ -11,6 +11,7 @@
 #include "benchmarks/arguments.hpp"
 #include "benchmarks/check.hpp"
 #include "benchmarks/peers.hpp"
+#include "benchmarks/source_form.hpp"
 #include "benchmarks/timing.hpp"
 #include "core/text.hpp"
 
@@ -26,6 +27,7 @@ constexpr const char* usage = R"(usage: weft_benchmark [OPTION...] [WORKLOAD...]
   --json FILE     also write the rows to FILE
   --no-odd        leave out each workload's second, odd shape
   --fast-math     compile source text with fast_math
+  --batch-invariant     run reductions with batch_invariant
   --tuning A,B,C,D,E    block_threads, thread_bytes, vector_bytes, tile_threads and tile_bytes;
                         given again, each is timed
   --emit TARGET FOLDER  time nothing, but write each workload's kernel from source text
@@ -55,6 +57,7 @@ template <bool FromGpuCompiler>
 std::vector<Workload> all_workloads() {
   std::vector<Workload> all = map_workloads<FromGpuCompiler>();
   std::ranges::copy(layout_workloads<FromGpuCompiler>(), std::back_inserter(all));
+  std::ranges::copy(reduce_workloads(), std::back_inserter(all));
   return all;
 }
 
@@ -76,6 +79,8 @@ Settings parse(std::span<char*> arguments) {
       settings.odd = false;
     } else if (argument == "--fast-math") {
       settings.options.fast_math = true;
+    } else if (argument == "--batch-invariant") {
+      settings.options.batch_invariant = true;
     } else if (argument == "--json" && has_value) {
       settings.json_path = *++next;
     } else if (argument == "--tuning" && has_value) {
@@ -103,9 +108,7 @@ void measure(const Workload& workload, bool odd, const weft::Stream& stream,
   weft::Options options = settings.options;
   Buffers buffers(stream.device());
   const Operands operands = workload.make(buffers, odd);
-  const weft::JitMap source(workload.name, workload.source);
-  const weft::Outputs outputs = weft::out(operands.outputs);
-  const weft::Inputs inputs = weft::in(operands.inputs);
+  const SourceForm source(workload, operands);
   const std::int64_t bytes = buffers.bytes();
   const CopyRace race(stream, buffers, bytes);
 
@@ -115,7 +118,11 @@ void measure(const Workload& workload, bool odd, const weft::Stream& stream,
     call();
     // Outputs that are bit for bit the last form's have been checked already.
     if (buffers.fetch_outputs()) {
-      if (const std::int64_t wrong = count_wrong(workload, operands, buffers, options.fast_math)) {
+      const std::int64_t wrong =
+          workload.statistic == Statistic::none
+              ? count_wrong(workload, operands, buffers, options.fast_math)
+              : count_wrong_totals(workload.statistic, operands, buffers, buffers);
+      if (wrong != 0) {
         throw std::runtime_error(
             text_of("{} by {}: {} elements are wrong", workload.name, form, wrong));
       }
@@ -130,7 +137,7 @@ void measure(const Workload& workload, bool odd, const weft::Stream& stream,
        settings.tunings.empty() ? std::vector<std::string>(1) : settings.tunings) {
     options.tuning = tuning.empty() ? std::nullopt : std::optional(parse_tuning(tuning));
     run_form("lambda", tuning, [&] { workload.lambda(stream, operands, options); });
-    run_form("source", tuning, [&] { source(stream, outputs, inputs, options); });
+    run_form("source", tuning, [&] { source.run(stream, options); });
   }
   if (const Runner cub = stream.device().is_gpu() ? cub_runner(workload.name) : nullptr) {
     run_form("cub", "", [&] { cub(stream, operands, options); });
@@ -157,10 +164,7 @@ void emit(const Settings& settings, const weft::Target& target) {
     Buffers buffers = Buffers::placeholders();
     const Operands operands = workload.make(buffers, false);
     const std::vector<std::byte> code =
-        weft::JitMap(workload.name, workload.source)
-            .plan(target, weft::out(operands.outputs), weft::in(operands.inputs), settings.options)
-            .compile()
-            .at(0);
+        SourceForm(workload, operands).plan(target, settings.options).compile().at(0);
     const std::string path = text_of("{}/{}", settings.emit_folder, workload.name);
     if (!std::ofstream(path, std::ios::binary)
              .write(reinterpret_cast<const char*>(code.data()), std::ssize(code))

@@ -43,6 +43,9 @@ class Graph {
   }
 
   void replay() const { check(WEFT_NATIVE(GraphLaunch)(executable_, stream_)); }
+  void replay_on(const weft::Stream& stream) const {
+    check(WEFT_NATIVE(GraphLaunch)(executable_, handle(stream)));
+  }
 
  private:
   WEFT_NATIVE(Stream_t) stream_;

@@ -6,7 +6,7 @@
 
 namespace bench {
 
-/// The workload through cub::DeviceTransform, or null where that cannot do it.
+/// The workload through cub::DeviceTransform or cub::DeviceReduce, or null where they cannot do it.
 Runner cub_runner(std::string_view workload);
 
 }  // namespace bench

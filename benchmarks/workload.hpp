@@ -1,6 +1,7 @@
 #pragma once
 
 #include <complex>
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -14,7 +15,12 @@ using Number = std::complex<double>;
 struct Operands {
   std::vector<weft::View> outputs;
   std::vector<weft::View> inputs;
+  /// For a reduction. They count from 0.
+  weft::Axes axes = {};
 };
+
+/// What a reduction gives. A sum is of the product of its inputs.
+enum class Statistic : std::uint8_t { none, sum, argmax, var_mean };
 
 using Runner = void (*)(const weft::Stream&, const Operands&, const weft::Options&);
 
@@ -22,11 +28,12 @@ struct Workload {
   std::string name;
   /// With `odd`, a nearby shape that is no round number, so that no figure rests on a lucky one.
   Operands (*make)(Buffers& buffers, bool odd);
-  /// One element in double precision.
+  /// One element of a map in double precision.
   void (*reference)(const Number* in, Number* out);
   Runner lambda;
-  /// Its entry has the workload's name.
+  /// Its entry has the workload's name. For a reduction it may instead name a built-in one.
   std::string source;
+  Statistic statistic = Statistic::none;
 };
 
 // nvcc hides a lambda from the CPU's vectoriser, so the CPU's rows come from a plain compile.
@@ -37,5 +44,7 @@ std::vector<Workload> map_workloads();
 /// Broadcast, sliced and permuted operands.
 template <bool FromGpuCompiler>
 std::vector<Workload> layout_workloads();
+/// The first sums its one input.
+std::vector<Workload> reduce_workloads();
 
 }  // namespace bench

@@ -7,6 +7,7 @@
 #include <cstring>
 #include <limits>
 
+#include "core/integers.hpp"
 #include "core/tiles/tile_launch.hpp"
 
 namespace weft::detail {
@@ -18,16 +19,6 @@ static_assert(offsetof(Sample, axes) == sizeof(MapHeader) + (4 * sizeof(OperandA
 static_assert(sizeof(Sample::Axis) == axis_bytes(4, false));
 
 constexpr i64 narrow_reach = std::numeric_limits<i32>::max();
-
-i64 divide_up(i64 value, i64 divisor) {
-  return value <= divisor ? 1 : ((value - 1) / divisor) + 1;
-}
-
-template <class T>
-void append(std::byte*& cursor, const T& value) {
-  std::memcpy(cursor, &value, sizeof(T));
-  cursor += sizeof(T);
-}
 
 }  // namespace
 
@@ -65,12 +56,12 @@ void MapLaunches::write_axis(std::byte* place, int axis, u32 extent) const {
   for (const MapOperand& operand : problem_.operands) {
     const i64 stride = axis < problem_.rank ? operand.strides[axis] : 0;
     if (plan_.wide_offsets) {
-      append(place, stride);
+      append_argument(place, stride);
     } else {
-      append(place, static_cast<u32>(stride));
+      append_argument(place, static_cast<u32>(stride));
     }
   }
-  append(place, Divider::by(extent));
+  append_argument(place, Divider::by(extent));
 }
 
 void MapLaunches::write(i64 index, MapLaunch& launch) const {
@@ -99,7 +90,7 @@ void MapLaunches::write_piece(i64 index, MapLaunch& launch) const {
     for (int axis = 0; axis < problem_.rank; ++axis) {
       argument.payload[0] += starts[axis] * operand.strides[axis];
     }
-    append(cursor, argument);
+    append_argument(cursor, argument);
   }
 
   MapHeader header{};
@@ -128,20 +119,20 @@ void MapLaunches::write_piece(i64 index, MapLaunch& launch) const {
     write_axis(cursor + (place * axis_bytes(problem_.operands.size(), plan_.wide_offsets)), axis,
                extent);
   }
+  launch.used_bytes =
+      cursor - launch.arguments.data() +
+      (std::ptrdiff_t{header.rank} * axis_bytes(problem_.operands.size(), plan_.wide_offsets));
   launch.grid.blocks = ((header.slots - 1) / header.slots_per_block) + 1;
   header.dependence = dependence_of(launch.grid.dependent, launch.grid.blocks);
   std::memcpy(launch.arguments.data(), &header, sizeof(header));
 }
 
-void copy_row_launch(const MapLaunch& from, const MapPlan& plan,
-                     std::span<const Operand::Payload> payloads, MapLaunch& to) {
-  const int axes_bytes =
-      plan.kernel_rank * axis_bytes(static_cast<int>(payloads.size()), plan.wide_offsets);
+void copy_launch(const MapLaunch& from, std::size_t header_bytes,
+                 std::span<const Operand::Payload> payloads, MapLaunch& to) {
   to.grid = from.grid;
-  std::copy_n(from.arguments.begin(),
-              sizeof(MapHeader) + (payloads.size() * sizeof(OperandArgument)) + axes_bytes,
-              to.arguments.begin());
-  std::byte* place = to.arguments.data() + sizeof(MapHeader);
+  to.used_bytes = from.used_bytes;
+  std::copy_n(from.arguments.begin(), from.used_bytes, to.arguments.begin());
+  std::byte* place = to.arguments.data() + header_bytes;
   for (const Operand::Payload& payload : payloads) {
     std::memcpy(place, payload.data(), sizeof(payload));
     place += sizeof(OperandArgument);

@@ -5,6 +5,7 @@
 
 #include <array>
 #include <cstddef>
+#include <cstring>
 
 #include "core/map_plan.hpp"
 
@@ -15,9 +16,17 @@ inline constexpr i64 max_launch_elements = i64{1} << 31;
 
 struct MapLaunch {
   Grid grid;
-  /// A `MapArguments` or `TileArguments`, for the plan's kernel.
+  /// Of `arguments`. Not set for tiles.
+  std::ptrdiff_t used_bytes;
+  /// The first parameter of the plan's kernel.
   alignas(16) std::array<std::byte, max_argument_bytes> arguments;
 };
+
+template <class T>
+void append_argument(std::byte*& cursor, const T& value) {
+  std::memcpy(cursor, &value, sizeof(T));
+  cursor += sizeof(T);
+}
 
 class MapLaunches {
  public:
@@ -38,8 +47,8 @@ class MapLaunches {
   i64 count_;
 };
 
-/// A launch of a plan without tiles, with another payload for each operand.
-void copy_row_launch(const MapLaunch& from, const MapPlan& plan,
-                     std::span<const Operand::Payload> payloads, MapLaunch& to);
+/// The same launch with other payloads, for a kernel whose OperandArguments follow its header.
+void copy_launch(const MapLaunch& from, std::size_t header_bytes,
+                 std::span<const Operand::Payload> payloads, MapLaunch& to);
 
 }  // namespace weft::detail

@@ -80,15 +80,6 @@ bool pieces_are_large(const MapProblem& problem, int kernel_rank) {
   return MapLaunches(problem, narrow).count() <= problem.count / large_piece;
 }
 
-bool has_dtypes(const LambdaKernel& kernel, const MapProblem& problem) {
-  for (int i = 0; i < problem.operands.size(); ++i) {
-    if (!contains(kernel.dtypes[i], problem.operands[i].dtype)) {
-      return false;
-    }
-  }
-  return true;
-}
-
 bool serves(const LambdaKernel& kernel, const MapProblem& problem) {
   const auto is_strided = [&](const MapOperand& operand) {
     return plan_operand(problem, operand, {kernel.vector}, false).access == Access::strided;
@@ -117,22 +108,6 @@ bool try_tiles(const MapProblem& problem, const MapSetting& setting, int block_t
   return plan.tiles.has_value();
 }
 
-/// Why a kernel that makes the `compiled` access cannot take `operand`, or null.
-const char* misfit(const MapProblem& problem, const MapOperand& operand, RowCut cut,
-                   OperandPlan compiled) {
-  if (!operand.is_tensor()) {
-    return nullptr;
-  }
-  const OperandPlan best = plan_operand(problem, operand, cut, true);
-  const bool takes_any_stride = compiled.access == Access::strided || problem.count == 1;
-  if (!takes_any_stride && best.access != compiled.access) {
-    return compiled.access == Access::vector ? "contiguous along a row" : "constant along a row";
-  }
-  const int needed = takes_any_stride ? std::min<int>(compiled.access_bytes, size_of(operand.dtype))
-                                      : compiled.access_bytes;
-  return best.access_bytes < needed ? "as well aligned" : nullptr;
-}
-
 void check_rows_fit(std::string_view call, const MapProblem& problem, const MapPlan& compiled) {
   if (problem.rank > compiled.kernel_rank &&
       compiled.kernel_rank < rank_capacity(problem.operands.size(), compiled.wide_offsets, 0)) {
@@ -147,9 +122,8 @@ void check_rows_fit(std::string_view call, const MapProblem& problem, const MapP
   }
   for (int i = 0; i < problem.operands.size(); ++i) {
     const MapOperand& operand = problem.operands[i];
-    if (const char* lack = misfit(problem, operand, compiled.cut, compiled.operands[i])) {
-      refuse(call, "{} is not {} as the prepared one was", operand.label(), lack);
-    }
+    check_access_serves(call, operand, plan_operand(problem, operand, compiled.cut, true),
+                        compiled.operands[i], problem.count != 1);
   }
 }
 

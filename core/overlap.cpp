@@ -20,10 +20,11 @@ void add_terms(Terms& terms, const MapProblem& problem, const MapOperand& operan
 
 /// Two positions coincide if a nonzero difference between them has offset 0. Take the last axis
 /// on which they differ: there the difference is positive, and on earlier ones it has either sign.
-Answer overlaps_itself(const MapProblem& problem, const MapOperand& operand, i64& budget) {
+Answer overlaps_itself(const MapProblem& problem, const MapOperand& operand, int rank,
+                       i64& budget) {
   Terms earlier;
   i64 earlier_reach = 0;
-  for (int axis = 0; axis < problem.rank; ++axis) {
+  for (int axis = 0; axis < rank; ++axis) {
     const i64 step = std::abs(operand.strides[axis]);
     const i64 most = problem.extents[axis] - 1;
     if (step <= earlier_reach) {
@@ -68,19 +69,26 @@ Answer overlaps(const MapProblem& problem, const MapOperand& a, const MapOperand
          other.use == Use::input ? ", and is not exactly the same view" : "");
 }
 
-}  // namespace
-
 bool same_elements(const MapProblem& problem, const MapOperand& a, const MapOperand& b) {
   return a.is_tensor() && b.is_tensor() && a.address() == b.address() &&
          size_of(a.dtype) == size_of(b.dtype) &&
          std::equal(a.strides.begin(), a.strides.begin() + problem.rank, b.strides.begin());
 }
 
-void check_overlap(std::string_view call, const MapProblem& problem) {
+}  // namespace
+
+bool is_also_input(const MapProblem& problem, const MapOperand& output) {
+  return std::any_of(
+      problem.operands.begin() + problem.outputs, problem.operands.end(),
+      [&](const MapOperand& input) { return same_elements(problem, output, input); });
+}
+
+void check_overlap(std::string_view call, const MapProblem& problem, int output_rank) {
   i64 budget = work_bound;
   for (int i = 0; i < problem.outputs; ++i) {
     const MapOperand& output = problem.operands[i];
-    if (const Answer answer = overlaps_itself(problem, output, budget); answer != Answer::no) {
+    if (const Answer answer = overlaps_itself(problem, output, output_rank, budget);
+        answer != Answer::no) {
       refuse_overlap(call, answer, output, output);
     }
     for (int j = i + 1; j < problem.operands.size() && output.has_memory; ++j) {

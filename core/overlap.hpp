@@ -7,10 +7,10 @@
 namespace weft::detail {
 
 /// Refuses any byte that an output shares with itself or another operand, unless that operand is
-/// an input with exactly the output's elements.
-void check_overlap(std::string_view call, const MapProblem& problem);
+/// an input with exactly the output's elements. The outputs lie along the first `output_rank` axes.
+void check_overlap(std::string_view call, const MapProblem& problem, int output_rank);
 
-/// Whether each element of `a` is the same bytes as that element of `b`.
-bool same_elements(const MapProblem& problem, const MapOperand& a, const MapOperand& b);
+/// Whether some input has exactly this output's elements.
+bool is_also_input(const MapProblem& problem, const MapOperand& output);
 
 }  // namespace weft::detail

@@ -66,9 +66,15 @@ struct MapCall {
 
 MapProblem make_problem(const MapCall& call);
 
-void swap_axes(MapProblem& problem, int a, int b);
+/// An operand that counts the elements of the axes from `first_axis` on, which are in their
+/// logical order.
+void add_index(MapProblem& problem, int first_axis);
 
-/// Each distinct element of each operand, once.
+/// Sets each operand's range, and `fits_narrow_offsets`.
+void find_ranges(MapProblem& problem);
+
+/// Each distinct element, once: of one operand, and of all.
+i64 distinct_bytes(const MapProblem& problem, const MapOperand& operand);
 i64 bytes_moved(const MapProblem& problem);
 
 }  // namespace weft::detail

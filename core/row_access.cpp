@@ -4,6 +4,9 @@
 #include <bit>
 #include <cstdlib>
 
+#include "core/errors.hpp"
+#include "core/integers.hpp"
+
 namespace weft::detail {
 namespace {
 
@@ -11,10 +14,6 @@ namespace {
 constexpr int most_loads_in_slot = 8;
 /// Shorter rows use their cache lines well only if the next row is the neighbour in memory.
 constexpr i64 line_bytes = 128;
-
-int alignment_of_bits(u64 bits) {
-  return 1 << std::countr_zero(bits | widest_access);
-}
 
 bool next_row_is_nearest(const MapProblem& problem, const MapOperand& operand) {
   return std::none_of(
@@ -35,6 +34,53 @@ bool access_is_fast(const MapOperand& operand, OperandPlan planned, int vector) 
 }
 
 }  // namespace
+
+OperandPlan access_without_memory(const MapOperand& operand) {
+  return {operand.use == Use::index ? Access::index : Access::scalar,
+          static_cast<u8>(size_of(operand.dtype))};
+}
+
+std::optional<OperandPlan> vector_access(const MapOperand& operand, int vector, int alignment,
+                                         bool exact_width) {
+  const int widest = std::min(widest_access, vector * size_of(operand.dtype));
+  if (!exact_width && alignment < widest) {
+    return std::nullopt;
+  }
+  return OperandPlan{Access::vector, static_cast<u8>(std::min(alignment, widest))};
+}
+
+OperandPlan element_access(const MapOperand& operand, bool is_broadcast, bool exact_width) {
+  const int bytes = exact_width
+                        ? std::min(alignment_of_bits(operand.address()), size_of(operand.dtype))
+                        : alignment_of(operand.dtype);
+  return {is_broadcast ? Access::broadcast : Access::strided, static_cast<u8>(bytes)};
+}
+
+void check_access_serves(std::string_view call, const MapOperand& operand, OperandPlan best,
+                         OperandPlan compiled, bool has_vectors) {
+  if (!operand.is_tensor()) {
+    return;
+  }
+  const bool takes_any_stride = compiled.access == Access::strided || !has_vectors;
+  if (!takes_any_stride && best.access != compiled.access) {
+    refuse(call, "{} is not {} along a row as the prepared one was", operand.label(),
+           compiled.access == Access::vector ? "contiguous" : "constant");
+  }
+  const int needed = takes_any_stride ? std::min<int>(compiled.access_bytes, size_of(operand.dtype))
+                                      : compiled.access_bytes;
+  if (best.access_bytes < needed) {
+    refuse(call, "{} is not as well aligned as the prepared one was", operand.label());
+  }
+}
+
+bool has_dtypes(const LambdaKernel& kernel, const MapProblem& problem) {
+  for (int i = 0; i < problem.operands.size(); ++i) {
+    if (!contains(kernel.dtypes[i], problem.operands[i].dtype)) {
+      return false;
+    }
+  }
+  return true;
+}
 
 bool is_streamed(const MapProblem& problem, const MapOperand& operand) {
   const auto* const end = operand.strides.begin() + problem.rank;
@@ -105,21 +151,16 @@ int row_alignment(const MapProblem& problem, const MapOperand& operand, RowCut c
 
 OperandPlan plan_operand(const MapProblem& problem, const MapOperand& operand, RowCut cut,
                          bool exact_width) {
-  const int size = size_of(operand.dtype);
   if (!operand.is_tensor()) {
-    return {operand.use == Use::index ? Access::index : Access::scalar, static_cast<u8>(size)};
+    return access_without_memory(operand);
   }
   if (is_contiguous(operand) && !cut.spreads) {
-    const int alignment = row_alignment(problem, operand, cut);
-    const int widest = std::min(widest_access, cut.vector * size);
-    if (exact_width || alignment >= widest) {
-      return {Access::vector, static_cast<u8>(std::min(alignment, widest))};
+    if (const auto planned =
+            vector_access(operand, cut.vector, row_alignment(problem, operand, cut), exact_width)) {
+      return *planned;
     }
   }
-  const int element_bytes = exact_width ? std::min(alignment_of_bits(operand.address()), size)
-                                        : alignment_of(operand.dtype);
-  return {operand.strides[0] == 0 ? Access::broadcast : Access::strided,
-          static_cast<u8>(element_bytes)};
+  return element_access(operand, operand.strides[0] == 0, exact_width);
 }
 
 bool rows_are_fast(const MapProblem& problem, RowCut cut, std::span<const OperandPlan> operands) {

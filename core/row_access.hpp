@@ -1,9 +1,11 @@
 // How a row is cut into slots, and how each operand's share of a slot is then reached.
 #pragma once
 
+#include <optional>
 #include <span>
 
 #include "core/problem.hpp"
+#include "weft/detail/lambda.hpp"
 
 namespace weft::detail {
 
@@ -20,7 +22,24 @@ struct OperandPlan {
   /// The bytes of one access.
   u8 access_bytes;
   bool non_temporal = false;
+
+  friend bool operator==(const OperandPlan&, const OperandPlan&) = default;
 };
+
+// `exact_width` is for a kernel that can use any access width, and not only the widest.
+
+OperandPlan access_without_memory(const MapOperand& operand);
+/// For adjacent elements whose vectors are aligned to `alignment`. Nothing if that is too little.
+std::optional<OperandPlan> vector_access(const MapOperand& operand, int vector, int alignment,
+                                         bool exact_width);
+OperandPlan element_access(const MapOperand& operand, bool is_broadcast, bool exact_width);
+
+/// Refuses an operand whose `best` access is worse than the one that a kernel was `compiled` for.
+/// Where no whole vector is loaded, any stride will do.
+void check_access_serves(std::string_view call, const MapOperand& operand, OperandPlan best,
+                         OperandPlan compiled, bool has_vectors);
+
+bool has_dtypes(const LambdaKernel& kernel, const MapProblem& problem);
 
 inline bool is_contiguous(const MapOperand& operand) {
   return operand.is_tensor() && operand.strides[0] == size_of(operand.dtype);
@@ -47,7 +66,6 @@ i64 slots_in_row(const MapProblem& problem, RowCut cut, i64 elements);
 /// of every row.
 int row_alignment(const MapProblem& problem, const MapOperand& operand, RowCut cut);
 
-/// `exact_width` is for a kernel that can use any access width, and not only the widest.
 OperandPlan plan_operand(const MapProblem& problem, const MapOperand& operand, RowCut cut,
                          bool exact_width);
 

@@ -146,28 +146,39 @@ void CachedKernel::keep_on_disk(const KernelSource& source, const CacheSettings&
   }
 }
 
-const void* CachedKernel::load(const KernelSource& source, const Device& device,
-                               const Loader& load) {
+const CacheEntry& CachedKernel::load_on(const KernelSource& source, const Device& device,
+                                        const Loader& load, const void*& handle) {
   const CacheSettings settings = cache_settings();
-  CachedKernel& kernel = of(source);
-  const std::lock_guard lock(kernel.mutex_);
-  const CacheEntry& entry = kernel.obtain(source, settings);
-  for (const auto& [owner, handle] : kernel.loaded_) {
+  const CacheEntry* entry = &obtain(source, settings);
+  for (const auto& [owner, known] : loaded_) {
     if (owner == device) {
-      return handle;
+      handle = known;
+      return *entry;
     }
   }
-  const void* handle = nullptr;
   try {
-    handle = load(entry.binary);
+    handle = load(entry->binary);
   } catch (const BackendError&) {
-    if (kernel.was_compiled_here_ || !settings.allow_compiles ||
-        !installed_compiler(*source.compiler)) {
+    if (was_compiled_here_ || !settings.allow_compiles || !installed_compiler(*source.compiler)) {
       throw;
     }
-    handle = load(kernel.compile_anew(source, settings).binary);
+    entry = &compile_anew(source, settings);
+    handle = load(entry->binary);
   }
-  return kernel.loaded_.emplace_back(device, handle).second;
+  loaded_.emplace_back(device, handle);
+  return *entry;
+}
+
+const void* CachedKernel::load(const KernelSource& source, const Device& device, const Loader& load,
+                               const Reader& read) {
+  CachedKernel& kernel = of(source);
+  const std::lock_guard lock(kernel.mutex_);
+  const void* handle = nullptr;
+  const CacheEntry& entry = kernel.load_on(source, device, load, handle);
+  if (read) {
+    read(entry.binary);
+  }
+  return handle;
 }
 
 CacheEntry CachedKernel::compile(const KernelSource& source) {

@@ -30,9 +30,12 @@ struct KernelSource {
 class CachedKernel {
  public:
   using Loader = std::function<const void*(const Binary&)>;
+  using Reader = std::function<void(const Binary&)>;
 
   /// Calls `load` once for each device. Code from disk that it refuses is compiled again.
-  static const void* load(const KernelSource& source, const Device& device, const Loader& load);
+  /// `read`, if there is one, is then shown the code.
+  static const void* load(const KernelSource& source, const Device& device, const Loader& load,
+                          const Reader& read = nullptr);
 
   /// Also sees that the entry is in the cache folder, even if it was in memory.
   static CacheEntry compile(const KernelSource& source);
@@ -40,6 +43,8 @@ class CachedKernel {
  private:
   static CachedKernel& of(const KernelSource& source);
 
+  const CacheEntry& load_on(const KernelSource& source, const Device& device, const Loader& load,
+                            const void*& handle);
   const CacheEntry& obtain(const KernelSource& source, const CacheSettings& settings);
   const CacheEntry& compile_anew(const KernelSource& source, const CacheSettings& settings);
   void keep_on_disk(const KernelSource& source, const CacheSettings& settings,

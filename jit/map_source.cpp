@@ -1,15 +1,10 @@
 #include "jit/map_source.hpp"
 
-#include <array>
 #include <vector>
 
 #include "core/dtype_names.hpp"
 #include "core/errors.hpp"
 #include "jit/compiler.hpp"
-#include "jit/diagnostics.hpp"
-#include "jit/prelude_choice.hpp"
-
-// The user's macros are in force in all the text after theirs, so its own names start with weft_.
 
 namespace weft::detail {
 namespace {
@@ -31,8 +26,7 @@ constexpr std::string_view declares_template = R"(  template <class weft_T, clas
 )";
 
 constexpr std::string_view gpu_template = R"(using weft_kernel_type = weft::detail::{kernel},
-    weft::detail::List<
-        {policies}>>;
+    {policies}>;
 
 extern "C" WEFT_KERNEL({threads})
 {symbol}(const WEFT_GRID_CONSTANT weft_kernel_type::Arguments weft_arguments) {{
@@ -48,7 +42,7 @@ __attribute__((flatten)) static void weft_loop(const void*, void* const* weft_bl
 }}
 
 extern "C" __attribute__((visibility("default")))
-const weft::detail::HostKernel {symbol} = {{weft_loop, weft_loop_type::dtypes}};
+const weft::detail::HostKernel {symbol} = {{weft_loop, weft::detail::DenseBlocks<weft_body>::dtypes}};
 )";
 
 /// See weft/device/jit/map_entry.hpp for what these members are asked.
@@ -70,59 +64,35 @@ std::string entry_adapter(const UserSource& user, int operands) {
 std::string body_alias(const MapVariant& variant) {
   std::string text = text_of("using weft_body = weft::detail::EntryBody<weft_entry, {}, {}",
                              cpp_name_of(variant.compute_type), variant.outputs);
-  for (int i = variant.outputs; i < variant.operands.size(); ++i) {
-    const MapVariant::Operand& operand = variant.operands[i];
-    text +=
-        text_of(", {}", cpp_name_of(operand.is_argument ? operand.dtype : variant.compute_type));
+  for (const std::string_view type : input_types(variant.operands, variant.compute_type)) {
+    text += text_of(", {}", type);
   }
   return text + ">;\n";
-}
-
-std::string requirement(std::string_view condition, std::string_view reason) {
-  return text_of("static_assert({},\n              \"{}{}{}\");\n", condition, refusal_start,
-                 reason, refusal_end);
 }
 
 /// Only the compiler knows the entry's types, so it makes these checks on the operands.
 std::string operand_requirements(const MapVariant& variant) {
   const int inputs = variant.operands.size() - variant.outputs;
-  std::string text = requirement(
+  const std::string text = requirement(
       "weft_body::fits",
       text_of("the entry does not take {} and give {} with T = {}", counted(inputs, "input"),
               counted(variant.outputs, "output"), variant.compute_type));
-  for (int i = 0; i < variant.operands.size(); ++i) {
-    const DType dtype = variant.operands[i].dtype;
-    const bool is_complex = kind_of(dtype) == Kind::complex;
-    if (i < variant.outputs && !is_complex) {
-      text += requirement(
-          text_of("!weft::detail::complex_at<{}, weft_body::Results>", i),
-          text_of("output {} is {}, but the entry gives it a complex value; take real() or abs()",
-                  i, dtype));
-    } else if (i >= variant.outputs && is_complex) {
-      text += requirement(
-          text_of("weft::detail::complex_at<{}, weft_body::Parameters>", i - variant.outputs),
-          text_of("input {} is {}, but its parameter has a real type", i - variant.outputs, dtype));
-    }
-  }
-  return text;
+  return text + complex_requirements(variant.operands, "entry");
 }
 
-std::string policy_of(const MapVariant::Operand& operand, bool tiled) {
-  constexpr std::array access_names = {"vector", "strided", "broadcast", "scalar", "index"};
-  if (tiled && operand.access != Access::scalar) {
+std::string policy_of(const OperandVariant& operand, bool tiled) {
+  if (tiled && operand.plan.access != Access::scalar) {
     return text_of(
         "weft::detail::RuntimeOperand<weft::detail::set_of(weft::DType::{}), false, "
         "weft::detail::staged_accesses>",
         operand.dtype);
   }
-  return text_of("weft::detail::FixedOperand<weft::DType::{}, weft::detail::Access::{}, {}, {}>",
-                 operand.dtype, access_names.at(static_cast<int>(operand.access)),
-                 operand.access_bytes, operand.non_temporal);
+  return fixed_policy(operand);
 }
 
 std::string gpu_kernel(const MapVariant& variant) {
   std::vector<std::string> policies;
-  for (const MapVariant::Operand& operand : variant.operands) {
+  for (const OperandVariant& operand : variant.operands) {
     policies.push_back(policy_of(operand, variant.tiled));
   }
   const std::string kernel =
@@ -132,7 +102,7 @@ std::string gpu_kernel(const MapVariant& variant) {
                     variant.vector, variant.unroll, variant.rank,
                     cpp_name_of(variant.wide_offsets ? DType::u64 : DType::u32), variant.peels);
   return text_of(gpu_template, fmt::arg("kernel", kernel),
-                 fmt::arg("policies", joined(policies, ",\n        ")),
+                 fmt::arg("policies", policy_list(policies)),
                  fmt::arg("threads", variant.block_threads), fmt::arg("symbol", kernel_symbol));
 }
 
@@ -140,15 +110,9 @@ std::string gpu_kernel(const MapVariant& variant) {
 
 std::string map_source(const UserSource& user, const MapVariant& variant, const Target& target) {
   const bool on_cpu = target.vendor == Vendor::cpu;
+  const char* kernel_header = on_cpu ? "map_loop" : (variant.tiled ? "tile_kernel" : "map_kernel");
   return text_of(
-      "#define WEFT_WAVE_SIZE {}\n{}"
-      "#include \"weft/device/jit/map_entry.hpp\"\n"
-      "#include \"weft/device/{}.hpp\"\n"
-      "#include \"weft/device/jit/prelude_math.hpp\"\n"
-      "WEFT_BEGIN_USER_CODE\n{}\n\n"
-      "#line 1 \"generated\"\nWEFT_END_USER_CODE\n{}\n{}{}\n{}",
-      target.wave_size, choose_prelude(user.text),
-      on_cpu ? "map_loop" : (variant.tiled ? "tile_kernel" : "map_kernel"), user.numbered_text(),
+      "{}{}\n{}{}\n{}", enclose_user_text(user, target, "jit/map_entry", kernel_header),
       entry_adapter(user, variant.operands.size()), body_alias(variant),
       operand_requirements(variant),
       on_cpu ? text_of(cpu_template, fmt::arg("symbol", kernel_symbol)) : gpu_kernel(variant));

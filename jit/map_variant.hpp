@@ -1,22 +1,13 @@
 #pragma once
 
 #include "core/map_plan.hpp"
+#include "jit/generated_text.hpp"
 
 namespace weft::detail {
 
 /// Everything but the user's text that a map's generated source depends on. Pointers, extents,
 /// strides and the values of scalars are not here, so they never cause a compile.
 struct MapVariant {
-  struct Operand {
-    DType dtype;
-    bool is_argument;
-    Access access;
-    u8 access_bytes;
-    bool non_temporal;
-
-    friend bool operator==(const Operand&, const Operand&) = default;
-  };
-
   MapVariant(const MapProblem& problem, const MapPlan& plan, const Target& target, DType type,
              bool fast)
       : compute_type(type),
@@ -39,8 +30,7 @@ struct MapVariant {
       if (fixes_layout || (tiled && !operand.is_tensor())) {
         planned = plan.operands[i];
       }
-      operands.push_back(Operand{operand.dtype, operand.use == Use::argument, planned.access,
-                                 planned.access_bytes, planned.non_temporal});
+      operands.push_back(OperandVariant{operand.dtype, operand.use, planned});
     }
   }
 
@@ -56,7 +46,7 @@ struct MapVariant {
   int vector = 0;
   int unroll = 0;
   int rank = 0;
-  InlineVector<Operand, max_operands> operands;
+  OperandVariants operands;
 };
 
 }  // namespace weft::detail

@@ -23,9 +23,13 @@ std::string those_in(std::string_view text, std::initializer_list<std::string_vi
 
 }  // namespace
 
-std::string choose_prelude(std::string_view text) {
+bool may_name(std::string_view text, std::initializer_list<std::string_view> names) {
   // Pasted tokens and joined lines can make any name.
-  if (!those_in(text, {"##", "%:%:", "\\"}).empty()) {
+  return !those_in(text, {"##", "%:%:", "\\"}).empty() || !those_in(text, names).empty();
+}
+
+std::string choose_prelude(std::string_view text) {
+  if (may_name(text, {})) {
     return "";
   }
   return text_of(

@@ -136,10 +136,11 @@ void find_declarations(UserSource& source, const std::vector<std::string_view>& 
 
 }  // namespace
 
-UserSource::UserSource(std::string_view entry_name, std::string_view given_text)
+UserSource::UserSource(std::string_view form, std::string_view entry_name,
+                       std::string_view given_text)
     : entry(entry_name) {
   if (!is_identifier(entry)) {
-    refuse("JitMap", "the entry name \"{}\" is not an identifier", summarise(entry));
+    refuse(form, "the entry name \"{}\" is not an identifier", summarise(entry));
   }
   text = normalise(entry, given_text);
   const std::vector<std::string_view> tokens = tokenise(text);

@@ -12,7 +12,10 @@ inline constexpr std::string_view user_file_name = "user-source";
 
 /// A user's source text and the name of its entry, checked.
 struct UserSource {
-  UserSource(std::string_view entry_name, std::string_view given_text);
+  /// `form` is the class that was given them.
+  UserSource(std::string_view form, std::string_view entry_name, std::string_view given_text);
+  /// With no text, for what weft itself defines.
+  explicit UserSource(std::string_view name) : entry(name) {}
 
   /// `text` for a compiler. g++ reports no column past 4,096, so a long line is broken into pieces
   /// that keep its number. Their file name ends in "@LINE+COLUMNS", the columns before the piece.

@@ -2,9 +2,13 @@ find_package(GTest REQUIRED)
 include(GoogleTest)
 
 # unit/ needs nothing, compiler/ needs a JIT's compiler, and device/ runs on each device present.
-set(lambda_sources device/lambda_test.cpp support/forms.cpp)
+set(lambda_sources device/lambda_test.cpp support/forms.cpp support/reducer_forms.cpp)
 if(NOT weft_backend STREQUAL "HOST")
   list(APPEND lambda_sources device/native_test.cpp)
+endif()
+option(WEFT_TEST_ON_SIMULATOR "Also run the device tests on simulated GPUs" OFF)
+if(WEFT_TEST_ON_SIMULATOR OR NOT weft_backend STREQUAL "HOST")
+  list(APPEND lambda_sources device/collective_test.cpp)
 endif()
 add_library(weft_test_cases OBJECT)
 weft_add_sources(weft_test_cases
@@ -18,6 +22,9 @@ weft_add_sources(weft_test_cases
     device/launch_test.cpp
     device/layout_test.cpp
     device/math_test.cpp
+    device/reduce_call_test.cpp
+    device/reduce_layout_test.cpp
+    device/reducer_test.cpp
     device/refusal_test.cpp
     device/source_test.cpp
     device/tile_test.cpp
@@ -26,11 +33,13 @@ weft_add_sources(weft_test_cases
     support/cache_fixture.cpp
     support/devices.cpp
     support/random_layout.cpp
+    support/reductions.cpp
     support/reference.cpp
     unit/arithmetic_test.cpp
     unit/overlap_test.cpp
     unit/plan_test.cpp
     unit/promotion_test.cpp
+    unit/reduce_plan_test.cpp
     unit/sweep_test.cpp
     unit/tile_plan_test.cpp
     unit/view_test.cpp
@@ -43,7 +52,6 @@ set_property(SOURCE support/devices.cpp PROPERTY COMPILE_DEFINITIONS
 add_executable(weft_tests)
 target_link_libraries(weft_tests PRIVATE weft_test_cases)
 
-option(WEFT_TEST_ON_SIMULATOR "Also run the device tests on simulated GPUs" OFF)
 if(WEFT_TEST_ON_SIMULATOR)
   include(simulator/Simulator.cmake)
 endif()

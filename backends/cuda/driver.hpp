@@ -14,7 +14,8 @@
   X(cuMemFree) X(cuMemcpyHtoD) X(cuMemcpyDtoH) X(cuPointerGetAttribute) X(cuStreamCreate)          \
   X(cuStreamDestroy) X(cuStreamSynchronize) X(cuStreamIsCapturing)                                 \
   X(cuThreadExchangeStreamCaptureMode) X(cuLibraryLoadData) X(cuLibraryGetKernel)                  \
-  X(cuKernelGetFunction) X(cuLaunchKernel) X(cuLaunchKernelEx)
+  X(cuKernelGetFunction) X(cuLaunchKernel) X(cuLaunchKernelEx) X(cuMemPoolCreate)                  \
+  X(cuMemPoolSetAttribute) X(cuMemAllocFromPoolAsync) X(cuMemFreeAsync)
 // clang-format on
 
 namespace weft::detail::cuda {

@@ -3,6 +3,7 @@
 #include <array>
 #include <atomic>
 #include <deque>
+#include <mutex>
 
 #include "backends/cuda/driver.hpp"
 #include "backends/cuda/target.hpp"
@@ -23,6 +24,8 @@ struct Gpu {
   bool has_dependent_launch = false;
   /// Retained at first use, since a context takes device memory.
   std::atomic<CUcontext> context{nullptr};
+  std::once_flag has_pool;
+  CUmemoryPool pool = nullptr;
 };
 
 /// Makes a device current, and puts the caller's back.
@@ -103,6 +106,23 @@ class CudaRuntime final : public GpuRuntime {
   }
   void destroy_stream(int device, void* stream) noexcept override {
     clean_up(device, [&] { driver_.cuStreamDestroy(static_cast<CUstream>(stream)); });
+  }
+
+  void* allocate_in_order(int device, void* stream, std::size_t bytes) override {
+    Gpu& gpu = gpus_[device];
+    const ContextScope scope(driver_, gpu);
+    const RelaxedCapture relaxed(driver_);
+    std::call_once(gpu.has_pool, [&] { gpu.pool = make_pool(device); });
+    CUdeviceptr memory = 0;
+    driver_.check(driver_.cuMemAllocFromPoolAsync(&memory, bytes, gpu.pool, handle_of(stream)),
+                  "allocate a workspace");
+    return reinterpret_cast<void*>(memory);  // NOLINT(performance-no-int-to-ptr)
+  }
+
+  void release_in_order(int device, void* stream, void* memory) noexcept override {
+    clean_up(device, [&] {
+      driver_.cuMemFreeAsync(reinterpret_cast<CUdeviceptr>(memory), handle_of(stream));
+    });
   }
 
   void upload(int device, void* to, const void* from, std::size_t bytes) override {
@@ -194,6 +214,26 @@ class CudaRuntime final : public GpuRuntime {
     } catch (const BackendError&) {
       return;
     }
+  }
+
+  /// The default pool gives its memory back at each wait. This one keeps it, and never makes one
+  /// stream wait for another's.
+  CUmemoryPool make_pool(int device) const {
+    constexpr const char* action = "create a pool for workspace (Options::workspace needs none)";
+    CUmemPoolProps properties{};
+    properties.allocType = CU_MEM_ALLOCATION_TYPE_PINNED;
+    properties.location.type = CU_MEM_LOCATION_TYPE_DEVICE;
+    properties.location.id = device;
+    CUmemoryPool pool = nullptr;
+    cuuint64_t keep_all = ~cuuint64_t{0};
+    int never = 0;
+    driver_.check(driver_.cuMemPoolCreate(&pool, &properties), action);
+    driver_.check(driver_.cuMemPoolSetAttribute(pool, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &keep_all),
+                  action);
+    driver_.check(driver_.cuMemPoolSetAttribute(
+                      pool, CU_MEMPOOL_ATTR_REUSE_ALLOW_INTERNAL_DEPENDENCIES, &never),
+                  action);
+    return pool;
   }
 
   CUresult launch_dependent(CUfunction kernel, Grid grid, CUstream stream,

@@ -1,6 +1,9 @@
 // AMD devices, through the HIP runtime. Written to the documentation of ROCm 5.7 to 7.
 #include <hip/hip_runtime_api.h>
 
+#include <cstdint>
+#include <deque>
+#include <mutex>
 #include <vector>
 
 #include "backends/gpu_runtime.hpp"
@@ -68,6 +71,7 @@ class HipRuntime final : public GpuRuntime {
     check_hip(hipGetDeviceCount(&count), "find an AMD GPU and its driver");
     for (int index = 0; index < count; ++index) {
       gpus_.push_back(query(index));
+      pools_.emplace_back();
     }
   }
 
@@ -92,6 +96,27 @@ class HipRuntime final : public GpuRuntime {
   }
   void destroy_stream(int /*device*/, void* stream) noexcept override {
     static_cast<void>(hipStreamDestroy(hip_stream(stream)));
+  }
+
+  void* allocate_in_order(int device, void* stream, std::size_t bytes) override {
+    const DeviceScope scope(device);
+    const RelaxedCapture relaxed;
+    Pool& pool = pools_[device];
+    std::call_once(pool.is_made, [&] { pool.handle = make_pool(device); });
+    void* memory = nullptr;
+    check_hip(hipMallocFromPoolAsync(&memory, bytes, pool.handle, hip_stream(stream)),
+              "allocate a workspace");
+    return memory;
+  }
+
+  void release_in_order(int device, void* stream, void* memory) noexcept override {
+    try {
+      const DeviceScope scope(device);
+      const RelaxedCapture relaxed;
+      check_hip(hipFreeAsync(memory, hip_stream(stream)), "release a workspace");
+    } catch (const BackendError&) {
+      return;
+    }
   }
 
   void upload(int device, void* to, const void* from, std::size_t bytes) override {
@@ -173,6 +198,25 @@ class HipRuntime final : public GpuRuntime {
     bool reads_pageable_memory;
   };
 
+  struct Pool {
+    std::once_flag is_made;
+    hipMemPool_t handle = nullptr;
+  };
+
+  /// The default pool gives its memory back at each wait, and this one keeps it.
+  static hipMemPool_t make_pool(int device) {
+    constexpr const char* action = "create a pool for workspace (Options::workspace needs none)";
+    hipMemPoolProps properties{};
+    properties.allocType = hipMemAllocationTypePinned;
+    properties.location.type = hipMemLocationTypeDevice;
+    properties.location.id = device;
+    hipMemPool_t pool = nullptr;
+    std::uint64_t keep_all = ~std::uint64_t{0};
+    check_hip(hipMemPoolCreate(&pool, &properties), action);
+    check_hip(hipMemPoolSetAttribute(pool, hipMemPoolAttrReleaseThreshold, &keep_all), action);
+    return pool;
+  }
+
   static Gpu query(int index) {
     hipDeviceProp_t properties{};
     check_hip(hipGetDeviceProperties(&properties, index), "query a GPU");
@@ -190,6 +234,7 @@ class HipRuntime final : public GpuRuntime {
   }
 
   std::vector<Gpu> gpus_;
+  std::deque<Pool> pools_;
 };
 
 }  // namespace

@@ -4,20 +4,16 @@
 #include <array>
 #include <bit>
 #include <cstdlib>
-#include <cstring>
 
-#include "backends/host/block_copy.hpp"
 #include "backends/host/parallel.hpp"
-#include "core/conversions.hpp"
+#include "backends/host/route.hpp"
+#include "core/axis_order.hpp"
 #include "core/overlap.hpp"
 
 namespace weft::detail::host {
 namespace {
 
 constexpr i64 arena_bytes = 48 << 10;
-constexpr i64 buffer_alignment = 64;
-/// Less than this is done sooner than another thread wakes.
-constexpr i64 min_thread_elements = 1 << 15;
 
 /// Of the widest operand. Measured on a two-core Xeon: 4,096 was slower with streamed stores.
 constexpr i64 block_bytes = 1024;
@@ -50,20 +46,6 @@ int transposed_axis(const MapProblem& problem) {
   return found;
 }
 
-/// How one operand reaches the kernel.
-struct Route {
-  const MapOperand* operand;
-  BlockStrides strides;
-  int stored_size;
-  int kernel_size;
-  /// Null if the kernel has the stored dtype.
-  HostLoop convert;
-  bool is_dense;
-  bool is_streamed;
-  /// The kernel may not be given the output itself, since it assumes no aliasing.
-  bool is_also_input;
-};
-
 /// What all threads share.
 class Schedule {
  public:
@@ -78,7 +60,7 @@ class Schedule {
       element_bytes += stored + size_of(kernel.dtypes[i]);
       widest = std::max(widest, stored);
     }
-    const i64 usable = arena_bytes - (2 * buffer_alignment * problem.operands.size());
+    const i64 usable = arena_bytes - (2 * BlockBuffers::alignment * problem.operands.size());
     capacity_ = static_cast<i64>(std::bit_floor<u64>(usable / element_bytes));
     capacity_ = is_transposed ? capacity_ : std::min(capacity_, block_bytes / widest);
     const i64 side = i64{1} << (std::countr_zero(static_cast<u64>(capacity_)) / 2);
@@ -109,25 +91,13 @@ class Schedule {
 
  private:
   Route route_for(const MapOperand& operand, DType kernel_dtype) const {
-    const bool is_output = operand.use == Use::output;
-    Route route{};
-    route.operand = &operand;
-    route.strides = {operand.strides[0], problem_.rank > 1 ? operand.strides[1] : 0};
-    route.stored_size = size_of(operand.dtype);
-    route.kernel_size = size_of(kernel_dtype);
-    if (operand.dtype != kernel_dtype) {
-      route.convert = is_output ? conversion_loop(kernel_dtype, operand.dtype)
-                                : conversion_loop(operand.dtype, kernel_dtype);
+    Route route(operand, kernel_dtype,
+                {operand.strides[0], problem_.rank > 1 ? operand.strides[1] : 0});
+    if (operand.use == Use::output) {
+      route.is_also_input = is_also_input(problem_, operand);
+      route.is_streamed = route.is_dense(full_) && !route.is_also_input &&
+                          is_worth_streaming(problem_.count * route.stored_size);
     }
-    route.is_dense = operand.is_tensor() && route.strides.column == route.stored_size &&
-                     (full_.rows == 1 || route.strides.row == full_.columns * route.stored_size);
-    route.is_also_input =
-        is_output && std::any_of(problem_.operands.begin() + problem_.outputs,
-                                 problem_.operands.end(), [&](const MapOperand& input) {
-                                   return same_elements(problem_, operand, input);
-                                 });
-    route.is_streamed = is_output && route.is_dense && !route.is_also_input &&
-                        is_worth_streaming(problem_.count * route.stored_size);
     return route;
   }
 
@@ -143,15 +113,8 @@ class Worker {
   Worker(const Schedule& schedule, const HostKernel& kernel, const void* function)
       : schedule_(schedule), kernel_(kernel), function_(function) {
     std::byte* next = arena_.data();
-    const auto take = [&](int size) {
-      const i64 bytes =
-          (schedule.capacity() * size + buffer_alignment - 1) / buffer_alignment * buffer_alignment;
-      return std::exchange(next, next + bytes);
-    };
     for (const Route& route : schedule.routes()) {
-      Staging& staging = stagings_.push_back();
-      staging.stored = take(route.stored_size);
-      staging.converted = route.convert == nullptr ? staging.stored : take(route.kernel_size);
+      buffers_.push_back(route, schedule.capacity(), next);
     }
   }
 
@@ -177,103 +140,29 @@ class Worker {
   }
 
  private:
-  struct Staging {
-    std::byte* stored;
-    std::byte* converted;
-    /// The block that is in hand. A broadcast input is often the same one again.
-    u64 address;
-    Block block;
-  };
-
-  static std::byte* pointer(u64 address) {
-    return reinterpret_cast<std::byte*>(address);  // NOLINT(performance-no-int-to-ptr)
-  }
-
   void run_block(const std::array<i64, max_rank>& position) {
     const MapProblem& problem = schedule_.problem();
     const Block block{std::min(schedule_.step(0), schedule_.extent(0) - position[0]),
                       std::min(schedule_.step(1), schedule_.extent(1) - position[1])};
-    for (int i = 0; i < stagings_.size(); ++i) {
-      const Route& route = schedule_.routes()[i];
-      Staging& staging = stagings_[i];
-      u64 address = route.operand->address();
+    for (int i = 0; i < buffers_.size(); ++i) {
+      u64 address = problem.operands[i].address();
       for (int axis = 0; axis < problem.rank; ++axis) {
-        address += position[axis] * route.operand->strides[axis];
+        address += position[axis] * problem.operands[i].strides[axis];
       }
-      if (address != staging.address || block != staging.block) {
-        staging.address = address;
-        staging.block = block;
-        blocks_[i] =
-            i < problem.outputs ? place_output(route, staging) : stage_input(route, staging);
-      }
+      blocks_[i] = buffers_[i].place(address, block);
     }
     kernel_.loop(function_, blocks_.data(), block.count());
     for (int i = 0; i < problem.outputs; ++i) {
-      if (blocks_[i] == stagings_[i].converted) {
-        write_output(schedule_.routes()[i], stagings_[i]);
-      }
-    }
-  }
-
-  static void write_indices(const Route& route, const Staging& staging) {
-    auto* index = reinterpret_cast<i64*>(staging.stored);
-    for (i64 row = 0; row < staging.block.rows; ++row) {
-      const i64 first = static_cast<i64>(staging.address) + (row * route.strides.row);
-      for (i64 column = 0; column < staging.block.columns; ++column) {
-        *index++ = first + (column * route.strides.column);
-      }
-    }
-  }
-
-  static void* stage_input(const Route& route, const Staging& staging) {
-    const MapOperand& operand = *route.operand;
-    std::byte* dense = route.is_dense ? pointer(staging.address) : staging.stored;
-    if (operand.use == Use::index) {
-      write_indices(route, staging);
-    } else if (!route.is_dense) {
-      const std::byte* source = operand.is_tensor()
-                                    ? pointer(staging.address)
-                                    : reinterpret_cast<const std::byte*>(operand.payload.data());
-      gather(dense, source, route.strides, staging.block, route.stored_size);
-    }
-    if (route.convert == nullptr) {
-      return dense;
-    }
-    convert_elements(route.convert, dense, staging.converted, staging.block.count());
-    return staging.converted;
-  }
-
-  static void* place_output(const Route& route, const Staging& staging) {
-    const bool direct =
-        route.is_dense && route.convert == nullptr && !route.is_streamed && !route.is_also_input;
-    return direct ? pointer(staging.address) : staging.converted;
-  }
-
-  static void write_output(const Route& route, const Staging& staging) {
-    std::byte* target = pointer(staging.address);
-    const i64 count = staging.block.count();
-    if (route.convert != nullptr) {
-      const bool direct = route.is_dense && !route.is_streamed;
-      convert_elements(route.convert, staging.converted, direct ? target : staging.stored, count);
-      if (direct) {
-        return;
-      }
-    }
-    if (route.is_streamed) {
-      stream_out(target, staging.stored, count * route.stored_size);
-    } else if (route.is_dense) {
-      std::memcpy(target, staging.stored, count * route.stored_size);
-    } else {
-      scatter(target, staging.stored, route.strides, staging.block, route.stored_size);
+      buffers_[i].write_back();
     }
   }
 
   const Schedule& schedule_;
   const HostKernel& kernel_;
   const void* function_;
-  InlineVector<Staging, max_operands + 1> stagings_;
+  InlineVector<BlockBuffers, max_operands + 1> buffers_;
   std::array<void*, max_operands + 1> blocks_;
-  alignas(buffer_alignment) std::array<std::byte, arena_bytes> arena_;
+  alignas(BlockBuffers::alignment) std::array<std::byte, arena_bytes> arena_;
 };
 
 void run_blocks(const Schedule& schedule, const HostKernel& kernel, const void* function) {

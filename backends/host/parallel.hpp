@@ -9,6 +9,9 @@
 
 namespace weft::detail::host {
 
+/// Less than this is done sooner than another thread wakes.
+inline constexpr i64 min_thread_elements = 1 << 15;
+
 /// OpenMP's thread count, but 1 in a forked child: the threads of libgomp's pool are not there.
 int available_threads();
 

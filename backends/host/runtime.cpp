@@ -9,6 +9,7 @@
 #include <cstring>
 
 #include "backends/host/map_runner.hpp"
+#include "backends/host/reduce_runner.hpp"
 #include "backends/host/scratch_folder.hpp"
 #include "backends/host/target.hpp"
 #include "backends/shared_library.hpp"
@@ -66,6 +67,11 @@ class HostRuntime final : public Runtime {
   void run_map(int /*device*/, void* /*stream*/, const MapProblem& problem, const MapPlan& /*plan*/,
                MapCode code) override {
     host::run_map(problem, *static_cast<const HostKernel*>(code.kernel), code.function);
+  }
+
+  void run_reduce(int /*device*/, void* /*stream*/, const ReduceProblem& problem,
+                  const ReducePlan& plan, const ReduceCode& code, void* /*workspace*/) override {
+    host::run_reduce(problem, plan.batch_invariant, *code.loops, code.reducer);
   }
 
  private:

@@ -11,10 +11,6 @@ namespace {
 constexpr i64 fewest_pieces_with_edges = 64;
 constexpr i64 widest_group = 64;
 
-i64 round_up(i64 value, i64 multiple) {
-  return (value + multiple - 1) / multiple * multiple;
-}
-
 AxisList axes_by_stride(const MapProblem& problem, const MapOperand& operand) {
   AxisList axes;
   for (int axis = 0; axis < problem.rank; ++axis) {

@@ -3,7 +3,8 @@
 
 #include <array>
 
-#include "core/problem.hpp"
+#include "core/axis_order.hpp"
+#include "core/integers.hpp"
 #include "weft/device/tile_arguments.hpp"
 
 namespace weft::detail {
@@ -11,7 +12,6 @@ namespace weft::detail {
 /// Memory moves whole sectors, so a shorter gap in a run costs nothing.
 inline constexpr i64 sector_bytes = 32;
 
-using AxisList = InlineVector<int, max_rank>;
 /// A tile's extent along each of the problem's axes.
 using TileExtents = std::array<i64, max_rank>;
 
@@ -70,7 +70,7 @@ struct Stagings {
 };
 
 inline i64 tiles_along(const MapProblem& problem, const TileExtents& tile, int axis) {
-  return ((problem.extents[axis] - 1) / tile[axis]) + 1;
+  return divide_up(problem.extents[axis], tile[axis]);
 }
 
 inline i64 last_extent(const MapProblem& problem, const TileExtents& tile, int axis) {

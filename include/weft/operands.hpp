@@ -40,7 +40,7 @@ class Operand {
   Payload payload_{};
 };
 
-/// An extra argument of a JitMap: it keeps its own type, and has no say in `T`.
+/// An extra argument of source text: it keeps its own type, and has no say in `T`.
 template <detail::Element T>
 Operand arg(const T& value) {
   return {value, Operand::Role::argument};

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <optional>
 
 #include "weft/dtype.hpp"
@@ -7,17 +8,27 @@
 
 namespace weft {
 
+/// Memory on the stream's device, aligned to 16 bytes. It need not be cleared.
+struct Workspace {
+  void* data;
+  std::size_t bytes;
+};
+
 /// The last parameter of every call.
 struct Options {
-  /// Replaces the promoted type as a JitMap's `T`. A lambda's parameters are its compute types.
+  /// Replaces the promoted type as source text's `T`. A lambda's parameters are its compute types.
   std::optional<DType> compute_type = std::nullopt;
   /// Lets source text contract multiplies and adds, and use approximate hardware functions.
   /// A lambda follows its program's compiler flags.
   bool fast_math = false;
+  /// Makes a reduction's bits depend only on the reduced extents, the types and the target.
+  bool batch_invariant = false;
   /// Lets the GPU set this kernel up while the one before it in the stream still runs. The results
   /// are the same. It has an effect on NVIDIA's sm_90 and later.
   bool dependent_launch = false;
-  /// Replaces the target's tuning.
+  /// Used in place of weft's own. `Plan::workspace_bytes` tells how much a call needs.
+  std::optional<Workspace> workspace = std::nullopt;
+  /// Replaces the target's tuning for maps.
   std::optional<Tuning> tuning = std::nullopt;
 };
 

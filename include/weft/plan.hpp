@@ -27,6 +27,9 @@ class Plan {
   std::vector<std::vector<std::byte>> compile() const;
   /// Each distinct element of each operand, counted once.
   std::int64_t bytes_moved() const;
+  /// What `Options::workspace` must hold. For a JitReduce on a GPU this compiles its kernel, since
+  /// only the compiler knows the accumulator's size.
+  std::size_t workspace_bytes() const;
 
  private:
   friend struct detail::PlanDetails;

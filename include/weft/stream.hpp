@@ -5,6 +5,9 @@
 #include "weft/device.hpp"
 
 namespace weft {
+namespace detail {
+class OwnedStream;
+}
 
 /// A queue of work on one device. Copies name the same queue. On the CPU, work is done by the time
 /// a call returns.
@@ -20,9 +23,11 @@ class Stream {
   void wait() const;
 
  private:
+  friend class detail::OwnedStream;
+
   Device device_;
+  std::shared_ptr<detail::OwnedStream> owned_;
   void* native_;
-  std::shared_ptr<void> owner_;
 };
 
 }  // namespace weft

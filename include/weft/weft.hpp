@@ -2,17 +2,22 @@
 #pragma once
 
 // IWYU pragma: begin_exports
+#include "weft/axes.hpp"
 #include "weft/cache.hpp"
 #include "weft/device.hpp"
 #include "weft/device/arithmetic.hpp"
+#include "weft/device/collectives.hpp"
+#include "weft/device/reducers.hpp"
 #include "weft/dtype.hpp"
 #include "weft/error.hpp"
 #include "weft/jit_map.hpp"
+#include "weft/jit_reduce.hpp"
 #include "weft/launch.hpp"
 #include "weft/map.hpp"
 #include "weft/operands.hpp"
 #include "weft/options.hpp"
 #include "weft/plan.hpp"
+#include "weft/reduce.hpp"
 #include "weft/stream.hpp"
 #include "weft/target.hpp"
 #include "weft/tensor.hpp"

@@ -6,7 +6,7 @@
 #include <thread>
 
 #include "tests/support/devices.hpp"
-#include "tests/support/forms.hpp"
+#include "tests/support/reductions.hpp"
 
 namespace test {
 namespace {
@@ -110,6 +110,71 @@ TEST_P(Large, EveryElementPastTwoToTheThirtyTwo) {
     ASSERT_TRUE(read(x.slice(0, start, start + piece)) == nines) << "from " << start;
   }
   EXPECT_EQ(read(memory.slice(0, -6, std::nullopt)), Bytes({9, 9, 9, 9, 9, 7}));
+}
+
+TEST_P(Large, ArgmaxOfTheLastElementPastTwoToTheThirtyOne) {
+  allocate(1LL << 32);
+  if (IsSkipped()) {
+    return;
+  }
+  const Tensor y(device(), DType::i64, {1});
+  const View halves(memory.data(), DType::f16, {1, (1LL << 31) - 1});
+  write(memory, 0);
+  write(memory.select(0, -1), 1);
+  weft::JitReduce("argmax")(stream(), out(y), in(memory), weft::axes(0));
+  EXPECT_EQ(y.to_vector<std::int64_t>()[0], 4294967295);
+
+  // The half after the view is larger, so a stray read would win.
+  write(memory.select(0, -1), 0x7b);
+  write(memory.select(0, -3), 0x3c);
+  for (const Form& form : argmax_forms(weft::axes(-1))) {
+    form.run(stream(), out(y), in(halves));
+    EXPECT_EQ(y.to_vector<std::int64_t>()[0], 2147483646) << form.name;
+  }
+}
+
+TEST_P(Large, AFloatSumOfTwoToTheTwentyEightStaysAccurate) {
+  std::vector<float> values(1 << 28);
+  double exact = 0;
+  std::uint64_t state = 1;
+  for (float& value : values) {
+    state = (state * 6364136223846793005) + 1442695040888963407;
+    value = static_cast<float>(state >> 40) * 0x1p-24F;
+    exact += value;
+  }
+  const Tensor x = Tensor::from(device(), values);
+  const Tensor y(device(), DType::f32, {});
+  for (const Form& form : sum_forms(weft::all_axes)) {
+    for (const bool invariant : {false, true}) {
+      form.run(stream(), out(y), in(x), {.batch_invariant = invariant});
+      EXPECT_NEAR(y.to_vector<float>()[0] / exact, 1, 1e-6) << form.name;
+    }
+  }
+  // Equal values round the same way at every step of a chain, here down each column.
+  const Tensor sums(device(), DType::f32, {4096});
+  copy_lambda(DType::f32).run(stream(), out(x), in(0.1F));
+  sum_forms(weft::axes(0))[1].run(stream(), out(sums), in(x.reshape({-1, 4096})));
+  EXPECT_NEAR(sums.to_vector<float>()[4095] / (65536. * 0.1F), 1, 2e-6);
+}
+
+TEST_P(Large, ArgmaxIsAlwaysRightInTheSameWorkspace) {
+  constexpr std::int64_t count = 1 << 24;
+  const int calls = device().is_gpu() ? 4000 : 8;
+  const Tensor x = Tensor::from(device(), std::vector<float>(count, 0));
+  const Tensor found(device(), DType::i64, {calls});
+  const std::vector<Form> forms = argmax_forms(weft::all_axes);
+  const Form copy = copy_lambda(DType::f32);
+  Random random(1);
+  std::vector<std::int64_t> expected;
+  for (int call = 0; call < calls; ++call) {
+    // Each peak is below the last, which would win if a partial result were stale.
+    const View peak = x.select(0, expected.emplace_back(random() % count));
+    copy.run(stream(), out(peak), in(calls - call));
+    forms[call % 2].run(stream(), out(found.select(0, call)), in(x),
+                        {.dependent_launch = call % 3 == 0});
+    copy.run(stream(), out(peak), in(0), {.dependent_launch = true});
+  }
+  EXPECT_TRUE(found.to_vector<std::int64_t>() == expected);
 }
 
 }  // namespace

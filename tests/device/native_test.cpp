@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "tests/support/devices.hpp"
-#include "tests/support/forms.hpp"
+#include "tests/support/reductions.hpp"
 
 namespace test {
 namespace {
@@ -14,14 +14,8 @@ using weft::out;
 using weft::Tensor;
 using Bytes = std::vector<std::uint8_t>;
 
-std::vector<std::string> gpu_names() {
-  std::vector<std::string> names = real_device_names();
-  std::erase(names, "cpu");
-  return names;
-}
-
 class Native : public DeviceTest {};
-WEFT_ON_DEVICES(Native, gpu_names());
+WEFT_ON_DEVICES(Native, gpu_names(real_device_names()));
 
 TEST_P(Native, FirstCallsAndLaunchesAreCapturedAndReplayed) {
   constexpr int side = 1500;
@@ -46,6 +40,35 @@ TEST_P(Native, FirstCallsAndLaunchesAreCapturedAndReplayed) {
       graph.replay();
     }
     EXPECT_TRUE(a.to_vector<std::uint8_t>() == Bytes(zeros.size(), 60));
+  }
+}
+
+TEST_P(Native, GraphsOwnTheWorkspaceOfTheirReductions) {
+  constexpr int count = 1 << 22;
+  const std::array streams = {stream(), weft::Stream(device())};
+  const std::array inputs = {Tensor::from(device(), std::vector<float>(count, 1)),
+                             Tensor::from(device(), std::vector<float>(count, 2))};
+  const Tensor sums = Tensor::from(device(), std::vector<float>(6, 0), {3, 2});
+  const std::vector<Form> forms = sum_forms(weft::all_axes);
+  const auto record = [&](int which) {
+    for (int form = 0; form < 2; ++form) {
+      forms[form].run(stream(), out(sums.select(0, which).select(0, form)), in(inputs.at(which)),
+                      {.dependent_launch = which == 1});
+    }
+  };
+  // Both come from one stream, which goes on with work of its own while they run elsewhere.
+  const native::Graph first(stream(), [&] { record(0); });
+  const native::Graph second(stream(), [&] { record(1); });
+  const weft::Stream third(device());
+  for (int replay = 0; replay < 100; ++replay) {
+    first.replay_on(streams[1]);
+    second.replay_on(third);
+    forms[replay % 2].run(streams[0], out(sums.select(0, 2).select(0, replay % 2)),
+                          in(inputs[0].slice(0, 0, count / 2)));
+    if (replay % 10 == 9) {
+      ASSERT_EQ(sums.to_vector<float>(),
+                std::vector<float>({count, count, 2 * count, 2 * count, count >> 1, count >> 1}));
+    }
   }
 }
 

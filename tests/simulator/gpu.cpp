@@ -55,6 +55,18 @@ Binary compile(const CompileRequest& request) {
       options(request));
 }
 
+std::vector<Span> spans_of(const weft::detail::MapProblem& problem) {
+  std::vector<Span> spans;
+  for (const weft::detail::MapOperand& operand : problem.operands) {
+    if (operand.has_memory) {
+      const auto [lowest, highest] = operand.range;
+      spans.push_back(
+          {operand.address() + lowest, operand.address() + highest + weft::size_of(operand.dtype)});
+    }
+  }
+  return spans;
+}
+
 /// Its memory is the CPU's, and its launches are done when they return.
 class SimulatedRuntime final : public weft::detail::GpuRuntime {
  public:
@@ -101,17 +113,27 @@ class SimulatedRuntime final : public weft::detail::GpuRuntime {
 
   void run_map(int device, void* stream, const weft::detail::MapProblem& problem,
                const weft::detail::MapPlan& plan, weft::detail::MapCode code) override {
-    std::vector<Span>& spans = machine(device).spans;
-    spans.clear();
-    for (const weft::detail::MapOperand& operand : problem.operands) {
-      if (operand.is_tensor()) {
-        const auto [lowest, highest] = operand.range;
-        spans.push_back({operand.address() + lowest,
-                         operand.address() + highest + weft::size_of(operand.dtype)});
-      }
-    }
+    machine(device).spans = spans_of(problem);
     GpuRuntime::run_map(device, stream, problem, plan, code);
-    spans.clear();
+    machine(device).spans.clear();
+  }
+
+  void run_reduce(int device, void* stream, const weft::detail::ReduceProblem& problem,
+                  const weft::detail::ReducePlan& plan, const weft::detail::ReduceCode& code,
+                  void* workspace) override {
+    const auto address = reinterpret_cast<u64>(workspace);
+    machine(device).spans = spans_of(problem);
+    machine(device).spans.push_back({address, address + plan.teams.workspace_bytes});
+    GpuRuntime::run_reduce(device, stream, problem, plan, code, workspace);
+    machine(device).spans.clear();
+  }
+
+  /// It is not zero, so that a kernel which counts on that goes wrong.
+  void* allocate_in_order(int device, void* /*stream*/, std::size_t bytes) override {
+    return std::memset(allocate(device, bytes), 0xff, bytes);
+  }
+  void release_in_order(int device, void* /*stream*/, void* memory) noexcept override {
+    release(device, memory);
   }
 
   void launch(int device, void* /*stream*/, weft::detail::GpuKernel kernel, weft::detail::Grid grid,

@@ -25,7 +25,6 @@ u32 shared_memory();
 void start_copy(u32 shared, u64 global);
 void finish_copies();
 void block_barrier();
-/// The `value` of another lane of the wave, whose lanes must all call this.
 u32 shuffle(u32 value, u32 lane);
 
 void simulate_global_load(u64 address, int bytes, void* to);

@@ -34,6 +34,11 @@ std::vector<std::string> device_names() {
   return names;
 }
 
+std::vector<std::string> gpu_names(std::vector<std::string> names) {
+  std::erase(names, "cpu");
+  return names;
+}
+
 std::optional<std::string> missing_compiler(const weft::Target& target) {
   const weft::View x = weft::View::placeholder(weft::DType::i32, {1});
   try {

@@ -18,6 +18,7 @@ namespace test {
 std::vector<std::string> real_device_names();
 /// Those, and the simulated GPUs where the tests are built with them.
 std::vector<std::string> device_names();
+std::vector<std::string> gpu_names(std::vector<std::string> names);
 
 /// Why the target's compiler cannot be used, if it cannot.
 std::optional<std::string> missing_compiler(const weft::Target& target);

@@ -55,7 +55,7 @@ TEST(PlanningLayouts, ALargeTransposeIsTiledAndASmallOneIsNot) {
 TEST(PlanningLayouts, ShortRowsJoinIntoLongRuns) {
   const View pixels = of(f32, {1 << 22, 3});
   EXPECT_TRUE(both_say(pixels, pixels, of(f32, {3}),
-                       {"output 0: f32, tiled, 16 bytes an access, in runs of 24576 bytes"}));
+                       {"output 0: f32, tiled, 16 bytes an access, in runs of 36864 bytes"}));
 }
 
 TEST(PlanningLayouts, InterleavedViewsShareOneCopy) {

@@ -29,22 +29,16 @@ enum class InstructionSet : std::uint8_t { baseline, avx2, avx512 };
 
 InstructionSet host_instruction_set();
 
-/// `Body` is made from the address of the user's function.
-template <class Body>
-struct HostLoops {
-  WEFT_HOST_LOOP static void baseline(const void* function, void* const* blocks, i64 count) {
-    MapLoop<Body>::run(Body(function), blocks, count);
-  }
-  WEFT_HOST_LOOP WEFT_FOR_AVX2 static void avx2(const void* function, void* const* blocks,
-                                                i64 count) {
-    MapLoop<Body>::run(Body(function), blocks, count);
-  }
-  WEFT_HOST_LOOP WEFT_FOR_AVX512 static void avx512(const void* function, void* const* blocks,
-                                                    i64 count) {
-    MapLoop<Body>::run(Body(function), blocks, count);
+/// `Loop::run` takes `Arguments`.
+template <class Loop, class... Arguments>
+struct HostVersions {
+  WEFT_HOST_LOOP static void baseline(Arguments... arguments) { Loop::run(arguments...); }
+  WEFT_HOST_LOOP WEFT_FOR_AVX2 static void avx2(Arguments... arguments) { Loop::run(arguments...); }
+  WEFT_HOST_LOOP WEFT_FOR_AVX512 static void avx512(Arguments... arguments) {
+    Loop::run(arguments...);
   }
 
-  static HostLoop best() {
+  static void (*best())(Arguments...) {
     switch (host_instruction_set()) {
       case InstructionSet::avx512:
         return avx512;
@@ -55,5 +49,17 @@ struct HostLoops {
     }
   }
 };
+
+/// `Body` is made from the address of the user's function.
+template <class Body>
+struct MapLoopOf {
+  __attribute__((always_inline)) static void run(const void* function, void* const* blocks,
+                                                 i64 count) {
+    MapLoop<Body>::run(Body(function), blocks, count);
+  }
+};
+
+template <class Body>
+using HostLoops = HostVersions<MapLoopOf<Body>, const void*, void* const*, i64>;
 
 }  // namespace weft::detail

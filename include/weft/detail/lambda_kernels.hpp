@@ -59,16 +59,16 @@ struct LambdaShape<Function, Indexed, Named, Covers, Body, Indices<Operand...>> 
   static constexpr bool is_general = Covers == Coverage::general;
 
   static constexpr std::array<DTypeSet, operands> dtypes = {
-      (Operand == index
-           ? set_of(DType::i64)
-           : stored_dtypes(Covers, MapLoop<Body>::dtypes[Operand], Operand < outputs, Named))...};
+      (Operand == index ? set_of(DType::i64)
+                        : stored_dtypes(Covers, DenseBlocks<Body>::dtypes[Operand],
+                                        Operand < outputs, Named))...};
   static constexpr std::array<int, operands> element_bytes = {
       (Operand == index ? 0 : widest_element(dtypes[Operand]))...};
 
   /// Strided loads of eight floats would cost a third of the resident threads. `fast` has them.
   static constexpr bool serves_strided =
       Covers != Coverage::half_outputs ||
-      ((Operand >= outputs || MapLoop<Body>::dtypes[Operand] != DType::f32) && ...);
+      ((Operand >= outputs || DenseBlocks<Body>::dtypes[Operand] != DType::f32) && ...);
 
   static constexpr int choose_vector() {
     constexpr int max_operand_bytes = 64;
@@ -190,7 +190,7 @@ Lambda describe_lambda() {
   return {Body::Results::size,
           Body::Parameters::size,
           Indexed,
-          {loop, MapLoop<Body>::dtypes},
+          {loop, DenseBlocks<Body>::dtypes},
           rows,
           tile_kernels<Function, Fast, General>()};
 }

@@ -46,7 +46,9 @@ WEFT_INLINE bool rounded_up(T rest, T divisor) {
 
 template <bool Larger, bool SkipNan, class T>
 WEFT_INLINE T extreme(T a, T b) {
-  if constexpr (is_native_float<T>) {
+  if constexpr (has_extreme_instruction && is_same<T, float> && !SkipNan) {
+    return extreme_instruction<Larger>(a, b);
+  } else if constexpr (is_native_float<T>) {
     // Equal values can differ only in the sign of a zero.
     using Bits = Unsigned<sizeof(T)>;
     const Bits tie =

@@ -45,6 +45,14 @@
 #define WEFT_GPU_PASS 0
 #endif
 
+// Left to itself, ptxas spills a few registers to fit one more block, which costs a kernel with
+// short-lived threads more than it gains.
+#ifdef __CUDACC__
+#define WEFT_UNSPILLED_KERNEL(threads) __global__ void __launch_bounds__(threads, 1)
+#else
+#define WEFT_UNSPILLED_KERNEL(threads) WEFT_KERNEL(threads)
+#endif
+
 // NVRTC has an option that makes a user's plain functions device functions. hipRTC needs these.
 #ifdef __HIP__
 #define WEFT_BEGIN_USER_CODE _Pragma("clang force_cuda_host_device begin")
@@ -113,6 +121,26 @@ WEFT_INLINE float near_reciprocal(float x) {
 WEFT_INLINE double near_reciprocal(double x) {
   return 1 / x;
 }
+
+/// One instruction for weft::maximum or weft::minimum of floats, where there is one.
+#if WEFT_NVIDIA_ARCH >= 800
+inline constexpr bool has_extreme_instruction = true;
+
+template <bool Larger>
+WEFT_DEVICE float extreme_instruction(float a, float b) {
+  if constexpr (Larger) {
+    asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+  } else {
+    asm("min.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+  }
+  return a;
+}
+#else
+inline constexpr bool has_extreme_instruction = false;
+
+template <bool Larger>
+WEFT_FN float extreme_instruction(float a, float b);
+#endif
 
 /// The floats narrower than `float`.
 enum class Format : u8 { f16, bf16, e4m3fn, e5m2, e4m3fnuz, e5m2fnuz };

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "weft/device/cast.hpp"
+#include "weft/device/lanes.hpp"
 #include "weft/device/memory.hpp"
 
 namespace weft::detail {
@@ -10,12 +11,6 @@ namespace weft::detail {
 template <int Bytes>
 struct Words {
   u32 word[(Bytes + 3) / 4];
-};
-
-/// The values of one operand in one slot.
-template <class T, int Count>
-struct Lanes {
-  T lane[Count];
 };
 
 template <class T>

@@ -7,19 +7,12 @@
 //   declares(Indices<k>, arguments...)   exists if parameter k has a type that is not deduced
 #pragma once
 
-#include "weft/device/cast.hpp"
-#include "weft/device/tuple.hpp"
+#include "weft/device/signature.hpp"
 
 namespace weft::detail {
 
-template <class T>
-WEFT_FN T&& make();
-
 template <class Entry, class T, class... Arguments>
 concept Callable = requires { Entry::template call<T>(make<Arguments>()...); };
-
-template <class Result, class... Parameters>
-WEFT_FN List<Plain<Parameters>...> parameters_of(Result (*)(Parameters...));
 
 /// Converts to the types of one dtype and no others.
 template <DType Dtype>
@@ -77,16 +70,6 @@ class EntryParameters<Entry, T, List<Given...>, Indices<Position...>> {
  public:
   using Types = List<typename decltype(find<Position>())::Type...>;
 };
-
-template <class Result>
-struct ReturnedTypes : Identity<List<Result>> {};
-template <class... Results>
-struct ReturnedTypes<tuple<Results...>> : Identity<List<Results...>> {};
-
-template <class Types>
-inline constexpr bool all_elements = false;
-template <class... Types>
-inline constexpr bool all_elements<List<Types...>> = (Element<Types> && ...);
 
 /// An entry that returns its output, or a tuple of them.
 template <class Entry, class T, int Outputs, class Inputs>
@@ -147,9 +130,6 @@ WEFT_FN auto bind_entry(Indices<Output...> outputs, List<Inputs...> inputs) {
                          IndicesUpTo<sizeof...(Inputs)>, decltype(outputs)>{};
   }
 }
-
-template <int Index, class Types>
-inline constexpr bool complex_at = is_complex<At<Index, Types>>;
 
 /// A body for MapKernel and MapLoop, if its `fits` is true.
 template <class Entry, class T, int Outputs, class... Inputs>

@@ -1,0 +1,170 @@
+#include "weft/jit_reduce.hpp"
+
+#include "api/load_kernel.hpp"
+#include "api/plan_details.hpp"
+#include "api/prepared_reduce.hpp"
+#include "api/targets.hpp"
+#include "core/errors.hpp"
+#include "core/promotion.hpp"
+#include "core/reduce/reduce_explain.hpp"
+#include "core/signature.hpp"
+#include "jit/append_only_list.hpp"
+#include "jit/reduce_source.hpp"
+#include "jit/reducer_text.hpp"
+
+namespace weft {
+namespace detail {
+namespace {
+
+/// Gives the reduction its walk.
+ReduceVariant choose_variant(Reduction& reduction, const Target& target, const Options& options) {
+  if (target.vendor != Vendor::cpu) {
+    reduction.plan.walk = walk_for_source(reduction.problem, options.batch_invariant);
+  }
+  return {reduction.problem, reduction.plan.walk,
+          choose_compute_type(reduction.name, reduction.problem, options.compute_type),
+          options.fast_math};
+}
+
+class PreparedSourceReduce final : public PreparedReduce {
+ public:
+  PreparedSourceReduce(const MapCall& call, const Axes& axes, const Options& options,
+                       const Reduction& first, ReducerFacts facts)
+      : PreparedReduce(call, axes, options, first), facts_(facts) {}
+
+  void complete(Reduction& reduction) const override {
+    check_signature(name(), first().problem, reduction.problem);
+    // The same signature gives the same type, but the scalars must still fit it.
+    choose_compute_type(name(), reduction.problem, options().compute_type);
+    if (device().is_gpu() && reduction.problem.count != 0) {
+      reduction.plan.walk = walk_for_same_kernel(name(), reduction.problem,
+                                                 options().batch_invariant, first().plan.walk);
+    }
+    reduction.code = first().code;
+    reduction.bind(device().target(), facts_);
+  }
+
+ private:
+  ReducerFacts facts_;
+};
+
+}  // namespace
+
+class SourceReducer {
+ public:
+  explicit SourceReducer(ReducerText text) : text_(std::move(text)) {}
+
+  MapCall call_with(const Outputs& outputs, const Inputs& inputs, const Device* device) const {
+    return {text_.user->entry, outputs, inputs, text_.may_take_index, device};
+  }
+
+  KernelSource source(const ReduceProblem& problem, const ReduceVariant& variant,
+                      const Target& target) const {
+    const std::string type = text_.type_for(problem, variant.compute_type);
+    return {text_.user,
+            {reduce_source(*text_.user, type, variant, target), target, variant.fast_math, false},
+            &compiler_for(target)};
+  }
+
+  /// Gives the reduction its code, and completes its plan.
+  ReducerFacts load(Reduction& reduction, const ReduceVariant& variant, const Device& device) {
+    const Loaded& found = find_or_compile(reduction.problem, variant, device);
+    reduction.code = found.code;
+    reduction.bind(device.target(), found.facts);
+    return found.facts;
+  }
+
+ private:
+  struct Loaded {
+    Device device;
+    ReduceVariant variant;
+    ReduceCode code;
+    ReducerFacts facts;
+  };
+
+  const Loaded& find_or_compile(const ReduceProblem& problem, const ReduceVariant& variant,
+                                const Device& device) {
+    if (const Loaded* known = loaded_.find([&](const Loaded& candidate) {
+          return candidate.device == device && candidate.variant == variant;
+        })) {
+      count_memory_hit();
+      return *known;
+    }
+    Loaded fresh{device, variant, {}, {}};
+    KernelSource generated = source(problem, variant, device.target());
+    if (device.is_gpu()) {
+      fresh.code.first_pass.loaded =
+          load_kernel(std::move(generated), device,
+                      [&](const Binary& binary) { fresh.facts = read_reducer_facts(binary); });
+      fresh.code.second_pass = fresh.code.first_pass;
+    } else {
+      fresh.code.loops = static_cast<const HostReducer*>(load_kernel(std::move(generated), device));
+      fresh.facts = fresh.code.loops->facts;
+    }
+    return loaded_.add(fresh);
+  }
+
+  ReducerText text_;
+  /// Lets a warm call find its kernel with no lock, and without hashing any source.
+  AppendOnlyList<Loaded> loaded_;
+};
+
+}  // namespace detail
+
+JitReduce::JitReduce(std::string_view entry, std::string_view source)
+    : reducer_(std::make_shared<detail::SourceReducer>(detail::ReducerText(entry, source))) {}
+
+JitReduce::JitReduce(std::string_view built_in)
+    : reducer_(std::make_shared<detail::SourceReducer>(detail::ReducerText(built_in))) {}
+
+void JitReduce::operator()(const Stream& stream, const Outputs& outputs, const Inputs& inputs,
+                           const Axes& axes, const Options& options) const {
+  const Device& device = stream.device();
+  detail::Reduction reduction(reducer_->call_with(outputs, inputs, &device), axes, options);
+  const detail::ReduceVariant variant = detail::choose_variant(reduction, device.target(), options);
+  if (reduction.problem.count != 0) {
+    reducer_->load(reduction, variant, device);
+    reduction.run(stream);
+  }
+}
+
+Launch JitReduce::prepare(const Device& device, const Outputs& outputs, const Inputs& inputs,
+                          const Axes& axes, const Options& options) const {
+  const detail::MapCall call = reducer_->call_with(outputs, inputs, &device);
+  detail::Reduction first(call, axes, options);
+  const detail::ReducerFacts facts =
+      reducer_->load(first, detail::choose_variant(first, device.target(), options), device);
+  return Launch(
+      std::make_shared<const detail::PreparedSourceReduce>(call, axes, options, first, facts));
+}
+
+Plan JitReduce::plan(const Target& target, const Outputs& outputs, const Inputs& inputs,
+                     const Axes& axes, const Options& options) const {
+  detail::Reduction reduction(reducer_->call_with(outputs, inputs, nullptr), axes, options);
+  reduction.workspace.reset();
+  const detail::ReduceVariant variant = detail::choose_variant(reduction, target, options);
+  // The explanation needs no compiler, so it takes the accumulator to be one T.
+  reduction.bind(target, {size_of(variant.compute_type), false});
+
+  auto details = std::make_shared<detail::PlanDetails>();
+  details->explanation =
+      detail::explain_reduce(detail::text_of("{}<{}>", reduction.name, variant.compute_type),
+                             reduction.problem, reduction.plan, target);
+  details->bytes_moved = reduction.problem.bytes_moved();
+  if (reduction.problem.count == 0) {
+    return Plan(details);
+  }
+  const detail::KernelSource& kernel =
+      details->kernel.emplace(reducer_->source(reduction.problem, variant, target));
+  if (target.vendor != Vendor::cpu) {
+    details->workspace_bytes = [kernel, reduction]() {
+      detail::Reduction exact = reduction;
+      exact.bind(kernel.request.target,
+                 detail::read_reducer_facts(detail::CachedKernel::compile(kernel).binary));
+      return exact.plan.teams.workspace_bytes;
+    };
+  }
+  return Plan(details);
+}
+
+}  // namespace weft

@@ -1,0 +1,38 @@
+#pragma once
+
+#include "api/prepared.hpp"
+#include "api/reduction.hpp"
+#include "core/known_layout.hpp"
+
+namespace weft::detail {
+
+/// What prepared reducers and source text share: the first call, ready to go.
+class PreparedReduce : public Prepared {
+ public:
+  void run(const Stream& stream) const final;
+  void run_on(const Stream* stream, const Outputs& outputs, const Inputs& inputs) const final;
+
+ protected:
+  PreparedReduce(const MapCall& call, const Axes& axes, const Options& options,
+                 const Reduction& first);
+
+  /// Checks other operands' types, plans for them and gives them code.
+  virtual void complete(Reduction& reduction) const = 0;
+
+  const Reduction& first() const { return first_; }
+  const Options& options() const { return options_; }
+
+ private:
+  void start(const Stream& stream, const MapLaunch& launch) const;
+
+  KnownLayout layout_;
+  bool indexed_;
+  Axes axes_;
+  Options options_;
+  Reduction first_;
+  /// Where the call is one launch on a GPU, and the environment asks for nothing around it.
+  bool is_written_ = false;
+  MapLaunch launch_;
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,89 @@
+#include "api/reduction.hpp"
+
+#include <cstdio>
+
+#include "api/owned_stream.hpp"
+#include "api/run_map.hpp"
+#include "core/environment.hpp"
+#include "core/errors.hpp"
+#include "core/reduce/reduce_explain.hpp"
+
+namespace weft::detail {
+namespace {
+
+void check_workspace(std::string_view call, const ReduceProblem& problem, Workspace given,
+                     std::size_t needed) {
+  const auto address = reinterpret_cast<u64>(given.data);
+  if (given.bytes < needed) {
+    refuse(call, "the workspace has {} bytes, but this call needs {}", given.bytes, needed);
+  }
+  if (address == 0 || address % widest_access != 0) {
+    refuse(call, "the workspace's address {:#x} is null, or is not aligned to {} bytes", address,
+           widest_access);
+  }
+  for (const MapOperand& operand : problem.operands) {
+    if (operand.has_memory && operand.address() + operand.range.lowest < address + needed &&
+        address < operand.address() + operand.range.highest + size_of(operand.dtype)) {
+      refuse(call, "the workspace lies within the span of {}", operand.label());
+    }
+  }
+}
+
+}  // namespace
+
+Reduction::Reduction(const MapCall& call, const Axes& axes, const Options& options)
+    : name(call.name),
+      problem(make_reduce_problem(call, axes, options.batch_invariant)),
+      workspace(options.workspace) {
+  plan.batch_invariant = options.batch_invariant;
+  plan.dependent_launch = options.dependent_launch;
+}
+
+void Reduction::bind(const Target& target, ReducerFacts facts) {
+  if (problem.count == 0) {
+    return;
+  }
+  if (facts.needs_elements && problem.reduced_count == 0) {
+    refuse(name, "axes {} of shape {} are empty, and this reducer has no result for no elements",
+           text_of_axes(problem), to_text(problem.shape));
+  }
+  if (target.vendor != Vendor::cpu) {
+    plan.teams =
+        plan_teams(problem, plan.walk, target, facts.accumulator_bytes, plan.batch_invariant);
+  }
+  if (plan.teams.workspace_bytes == 0) {
+    workspace.reset();
+  } else if (workspace) {
+    check_workspace(name, problem, *workspace, plan.teams.workspace_bytes);
+  }
+}
+
+void Reduction::check_pointers(const Device& device) const {
+  detail::check_pointers(name, device, problem);
+  if (workspace && problem.count != 0 &&
+      !Runtime::of(device).can_reach(device.index(), reinterpret_cast<u64>(workspace->data))) {
+    refuse(name, "the workspace is not memory that {} can reach", device.name());
+  }
+}
+
+void Reduction::run(const Stream& stream) const {
+  if (problem.count == 0) {
+    return;
+  }
+  const Device& device = stream.device();
+  if (environment().dump_plan) {
+    std::fputs(explain_reduce(name, problem, plan, device.target()).c_str(), stderr);
+  }
+  if (environment().sync) {
+    check_pointers(device);
+  }
+  std::optional<WorkspaceLease> lease;
+  void* memory = workspace ? workspace->data : nullptr;
+  if (!workspace && plan.teams.workspace_bytes != 0) {
+    memory = lease.emplace(stream, plan.teams.workspace_bytes).data();
+  }
+  Runtime::of(device).run_reduce(device.index(), stream.native(), problem, plan, code, memory);
+  wait_if_asked(stream);
+}
+
+}  // namespace weft::detail

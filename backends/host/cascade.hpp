@@ -1,0 +1,84 @@
+// Combines a sequence of rows of accumulators in pairs, then pairs of pairs, as they arrive.
+#pragma once
+
+#include <bit>
+#include <cstddef>
+#include <memory>
+#include <new>
+
+#include "weft/device/reduce/loops.hpp"
+
+namespace weft::detail::host {
+
+/// Aligned for any accumulator, and not cleared.
+class AlignedBytes {
+ public:
+  explicit AlignedBytes(i64 bytes)
+      : data_(static_cast<std::byte*>(::operator new(bytes, alignment))) {}
+
+  std::byte* data() const { return data_.get(); }
+
+ private:
+  static constexpr std::align_val_t alignment{max_accumulator_alignment};
+
+  struct Delete {
+    void operator()(std::byte* memory) const { ::operator delete(memory, alignment); }
+  };
+
+  std::unique_ptr<std::byte, Delete> data_;
+};
+
+/// Runs of 2^k rows that were combined first give the same tree, so threads can share a sequence
+/// without changing its result.
+class Cascade {
+ public:
+  Cascade(const HostReducer& loops, const void* reducer, i64 most_lanes, i64 most_rows)
+      : loops_(loops),
+        reducer_(reducer),
+        row_bytes_(most_lanes * loops.facts.accumulator_bytes),
+        rows_(row_bytes_ * (static_cast<i64>(std::bit_width(static_cast<u64>(most_rows))) + 1)) {}
+
+  void start(i64 lanes) {
+    lanes_ = lanes;
+    depth_ = 0;
+    added_ = 0;
+  }
+
+  /// Where the next row is to be written, before `add`.
+  std::byte* next() const { return row(depth_); }
+
+  void add() {
+    ++depth_;
+    for (int pairs = std::countr_zero(++added_); pairs > 0; --pairs) {
+      merge_last();
+    }
+  }
+
+  std::byte* total() {
+    if (depth_ == 0) {
+      loops_.reset(reducer_, row(0), lanes_);
+    }
+    while (depth_ > 1) {
+      merge_last();
+    }
+    return row(0);
+  }
+
+ private:
+  std::byte* row(i64 depth) const { return rows_.data() + (depth * row_bytes_); }
+
+  void merge_last() {
+    --depth_;
+    loops_.merge(reducer_, row(depth_ - 1), row(depth_), lanes_);
+  }
+
+  const HostReducer& loops_;
+  const void* reducer_;
+  i64 row_bytes_;
+  AlignedBytes rows_;
+  i64 lanes_ = 0;
+  i64 depth_ = 0;
+  u64 added_ = 0;
+};
+
+}  // namespace weft::detail::host

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <bit>
+
+#include "weft/device/map_arguments.hpp"
+
+namespace weft::detail {
+
+/// For a value that is not negative. The first test spares the usual case a division.
+inline i64 divide_up(i64 value, i64 divisor) {
+  return value <= divisor ? static_cast<i64>(value > 0) : ((value - 1) / divisor) + 1;
+}
+
+inline i64 round_up(i64 value, i64 multiple) {
+  return divide_up(value, multiple) * multiple;
+}
+
+/// Both give at least 1.
+inline i64 power_of_two_below(i64 value) {
+  return value < 1 ? 1 : static_cast<i64>(std::bit_floor(static_cast<u64>(value)));
+}
+inline i64 power_of_two_above(i64 value) {
+  return static_cast<i64>(std::bit_ceil(static_cast<u64>(value)));
+}
+
+/// The largest power of two, up to the widest access, that divides `bits`.
+inline int alignment_of_bits(u64 bits) {
+  return 1 << std::countr_zero(bits | widest_access);
+}
+
+}  // namespace weft::detail

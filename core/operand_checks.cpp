@@ -1,0 +1,100 @@
+#include "core/operand_checks.hpp"
+
+#include <cstdlib>
+
+#include "core/errors.hpp"
+
+namespace weft::detail {
+namespace {
+
+/// Far past any memory, and low enough that sums over axes and pairs of operands cannot overflow.
+constexpr i64 max_span_bytes = i64{1} << 60;
+
+bool span_overflows(const MapOperand& operand, const View& view) {
+  i64 span = 0;
+  u64 lowest = operand.address();
+  u64 highest = operand.address();
+  bool wraps = false;
+  for (int axis = 0; axis < view.rank(); ++axis) {
+    i64 reach = 0;
+    if (__builtin_mul_overflow(view.strides()[axis], view.shape()[axis] - 1, &reach) ||
+        __builtin_mul_overflow(reach, size_of(view.dtype()), &reach) || reach < -max_span_bytes ||
+        reach > max_span_bytes) {
+      return true;
+    }
+    span += std::abs(reach);
+    if (span > max_span_bytes) {
+      return true;
+    }
+    u64& bound = reach < 0 ? lowest : highest;
+    wraps = wraps || __builtin_add_overflow(bound, reach, &bound);
+  }
+  return wraps && operand.has_memory;
+}
+
+void check_memory(const MapCall& call, const MapOperand& operand, const View& view) {
+  if (call.device != nullptr && !operand.has_memory) {
+    refuse(call.name, "{} has a null pointer", operand.label());
+  }
+  if (operand.address() % alignment_of(view.dtype()) != 0) {
+    refuse(call.name,
+           "{} is misaligned: its address {:#x} is no multiple of the {} bytes that {} needs",
+           operand.label(), operand.address(), alignment_of(view.dtype()), view.dtype());
+  }
+  if (span_overflows(operand, view)) {
+    refuse(call.name, "{} has shape {} and strides {}, which overflow the address space",
+           operand.label(), to_text(view.shape()), to_text(view.strides()));
+  }
+}
+
+Use use_of(Operand::Role role) {
+  switch (role) {
+    case Operand::Role::scalar:
+      return Use::scalar;
+    case Operand::Role::argument:
+      return Use::argument;
+    default:
+      return Use::input;
+  }
+}
+
+}  // namespace
+
+void check_operand_count(const MapCall& call) {
+  if (call.outputs.empty()) {
+    refuse(call.name, "there is no output");
+  }
+  if (call.outputs.size() + call.inputs.size() > max_operands) {
+    refuse(call.name, "{} operands are past the limit of {}",
+           call.outputs.size() + call.inputs.size(), max_operands);
+  }
+}
+
+MapOperand& describe_operand(const MapCall& call, bool is_output, int position,
+                             MapProblem& problem) {
+  const Operand& given = is_output ? call.outputs[position] : call.inputs[position];
+  MapOperand& operand = problem.operands.push_back();
+  operand.payload = given.payload();
+  operand.dtype = given.view().dtype();
+  operand.use = is_output ? Use::output : use_of(given.role());
+  operand.position = position;
+  operand.has_memory = given.view().data() != nullptr;
+  return operand;
+}
+
+void check_tensor(const MapCall& call, const MapOperand& operand, const View& view,
+                  bool is_accessed) {
+  if (operand.use == Use::output && view.is_read_only()) {
+    refuse(call.name, "{} is read-only", operand.label());
+  }
+  const std::optional<Device>& device = view.device();
+  if (call.device != nullptr && device && *device != *call.device) {
+    refuse(call.name, "{} is on {}, but the stream is on {}", operand.label(), device->name(),
+           call.device->name());
+  }
+  if (is_accessed) {
+    check_memory(call, operand, view);
+  }
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,18 @@
+// The checks on operands that every form of call makes.
+#pragma once
+
+#include "core/problem.hpp"
+
+namespace weft::detail {
+
+void check_operand_count(const MapCall& call);
+
+/// Adds one of the call's operands to the problem, with strides of 0.
+MapOperand& describe_operand(const MapCall& call, bool is_output, int position,
+                             MapProblem& problem);
+
+/// All but its shape. A tensor that is not accessed needs no memory.
+void check_tensor(const MapCall& call, const MapOperand& operand, const View& view,
+                  bool is_accessed);
+
+}  // namespace weft::detail

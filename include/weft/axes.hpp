@@ -1,0 +1,32 @@
+#pragma once
+
+#include "weft/dims.hpp"
+
+namespace weft {
+
+/// The axes to reduce. Negative ones count from the end.
+struct Axes {
+  Dims named;
+  bool is_all = false;
+};
+
+/// With none, nothing is reduced.
+template <std::integral... Axis>
+Axes axes(Axis... axis) {
+  return {Dims{detail::AnyInteger(axis)...}};
+}
+
+/// From a range.
+inline Axes axes(const Dims& list) {
+  return {list};
+}
+
+namespace detail {
+struct AllAxes {
+  operator Axes() const { return {{}, true}; }
+};
+}  // namespace detail
+
+inline constexpr detail::AllAxes all_axes;
+
+}  // namespace weft

@@ -1,0 +1,205 @@
+// One thread's loop over its share of a reduction.
+#pragma once
+
+#include "weft/device/pending_load.hpp"
+#include "weft/device/reduce/item.hpp"
+
+namespace weft::detail {
+
+template <int Operands, int Rank>
+struct Share {
+  const ReduceArguments<Operands, Rank>& arguments;
+  /// At the item's slot.
+  const Cursor<Operands, Rank>& start;
+  u32 part;
+  u32 rank;
+};
+
+template <class Body, class Total, int Count>
+WEFT_DEVICE Lanes<Total, Count> combine_lanes(const Body& body, const Lanes<Total, Count>& a,
+                                              const Lanes<Total, Count>& b) {
+  return make_lanes<Total>(IndicesUpTo<Count>{},
+                           [&](int lane) { return body.combine(a.lane[lane], b.lane[lane]); });
+}
+
+/// `Inputs` has the policy of each of the body's parameters. A thread asks for `Unroll` steps, a
+/// batch, before it waits.
+template <class Body, class Shape, int Operands, class Inputs, int Unroll,
+          class = IndicesUpTo<Body::Parameters::size>>
+class PartFolder;
+
+template <class Body, class Shape, int Operands, class Inputs, int Unroll, int... Input>
+class PartFolder<Body, Shape, Operands, Inputs, Unroll, Indices<Input...>> {
+  static constexpr int outputs = Body::Results::size;
+  static constexpr int lanes = Shape::lanes;
+
+  using Arguments = ReduceArguments<Operands, Shape::rank>;
+  using Position = Cursor<Operands, Shape::rank>;
+  using Work = Share<Operands, Shape::rank>;
+  using Total = typename Body::Total;
+  using Totals = Lanes<Total, lanes>;
+
+ public:
+  static WEFT_DEVICE void fold_vectors(const Work& share, const Body& body, Totals& totals) {
+    fold_part<Shape::vector>(share, share.arguments.header.vectors, body, totals);
+  }
+
+  static WEFT_DEVICE void fold_singles([[maybe_unused]] const Work& share,
+                                       [[maybe_unused]] const Body& body,
+                                       [[maybe_unused]] Totals& totals) {
+    if constexpr (!Shape::across && Shape::vector > 1) {
+      fold_part<1>(share, share.arguments.header.singles, body, totals);
+    }
+  }
+
+ private:
+  template <int Which>
+  using Parameter = At<Which, typename Body::Parameters>;
+
+  /// `Count` elements of each input, on their way from memory.
+  template <int Count>
+  struct Step {
+    Position position;
+    TupleItems<Indices<Input...>, PendingLoad<At<Input, Inputs>, Count>...> loads;
+
+    WEFT_DEVICE void fetch([[maybe_unused]] const Arguments& arguments) {
+      (weft::get<Input>(loads).start(position.place(arguments, outputs + Input, Count > 1)), ...);
+    }
+
+    template <int Which>
+    WEFT_DEVICE Lanes<Parameter<Which>, Count> values(const Arguments& arguments) const {
+      return weft::get<Which>(loads).template finish<Parameter<Which>>(
+          position.place(arguments, outputs + Which, Count > 1));
+    }
+  };
+
+  template <class Source>
+  static WEFT_DEVICE Totals each_lane(const Source& total) {
+    return make_lanes<Total>(IndicesUpTo<lanes>{}, total);
+  }
+
+  /// Moves from the start of a row to one of its steps.
+  template <int Count>
+  static WEFT_DEVICE void enter_row(const Arguments& arguments, Position& position, u32 step) {
+    const ReduceHeader& header = arguments.header;
+    u32 element = step;
+    if constexpr (!Shape::across && Shape::vector > 1) {
+      u32 head = 0;
+      if constexpr (Body::inputs > 0) {
+        const auto row = static_cast<u32>(position.address[outputs]);
+        head = ((0 - row) & header.peel_mask) >> header.peel_shift;
+      }
+      element = Count > 1 ? head + (step * header.slot_spacing)
+                          : step + (step < head ? 0 : header.row_vector_elements);
+    }
+    position.advance(element, arguments.axes[0].byte_strides);
+  }
+
+  /// The steps from `first` on, a team apart. Each branch serves all of them.
+  template <int Count>
+  static WEFT_DEVICE void locate(const Work& share, const Steps& steps, u32 first,
+                                 Step<Count>* batch) {
+    const Arguments& arguments = share.arguments;
+    const int rank = arguments.header.reduced_rank;
+    u32 in_row[Unroll];
+    WEFT_UNROLL
+    for (int i = 0; i < Unroll; ++i) {
+      batch[i].position = share.start;
+      in_row[i] = first + (i * arguments.header.teams.size);
+    }
+    if (!Shape::has_outer_axes || rank == 1) {
+      WEFT_UNROLL
+      for (int i = 0; i < Unroll; ++i) {
+        enter_row<Count>(arguments, batch[i].position, in_row[i]);
+      }
+      return;
+    }
+    u32 row[Unroll];
+    WEFT_UNROLL
+    for (int i = 0; i < Unroll; ++i) {
+      row[i] = in_row[i];
+      in_row[i] = steps.in_row.split(row[i]);
+    }
+    WEFT_NO_UNROLL
+    for (int axis = 1; axis < rank - 1; ++axis) {
+      WEFT_UNROLL
+      for (int i = 0; i < Unroll; ++i) {
+        batch[i].position.advance(arguments.axes[axis].extent.split(row[i]),
+                                  arguments.axes[axis].byte_strides);
+      }
+    }
+    WEFT_UNROLL
+    for (int i = 0; i < Unroll; ++i) {
+      batch[i].position.advance(row[i], arguments.axes[rank - 1].byte_strides);
+      enter_row<Count>(arguments, batch[i].position, in_row[i]);
+    }
+  }
+
+  template <int Count>
+  static WEFT_DEVICE void fold_part(const Work& share, const Steps& steps, const Body& body,
+                                    Totals& totals) {
+    const Arguments& arguments = share.arguments;
+    const u32 team = arguments.header.teams.size;
+    const u32 begin = share.part * steps.per_part;
+    const u32 end = begin + steps.per_part < steps.count ? begin + steps.per_part : steps.count;
+    WEFT_NO_UNROLL
+    for (u32 first = begin + share.rank; first < end; first += Unroll * team) {
+      const auto has = [&](int i) { return i == 0 || first + (i * team) < end; };
+      Step<Count> batch[Unroll];
+      locate(share, steps, first, batch);
+      WEFT_UNROLL
+      for (int i = 0; i < Unroll; ++i) {
+        if (has(i)) {
+          batch[i].fetch(arguments);
+        }
+      }
+      if constexpr (Shape::across && Body::is_batched) {
+        if (has(Unroll - 1) && (!Body::indexed || arguments.header.reduced_rank == 1)) {
+          totals =
+              combine_lanes(body, totals, map_columns(body, values_of<Input>(arguments, batch)...));
+          continue;
+        }
+      }
+      // A batch has a total of its own, which keeps the chain of roundings short.
+      Totals batch_total = map_step<Count>(body, batch[0].template values<Input>(arguments)...);
+      WEFT_UNROLL
+      for (int i = 1; i < Unroll; ++i) {
+        if (has(i)) {
+          batch_total =
+              combine_lanes(body, batch_total,
+                            map_step<Count>(body, batch[i].template values<Input>(arguments)...));
+        }
+      }
+      totals = combine_lanes(body, totals, batch_total);
+    }
+  }
+
+  template <int Count, class... Values>
+  static WEFT_DEVICE Totals map_step(const Body& body, const Values&... values) {
+    if constexpr (Shape::across) {
+      return each_lane([&]([[maybe_unused]] int lane) { return body.map(values.lane[lane]...); });
+    } else {
+      return {{body.template map_batch<Count>(values...)}};
+    }
+  }
+
+  template <int Which>
+  static WEFT_DEVICE auto values_of(const Arguments& arguments, const Step<lanes>* batch) {
+    return make_lanes<Lanes<Parameter<Which>, lanes>>(
+        IndicesUpTo<Unroll>{}, [&](int i) { return batch[i].template values<Which>(arguments); });
+  }
+
+  template <class T>
+  static WEFT_DEVICE Lanes<T, Unroll> column_of(const Lanes<Lanes<T, lanes>, Unroll>& rows,
+                                                int lane) {
+    return make_lanes<T>(IndicesUpTo<Unroll>{}, [&](int i) { return rows.lane[i].lane[lane]; });
+  }
+
+  template <class... Rows>
+  static WEFT_DEVICE Totals map_columns(const Body& body, const Rows&... rows) {
+    return each_lane(
+        [&](int lane) { return body.template map_batch<Unroll>(column_of(rows, lane)...); });
+  }
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,29 @@
+// A reducer's source text, which is the user's or names a built-in one.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "core/problem.hpp"
+#include "jit/user_source.hpp"
+
+namespace weft::detail {
+
+struct ReducerText {
+  ReducerText(std::string_view entry, std::string_view text);
+  explicit ReducerText(std::string_view built_in);
+
+  /// The struct to compile for a call, once what is known without a compiler has been checked.
+  std::string type_for(const MapProblem& problem, DType compute_type) const;
+
+  std::shared_ptr<const UserSource> user;
+  /// Errs on the side of true, since operands are planned before the text is compiled.
+  bool may_take_index;
+
+ private:
+  struct BuiltIn;
+  const BuiltIn* built_in_ = nullptr;
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,69 @@
+#include "tests/support/reductions.hpp"
+
+namespace test {
+namespace {
+
+// One text serves as both forms.
+#define WEFT_DEFINE_AND_QUOTE(name, ...) \
+  __VA_ARGS__;                           \
+  constexpr const char* name = #__VA_ARGS__ ";"
+
+// clang-format off
+WEFT_DEFINE_AND_QUOTE(moments_text,
+  struct Moments {
+    struct Total {
+      double products;
+      long long weighted;
+    };
+
+    WEFT_FN Total identity() const { return {0, 0}; }
+    WEFT_FN Total map(float a, float b, float /*scale*/, weft::Index index) const {
+      return {a * b, static_cast<long long>(a) * index};
+    }
+    WEFT_FN Total combine(Total a, Total b) const {
+      return {a.products + b.products, a.weighted + b.weighted};
+    }
+    WEFT_FN weft::tuple<double, long long> finish(Total total, long long count, float scale) const {
+      return {total.products * scale, total.weighted + count};
+    }
+  });
+// clang-format on
+
+template <class Reducer>
+Form compiled_reducer(const weft::Axes& axes) {
+  using weft::Inputs, weft::Options, weft::Outputs;
+  return {"compiled",
+          [=](const weft::Stream& stream, const Outputs& y, const Inputs& x, const Options& how) {
+            weft::reduce(stream, y, x, axes, Reducer{}, how);
+          },
+          [=](const weft::Device& device, const Outputs& y, const Inputs& x, const Options& how) {
+            return weft::prepare_reduce(device, y, x, axes, Reducer{}, how);
+          },
+          [=](const weft::Target& target, const Outputs& y, const Inputs& x, const Options& how) {
+            return weft::plan_reduce(target, y, x, axes, Reducer{}, how);
+          }};
+}
+
+}  // namespace
+
+std::vector<Form> sum_forms(const weft::Axes& axes) {
+  static const weft::JitReduce sum("sum");
+  return {compiled_reducer<weft::Sum<float>>(axes), source_reducer(sum, axes)};
+}
+
+std::vector<Form> argmax_forms(const weft::Axes& axes) {
+  static const weft::JitReduce argmax("argmax");
+  return {compiled_reducer<weft::ArgMax<float>>(axes), source_reducer(argmax, axes)};
+}
+
+std::vector<Form> var_mean_forms(const weft::Axes& axes) {
+  static const weft::JitReduce var_mean("var_mean");
+  return {compiled_reducer<weft::VarMean<float>>(axes), source_reducer(var_mean, axes)};
+}
+
+std::vector<Form> moment_forms(const weft::Axes& axes) {
+  static const weft::JitReduce moments("Moments", moments_text);
+  return {compiled_reducer<Moments>(axes), source_reducer(moments, axes)};
+}
+
+}  // namespace test
