@@ -97,6 +97,16 @@ void run(std::span<char*> arguments) {
       {"source, unprepared", repeated([&] { add(stream, out(sum), in(sum, a)); })}};
   race(stream, on_stream);
 
+  const weft::Tensor total(device, weft::DType::f32, {});
+  const weft::JitReduce reducer("sum");
+  const weft::Launch reduction = reducer.prepare(device, out(total), in(a), weft::all_axes);
+  std::cout << "A sum from source text:\n";
+  race(stream,
+       {on_stream[0],
+        {"prepared", repeated([&] { reduction(stream); })},
+        {"prepared, operands given", repeated([&] { reduction(stream, out(total), in(a)); })},
+        {"unprepared", repeated([&] { reducer(stream, out(total), in(a), weft::all_axes); })}});
+
   const weft::Options dependent{.dependent_launch = true};
   const native::Graph graphs[] = {
       {stream, repeated(bare)},
@@ -114,8 +124,9 @@ void run(std::span<char*> arguments) {
   race(stream, in_graph);
 
   const auto calls =
-      static_cast<float>((on_stream.size() + in_graph.size()) * batches * calls_in_batch);
-  if (sum.to_vector<float>() != std::vector<float>(elements, calls)) {
+      static_cast<float>((on_stream.size() + 1 + in_graph.size()) * batches * calls_in_batch);
+  if (sum.to_vector<float>() != std::vector<float>(elements, calls) ||
+      total.to_vector<float>()[0] != elements) {
     throw std::runtime_error("the sum is not the number of calls");
   }
 }

@@ -16,7 +16,11 @@ int main() {
   const weft::JitMap leaky("f", "template <class T> T f(T v, T k) { return v > 0 ? v : v * k; }");
   leaky(stream, out(y), in(y, 0.25));
 
+  const weft::Tensor sums(device, weft::DType::f32, {2});
+  weft::reduce(stream, out(sums), in(y), weft::axes(-1), weft::Sum<float>{});
+
   for (const float value : y.to_vector<float>()) {
     std::printf("%g ", value);  // -0.5 1 4 5
   }
+  std::printf("\n%g %g\n", sums.to_vector<float>()[0], sums.to_vector<float>()[1]);  // 0.5 9
 }

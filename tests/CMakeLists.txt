@@ -70,12 +70,16 @@ set_property(SOURCE compiler/environment_test.cpp PROPERTY COMPILE_DEFINITIONS
 # reference and the simulator, which do the work, are worth a little.
 get_target_property(test_sources weft_test_cases SOURCES)
 foreach(source IN LISTS test_sources)
-  set(level -O1)
-  if(source MATCHES "_test.cpp$")
-    set(level -O0)
+  if(NOT source MATCHES "_test.cpp$")
+    set_property(SOURCE "${source}" APPEND PROPERTY COMPILE_OPTIONS "$<$<COMPILE_LANGUAGE:CXX>:-O1>")
   endif()
-  set_property(SOURCE "${source}" APPEND PROPERTY COMPILE_OPTIONS "$<$<COMPILE_LANGUAGE:CXX>:${level}>")
+  if(NOT source MATCHES "_test.cpp$" OR source IN_LIST lambda_sources OR source MATCHES "simulator/")
+    set_property(SOURCE "${source}" PROPERTY SKIP_PRECOMPILE_HEADERS ON)
+  endif()
 endforeach()
+target_compile_options(weft_test_cases PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:-O0>")
+target_precompile_headers(weft_test_cases PRIVATE
+                          "$<$<COMPILE_LANGUAGE:CXX>:${CMAKE_CURRENT_SOURCE_DIR}/support/common.hpp>")
 set(discovery DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES)
 gtest_discover_tests(weft_tests ${discovery} TEST_FILTER "-*Jiterator*")
 gtest_discover_tests(weft_tests ${discovery} TEST_FILTER "*Jiterator*"
@@ -84,6 +88,13 @@ gtest_discover_tests(weft_tests ${discovery} TEST_FILTER "*Jiterator*"
 add_executable(weft_fork_first)
 weft_add_sources(weft_fork_first SOURCES compiler/fork_first.cpp)
 add_test(NAME Processes.NothingStartsTheDriverBeforeAFork COMMAND weft_fork_first)
+
+add_test(NAME Reducers.AMissingMemberStopsTheBuild
+         COMMAND "${CMAKE_CXX_COMPILER}" -std=c++20 -fsyntax-only -Wfatal-errors
+                 -DWEFT_LEAVE_OUT_COMBINE "-I${PROJECT_SOURCE_DIR}/include"
+                 "${CMAKE_CURRENT_SOURCE_DIR}/compiler/missing_member.cpp")
+set_tests_properties(Reducers.AMissingMemberStopsTheBuild
+                     PROPERTIES PASS_REGULAR_EXPRESSION "the reducer has no member combine")
 
 add_library(weft_prelude_lint OBJECT)
 weft_add_sources(weft_prelude_lint SOURCES compiler/prelude_lint.cpp)

@@ -16,19 +16,19 @@ struct Generation {
   Tuning tuning;
 };
 
-// Only sm_90 is measured: rows on an H200 and an H100, and tiles on an H100, where six blocks of
-// 37 KiB fill an SM. The others take its figures, except that sm_100 keeps twice the bytes in
+// Only sm_90 is measured: rows on an H200 and an H100, and tiles on an H100, where five blocks of
+// 44.5 KiB fill an SM. The others take its figures, except that sm_100 keeps twice the bytes in
 // flight for its twice as fast memory.
 constexpr Tuning hopper{.block_threads = 128,
                         .thread_bytes = 32,
                         .vector_bytes = 32,
                         .tile_threads = 256,
-                        .tile_bytes = 37 << 10};
+                        .tile_bytes = 89 << 9};
 constexpr Tuning blackwell{.block_threads = 128,
                            .thread_bytes = 64,
                            .vector_bytes = 32,
                            .tile_threads = 256,
-                           .tile_bytes = 37 << 10};
+                           .tile_bytes = 89 << 9};
 
 constexpr std::array generations = {
     Generation{120, 170, hopper}, Generation{100, 148, blackwell}, Generation{90, 132, hopper},

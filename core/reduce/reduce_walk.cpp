@@ -10,12 +10,14 @@ namespace {
 
 // Measured on an H100. Shorter rows go several to a thread: it would have too little in flight, or
 // peeling would leave too much of a row over.
-constexpr i64 least_aligned_row_bytes = 32;
+constexpr i64 least_aligned_row_bytes = 64;
 constexpr i64 fewest_peeled_vectors = 6;
-/// A spread axis has up to a vector's length of slots to spare, which fewer would not make up for.
+/// A spread axis that does not divide has slots that repeat outputs, so it must be this long.
 constexpr i64 fewest_spread_vectors = 4;
 /// Columns this long fill whole batches of vectors that lie down them.
 constexpr i64 long_column = 128;
+/// That is then quicker than vectors across them, if those repeat more than one in so many outputs.
+constexpr i64 columns_per_repeat = 32;
 
 class WalkPlanner {
  public:
@@ -59,7 +61,9 @@ class WalkPlanner {
       return false;
     }
     if (!walk_.reduces_rows) {
-      return axis == walk_.kept[0] || problem_.reduced_count < long_column;
+      const i64 repeated = problem_.extents[axis] % across_vector * (across_vector - 1);
+      return (axis == walk_.kept[0] && repeated <= problem_.extents[axis] / columns_per_repeat) ||
+             problem_.reduced_count < long_column;
     }
     const int row = walk_.reduced[0];
     return has_whole_vectors(row, along_vector)

@@ -234,11 +234,26 @@ TEST_P(Layouts, NoElementsMeansNoWorkAndNoNeedOfMemory) {
   }
 }
 
+/// At some pitch the windows are as far apart as the CPU's blocks are wide, but the last is
+/// narrower.
+TEST_P(Layouts, OverlappingWindowsBesideATransposedOperand) {
+  for (const int pitch : {16, 32, 64, 128}) {
+    Arena arena(device());
+    const Dims shape = {70, pitch + 5};
+    const View y = arena.allocate(f32, {shape});
+    const std::vector<View> x = {arena.small_values(f32, {shape, Dims{pitch, 1}}),
+                                 arena.small_values(f32, {shape, Dims{1, 70}})};
+    combine_forms()[0].run(stream(), out(y), in(x));
+    arena.expect(y, x, combined);
+    EXPECT_TRUE(arena.matches()) << "pitch " << pitch;
+  }
+}
+
 TEST_P(Layouts, ManyMisalignedOperandsAreSpread) {
   const Form lambda = butterfly_forms()[0];
   for (const int columns : {512, 1027}) {
     Arena arena(device());
-    const auto off_by = [&](int bytes) { return Layout{{3, columns}, weft::Dims{1040, 1}, bytes}; };
+    const auto off_by = [&](int bytes) { return Layout{{3, columns}, Dims{1040, 1}, bytes}; };
     const std::vector<View> y = {arena.allocate(f32, off_by(0)), arena.allocate(f32, off_by(4))};
     const std::vector<View> x = {arena.small_values(f32, off_by(8)),
                                  arena.small_values(f32, off_by(4))};

@@ -16,7 +16,8 @@ foreach(target IN ITEMS sm_80 sm_90 gfx90a gfx942 gfx1100 gfx1201)
   check_machine_code(source ${target} "$<TARGET_FILE:weft_benchmark>")
 endforeach()
 
-set(lambdas "$<FILTER:$<TARGET_OBJECTS:weft_benchmark>,INCLUDE,/(map|layout)_workloads>")
+set(lambdas "$<FILTER:$<TARGET_OBJECTS:weft_benchmark>,INCLUDE,/(map|layout)_workloads>"
+            "$<FILTER:$<TARGET_OBJECTS:weft_reduce_workloads>,INCLUDE,/reduce_workloads\\.>")
 if(weft_backend STREQUAL "CUDA" AND CMAKE_CUDA_ARCHITECTURES STREQUAL "90")
   check_machine_code(lambda sm_90 "${lambdas}")
 elseif(weft_backend STREQUAL "HIP")

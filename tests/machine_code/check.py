@@ -13,10 +13,17 @@ import tempfile
 from pathlib import Path
 
 SKIPPED = 77
-WORKLOADS = 21
+WORKLOADS = 29
 # No input of the stencil is aligned to 16 bytes. And where rows of bytes widen, the vector that
-# fills one store is less than one load; the benchmark runs that lambda in tiles.
-LOADS_LESS = r"^stencil_f32 |lambda_map.*normalise"
+# fills one store is less than one load; the benchmark runs that lambda in tiles. Rows of six floats
+# are read an element at a time.
+LOADS_LESS = r"^(stencil_f32|sum_short_rows|sum_narrow_columns) |lambda_map.*normalise"
+# Most reductions store one element for each team of threads.
+STORES_LESS = r"^(sum|dot|argmax|var_mean)_|reducer_pass.*ReduceShapeILb0E"
+# General kernels serve no benchmark, and the others here move next to nothing.
+UNCHECKED = (
+    r"lambda_.*RuntimeOperandILj\d+ELb1E|ReduceShapeILb0ELi\d+ELi1E|reducer_(partials|facts)"
+)
 
 
 def skip(reason):
@@ -55,7 +62,7 @@ def amd_faults(path, target):
     for notes in run("llvm-readobj", "--notes", path).split(".args:")[1:]:
         name = re.search(r"\.symbol: +(\S+)\.kd", notes)[1]
         code = codes[name]
-        # Tiles, which are the kernels with a barrier, take no hint.
+        # Tiles and reductions, which are the kernels with a barrier, take no hint.
         hinted = target == "gfx942" and "s_barrier" not in code
         checks = {
             "no 16-byte load": re.search(r"global_load_(dwordx4|b128)", code),
@@ -97,11 +104,11 @@ def main():
             files = lambda_kernels(target, inputs, folder)
         for path in files:
             for name, faults in faults_of(path, target):
-                # A lambda's general kernels, which share their conversions, serve no benchmark.
-                if re.search(r"RuntimeOperandILj\d+ELb1E", name):
+                if re.search(UNCHECKED, name):
                     continue
-                if re.search(LOADS_LESS, f"{path.name} {name}"):
-                    faults = [fault for fault in faults if fault != "no 16-byte load"]
+                for pattern, access in ((LOADS_LESS, "load"), (STORES_LESS, "store")):
+                    if re.search(pattern, f"{path.name} {name}"):
+                        faults = [fault for fault in faults if fault != f"no 16-byte {access}"]
                 checked += 1
                 failed += bool(faults)
                 if faults:

@@ -63,8 +63,7 @@ struct ArgExtreme {
   WEFT_INLINE Total identity() const { return {highest_integer<i64>, weakest<Larger, Value>()}; }
   WEFT_INLINE Total map(T value, Index index) const { return {index, weft::cast<Value>(value)}; }
   WEFT_INLINE Total combine(Total a, Total b) const {
-    // With no short circuit, so that there is no branch.
-    const bool b_wins = beats(b.value, a.value) | (!beats(a.value, b.value) & (b.index < a.index));
+    const bool b_wins = b.index < a.index ? !beats(a.value, b.value) : beats(b.value, a.value);
     return {b_wins ? b.index : a.index, b_wins ? b.value : a.value};
   }
   WEFT_INLINE i64 finish(Total total, long long /*count*/) const { return total.index; }
@@ -91,7 +90,7 @@ struct ArgExtreme {
 
  private:
   static WEFT_INLINE bool beats(Value a, Value b) {
-    return !(Larger ? a <= b : a >= b) & !libm::isnan(b);
+    return !(Larger ? a <= b : a >= b) && !libm::isnan(b);
   }
 };
 
@@ -99,7 +98,7 @@ template <class T, bool Every>
 struct Quantifier {
   WEFT_INLINE bool identity() const { return Every; }
   WEFT_INLINE bool map(T value) const { return static_cast<bool>(weft::cast<Computed<T>>(value)); }
-  WEFT_INLINE bool combine(bool a, bool b) const { return Every ? a & b : a | b; }
+  WEFT_INLINE bool combine(bool a, bool b) const { return Every ? a && b : a || b; }
   WEFT_INLINE bool finish(bool total, long long /*count*/) const { return total; }
 };
 
