@@ -78,13 +78,13 @@ class ReduceSweep {
 void run(std::span<char*> arguments) {
   weft::Options options;
   std::set<std::int64_t> widths;
-  for (const std::string_view argument : arguments) {
+  for (const std::string argument : arguments) {
     if (argument == "--batch-invariant") {
       options.batch_invariant = true;
       continue;
     }
     char* end = nullptr;
-    const std::int64_t columns = std::strtoll(argument.data(), &end, 10);
+    const std::int64_t columns = std::strtoll(argument.c_str(), &end, 10);
     if (*end != '\0' || columns < 1 || columns > most_columns) {
       throw std::invalid_argument(text_of("cannot use \"{}\"\n{}", argument, usage));
     }

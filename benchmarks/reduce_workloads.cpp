@@ -11,10 +11,10 @@ using weft::in;
 using weft::out;
 
 struct Dot {
-  WEFT_FN float identity() const { return 0; }
-  WEFT_FN float map(float a, float b) const { return a * b; }
-  WEFT_FN float combine(float a, float b) const { return a + b; }
-  WEFT_FN float finish(float total, long long /*count*/) const { return total; }
+  static WEFT_FN float identity() { return 0; }
+  static WEFT_FN float map(float a, float b) { return a * b; }
+  static WEFT_FN float combine(float a, float b) { return a + b; }
+  static WEFT_FN float finish(float total, long long /*count*/) { return total; }
 };
 
 constexpr const char* dot_source = R"(template <class T> struct dot_bf16 {

@@ -13,7 +13,7 @@ bool is_moved_tensor(const MapOperand& operand, const Operand& known, const Oper
          view.data() != nullptr && (address - known.payload()[0]) % widest_access == 0 &&
          address < highest_address &&
          address >= known.payload()[0] - (operand.address() + operand.range.lowest) &&
-         !(operand.use == Use::output && view.is_read_only()) &&
+         (operand.use != Use::output || !view.is_read_only()) &&
          view.device().value_or(device) == device;
 }
 

@@ -14,7 +14,7 @@ struct ReducerText::BuiltIn {
   std::string_view type;
   bool takes_complex;
   /// For a call with a second input.
-  std::string_view type_with_scalar = "";
+  std::string_view type_with_scalar = {};  // NOLINT(readability-redundant-member-init)
 };
 
 ReducerText::ReducerText(std::string_view entry, std::string_view text)

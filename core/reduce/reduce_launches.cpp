@@ -46,7 +46,8 @@ class BoxWriter {
       slots *= extent;
     }
     header.kept_slots = divider_of(slots);
-    header.vectors = steps_of(counts_.row_vectors, teams_.first_pass.size * walk_.kernel.unroll);
+    header.vectors =
+        steps_of(counts_.row_vectors, i64{teams_.first_pass.size} * walk_.kernel.unroll);
     header.singles = steps_of(counts_.row_singles, teams_.first_pass.size);
     header.slot_spacing = walk_.spreads ? 1 : walk_.kernel.vector;
     header.row_vector_elements =

@@ -10,6 +10,8 @@ struct Partial {
   static float finish(float total, long long /*count*/) { return total; }
 };
 
-void reduce_partially(const weft::Stream& stream, const weft::View& y, const weft::View& x) {
-  weft::reduce(stream, weft::out(y), weft::in(x), weft::all_axes, Partial{});
+// NOLINTNEXTLINE(bugprone-exception-escape): it is never run.
+int main() {
+  weft::reduce(weft::Stream(weft::Device::host()), weft::out(), weft::in(), weft::all_axes,
+               Partial{});
 }

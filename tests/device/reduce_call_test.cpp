@@ -210,7 +210,7 @@ TEST_P(ReduceCalls, BatchInvariantBitsFollowOnlyTheReducedExtents) {
 
 TEST_P(ReduceCalls, TheSameCallGivesTheSameBitsOnAnyNumberOfThreads) {
   const int usual_threads = omp_get_max_threads();
-  const Tensor x = rough_values(device(), 3 * 50'021);
+  const Tensor x = rough_values(device(), 3LL * 50'021);
   const Tensor y(device(), f32, {3});
   std::vector<std::vector<float>> results;
   for (const int threads : {1, 2, 4}) {

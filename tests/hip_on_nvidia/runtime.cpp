@@ -34,12 +34,15 @@ struct PropertiesWithDroppedFields : cudaDeviceProp {
 
 #include <hip/hip_runtime_api.h>
 
-// They declare capture's calls only for nvcc, which cannot read fmt.
+// They declare capture's calls only for nvcc, which cannot read fmt, and lack the pools' names.
 #define hipStreamCaptureStatus cudaStreamCaptureStatus
 #define hipStreamCaptureStatusNone cudaStreamCaptureStatusNone
 #define hipStreamCaptureMode cudaStreamCaptureMode
 #define hipStreamCaptureModeRelaxed cudaStreamCaptureModeRelaxed
 #define hipThreadExchangeStreamCaptureMode cudaThreadExchangeStreamCaptureMode
+#define hipMemAllocationTypePinned cudaMemAllocationTypePinned
+#define hipMemLocationTypeDevice cudaMemLocationTypeDevice
+#define hipMemPoolAttrReleaseThreshold cudaMemPoolAttrReleaseThreshold
 #define hipStreamIsCapturing(...) hipCUDAErrorTohipError(cudaStreamIsCapturing(__VA_ARGS__))
 #endif
 // NOLINTEND(readability-identifier-naming, bugprone-reserved-identifier)

@@ -64,12 +64,14 @@ def amd_faults(path, target):
         code = codes[name]
         # Tiles and reductions, which are the kernels with a barrier, take no hint.
         hinted = target == "gfx942" and "s_barrier" not in code
+        # A compiled reducer has a lambda's branch for it, which no plan takes.
+        has_hint = re.search(r"global_store_dwordx4.* nt\b", code) and "reducer_pass" not in name
         checks = {
             "no 16-byte load": re.search(r"global_load_(dwordx4|b128)", code),
             "no 16-byte store": re.search(r"global_store_(dwordx4|b128)", code),
             "scratch memory": re.search(r"\.private_segment_fixed_size: +0\b", notes),
             "the wrong wave size": re.search(rf"\.wavefront_size: +{wave_size}\b", notes),
-            "the wrong cache hint": bool(re.search(r"global_store_dwordx4.* nt\b", code)) == hinted,
+            "the wrong cache hint": bool(has_hint) == hinted,
         }
         yield name, [fault for fault, passed in checks.items() if not passed]
 

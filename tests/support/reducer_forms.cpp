@@ -16,14 +16,14 @@ WEFT_DEFINE_AND_QUOTE(moments_text,
       long long weighted;
     };
 
-    WEFT_FN Total identity() const { return {0, 0}; }
-    WEFT_FN Total map(float a, float b, float /*scale*/, weft::Index index) const {
+    static WEFT_FN Total identity() { return {0, 0}; }
+    static WEFT_FN Total map(float a, float b, float /*scale*/, weft::Index index) {
       return {a * b, static_cast<long long>(a) * index};
     }
-    WEFT_FN Total combine(Total a, Total b) const {
+    static WEFT_FN Total combine(Total a, Total b) {
       return {a.products + b.products, a.weighted + b.weighted};
     }
-    WEFT_FN weft::tuple<double, long long> finish(Total total, long long count, float scale) const {
+    static WEFT_FN weft::tuple<double, long long> finish(Total total, long long count, float scale) {
       return {total.products * scale, total.weighted + count};
     }
   });

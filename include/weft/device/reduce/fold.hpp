@@ -81,18 +81,17 @@ class PartFolder<Body, Shape, Operands, Inputs, Unroll, Indices<Input...>> {
   /// Moves from the start of a row to one of its steps.
   template <int Count>
   static WEFT_DEVICE void enter_row(const Arguments& arguments, Position& position, u32 step) {
-    const ReduceHeader& header = arguments.header;
-    u32 element = step;
     if constexpr (!Shape::across && Shape::vector > 1) {
+      const ReduceHeader& header = arguments.header;
       u32 head = 0;
       if constexpr (Body::inputs > 0) {
         const auto row = static_cast<u32>(position.address[outputs]);
         head = ((0 - row) & header.peel_mask) >> header.peel_shift;
       }
-      element = Count > 1 ? head + (step * header.slot_spacing)
-                          : step + (step < head ? 0 : header.row_vector_elements);
+      step = Count > 1 ? head + (step * header.slot_spacing)
+                       : step + (step < head ? 0 : header.row_vector_elements);
     }
-    position.advance(element, arguments.axes[0].byte_strides);
+    position.advance(step, arguments.axes[0].byte_strides);
   }
 
   /// The steps from `first` on, a team apart. Each branch serves all of them.
