@@ -108,7 +108,7 @@ TEST_P(Tiles, RandomLayoutsOfEachElementSize) {
 
 TEST_P(Tiles, ATransposeWithTheTargetsOwnTuning) {
   for (const Form& form : combine_forms()) {
-    for (const auto& [rows, columns] : {std::pair(320, 384), std::pair(331, 307)}) {
+    for (const auto& [rows, columns] : {std::pair(320, 384), std::pair(331, 379)}) {
       Arena arena(device());
       const View y = arena.allocate(f32, {{rows, columns}});
       const std::vector<View> x = {arena.small_values(f32, {{rows, columns}}),

@@ -122,7 +122,12 @@ class ReduceKernel<Body, Shape, Policies, Indices<Input...>> {
         using Stored = typename decltype(type)::Type;
         constexpr int unroll = lone_input_unroll(Shape::vector, sizeof(Stored));
         using Adjacent = FixedOperand<dtype_of<Stored>, Access::vector, widest_access>;
-        using Apart = FixedOperand<dtype_of<Stored>, Access::strided, alignof(Stored)>;
+        // A run-time operand packs its elements. Beside an index, a register for each would cost
+        // the adjacent loop a third of its threads.
+        using Apart =
+            Conditional<Body::indexed && !Shape::across,
+                        RuntimeOperand<set_of(dtype_of<Stored>), false, flag_of(Access::strided)>,
+                        FixedOperand<dtype_of<Stored>, Access::strided, alignof(Stored)>>;
         if ((flags & flag_of(Access::vector)) != 0) {
           Folder<List<Adjacent, IndexOperand>, unroll>::fold_vectors(share, body, totals);
         } else {
