@@ -20,9 +20,11 @@ constexpr std::string_view entry_template = R"(struct weft_entry {{
 {declares}}};
 )";
 
-constexpr std::string_view declares_template = R"(  template <class weft_T, class... weft_A>
-  static WEFT_FN auto declares(weft::detail::Indices<{position}>{parameters}, weft_A&... weft_a)
-      -> decltype(void({entry}({earlier}{{}}, weft_a...)));
+// The empty pack keeps NVRTC from counting a plain function's arguments before they are known.
+constexpr std::string_view declares_template =
+    R"(  template <class weft_T, class... weft_None, class... weft_A>
+  static WEFT_FN auto declares(weft::detail::Indices<{position}>, weft::detail::List<weft_None...>{parameters}, weft_A&... weft_a)
+      -> decltype(void({entry}(weft_None()..., {earlier}{{}}, weft_a...)));
 )";
 
 constexpr std::string_view gpu_template = R"(using weft_kernel_type = weft::detail::{kernel},

@@ -106,6 +106,7 @@ TEST_P(SourceText, EntriesMayBeOverloadedSpecialisedOrPlain) {
                 "g(n) + x; }",
                 in(one(2.75))),
             2.5);
+  EXPECT_EQ(run("f", "float f(float x) { return x + 1; }", in(one(2.F))), 3);
 }
 
 TEST_P(SourceText, AnOperandConvertsStraightToItsParameter) {

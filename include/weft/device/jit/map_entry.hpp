@@ -4,7 +4,8 @@
 // `Entry` is generated, and has three templates on T that are well-formed only where the source is:
 //   call(arguments...)                   calls entry<T>(arguments...)
 //   address()                            has the type of &entry<T>, unless that is overloaded
-//   declares(Indices<k>, arguments...)   exists if parameter k has a type that is not deduced
+//   declares(Indices<k>, List<>, arguments...)
+//                                        exists if parameter k has a type that is not deduced
 #pragma once
 
 #include "weft/device/signature.hpp"
@@ -57,7 +58,7 @@ class EntryParameters<Entry, T, List<Given...>, Indices<Position...>> {
         return Identity<Fallback>{};
       }
     } else if constexpr (!requires {
-                           Entry::template declares<T>(Indices<K>{}, make<Given&>()...);
+                           Entry::template declares<T>(Indices<K>{}, List<>{}, make<Given&>()...);
                          }) {
       return Identity<Fallback>{};
     } else if constexpr (accepts<K, Only<dtype_of<Fallback>>>) {
