@@ -78,8 +78,11 @@ foreach(source IN LISTS test_sources)
   endif()
 endforeach()
 target_compile_options(weft_test_cases PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:-O0>")
-target_precompile_headers(weft_test_cases PRIVATE
-                          "$<$<COMPILE_LANGUAGE:CXX>:${CMAKE_CURRENT_SOURCE_DIR}/support/common.hpp>")
+# Once HIP is enabled, CMake writes precompiled headers for clang, whatever the C++ compiler is.
+if(NOT weft_backend STREQUAL "HIP")
+  target_precompile_headers(weft_test_cases PRIVATE
+    "$<$<COMPILE_LANGUAGE:CXX>:${CMAKE_CURRENT_SOURCE_DIR}/support/common.hpp>")
+endif()
 set(discovery DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES)
 gtest_discover_tests(weft_tests ${discovery} TEST_FILTER "-*Jiterator*")
 gtest_discover_tests(weft_tests ${discovery} TEST_FILTER "*Jiterator*"

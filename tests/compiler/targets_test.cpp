@@ -87,6 +87,16 @@ TEST_P(Compiling, PeeledRowsAndTiles) {
           in(pitched.permute({1, 0}), of(DType::u8, {1000}), 2));
 }
 
+TEST_P(Compiling, ReductionsAlongAndAcross) {
+  const View x = of(DType::bf16, {7, 64, 1001});
+  const View y = of(DType::f32, {64, 1001});
+  for (const weft::Plan& plan :
+       {weft::JitReduce("argmax").plan(target, out(of(DType::i64, {64})), in(x), weft::axes(0, 2)),
+        weft::JitReduce("var_mean").plan(target, out(y, y), in(x), weft::axes(0))}) {
+    EXPECT_FALSE(plan.compile().at(0).empty());
+  }
+}
+
 TEST_P(Diagnostics, AnErrorHasTheUsersLineNumberAndTheLog) {
   try {
     compiling("// one\r\n\r\ntemplate <class T> T f(T x) {\r\n\treturn x + missing;\r\n}")();
