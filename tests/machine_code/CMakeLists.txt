@@ -12,7 +12,15 @@ function(check_machine_code form target inputs)
   set_tests_properties(MachineCode.${form}/${target} PROPERTIES SKIP_RETURN_CODE 77)
 endfunction()
 
-foreach(target IN ITEMS sm_80 sm_90 gfx90a gfx942 gfx1100 gfx1201)
+# Any build can compile for either vendor, but a GPU build spends its time on its own.
+set(targets "")
+if(NOT weft_backend STREQUAL "HIP")
+  list(APPEND targets sm_80 sm_90)
+endif()
+if(NOT weft_backend STREQUAL "CUDA")
+  list(APPEND targets gfx90a gfx942 gfx1100 gfx1201)
+endif()
+foreach(target IN LISTS targets)
   check_machine_code(source ${target} "$<TARGET_FILE:weft_benchmark>")
 endforeach()
 
