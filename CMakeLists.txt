@@ -1,6 +1,6 @@
 cmake_minimum_required(VERSION 3.25)
 project(weft VERSION 0.1.0 LANGUAGES CXX
-        DESCRIPTION "Elementwise functions and reductions over strided tensors, at memory speed")
+        DESCRIPTION "Maps, reductions and fused expressions over strided tensors, at memory speed")
 
 option(WEFT_BUILD_TESTS "Build weft's tests" ${PROJECT_IS_TOP_LEVEL})
 option(WEFT_BUILD_EXAMPLES "Build weft's examples" ${PROJECT_IS_TOP_LEVEL})
@@ -31,6 +31,12 @@ add_library(weft
   api/compiled_function.cpp
   api/compiled_reducer.cpp
   api/device.cpp
+  api/fusion/call_checks.cpp
+  api/fusion/execution.cpp
+  api/fusion/fusion.cpp
+  api/fusion/fusion_state.cpp
+  api/fusion/row_kernel.cpp
+  api/fusion/stage_kernel.cpp
   api/jit_map.cpp
   api/jit_reduce.cpp
   api/lambda_map.cpp
@@ -98,6 +104,21 @@ add_library(weft
   jit/cache_settings.cpp
   jit/diagnostics.cpp
   jit/digest.cpp
+  jit/fusion/emit.cpp
+  jit/fusion/emit_rows.cpp
+  jit/fusion/graph.cpp
+  jit/fusion/lower.cpp
+  jit/fusion/operations.cpp
+  jit/fusion/partition.cpp
+  jit/fusion/program.cpp
+  jit/fusion/row_plan.cpp
+  jit/fusion/schedule.cpp
+  jit/fusion/shapes.cpp
+  jit/fusion/simplify.cpp
+  jit/fusion/trace.cpp
+  jit/fusion/value_arithmetic.cpp
+  jit/fusion/value_reductions.cpp
+  jit/fusion/value_shapes.cpp
   jit/generated_text.cpp
   jit/kernel_cache.cpp
   jit/map_source.cpp
@@ -122,7 +143,7 @@ set_target_properties(weft PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 get_target_property(sources weft SOURCES)
 list(REMOVE_ITEM sources core/conversions.cpp)
 foreach(source IN LISTS sources)
-  if(source MATCHES "^([a-z]+)/")
+  if(source MATCHES "/(fusion)/" OR source MATCHES "^([a-z]+)/")
     set_property(SOURCE ${source} PROPERTY UNITY_GROUP ${CMAKE_MATCH_1})
   endif()
 endforeach()

@@ -91,7 +91,8 @@ Plan plan_reducer(const Target& target, const Outputs& outputs, const Inputs& in
   plan_compiled(reduction, compiled, nullptr, target, options);
   return Plan(std::make_shared<PlanDetails>(
       PlanDetails{explain_reduce(reduce_name, reduction.problem, reduction.plan, target),
-                  reduction.problem.bytes_moved(), std::nullopt,
+                  reduction.problem.bytes_moved(),
+                  {},
                   [bytes = reduction.plan.teams.workspace_bytes] { return bytes; }}));
 }
 

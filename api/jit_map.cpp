@@ -88,8 +88,11 @@ struct SourceFunction {
 }  // namespace detail
 
 JitMap::JitMap(std::string_view entry, std::string_view source)
+    : JitMap(std::make_shared<const detail::UserSource>("JitMap", entry, source)) {}
+
+JitMap::JitMap(std::shared_ptr<const detail::UserSource> source)
     : function_(std::make_shared<detail::SourceFunction>()) {
-  function_->user = std::make_shared<const detail::UserSource>("JitMap", entry, source);
+  function_->user = std::move(source);
 }
 
 void JitMap::operator()(const Stream& stream, const Outputs& outputs, const Inputs& inputs,
@@ -122,7 +125,7 @@ Plan JitMap::plan(const Target& target, const Outputs& outputs, const Inputs& in
       detail::text_of("{}<{}>", name, call.variant.compute_type), call.problem, call.plan, target);
   details->bytes_moved = detail::bytes_moved(call.problem);
   if (call.problem.count != 0) {
-    details->kernel = call.source(function_->user, target);
+    details->kernels = {call.source(function_->user, target)};
   }
   return Plan(details);
 }

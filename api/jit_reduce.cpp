@@ -112,7 +112,10 @@ class SourceReducer {
 }  // namespace detail
 
 JitReduce::JitReduce(std::string_view entry, std::string_view source)
-    : reducer_(std::make_shared<detail::SourceReducer>(detail::ReducerText(entry, source))) {}
+    : JitReduce(std::make_shared<const detail::UserSource>("JitReduce", entry, source)) {}
+
+JitReduce::JitReduce(std::shared_ptr<const detail::UserSource> source)
+    : reducer_(std::make_shared<detail::SourceReducer>(detail::ReducerText(std::move(source)))) {}
 
 JitReduce::JitReduce(std::string_view built_in)
     : reducer_(std::make_shared<detail::SourceReducer>(detail::ReducerText(built_in))) {}
@@ -155,7 +158,7 @@ Plan JitReduce::plan(const Target& target, const Outputs& outputs, const Inputs&
     return Plan(details);
   }
   const detail::KernelSource& kernel =
-      details->kernel.emplace(reducer_->source(reduction.problem, variant, target));
+      details->kernels.emplace_back(reducer_->source(reduction.problem, variant, target));
   if (target.vendor != Vendor::cpu) {
     details->workspace_bytes = [kernel, reduction]() {
       detail::Reduction exact = reduction;

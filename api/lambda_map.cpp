@@ -98,8 +98,8 @@ Plan plan_lambda(const Target& target, const Outputs& outputs, const Inputs& inp
   const std::string_view call = call_name(lambda);
   const MapProblem problem = lambda_problem(outputs, inputs, lambda, options, nullptr);
   const MapPlan plan = plan_lambda_map(problem, MapSetting(call, target, options), lambda);
-  return Plan(std::make_shared<PlanDetails>(PlanDetails{
-      explain_map(call, problem, plan, target), bytes_moved(problem), std::nullopt, nullptr}));
+  return Plan(std::make_shared<PlanDetails>(
+      PlanDetails{explain_map(call, problem, plan, target), bytes_moved(problem), {}, nullptr}));
 }
 
 }  // namespace weft::detail

@@ -9,16 +9,20 @@ std::string Plan::explain() const {
 }
 
 std::string Plan::source() const {
-  const auto& kernel = details_->kernel;
-  return kernel ? kernel->request.source : "";
+  std::string text;
+  for (const detail::KernelSource& kernel : details_->kernels) {
+    text += kernel.request.source;
+  }
+  return text;
 }
 
 std::vector<std::vector<std::byte>> Plan::compile() const {
-  const auto& kernel = details_->kernel;
-  if (!kernel) {
-    return {};
+  std::vector<std::vector<std::byte>> binaries;
+  binaries.reserve(details_->kernels.size());
+  for (const detail::KernelSource& kernel : details_->kernels) {
+    binaries.push_back(detail::CachedKernel::compile(kernel).binary);
   }
-  return {detail::CachedKernel::compile(*kernel).binary};
+  return binaries;
 }
 
 std::int64_t Plan::bytes_moved() const {

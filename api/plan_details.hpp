@@ -2,8 +2,8 @@
 
 #include <cstdint>
 #include <functional>
-#include <optional>
 #include <string>
+#include <vector>
 
 #include "jit/kernel_cache.hpp"
 #include "weft/plan.hpp"
@@ -15,7 +15,7 @@ struct PlanDetails {
 
   std::string explanation;
   std::int64_t bytes_moved;
-  std::optional<KernelSource> kernel;
+  std::vector<KernelSource> kernels;
   /// Empty where a call needs none.
   std::function<std::size_t()> workspace_bytes;
 };

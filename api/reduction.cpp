@@ -6,30 +6,10 @@
 #include "api/run_map.hpp"
 #include "core/environment.hpp"
 #include "core/errors.hpp"
+#include "core/operand_checks.hpp"
 #include "core/reduce/reduce_explain.hpp"
 
 namespace weft::detail {
-namespace {
-
-void check_workspace(std::string_view call, const ReduceProblem& problem, Workspace given,
-                     std::size_t needed) {
-  const auto address = reinterpret_cast<u64>(given.data);
-  if (given.bytes < needed) {
-    refuse(call, "the workspace has {} bytes, but this call needs {}", given.bytes, needed);
-  }
-  if (address == 0 || address % widest_access != 0) {
-    refuse(call, "the workspace's address {:#x} is null, or is not aligned to {} bytes", address,
-           widest_access);
-  }
-  for (const MapOperand& operand : problem.operands) {
-    if (operand.has_memory && operand.address() + operand.range.lowest < address + needed &&
-        address < operand.address() + operand.range.highest + size_of(operand.dtype)) {
-      refuse(call, "the workspace lies within the span of {}", operand.label());
-    }
-  }
-}
-
-}  // namespace
 
 Reduction::Reduction(const MapCall& call, const Axes& axes, const Options& options)
     : name(call.name),

@@ -48,8 +48,8 @@ int warm_up(const std::string& folder, std::int64_t first, std::int64_t last,
   std::map<detail::Digest, detail::KernelSource> kernels;
   for (const std::int64_t extent : telling_extents(first, last)) {
     const Plan plan = plan_for(extent);
-    if (const auto& kernel = detail::PlanDetails::of(plan).kernel) {
-      kernels.try_emplace(kernel->key(), *kernel);
+    for (const detail::KernelSource& kernel : detail::PlanDetails::of(plan).kernels) {
+      kernels.try_emplace(kernel.key(), kernel);
     }
   }
   for (const auto& [key, kernel] : kernels) {

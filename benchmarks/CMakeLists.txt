@@ -14,7 +14,7 @@ target_link_libraries(weft_reduce_sweep PRIVATE weft_reduce_workloads)
 
 add_executable(weft_benchmark)
 weft_add_sources(weft_benchmark
-  SOURCES check.cpp main.cpp
+  SOURCES check.cpp fused_workloads.cpp main.cpp
   LAMBDAS ${workloads} ${peers})
 target_link_libraries(weft_benchmark PRIVATE weft_reduce_workloads)
 

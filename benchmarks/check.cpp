@@ -96,7 +96,58 @@ std::int64_t count_wrong_in(const Workload& workload, const std::vector<Reader>&
   return wrong;
 }
 
+Lines read_lines(const std::vector<Reader>& readers, int axis, std::int64_t line) {
+  Lines lines;
+  for (const Reader& reader : readers) {
+    const weft::Dims& strides = reader.view.strides();
+    Line& values = lines.emplace_back(reader.view.shape()[axis]);
+    for (std::int64_t i = 0; i < std::ssize(values); ++i) {
+      const std::int64_t offset = (line * strides[1 - axis]) + (i * strides[axis]);
+      values[i] = reader.element(reader.first + (offset * reader.size)).real();
+    }
+  }
+  return lines;
+}
+
 }  // namespace
+
+std::int64_t count_wrong(const FusedWorkload& workload, const Operands& operands,
+                         const Buffers& buffers, bool fast_math) {
+  const weft::Dims& shape = operands.outputs[0].shape();
+  const auto axis = static_cast<int>(operands.axes.named[0]);
+  const auto readers_of = [&](const std::vector<weft::View>& views) {
+    std::vector<Reader> readers;
+    readers.reserve(views.size());
+    for (const weft::View& view : views) {
+      readers.emplace_back(view, shape, buffers);
+    }
+    return readers;
+  };
+  const std::vector<Reader> inputs = readers_of(operands.inputs);
+  const std::vector<Reader> outputs = readers_of(operands.outputs);
+  std::int64_t wrong = 0;
+#pragma omp parallel for reduction(+ : wrong)
+  for (std::int64_t line = 0; line < shape[1 - axis]; ++line) {
+    Lines given = read_lines(inputs, axis, line);
+    const Lines found = read_lines(outputs, axis, line);
+    Lines expected(found.size(), Line(shape[axis]));
+    workload.reference(given, line, expected);
+    for (std::size_t output = 0; output < found.size(); ++output) {
+      // Probabilities are far smaller than the allowance for terms of about 1, so it is scaled.
+      const double scale =
+          std::abs(std::ranges::max(expected[output], {}, [](double x) { return std::abs(x); }));
+      const double unit = std::min(scale, 1.);
+      const DType dtype = outputs[output].view.dtype();
+      for (std::int64_t i = 0; i < shape[axis]; ++i) {
+        const double value = expected[output][i];
+        const double allowed = tolerance(dtype, value / unit, fast_math) * unit;
+        // Float's own rounding can tip a value that is all but a tie.
+        wrong += std::abs(found[output][i] - value) <= allowed + (1e-6 * std::abs(value)) ? 0 : 1;
+      }
+    }
+  }
+  return wrong;
+}
 
 std::int64_t count_wrong(const Workload& workload, const Operands& operands, const Buffers& buffers,
                          bool fast_math) {

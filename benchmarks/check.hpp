@@ -11,6 +11,9 @@ namespace bench {
 std::int64_t count_wrong(const Workload& workload, const Operands& operands, const Buffers& buffers,
                          bool fast_math);
 
+std::int64_t count_wrong(const FusedWorkload& workload, const Operands& operands,
+                         const Buffers& buffers, bool fast_math);
+
 /// The same for a reduction of dense inputs, of f32 or bf16, whose kept axes are neighbours.
 std::int64_t count_wrong_totals(Statistic statistic, const Operands& operands,
                                 const Buffers& inputs, const Buffers& outputs);

@@ -30,7 +30,7 @@ constexpr const char* usage = R"(usage: weft_benchmark [OPTION...] [WORKLOAD...]
   --batch-invariant     run reductions with batch_invariant
   --tuning A,B,C,D,E    block_threads, thread_bytes, vector_bytes, tile_threads and tile_bytes;
                         given again, each is timed
-  --emit TARGET FOLDER  time nothing, but write each workload's kernel from source text
+  --emit TARGET FOLDER  time nothing, but write the kernel of each map and reduction from source text
 )";
 
 struct Settings {
@@ -43,6 +43,7 @@ struct Settings {
   /// Each is timed in turn. With none, the target's own is.
   std::vector<std::string> tunings;
   std::vector<Workload> workloads;
+  std::vector<FusedWorkload> fused;
 };
 
 struct Row {
@@ -67,10 +68,12 @@ Settings parse(std::span<char*> arguments) {
                  weft::Device::gpu_count() == 0;
   const std::vector<Workload> all =
       settings.cpu ? all_workloads<false>() : all_workloads<WEFT_BUILT_FOR_GPU>();
+  const std::vector<FusedWorkload> all_fused = fused_workloads();
   for (auto next = arguments.begin(); next != arguments.end(); ++next) {
     const std::string_view argument = *next;
     const bool has_value = next + 1 != arguments.end();
     const auto named = std::ranges::find(all, argument, &Workload::name);
+    const auto fused = std::ranges::find(all_fused, argument, &FusedWorkload::name);
     if (argument == "--cpu") {
       settings.cpu = true;
     } else if (argument == "--gpu") {
@@ -90,58 +93,95 @@ Settings parse(std::span<char*> arguments) {
       settings.emit_folder = *++next;
     } else if (named != all.end()) {
       settings.workloads.push_back(*named);
+    } else if (fused != all_fused.end()) {
+      settings.fused.push_back(*fused);
     } else {
       std::vector<std::string> names(all.size());
       std::ranges::transform(all, names.begin(), &Workload::name);
+      std::ranges::transform(all_fused, std::back_inserter(names), &FusedWorkload::name);
       throw std::invalid_argument(
           text_of("cannot use \"{}\"\n{}workloads: {}", argument, usage, joined(names, " ")));
     }
   }
-  if (settings.workloads.empty()) {
+  if (settings.workloads.empty() && settings.fused.empty()) {
     settings.workloads = all;
+    settings.fused = all_fused;
   }
   return settings;
 }
 
-void measure(const Workload& workload, bool odd, const weft::Stream& stream,
-             const Settings& settings, std::vector<Row>& rows) {
-  weft::Options options = settings.options;
-  Buffers buffers(stream.device());
-  const Operands operands = workload.make(buffers, odd);
-  const SourceForm source(workload, operands);
-  const std::int64_t bytes = buffers.bytes();
-  const CopyRace race(stream, buffers, bytes);
+/// One workload's buffers, and the race that each of its forms runs.
+class Measurement {
+ public:
+  template <class AnyWorkload>
+  Measurement(const AnyWorkload& workload, bool odd, const weft::Stream& stream,
+              std::vector<Row>& rows)
+      : buffers(stream.device()),
+        operands(workload.make(buffers, odd)),
+        row_{workload.name, odd, "", buffers.bytes(), {}},
+        race_(stream, buffers, row_.bytes),
+        rows_(rows) {}
 
-  const auto run_form = [&](const char* form, const std::string& tuning,
-                            const std::function<void()>& call) {
+  void run(const char* form, const std::string& tuning, const std::function<void()>& call,
+           const std::function<std::int64_t()>& count_wrong) {
     buffers.poison_outputs();
     call();
     // Outputs that are bit for bit the last form's have been checked already.
-    if (buffers.fetch_outputs()) {
-      const std::int64_t wrong =
-          workload.statistic == Statistic::none
-              ? count_wrong(workload, operands, buffers, options.fast_math)
-              : count_wrong_totals(workload.statistic, operands, buffers, buffers);
-      if (wrong != 0) {
-        throw std::runtime_error(
-            text_of("{} by {}: {} elements are wrong", workload.name, form, wrong));
-      }
+    if (const std::int64_t wrong = buffers.fetch_outputs() ? count_wrong() : 0) {
+      throw std::runtime_error(text_of("{} by {}: {} elements are wrong", row_.name, form, wrong));
     }
-    const Timing timing = race.time(call);
-    rows.push_back({workload.name, odd, form, bytes, timing});
-    std::cout << text_of("{:<20}{:<7}{:<8}{:>12.1f}{:>12.1f}{:>8.3f}  {}\n", workload.name,
-                         odd ? "odd" : "", form, timing.work, timing.copy, timing.share(), tuning);
+    Row& row = rows_.emplace_back(row_);
+    row.form = form;
+    row.timing = race_.time(call);
+    std::cout << text_of("{:<20}{:<7}{:<8}{:>12.1f}{:>12.1f}{:>8.3f}  {}\n", row.name,
+                         row.odd ? "odd" : "", form, row.timing.work, row.timing.copy,
+                         row.timing.share(), tuning);
     std::cout.flush();
+  }
+
+  Buffers buffers;
+  Operands operands;
+
+ private:
+  Row row_;
+  CopyRace race_;
+  std::vector<Row>& rows_;
+};
+
+void measure(const Workload& workload, bool odd, const weft::Stream& stream,
+             const Settings& settings, std::vector<Row>& rows) {
+  weft::Options options = settings.options;
+  Measurement measurement(workload, odd, stream, rows);
+  const Operands& operands = measurement.operands;
+  const Buffers& buffers = measurement.buffers;
+  const SourceForm source(workload, operands);
+  const auto check = [&] {
+    return workload.statistic == Statistic::none
+               ? count_wrong(workload, operands, buffers, options.fast_math)
+               : count_wrong_totals(workload.statistic, operands, buffers, buffers);
   };
   for (const std::string& tuning :
        settings.tunings.empty() ? std::vector<std::string>(1) : settings.tunings) {
     options.tuning = tuning.empty() ? std::nullopt : std::optional(parse_tuning(tuning));
-    run_form("lambda", tuning, [&] { workload.lambda(stream, operands, options); });
-    run_form("source", tuning, [&] { source.run(stream, options); });
+    measurement.run("lambda", tuning, [&] { workload.lambda(stream, operands, options); }, check);
+    measurement.run("source", tuning, [&] { source.run(stream, options); }, check);
   }
   if (const Runner cub = stream.device().is_gpu() ? cub_runner(workload.name) : nullptr) {
-    run_form("cub", "", [&] { cub(stream, operands, options); });
+    measurement.run("cub", "", [&] { cub(stream, operands, options); }, check);
   }
+}
+
+void measure(const FusedWorkload& workload, bool odd, const weft::Stream& stream,
+             const Settings& settings, std::vector<Row>& rows) {
+  Measurement measurement(workload, odd, stream, rows);
+  const Operands& operands = measurement.operands;
+  const weft::Outputs outputs = weft::out(operands.outputs);
+  const weft::Inputs inputs = weft::in(operands.inputs, workload.more_inputs);
+  measurement.run(
+      "fusion", "", [&] { workload.fusion(stream, outputs, inputs, settings.options); },
+      [&] {
+        return count_wrong(workload, operands, measurement.buffers, settings.options.fast_math);
+      });
 }
 
 void write_json(std::ofstream& file, const std::vector<Row>& rows, const std::string& card,
@@ -196,12 +236,16 @@ void run(const Settings& settings) {
 
   const weft::Stream stream(device);
   std::vector<Row> rows;
-  for (const Workload& workload : settings.workloads) {
-    measure(workload, false, stream, settings, rows);
-    if (settings.odd) {
-      measure(workload, true, stream, settings, rows);
+  const auto measure_each = [&](const auto& workloads) {
+    for (const auto& workload : workloads) {
+      measure(workload, false, stream, settings, rows);
+      if (settings.odd) {
+        measure(workload, true, stream, settings, rows);
+      }
     }
-  }
+  };
+  measure_each(settings.workloads);
+  measure_each(settings.fused);
   if (json.is_open()) {
     // Emptied only now, so that a failed run leaves the last one's figures.
     json = std::ofstream(settings.json_path);

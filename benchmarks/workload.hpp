@@ -36,6 +36,22 @@ struct Workload {
   Statistic statistic = Statistic::none;
 };
 
+/// One row of each of a fusion's matrices, or one column if it reduces over axis 0.
+using Line = std::vector<double>;
+using Lines = std::vector<Line>;
+
+struct FusedWorkload {
+  std::string name;
+  Operands (*make)(Buffers& buffers, bool odd);
+  /// One line in double precision. Every operand is broadcast to output 0's shape.
+  void (*reference)(Lines& inputs, std::int64_t line, Lines& outputs);
+  weft::Fusion fusion;
+  /// They follow the tensors.
+  std::vector<weft::Operand> more_inputs;
+};
+
+std::vector<FusedWorkload> fused_workloads();
+
 // nvcc hides a lambda from the CPU's vectoriser, so the CPU's rows come from a plain compile.
 
 /// Contiguous operands of one shape.

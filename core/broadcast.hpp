@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include "weft/view.hpp"
 
@@ -14,6 +15,17 @@ inline bool broadcasts_to(const Dims& from, const Dims& to) {
     }
   }
   return added >= 0;
+}
+
+/// What both broadcast to, if anything.
+inline std::optional<Dims> broadcast_shapes(const Dims& a, const Dims& b) {
+  const Dims& shorter = a.size() < b.size() ? a : b;
+  Dims shape = a.size() < b.size() ? b : a;
+  for (int axis = 0; axis < shorter.size(); ++axis) {
+    std::int64_t& extent = shape[shape.size() - shorter.size() + axis];
+    extent = extent == 1 ? shorter[axis] : extent;
+  }
+  return broadcasts_to(shorter, shape) ? std::optional(shape) : std::nullopt;
 }
 
 /// The stride of `view` along `axis` of a shape of `rank` axes that it broadcasts to.

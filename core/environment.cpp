@@ -57,7 +57,9 @@ Environment read_environment() {
       found.dump_plan = true;
     } else if (item == "source") {
       found.dump_source = true;
-    } else if (!item.empty() && item != "ir") {
+    } else if (item == "ir") {
+      found.dump_ir = true;
+    } else if (!item.empty()) {
       refuse("WEFT_DUMP", "\"{}\" is not one of plan, ir and source", item);
     }
   }

@@ -9,6 +9,7 @@ namespace weft::detail {
 /// The variables that weft reads, as they were at its first use of any.
 struct Environment {
   bool dump_plan = false;
+  bool dump_ir = false;
   bool dump_source = false;
   bool sync = false;
   std::string host_compiler;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <bit>
+#include <span>
 
 #include "weft/device/map_arguments.hpp"
 
@@ -21,6 +22,15 @@ inline i64 power_of_two_below(i64 value) {
 }
 inline i64 power_of_two_above(i64 value) {
   return static_cast<i64>(std::bit_ceil(static_cast<u64>(value)));
+}
+
+/// 16 bits, to choose a place in a small table.
+inline u64 hash_of(std::span<const i64> values) {
+  u64 hash = 0;
+  for (const i64 value : values) {
+    hash = (hash + static_cast<u64>(value)) * 0x9e3779b97f4a7c15;
+  }
+  return hash >> 48;
 }
 
 /// The largest power of two, up to the widest access, that divides `bits`.

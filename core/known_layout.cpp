@@ -41,13 +41,14 @@ bool KnownLayout::rebind(const MapProblem& problem, const Device& device, const 
   }
   for (const MapOperand& operand : problem.operands) {
     Operand::Payload& payload = payloads.push_back(operand.payload);
-    if (operand.use == Use::index) {
+    if (operand.position < 0) {
       continue;
     }
     const bool is_output = operand.use == Use::output;
     const Operand& known = (is_output ? outputs_ : inputs_)[operand.position];
     const Operand& given = is_output ? outputs[operand.position] : inputs[operand.position];
-    if (given.role() != known.role() || given.view().dtype() != known.view().dtype()) {
+    if (operand.use == Use::index || given.role() != known.role() ||
+        given.view().dtype() != known.view().dtype()) {
       return false;
     }
     if (operand.is_tensor()) {

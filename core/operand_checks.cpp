@@ -3,6 +3,7 @@
 #include <cstdlib>
 
 #include "core/errors.hpp"
+#include "core/internal.hpp"
 
 namespace weft::detail {
 namespace {
@@ -53,6 +54,8 @@ Use use_of(Operand::Role role) {
       return Use::scalar;
     case Operand::Role::argument:
       return Use::argument;
+    case Operand::Role::index:
+      return Use::index;
     default:
       return Use::input;
   }
@@ -73,6 +76,9 @@ void check_operand_count(const MapCall& call) {
 MapOperand& describe_operand(const MapCall& call, bool is_output, int position,
                              MapProblem& problem) {
   const Operand& given = is_output ? call.outputs[position] : call.inputs[position];
+  if (is_generator(given.role())) {
+    refuse(call.name, "input {} is a generator, which only a Fusion takes", position);
+  }
   MapOperand& operand = problem.operands.push_back();
   operand.payload = given.payload();
   operand.dtype = given.view().dtype();
@@ -94,6 +100,24 @@ void check_tensor(const MapCall& call, const MapOperand& operand, const View& vi
   }
   if (is_accessed) {
     check_memory(call, operand, view);
+  }
+}
+
+void check_workspace(std::string_view call, const MapProblem& problem, Workspace given,
+                     std::size_t needed) {
+  const auto address = reinterpret_cast<u64>(given.data);
+  if (given.bytes < needed) {
+    refuse(call, "the workspace has {} bytes, but this call needs {}", given.bytes, needed);
+  }
+  if (address == 0 || address % widest_access != 0) {
+    refuse(call, "the workspace's address {:#x} is null, or is not aligned to {} bytes", address,
+           widest_access);
+  }
+  for (const MapOperand& operand : problem.operands) {
+    if (operand.has_memory && operand.address() + operand.range.lowest < address + needed &&
+        address < operand.address() + operand.range.highest + size_of(operand.dtype)) {
+      refuse(call, "the workspace lies within the span of {}", operand.label());
+    }
   }
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/problem.hpp"
+#include "weft/options.hpp"
 
 namespace weft::detail {
 
@@ -14,5 +15,8 @@ MapOperand& describe_operand(const MapCall& call, bool is_output, int position,
 /// All but its shape. A tensor that is not accessed needs no memory.
 void check_tensor(const MapCall& call, const MapOperand& operand, const View& view,
                   bool is_accessed);
+
+void check_workspace(std::string_view call, const MapProblem& problem, Workspace given,
+                     std::size_t needed);
 
 }  // namespace weft::detail

@@ -9,24 +9,20 @@
 namespace weft::detail {
 namespace {
 
-/// Trials for one whole call: some tens of milliseconds.
-constexpr i64 work_bound = 200'000;
-
-void add_terms(Terms& terms, const MapProblem& problem, const MapOperand& operand) {
-  for (int axis = 0; axis < problem.rank; ++axis) {
-    terms.push_back(Term{std::abs(operand.strides[axis]), problem.extents[axis] - 1});
+void add_terms(Terms& terms, const Footprint& footprint) {
+  for (std::size_t axis = 0; axis < footprint.extents.size(); ++axis) {
+    terms.push_back(Term{std::abs(footprint.operand.strides[axis]), footprint.extents[axis] - 1});
   }
 }
 
 /// Two positions coincide if a nonzero difference between them has offset 0. Take the last axis
 /// on which they differ: there the difference is positive, and on earlier ones it has either sign.
-Answer overlaps_itself(const MapProblem& problem, const MapOperand& operand, int rank,
-                       i64& budget) {
+Answer overlaps_itself(const Footprint& footprint, i64& budget) {
   Terms earlier;
   i64 earlier_reach = 0;
-  for (int axis = 0; axis < rank; ++axis) {
-    const i64 step = std::abs(operand.strides[axis]);
-    const i64 most = problem.extents[axis] - 1;
+  for (std::size_t axis = 0; axis < footprint.extents.size(); ++axis) {
+    const i64 step = std::abs(footprint.operand.strides[axis]);
+    const i64 most = footprint.extents[axis] - 1;
     if (step <= earlier_reach) {
       Terms terms = earlier;
       terms.push_back(Term{step, most - 1});
@@ -42,7 +38,9 @@ Answer overlaps_itself(const MapProblem& problem, const MapOperand& operand, int
 }
 
 /// Counts up from the lowest element of `a` and down from the highest of `b`, until they meet.
-Answer overlaps(const MapProblem& problem, const MapOperand& a, const MapOperand& b, i64& budget) {
+Answer overlaps(const Footprint& first, const Footprint& second, i64& budget) {
+  const MapOperand& a = first.operand;
+  const MapOperand& b = second.operand;
   const u64 a_first = a.address() + a.range.lowest;
   const u64 b_last = b.address() + b.range.highest;
   if (b_last + size_of(b.dtype) <= a_first ||
@@ -50,8 +48,8 @@ Answer overlaps(const MapProblem& problem, const MapOperand& a, const MapOperand
     return Answer::no;
   }
   Terms terms;
-  add_terms(terms, problem, a);
-  add_terms(terms, problem, b);
+  add_terms(terms, first);
+  add_terms(terms, second);
   const auto distance = static_cast<i64>(b_last - a_first);
   return can_sum_into(terms, distance - (size_of(a.dtype) - 1), distance + (size_of(b.dtype) - 1),
                       budget);
@@ -83,21 +81,29 @@ bool is_also_input(const MapProblem& problem, const MapOperand& output) {
       [&](const MapOperand& input) { return same_elements(problem, output, input); });
 }
 
+void OverlapTest::check_itself(const Footprint& output) {
+  if (const Answer answer = overlaps_itself(output, budget_); answer != Answer::no) {
+    refuse_overlap(call_, answer, output.operand, output.operand);
+  }
+}
+
+void OverlapTest::check_apart(const Footprint& output, const Footprint& other) {
+  if (const Answer answer = overlaps(output, other, budget_); answer != Answer::no) {
+    refuse_overlap(call_, answer, output.operand, other.operand);
+  }
+}
+
 void check_overlap(std::string_view call, const MapProblem& problem, int output_rank) {
-  i64 budget = work_bound;
+  OverlapTest test(call);
+  const std::span<const i64> extents(problem.extents.data(), problem.rank);
   for (int i = 0; i < problem.outputs; ++i) {
-    const MapOperand& output = problem.operands[i];
-    if (const Answer answer = overlaps_itself(problem, output, output_rank, budget);
-        answer != Answer::no) {
-      refuse_overlap(call, answer, output, output);
-    }
-    for (int j = i + 1; j < problem.operands.size() && output.has_memory; ++j) {
+    const Footprint output{problem.operands[i], extents.first(output_rank)};
+    test.check_itself(output);
+    for (int j = i + 1; j < problem.operands.size() && output.operand.has_memory; ++j) {
       const MapOperand& other = problem.operands[j];
-      if (!other.has_memory || (other.use == Use::input && same_elements(problem, output, other))) {
-        continue;
-      }
-      if (const Answer answer = overlaps(problem, output, other, budget); answer != Answer::no) {
-        refuse_overlap(call, answer, output, other);
+      if (other.has_memory &&
+          (other.use != Use::input || !same_elements(problem, output.operand, other))) {
+        test.check_apart(output, {other, extents});
       }
     }
   }

@@ -26,15 +26,15 @@ void check_shape(const MapCall& call, const MapOperand& operand, const View& vie
 
 void add_operand(const MapCall& call, MapProblem& problem, bool is_output, int position) {
   MapOperand& operand = describe_operand(call, is_output, position, problem);
-  if (!operand.is_tensor()) {
+  if (!operand.is_tensor() && operand.use != Use::index) {
     return;
   }
   const View& view = (is_output ? call.outputs[position] : call.inputs[position]).view();
   check_shape(call, operand, view);
-  check_tensor(call, operand, view, problem.count != 0);
+  check_tensor(call, operand, view, problem.count != 0 && operand.is_tensor());
   const int rank = problem.shape.size();
   for (int axis = 0; axis < rank && problem.count != 0; ++axis) {
-    operand.strides[rank - 1 - axis] = broadcast_stride(view, rank, axis) * size_of(view.dtype());
+    operand.strides[rank - 1 - axis] = broadcast_stride(view, rank, axis) * operand.stride_unit();
   }
 }
 
@@ -53,6 +53,7 @@ void add_index(MapProblem& problem, int first_axis) {
   MapOperand& index = problem.operands.push_back();
   index.dtype = DType::i64;
   index.use = Use::index;
+  index.position = -1;
   i64 stride = 1;
   for (int axis = first_axis; axis < problem.rank; ++axis) {
     index.strides[axis] = stride;
@@ -74,7 +75,7 @@ void find_ranges(MapProblem& problem) {
 }
 
 std::string MapOperand::label() const {
-  if (use == Use::index) {
+  if (position < 0) {
     return "the index";
   }
   return text_of("{} {}", use == Use::output ? "output" : "input", position);

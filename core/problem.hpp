@@ -27,13 +27,15 @@ struct MapOperand {
   OffsetRange range;
   DType dtype;
   Use use;
-  /// Its place in the user's `out` or `in`.
+  /// Its place in the user's `out` or `in`. -1 for an index that the call adds.
   int position;
   /// False for a placeholder too, whose address tells only its alignment.
   bool has_memory;
 
   u64 address() const { return payload[0]; }
   bool is_tensor() const { return use == Use::output || use == Use::input; }
+  /// What a stride of one element is.
+  int stride_unit() const { return use == Use::index ? 1 : size_of(dtype); }
   /// Such as "input 1".
   std::string label() const;
 };

@@ -15,18 +15,9 @@ u64 highest_value(DType integer) {
 }
 
 void check_scalar_fits(std::string_view call, const MapOperand& scalar, DType type) {
-  if (kind_of(scalar.dtype) != Kind::integer || kind_of(type) != Kind::integer) {
-    return;
-  }
-  const int unused_bits = 64 - (8 * size_of(scalar.dtype));
-  const i64 as_signed = static_cast<i64>(scalar.payload[0] << unused_bits) >> unused_bits;
-  const bool negative = is_signed(scalar.dtype) && as_signed < 0;
-  const bool fits = negative
-                        ? is_signed(type) && static_cast<u64>(~as_signed) <= highest_value(type)
-                        : scalar.payload[0] <= highest_value(type);
-  if (!fits) {
+  if (const auto misfit = misfit_integer(scalar.dtype, scalar.payload[0], type)) {
     refuse(call, "{} is the scalar {}, which does not fit the compute type {}", scalar.label(),
-           negative ? std::to_string(as_signed) : std::to_string(scalar.payload[0]), type);
+           *misfit, type);
   }
 }
 
@@ -51,17 +42,6 @@ std::optional<DType> promote_tensors(std::string_view call, const MapProblem& pr
   return promoted;
 }
 
-/// A scalar sets the kind but not the width.
-DType raise_to_kind(DType type, Kind kind) {
-  if (kind <= kind_of(type)) {
-    return type;
-  }
-  if (kind == Kind::complex) {
-    return kind_of(type) == Kind::floating ? complex_of(type) : DType::c64;
-  }
-  return kind == Kind::floating ? DType::f32 : DType::i64;
-}
-
 DType promoted_type(std::string_view call, const MapProblem& problem) {
   DType type = promote_tensors(call, problem).value_or(problem.operands[0].dtype);
   for (const MapOperand& operand : problem.operands) {
@@ -73,6 +53,32 @@ DType promoted_type(std::string_view call, const MapProblem& problem) {
 }
 
 }  // namespace
+
+DType raise_to_kind(DType type, Kind kind) {
+  if (kind <= kind_of(type)) {
+    return type;
+  }
+  if (kind == Kind::complex) {
+    return kind_of(type) == Kind::floating ? complex_of(type) : DType::c64;
+  }
+  return kind == Kind::floating ? DType::f32 : DType::i64;
+}
+
+std::optional<std::string> misfit_integer(DType dtype, u64 bits, DType type) {
+  if (kind_of(dtype) != Kind::integer || kind_of(type) != Kind::integer) {
+    return std::nullopt;
+  }
+  const int unused_bits = 64 - (8 * size_of(dtype));
+  const i64 as_signed = static_cast<i64>(bits << unused_bits) >> unused_bits;
+  const bool negative = is_signed(dtype) && as_signed < 0;
+  const bool fits = negative
+                        ? is_signed(type) && static_cast<u64>(~as_signed) <= highest_value(type)
+                        : bits <= highest_value(type);
+  if (fits) {
+    return std::nullopt;
+  }
+  return negative ? std::to_string(as_signed) : std::to_string(bits);
+}
 
 DType choose_compute_type(std::string_view call, const MapProblem& problem,
                           std::optional<DType> requested) {

@@ -8,6 +8,12 @@
 
 namespace weft::detail {
 
+/// With a scalar of that kind, which sets the kind but not the width.
+DType raise_to_kind(DType type, Kind kind);
+
+/// The digits of a scalar, if it is an integer that an integer `type` does not hold.
+std::optional<std::string> misfit_integer(DType dtype, u64 bits, DType type);
+
 /// The `T` of a function given as source. Checks the scalars against it.
 DType choose_compute_type(std::string_view call, const MapProblem& problem,
                           std::optional<DType> requested);

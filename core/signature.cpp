@@ -6,6 +6,9 @@ namespace weft::detail {
 namespace {
 
 std::string kind_of_operand(const MapOperand& operand) {
+  if (operand.use == Use::index) {
+    return "an index";
+  }
   const char* const role =
       operand.is_tensor() ? "a tensor" : (operand.use == Use::scalar ? "a scalar" : "an arg");
   return text_of("{} of {}", role, operand.dtype);

@@ -25,8 +25,10 @@ std::string enclose_user_text(const UserSource& user, const Target& target,
 std::vector<std::string_view> input_types(const OperandVariants& operands, DType compute_type) {
   std::vector<std::string_view> types;
   for (const OperandVariant& operand : operands) {
-    if (operand.use != Use::output && operand.use != Use::index) {
-      types.push_back(cpp_name_of(operand.use == Use::argument ? operand.dtype : compute_type));
+    if (operand.use != Use::output) {
+      types.push_back(cpp_name_of(operand.use == Use::argument || operand.use == Use::index
+                                      ? operand.dtype
+                                      : compute_type));
     }
   }
   return types;

@@ -83,7 +83,7 @@ std::string operand_requirements(const MapVariant& variant) {
 }
 
 std::string policy_of(const OperandVariant& operand, bool tiled) {
-  if (tiled && operand.plan.access != Access::scalar) {
+  if (tiled && operand.plan.access != Access::scalar && operand.plan.access != Access::index) {
     return text_of(
         "weft::detail::RuntimeOperand<weft::detail::set_of(weft::DType::{}), false, "
         "weft::detail::staged_accesses>",

@@ -41,14 +41,13 @@ const weft::detail::HostReducer {symbol} = weft_loops::with(weft_fold, weft_loop
 
 /// Only the compiler knows the reducer's types, so it makes these checks on the operands.
 std::string reducer_requirements(const ReduceVariant& variant, int inputs) {
-  const bool has_index = variant.outputs + inputs < variant.operands.size();
   std::string text =
       requirement(text_of("weft_body::inputs == {}", inputs),
                   text_of("the reducer's map does not take {}", counted(inputs, "input"))) +
       requirement(
           text_of("weft_body::Results::size == {}", variant.outputs),
           text_of("the reducer's finish does not give {}", counted(variant.outputs, "output")));
-  if (!has_index) {
+  if (!variant.has_index) {
     text += requirement("!weft_body::indexed", "a map that takes the index must name weft::Index");
   }
   for (int i = 0; i < inputs; ++i) {
@@ -65,7 +64,11 @@ std::string reducer_requirements(const ReduceVariant& variant, int inputs) {
 
 ReduceVariant::ReduceVariant(const ReduceProblem& problem, const ReduceWalk& walk, DType type,
                              bool fast)
-    : compute_type(type), fast_math(fast), outputs(problem.outputs), kernel(walk.kernel) {
+    : compute_type(type),
+      fast_math(fast),
+      outputs(problem.outputs),
+      has_index(problem.operands[problem.operands.size() - 1].position < 0),
+      kernel(walk.kernel) {
   for (int i = 0; i < problem.operands.size(); ++i) {
     operands.push_back(OperandVariant{problem.operands[i].dtype, problem.operands[i].use,
                                       walk.operands.empty() ? OperandPlan{} : walk.operands[i]});
@@ -75,7 +78,10 @@ ReduceVariant::ReduceVariant(const ReduceProblem& problem, const ReduceWalk& wal
 std::string reduce_source(const UserSource& user, std::string_view type,
                           const ReduceVariant& variant, const Target& target) {
   const bool on_cpu = target.vendor == Vendor::cpu;
-  const std::vector<std::string_view> inputs = input_types(variant.operands, variant.compute_type);
+  std::vector<std::string_view> inputs = input_types(variant.operands, variant.compute_type);
+  if (variant.has_index) {
+    inputs.pop_back();
+  }
   std::vector<std::string> policies;
   for (const OperandVariant& operand : variant.operands) {
     policies.push_back(fixed_policy(operand));

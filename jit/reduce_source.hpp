@@ -19,6 +19,8 @@ struct ReduceVariant {
   DType compute_type;
   bool fast_math;
   int outputs;
+  /// Whether the last operand is the index along the reduced axes.
+  bool has_index;
   ReduceKernelShape kernel;
   OperandVariants operands;
 };

@@ -17,9 +17,8 @@ struct ReducerText::BuiltIn {
   std::string_view type_with_scalar = {};  // NOLINT(readability-redundant-member-init)
 };
 
-ReducerText::ReducerText(std::string_view entry, std::string_view text)
-    : user(std::make_shared<const UserSource>("JitReduce", entry, text)),
-      may_take_index(may_name(user->text, {"Index", "ArgM"})) {}
+ReducerText::ReducerText(std::shared_ptr<const UserSource> source)
+    : user(std::move(source)), may_take_index(may_name(user->text, {"Index", "ArgM"})) {}
 
 ReducerText::ReducerText(std::string_view built_in) : may_take_index(built_in.starts_with("arg")) {
   static constexpr std::array<BuiltIn, 12> all = {{

@@ -11,7 +11,7 @@
 namespace weft::detail {
 
 struct ReducerText {
-  ReducerText(std::string_view entry, std::string_view text);
+  explicit ReducerText(std::shared_ptr<const UserSource> source);
   explicit ReducerText(std::string_view built_in);
 
   /// The struct to compile for a call, once what is known without a compiler has been checked.

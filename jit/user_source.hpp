@@ -2,6 +2,7 @@
 
 #include <string>
 #include <string_view>
+#include <utility>
 
 namespace weft::detail {
 
@@ -14,8 +15,9 @@ inline constexpr std::string_view user_file_name = "user-source";
 struct UserSource {
   /// `form` is the class that was given them.
   UserSource(std::string_view form, std::string_view entry_name, std::string_view given_text);
-  /// With no text, for what weft itself defines.
-  explicit UserSource(std::string_view name) : entry(name) {}
+  /// For what weft itself writes, which needs no checks and has no limit. Its entry is no template.
+  explicit UserSource(std::string_view name, std::string own_text = "")
+      : entry(name), text(std::move(own_text)), entry_is_template(false) {}
 
   /// `text` for a compiler. g++ reports no column past 4,096, so a long line is broken into pieces
   /// that keep its number. Their file name ends in "@LINE+COLUMNS", the columns before the piece.

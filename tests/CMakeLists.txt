@@ -18,6 +18,8 @@ weft_add_sources(weft_test_cases
     compiler/environment_test.cpp
     compiler/targets_test.cpp
     device/conversion_test.cpp
+    device/fusion_graph_test.cpp
+    device/fusion_test.cpp
     device/large_test.cpp
     device/launch_test.cpp
     device/layout_test.cpp
@@ -30,12 +32,14 @@ weft_add_sources(weft_test_cases
     device/tile_test.cpp
     jiterator/jiterator_test.cpp
     support/arena.cpp
+    support/array.cpp
     support/cache_fixture.cpp
     support/devices.cpp
     support/random_layout.cpp
     support/reductions.cpp
     support/reference.cpp
     unit/arithmetic_test.cpp
+    unit/fusion_plan_test.cpp
     unit/overlap_test.cpp
     unit/plan_test.cpp
     unit/promotion_test.cpp

@@ -12,25 +12,15 @@ namespace weft::detail {
 namespace {
 
 Dims broadcast_inputs(const MapCall& call) {
-  int rank = 0;
-  for (const Operand& input : call.inputs) {
-    rank = std::max(rank, input.view().rank());
-  }
   Dims shape;
-  for (int axis = 0; axis < rank; ++axis) {
-    shape.push_back(1);
-  }
   for (int i = 0; i < call.inputs.size(); ++i) {
     const Dims& own = call.inputs[i].view().shape();
-    const Dims earlier = shape;
-    for (int axis = 0; axis < own.size(); ++axis) {
-      std::int64_t& extent = shape[rank - own.size() + axis];
-      extent = extent == 1 ? own[axis] : extent;
-    }
-    if (!broadcasts_to(own, shape)) {
+    const std::optional<Dims> both = broadcast_shapes(shape, own);
+    if (!both) {
       refuse(call.name, "input {} has shape {}, which does not broadcast with the {} before it", i,
-             to_text(own), to_text(earlier));
+             to_text(own), to_text(shape));
     }
+    shape = *both;
   }
   return shape;
 }
@@ -96,15 +86,15 @@ class ReduceBuilder {
 
   void add_input(int position) {
     MapOperand& operand = describe_operand(call_, false, position, problem_);
-    if (!operand.is_tensor()) {
+    if (!operand.is_tensor() && operand.use != Use::index) {
       return;
     }
     const View& view = call_.inputs[position].view();
-    check_tensor(call_, operand, view, has_elements());
+    check_tensor(call_, operand, view, has_elements() && operand.is_tensor());
     operand.has_memory = operand.has_memory && has_elements();
     for (int axis = 0; axis < problem_.rank && has_elements(); ++axis) {
       operand.strides[axis] =
-          broadcast_stride(view, problem_.shape.size(), user_axes_[axis]) * size_of(operand.dtype);
+          broadcast_stride(view, problem_.shape.size(), user_axes_[axis]) * operand.stride_unit();
     }
   }
 

@@ -38,11 +38,7 @@ struct Remembered {
 
 Remembered& place_of(const PlanKey& key) {
   static std::array<Remembered, remembered_plans> places;
-  u64 hash = 0;
-  for (const i64 value : key) {
-    hash = (hash + static_cast<u64>(value)) * 0x9e3779b97f4a7c15;
-  }
-  return places[(hash >> 48) % remembered_plans];
+  return places[hash_of(key) % remembered_plans];
 }
 
 }  // namespace

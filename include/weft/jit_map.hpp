@@ -12,7 +12,8 @@
 namespace weft {
 namespace detail {
 struct SourceFunction;
-}
+struct UserSource;
+}  // namespace detail
 
 /// An elementwise function in source text, compiled at first use. Safe to share between threads.
 class JitMap {
@@ -31,6 +32,10 @@ class JitMap {
             const Options& options = {}) const;
 
  private:
+  friend struct detail::Internal;
+
+  explicit JitMap(std::shared_ptr<const detail::UserSource> source);
+
   std::shared_ptr<detail::SourceFunction> function_;
 };
 

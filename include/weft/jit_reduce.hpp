@@ -13,7 +13,8 @@
 namespace weft {
 namespace detail {
 class SourceReducer;
-}
+struct UserSource;
+}  // namespace detail
 
 /// A reducer in source text, compiled at first use. Safe to share between threads.
 class JitReduce {
@@ -35,6 +36,10 @@ class JitReduce {
             const Options& options = {}) const;
 
  private:
+  friend struct detail::Internal;
+
+  explicit JitReduce(std::shared_ptr<const detail::UserSource> source);
+
   std::shared_ptr<detail::SourceReducer> reducer_;
 };
 

@@ -9,16 +9,46 @@
 
 namespace weft {
 
-/// A view, a host scalar, or an `arg`. Name this type to build a mixed list at run time.
+/// The random numbers of a Fusion. weft never advances it: add `Fusion::draws` to the offset.
+struct Philox {
+  std::uint64_t seed;
+  std::uint64_t offset;
+};
+
+/// The same, read on the device at each run, so that a replayed graph can draw new numbers.
+struct PhiloxInMemory {
+  /// The seed, then the offset.
+  const std::uint64_t* state;
+  /// Added to the offset.
+  std::uint64_t increment = 0;
+};
+
+/// A view, a host scalar, an `arg` or a generator. Name this type to build a mixed list at run
+/// time.
 class Operand {
  public:
-  enum class Role : std::uint8_t { tensor, scalar, argument };
+  enum class Role : std::uint8_t {
+    tensor,
+    scalar,
+    argument,
+    generator,
+    generator_in_memory,
+    index
+  };
   using Payload = std::array<detail::u64, 2>;
 
   Operand(const View& view) : view_(view), role_(Role::tensor), payload_{view.address_, 0} {}
 
   template <detail::Element T>
   Operand(const T& scalar) : Operand(scalar, Role::scalar) {}
+
+  Operand(Philox generator) : Operand(generator.seed, Role::generator) {
+    payload_[1] = generator.offset;
+  }
+  Operand(PhiloxInMemory generator)
+      : Operand(reinterpret_cast<std::uint64_t>(generator.state), Role::generator_in_memory) {
+    payload_[1] = generator.increment;
+  }
 
   Role role() const { return role_; }
   /// For a scalar, a view of rank 0 with no memory.
@@ -27,6 +57,7 @@ class Operand {
   const Payload& payload() const { return payload_; }
 
  private:
+  friend struct detail::Internal;
   template <detail::Element T>
   friend Operand arg(const T& value);
 

@@ -12,6 +12,8 @@
 namespace weft {
 namespace detail {
 
+struct Internal;
+
 /// A `void*`, with whether it was const.
 struct UntypedPointer {
   UntypedPointer(std::nullptr_t) {}
@@ -68,6 +70,7 @@ class View {
  private:
   friend class Tensor;
   friend class Operand;
+  friend struct detail::Internal;
 
   View with_layout(const Dims& shape, const Dims& strides, std::int64_t offset) const;
 

@@ -10,6 +10,7 @@
 #include "weft/device/reducers.hpp"
 #include "weft/dtype.hpp"
 #include "weft/error.hpp"
+#include "weft/fusion.hpp"
 #include "weft/jit_map.hpp"
 #include "weft/jit_reduce.hpp"
 #include "weft/launch.hpp"

@@ -72,6 +72,27 @@ TEST_P(Native, GraphsOwnTheWorkspaceOfTheirReductions) {
   }
 }
 
+TEST_P(Native, AReplayedDropoutDrawsNewNumbers) {
+  using weft::Value;
+  const weft::Fusion drop([](Value x, Value generator) { return dropout(x, 0.5, generator); });
+  const weft::Fusion advance([](Value offset) { return offset + 1; });
+  const Tensor state = Tensor::from(device(), std::vector<std::uint64_t>{5, 0});
+  const Tensor x = Tensor::from(device(), std::vector<float>(256, 1));
+  const Tensor y(device(), weft::DType::f32, {256});
+  const native::Graph graph(stream(), [&] {
+    drop(stream(), out(y), in(x, weft::PhiloxInMemory{state.data<std::uint64_t>()}));
+    advance(stream(), out(state.select(0, 1)), in(state.select(0, 1)));
+  });
+  std::vector<std::vector<float>> masks;
+  for (std::uint64_t offset = 0; offset < 2; ++offset) {
+    graph.replay();
+    masks.push_back(y.to_vector<float>());
+    drop(stream(), out(y), in(x, weft::Philox{5, offset}));
+    EXPECT_EQ(masks.back(), y.to_vector<float>());
+  }
+  EXPECT_NE(masks[0], masks[1]);
+}
+
 TEST_P(Native, WorkIsOrderedOnTheCallersOwnStreams) {
   native::check(WEFT_NATIVE(SetDevice)(device().index()));
   WEFT_NATIVE(Stream_t) own = nullptr;

@@ -7,8 +7,11 @@
 namespace weft {
 namespace detail {
 
+/// Empty for a Value, so that the functions below step aside for its overloads.
 template <class A, class B>
-struct Promotion {
+struct Promotion {};
+template <Element A, Element B>
+struct Promotion<A, B> {
   static_assert(can_promote(dtype_of<A>, dtype_of<B>),
                 "weft: no type holds both u64 and a signed integer; cast one of them");
   using Type = TypeOf<compute_dtype(promote(dtype_of<A>, dtype_of<B>))>;

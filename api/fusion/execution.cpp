@@ -1,0 +1,115 @@
+#include "api/fusion/execution.hpp"
+
+#include "api/plan_details.hpp"
+#include "core/errors.hpp"
+#include "core/integers.hpp"
+#include "core/internal.hpp"
+#include "jit/fusion/shapes.hpp"
+
+namespace weft::detail::fusion {
+namespace {
+
+constexpr i64 temporary_alignment = 256;
+/// Far past any memory, and low enough that a sum of them cannot overflow.
+constexpr i64 most_temporary_elements = i64{1} << 44;
+
+}  // namespace
+
+Execution::Execution(Schedule schedule, const KernelSource& kernel_of)
+    : schedule_(std::move(schedule)) {
+  for (const Temporary& temporary : schedule_.temporaries) {
+    const i64 elements = layout_of(temporary.shape).size();
+    if (elements > most_temporary_elements) {
+      refuse(fusion_name, "{}, but its shape {} is past any memory", temporary.reason,
+             to_text(temporary.shape));
+    }
+    offsets_.push_back(offsets_.back() +
+                       round_up(elements * size_of(temporary.dtype), temporary_alignment));
+  }
+  bool has_written = false;
+  for (Stage& stage : schedule_.stages) {
+    writes_outputs_early_ = has_written;
+    has_written = has_written || stage.outputs[0].buffer.owner == Buffer::Owner::output;
+    axes_.push_back(stage.axes());
+    kernels_.push_back(kernel_of(stage));
+    stage.program = {};
+  }
+}
+
+View Execution::whole(Buffer buffer, const Operands& operands) const {
+  if (buffer.owner != Buffer::Owner::temporary) {
+    return (buffer.owner == Buffer::Owner::output ? operands.outputs[buffer.index]
+                                                  : operands.inputs[buffer.index])
+        .view();
+  }
+  const Temporary& temporary = schedule_.temporaries[buffer.index];
+  if (operands.temporaries == nullptr) {
+    return View::placeholder(temporary.dtype, temporary.shape);
+  }
+  return {static_cast<std::byte*>(operands.temporaries) + offsets_[buffer.index], temporary.dtype,
+          temporary.shape};
+}
+
+Operand Execution::bind(const StageOperand& operand, const Operands& operands) const {
+  const View& layout = operand.layout;
+  switch (operand.form) {
+    case StageOperand::Form::tensor:
+      return Internal::with_layout(whole(operand.buffer, operands), layout.shape(),
+                                   layout.strides(), offset_of(layout));
+    case StageOperand::Form::index:
+      return Internal::index_operand(View(nullptr, DType::i64, layout.shape(), layout.strides()),
+                                     offset_of(layout));
+    case StageOperand::Form::scalar:
+      return Internal::as_argument(operands.inputs[operand.buffer.index]);
+    case StageOperand::Form::word:
+      return arg(operands.inputs[operand.buffer.index].payload().at(operand.number));
+    case StageOperand::Form::address:
+      return arg(reinterpret_cast<u64>(whole(operand.buffer, operands).data()));
+    default:
+      return arg(operand.number);
+  }
+}
+
+StageCall Execution::call_of(int stage, const Operands& operands) const {
+  StageCall call{out(), in(), axes_[stage], operands.options};
+  for (const StageOperand& operand : schedule_.stages[stage].outputs) {
+    call.outputs.push_back(bind(operand, operands));
+  }
+  for (const StageOperand& operand : schedule_.stages[stage].inputs) {
+    call.inputs.push_back(bind(operand, operands));
+  }
+  // Every parameter names its own type, so T only has to be one that any mix of inputs allows.
+  call.options.compute_type = DType::f32;
+  if (std::optional<Workspace>& rest = call.options.workspace) {
+    rest = {static_cast<std::byte*>(rest->data) + temporary_bytes(),
+            rest->bytes - temporary_bytes()};
+  }
+  return call;
+}
+
+Plan Execution::plan(const Target& target, const Operands& operands) const {
+  auto details = std::make_shared<PlanDetails>();
+  details->explanation =
+      text_of("Fusion on {}: {}\n", target.architecture, counted(stages(), "kernel"));
+  for (const Temporary& temporary : schedule_.temporaries) {
+    details->explanation += text_of("  {}, so it goes through workspace as {} {}\n",
+                                    temporary.reason, temporary.dtype, to_text(temporary.shape));
+  }
+  std::vector<Plan> plans;
+  for (int stage = 0; stage < stages(); ++stage) {
+    const Plan& plan = plans.emplace_back(kernel(stage).plan(target, call_of(stage, operands)));
+    details->explanation += text_of("kernel {}: {}", stage, plan.explain());
+    details->bytes_moved += plan.bytes_moved();
+    std::ranges::copy(PlanDetails::of(plan).kernels, std::back_inserter(details->kernels));
+  }
+  details->workspace_bytes = [plans, own = temporary_bytes()] {
+    std::size_t most = 0;
+    for (const Plan& plan : plans) {
+      most = std::max(most, plan.workspace_bytes());
+    }
+    return own + most;
+  };
+  return Plan(details);
+}
+
+}  // namespace weft::detail::fusion

@@ -1,0 +1,50 @@
+// A fusion's kernels for one set of layouts. Only addresses and scalars are left to a call.
+#pragma once
+
+#include <atomic>
+#include <functional>
+
+#include "api/fusion/stage_kernel.hpp"
+
+namespace weft::detail::fusion {
+
+class Execution {
+ public:
+  using KernelSource = std::function<std::shared_ptr<const StageKernel>(const Stage&)>;
+
+  /// One call's memory.
+  struct Operands {
+    const Outputs& outputs;
+    const Inputs& inputs;
+    const Options& options;
+    /// Null for a plan.
+    void* temporaries;
+  };
+
+  Execution(Schedule schedule, const KernelSource& kernel_of);
+
+  int stages() const { return static_cast<int>(kernels_.size()); }
+  const StageKernel& kernel(int stage) const { return *kernels_[stage]; }
+  const Dims& axes(int stage) const { return axes_[stage].named; }
+  std::size_t temporary_bytes() const { return offsets_.back(); }
+  /// Whether a stage whose source has yet to compile comes after one that writes an output.
+  bool may_fail_after_writing() const { return writes_outputs_early_ && !has_compiled_; }
+  void note_compiled() const { has_compiled_ = true; }
+
+  StageCall call_of(int stage, const Operands& operands) const;
+  Plan plan(const Target& target, const Operands& operands) const;
+
+ private:
+  View whole(Buffer buffer, const Operands& operands) const;
+  Operand bind(const StageOperand& operand, const Operands& operands) const;
+
+  Schedule schedule_;
+  std::vector<Axes> axes_;
+  std::vector<std::shared_ptr<const StageKernel>> kernels_;
+  /// Of each temporary, and then of their end.
+  std::vector<std::size_t> offsets_ = {0};
+  bool writes_outputs_early_ = false;
+  mutable std::atomic<bool> has_compiled_ = false;
+};
+
+}  // namespace weft::detail::fusion

@@ -1,0 +1,102 @@
+#include "api/fusion/fusion_state.hpp"
+
+#include <cstdio>
+
+#include "api/fusion/call_checks.hpp"
+#include "core/environment.hpp"
+#include "core/integers.hpp"
+#include "jit/fusion/emit.hpp"
+#include "jit/fusion/shapes.hpp"
+#include "jit/fusion/trace.hpp"
+
+namespace weft::detail {
+
+const fusion::Graph& FusionState::graph_for(const Inputs& inputs) {
+  Signature signature;
+  for (const Operand& input : inputs) {
+    signature.push_back((static_cast<int>(input.role()) << 16) |
+                        (static_cast<int>(input.view().dtype()) << 8) | input.view().rank());
+  }
+  const auto matches = [&](const Traced& known) { return known.signature == signature; };
+  if (const Traced* known = traced_.find(matches)) {
+    return known->graph;
+  }
+  const std::lock_guard lock(trace_mutex_);
+  if (const Traced* known = traced_.find(matches)) {
+    return known->graph;
+  }
+  fusion::Graph graph = Trace::of(function_, inputs);
+  fusion::simplify(graph);
+  if (environment().dump_ir) {
+    std::fputs(print(graph).c_str(), stderr);
+  }
+  return traced_.add({signature, std::move(graph)}).graph;
+}
+
+std::shared_ptr<const fusion::StageKernel> FusionState::kernel_of(const fusion::Graph& graph,
+                                                                  const fusion::Stage& stage) {
+  const std::string preamble = fusion::emit_preamble(graph);
+  const std::string program = print(stage.program);
+  const std::string key = std::to_string(static_cast<int>(stage.kernel)) + preamble + program;
+  {
+    const std::lock_guard lock(mutex_);
+    if (const auto known = kernels_.find(key); known != kernels_.end()) {
+      return known->second;
+    }
+  }
+  if (environment().dump_ir) {
+    std::fputs(program.c_str(), stderr);
+  }
+  const auto kernel = make_stage_kernel(stage, preamble);
+  const std::lock_guard lock(mutex_);
+  return kernels_.try_emplace(key, kernel).first->second;
+}
+
+std::shared_ptr<const fusion::Execution> FusionState::execution_for(const MapCall& call,
+                                                                    Vendor vendor,
+                                                                    const Options& options) {
+  const fusion::Graph& graph = graph_for(call.inputs);
+  const fusion::Overwrites overwrites = fusion::check_call(graph, call, options);
+
+  LayoutKey key;
+  key.push_back(reinterpret_cast<i64>(&graph));
+  key.push_back((2 * static_cast<int>(vendor)) + (options.batch_invariant ? 1 : 0));
+  const auto add_layout = [&](const View& view, int extra) {
+    key.push_back((i64{extra} << 8) | view.rank());
+    for (int axis = 0; axis < view.rank(); ++axis) {
+      key.push_back(view.shape()[axis]);
+      key.push_back(view.strides()[axis]);
+    }
+  };
+  for (const Operand& output : call.outputs) {
+    add_layout(output.view(), 0);
+  }
+  for (int i = 0; i < call.inputs.size(); ++i) {
+    add_layout(call.inputs[i].view(), overwrites[i] + 1);
+  }
+  Recent& place = recent_.at(hash_of(key) % recent_.size());
+  {
+    const std::lock_guard lock(mutex_);
+    if (std::ranges::equal(place.key, key)) {
+      return place.execution;
+    }
+  }
+
+  const std::vector<Dims> shapes = fusion::infer_shapes(graph, call.inputs);
+  const Outputs outputs = fusion::shaped_outputs(graph, shapes, call.outputs);
+  const auto execution = std::make_shared<const fusion::Execution>(
+      fusion::make_schedule({graph,
+                             shapes,
+                             outputs,
+                             call.inputs,
+                             {overwrites.begin(), overwrites.end()},
+                             vendor,
+                             options.batch_invariant}),
+      [&](const fusion::Stage& stage) { return kernel_of(graph, stage); });
+  Recent fresh{{key.begin(), key.end()}, execution};
+  const std::lock_guard lock(mutex_);
+  std::swap(place, fresh);
+  return execution;
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,52 @@
+// What a Fusion remembers: a graph for each signature, its kernels, and its recent layouts.
+#pragma once
+
+#include <array>
+#include <map>
+#include <mutex>
+
+#include "api/fusion/execution.hpp"
+#include "core/problem.hpp"
+#include "jit/append_only_list.hpp"
+#include "weft/fusion.hpp"
+
+namespace weft::detail {
+
+class FusionState {
+ public:
+  explicit FusionState(TracedFunction function) : function_(std::move(function)) {}
+
+  /// Traces, if this signature is new.
+  const fusion::Graph& graph_for(const Inputs& inputs);
+
+  /// Checks the call, and schedules it if its layouts are new. It compiles nothing.
+  std::shared_ptr<const fusion::Execution> execution_for(const MapCall& call, Vendor vendor,
+                                                         const Options& options);
+
+ private:
+  using Signature = InlineVector<int, max_operands>;
+  /// All that a schedule depends on.
+  using LayoutKey = InlineVector<i64, 3 + (max_operands * (2 + (2 * max_rank)))>;
+
+  struct Traced {
+    Signature signature;
+    fusion::Graph graph;
+  };
+  struct Recent {
+    std::vector<i64> key;
+    std::shared_ptr<const fusion::Execution> execution;
+  };
+
+  std::shared_ptr<const fusion::StageKernel> kernel_of(const fusion::Graph& graph,
+                                                       const fusion::Stage& stage);
+
+  TracedFunction function_;
+  std::mutex trace_mutex_;
+  AppendOnlyList<Traced> traced_;
+  /// Held only to read or write the two below.
+  std::mutex mutex_;
+  std::array<Recent, 256> recent_;
+  std::map<std::string, std::shared_ptr<const fusion::StageKernel>> kernels_;
+};
+
+}  // namespace weft::detail

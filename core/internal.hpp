@@ -1,0 +1,38 @@
+// What the library may do with the public classes, and a user may not.
+#pragma once
+
+#include "weft/operands.hpp"
+
+namespace weft::detail {
+
+struct Internal {
+  /// `offset` counts elements from the view's first.
+  static View with_layout(const View& view, const Dims& shape, const Dims& strides, i64 offset) {
+    return view.with_layout(shape, strides, offset);
+  }
+
+  /// An input whose elements are `first` and their offsets in `layout`, a view of i64.
+  static Operand index_operand(const View& layout, i64 first) {
+    Operand operand(layout);
+    operand.role_ = Operand::Role::index;
+    operand.payload_[0] = static_cast<u64>(first);
+    return operand;
+  }
+
+  /// A JitMap or a JitReduce.
+  template <class Function, class Source>
+  static Function from_own_source(Source source) {
+    return Function(std::move(source));
+  }
+
+  static Operand as_argument(Operand scalar) {
+    scalar.role_ = Operand::Role::argument;
+    return scalar;
+  }
+};
+
+inline bool is_generator(Operand::Role role) {
+  return role == Operand::Role::generator || role == Operand::Role::generator_in_memory;
+}
+
+}  // namespace weft::detail

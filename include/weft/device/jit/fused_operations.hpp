@@ -1,0 +1,53 @@
+// What a fusion's generated code calls, where no C++ operator or named function has the meaning.
+#pragma once
+
+#include "weft/device/philox.hpp"
+#include "weft/device/reducers.hpp"
+
+namespace weft::detail {
+
+/// An integer as the unsigned type in which its arithmetic wraps.
+template <class T>
+WEFT_INLINE auto wrapping(T value) {
+  return static_cast<Conditional<sizeof(T) == 8, u64, u32>>(value);
+}
+
+/// Negative, zero or positive, for integers of any two types.
+template <class A, class B>
+WEFT_INLINE int compare_integers(A a, B b) {
+  if (is_negative(a) != is_negative(b)) {
+    return is_negative(a) ? -1 : 1;
+  }
+  const auto left = static_cast<u64>(static_cast<i64>(a));
+  const auto right = static_cast<u64>(static_cast<i64>(b));
+  return left < right ? -1 : static_cast<int>(left > right);
+}
+
+template <class T, class Count>
+WEFT_INLINE bool is_shift_in_range(Count count) {
+  return static_cast<u64>(static_cast<i64>(count)) < 8 * sizeof(T);
+}
+
+template <class T, class Count>
+WEFT_INLINE T shift_left(T value, Count count) {
+  return is_shift_in_range<T>(count) ? static_cast<T>(wrapping(value) << count) : T{0};
+}
+
+template <class T, class Count>
+WEFT_INLINE T shift_right(T value, Count count) {
+  return static_cast<T>(is_shift_in_range<T>(count) ? value >> count : is_negative(value) ? -1 : 0);
+}
+
+/// `first` and `stride` count elements from `address`.
+template <class Stored, class T, class Position>
+WEFT_INLINE T gather(Position index, T fill, i64 first, u64 address, i64 stride, i64 extent) {
+  const auto position = static_cast<i64>(index);
+  if (static_cast<u64>(position) >= static_cast<u64>(extent)) {
+    return fill;
+  }
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  const auto* elements = reinterpret_cast<const InMemory<Stored>*>(address);
+  return weft::cast<T>(from_memory<Stored>(elements[first + (position * stride)]));
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,89 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <span>
+#include <tuple>
+#include <vector>
+
+#include "weft/launch.hpp"
+#include "weft/options.hpp"
+#include "weft/plan.hpp"
+#include "weft/value_functions.hpp"
+
+namespace weft {
+namespace detail {
+
+class FusionState;
+
+struct TracedFunction {
+  /// -1 for a function of a span.
+  int arity;
+  std::function<std::vector<Value>(std::span<const Value>)> call;
+};
+
+template <class Returned>
+std::vector<Value> values_in(const Returned& returned) {
+  if constexpr (std::convertible_to<Returned, Value>) {
+    return {Value(returned)};
+  } else if constexpr (RangeOf<Returned, Value>) {
+    return std::vector<Value>(std::begin(returned), std::end(returned));
+  } else {
+    return std::apply([](const auto&... item) { return std::vector<Value>{Value(item)...}; },
+                      returned);
+  }
+}
+
+template <class Function, int... Position>
+concept TakesValues =
+    requires(const Function& function, const Value* inputs) { function(inputs[Position]...); };
+
+/// Tries one more Value at a time, since a generic lambda would not survive being shown a span.
+template <class Function, int... Position>
+TracedFunction erase_function(const Function& function, Indices<Position...> /*positions*/) {
+  constexpr int count = sizeof...(Position);
+  if constexpr (TakesValues<Function, Position...>) {
+    return {count, [function]([[maybe_unused]] std::span<const Value> inputs) {
+              return values_in(function(inputs[Position]...));
+            }};
+  } else if constexpr (count < max_operands) {
+    return erase_function(function, IndicesUpTo<count + 1>{});
+  } else {
+    static_assert(std::is_invocable_v<const Function&, std::span<const Value>>,
+                  "weft: a Fusion's function takes Values, or a std::span<const Value>");
+    return {-1, [function](std::span<const Value> inputs) { return values_in(function(inputs)); }};
+  }
+}
+
+}  // namespace detail
+
+/// An expression that is traced once for each signature, and compiled at first use. Safe to share
+/// between threads.
+class Fusion {
+ public:
+  /// It returns a Value, or a tuple or range of them.
+  template <class Function>
+    requires(!std::same_as<Function, Fusion>)
+  explicit Fusion(const Function& function)
+      : state_(make_state(
+            detail::erase_function<std::decay_t<Function>>(function, detail::Indices<>{}))) {}
+
+  void operator()(const Stream& stream, const Outputs& outputs, const Inputs& inputs,
+                  const Options& options = {}) const;
+
+  Launch prepare(const Device& device, const Outputs& outputs, const Inputs& inputs,
+                 const Options& options = {}) const;
+
+  Plan plan(const Target& target, const Outputs& outputs, const Inputs& inputs,
+            const Options& options = {}) const;
+
+  /// How far a call with such inputs is to advance its generator's offset.
+  std::int64_t draws(const Inputs& inputs) const;
+
+ private:
+  static std::shared_ptr<detail::FusionState> make_state(detail::TracedFunction function);
+
+  std::shared_ptr<detail::FusionState> state_;
+};
+
+}  // namespace weft

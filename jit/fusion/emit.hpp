@@ -1,0 +1,40 @@
+// Turns a stage's program into source text.
+#pragma once
+
+#include <functional>
+
+#include "jit/fusion/schedule.hpp"
+
+namespace weft::detail::fusion {
+
+/// The name of the function or the reducer in that text.
+inline constexpr std::string_view stage_entry = "weft_fused";
+
+/// The includes, and the user's functions.
+std::string emit_preamble(const Graph& graph);
+
+/// For a JitMap and for a JitReduce.
+std::string emit_map(const Program& program);
+std::string emit_reducer(const Program& program);
+
+/// Lines of source, indented by their braces.
+class SourceWriter {
+ public:
+  void line(std::string_view text);
+  /// `head` and a brace. `close` puts `tail` after the other.
+  void open(std::string_view head);
+  void close(std::string_view tail = "");
+  /// Opens a loop that the compiler is to unroll.
+  void open_unrolled(std::string_view counter, std::string_view count);
+
+  /// Defines an instruction's value as `value`, or for a computation as its own code.
+  void define(const Program& program, int id, std::string_view value = "");
+
+  const std::string& text() const { return text_; }
+
+ private:
+  std::string text_;
+  std::size_t depth_ = 0;
+};
+
+}  // namespace weft::detail::fusion

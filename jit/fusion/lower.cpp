@@ -1,0 +1,202 @@
+#include "jit/fusion/lower.hpp"
+
+#include <algorithm>
+
+#include "core/dtype_names.hpp"
+#include "core/text.hpp"
+#include "jit/fusion/shapes.hpp"
+
+namespace weft::detail::fusion {
+namespace {
+
+using Form = StageOperand::Form;
+
+Level level_of(const Stage& stage, const StageOperand& operand) {
+  if (!operand.has_layout()) {
+    return Level::uniform;
+  }
+  for (int axis = 0; axis < operand.layout.rank(); ++axis) {
+    if ((stage.reduced_axes >> axis & 1) != 0 && operand.layout.shape()[axis] != 1 &&
+        operand.layout.strides()[axis] != 0) {
+      return Level::element;
+    }
+  }
+  return Level::kept;
+}
+
+/// One use of one node.
+class UseLowering {
+ public:
+  UseLowering(const ScheduleRequest& request, Partition& partition, int id, const NodeUse& use)
+      : request_(request),
+        partition_(partition),
+        id_(id),
+        node_(request.graph.nodes[id]),
+        use_(use),
+        stage_(partition.schedule.stages[use.stage]) {}
+
+  /// `arguments` are the instructions of the operands that it reads. Returns its own.
+  int lower(std::vector<int> arguments) {
+    if (use_.is_load || node_.op == Op::input) {
+      const auto [buffer, layout] = memory_of(id_, use_.is_load);
+      const bool is_tensor = use_.is_load || input(id_).role() == Operand::Role::tensor;
+      return is_tensor ? load_layout(Form::tensor, buffer, layout, node_.held_type())
+                       : load_scalar(Form::scalar, buffer, 0, node_.held_type());
+    }
+    switch (node_.op) {
+      case Op::pointwise:
+        return compute(node_.code, std::move(arguments));
+      case Op::extent:
+        return load_number(shape(node_.operands[0])[axis()]);
+      case Op::index:
+        return index_along();
+      case Op::random:
+        return draw();
+      case Op::gather:
+        return gather(std::move(arguments));
+      case Op::reduce:
+        return stage_.program.add(Instruction::Action::reduce, node_.held_type(), node_.code,
+                                  std::move(arguments), id_);
+      default:
+        return arguments[0];
+    }
+  }
+
+ private:
+  const Dims& shape(int id) const { return request_.shapes[id]; }
+  const Operand& input(i64 position) const { return request_.inputs[static_cast<int>(position)]; }
+  int axis() const { return static_cast<int>(node_.numbers[0]); }
+
+  std::pair<Buffer, View> memory_of(int id, bool is_temporary) const {
+    if (is_temporary) {
+      return {{Buffer::Owner::temporary, partition_.temporary_of[id]}, layout_of(shape(id))};
+    }
+    return {{Buffer::Owner::input, id}, layout_of(shape(id), input(id).view().strides())};
+  }
+
+  int compute(std::string code, std::vector<int> arguments) {
+    return stage_.program.add(Instruction::Action::compute, node_.held_type(), std::move(code),
+                              std::move(arguments), id_);
+  }
+
+  int load(const StageOperand& operand, DType type) {
+    Program& program = stage_.program;
+    stage_.inputs.push_back(operand);
+    program.instructions.push_back({Instruction::Action::load,
+                                    type,
+                                    level_of(stage_, operand),
+                                    0,
+                                    program.inputs++,
+                                    "",
+                                    {},
+                                    id_});
+    return program.size() - 1;
+  }
+
+  int load_layout(Form form, Buffer buffer, const View& layout, DType type) {
+    return load({form, buffer, partition_.follow(use_.chain, layout).value_or(layout)}, type);
+  }
+  int load_index(const View& layout) { return load_layout(Form::index, {}, layout, DType::i64); }
+  int load_scalar(Form form, Buffer buffer, i64 number, DType type) {
+    return load({form, buffer, layout_of({}), number}, type);
+  }
+  int load_number(i64 number) { return load_scalar(Form::number, {}, number, DType::i64); }
+
+  int index_along() {
+    Dims strides;
+    for (int other = 0; other < node_.rank; ++other) {
+      strides.push_back(other == axis() ? 1 : 0);
+    }
+    return load_index(layout_of(shape(id_), strides));
+  }
+
+  int draw() {
+    const Buffer generator{Buffer::Owner::input, axis()};
+    const bool is_in_memory = input(generator.index).role() == Operand::Role::generator_in_memory;
+    return compute(
+        text_of("weft::detail::philox_word{}($0, $1 + {}, $2)", is_in_memory ? "_from" : "",
+                node_.numbers[1]),
+        {load_scalar(Form::word, generator, 0, DType::u64),
+         load_scalar(Form::word, generator, 1, DType::u64), load_index(layout_of(shape(id_)))});
+  }
+
+  int gather(std::vector<int> arguments) {
+    const int source = node_.operands[0];
+    const int temporary = partition_.temporary_of[source];
+    const auto [buffer, layout] = memory_of(source, temporary >= 0);
+    const DType stored = temporary >= 0 ? partition_.schedule.temporaries[temporary].dtype
+                                        : input(source).view().dtype();
+    const View firsts = layout_of(with_ones(layout.shape(), 1 << axis()), layout.strides());
+    arguments.insert(arguments.end(),
+                     {load_index(firsts.broadcast_to(shape(id_))),
+                      load_scalar(Form::address, buffer, 0, DType::u64),
+                      load_number(layout.strides()[axis()]), load_number(layout.shape()[axis()])});
+    return compute(text_of("weft::detail::gather<{}>($0, $1, $2, $3, $4, $5)", cpp_name_of(stored)),
+                   std::move(arguments));
+  }
+
+  const ScheduleRequest& request_;
+  Partition& partition_;
+  int id_;
+  const Node& node_;
+  const NodeUse& use_;
+  Stage& stage_;
+};
+
+/// A reducer's finish takes the last inputs.
+void put_scalars_last(Stage& stage) {
+  std::vector<StageOperand> ordered;
+  for (const bool with_layout : {true, false}) {
+    for (Instruction& step : stage.program.instructions) {
+      const bool is_load = step.action == Instruction::Action::load;
+      if (is_load && (step.level != Level::uniform) == with_layout) {
+        ordered.push_back(stage.inputs[step.input]);
+        step.input = static_cast<int>(ordered.size()) - 1;
+      }
+    }
+  }
+  stage.inputs = std::move(ordered);
+}
+
+}  // namespace
+
+void lower(const ScheduleRequest& request, Partition& partition) {
+  std::vector<std::vector<int>> instructions(partition.uses.size());
+  for (int id = 0; id < std::ssize(partition.uses); ++id) {
+    for (const NodeUse& use : partition.uses[id]) {
+      std::vector<int> arguments;
+      for (std::size_t i = 0; i < use.operand_uses.size(); ++i) {
+        if (use.operand_uses[i] >= 0) {
+          arguments.push_back(
+              instructions[request.graph.nodes[id].operands[i]][use.operand_uses[i]]);
+        }
+      }
+      instructions[id].push_back(UseLowering(request, partition, id, use).lower(arguments));
+    }
+  }
+  for (std::size_t index = 0; index < partition.roots.size(); ++index) {
+    Stage& stage = partition.schedule.stages[index];
+    const Dims kept = with_ones(stage.domain, stage.reduced_axes);
+    for (std::size_t i = 0; i < stage.outputs.size(); ++i) {
+      const auto [id, use] = partition.roots[index][i];
+      stage.program.results.push_back(
+          {instructions[id][use], stage.outputs[i].layout.shape() == kept});
+    }
+    const auto has_layout = [](const StageOperand& input) { return input.has_layout(); };
+    if (stage.has_reductions && std::ranges::none_of(stage.inputs, has_layout)) {
+      // A reduction takes its shape from its inputs.
+      stage.inputs.push_back({Form::index, {}, layout_of(stage.domain)});
+      stage.program.instructions.push_back({Instruction::Action::load,
+                                            DType::i64,
+                                            Level::kept,
+                                            0,
+                                            stage.program.inputs++,
+                                            "",
+                                            {},
+                                            0});
+    }
+    put_scalars_last(stage);
+  }
+}
+
+}  // namespace weft::detail::fusion

@@ -1,0 +1,242 @@
+// Partitions and lowers a graph, then cuts it further wherever a stage cannot be one kernel.
+#include "jit/fusion/schedule.hpp"
+
+#include <algorithm>
+#include <set>
+#include <stdexcept>
+
+#include "jit/fusion/lower.hpp"
+#include "jit/fusion/shapes.hpp"
+#include "weft/device/reduce/arguments.hpp"
+
+namespace weft::detail::fusion {
+namespace {
+
+/// Trailing axes up to this long are one kernel whatever their strides.
+constexpr i64 always_fused_row = 8192;
+/// One block takes a whole row, so longer ones must be many enough to fill a GPU.
+constexpr i64 longest_lone_row = 1 << 16;
+constexpr i64 fewest_long_rows = 32;
+constexpr i64 longest_row = i64{1} << 30;
+
+/// Looks at one lowered schedule for reasons to cut the graph further.
+class Review {
+ public:
+  Review(const ScheduleRequest& request, Partition& partition, Cuts& cuts)
+      : request_(request), partition_(partition), cuts_(cuts) {}
+
+  /// False where the stage's outputs must first be given a stage each.
+  bool review(Stage& stage) {
+    if (stage.outputs.size() + stage.inputs.size() > max_operands) {
+      if (stage.outputs.size() == 1) {
+        cut_for_operands(stage.program);
+      }
+      return stage.outputs.size() == 1;
+    }
+    if (stage.program.phases() == 0) {
+      // What it was to reduce has been cut, so a kept output has nothing to stand on.
+      const auto is_kept = [&](const StageOperand& output) {
+        return output.layout.shape() != stage.domain;
+      };
+      if (std::ranges::any_of(stage.outputs, is_kept)) {
+        cut_anchor(stage);
+      }
+      return true;
+    }
+    stage.kernel = is_plain_reduction(stage.program) ? Stage::Kernel::reduce : Stage::Kernel::rows;
+    if (const char* reason =
+            stage.kernel == Stage::Kernel::rows ? reason_against_rows(stage) : nullptr) {
+      for (const Instruction& step : stage.program.instructions) {
+        if (step.action == Instruction::Action::reduce) {
+          cuts_.try_emplace(step.node, reason);
+        }
+      }
+    }
+    return true;
+  }
+
+  /// An input that is overwritten may be read only before, or by the thread that overwrites it.
+  void check_in_place(const std::vector<Stage>& stages) {
+    std::vector<bool> is_written(request_.outputs.size());
+    for (const Stage& stage : stages) {
+      for (const StageOperand& read : stage.inputs) {
+        const bool is_memory =
+            read.form == StageOperand::Form::tensor || read.form == StageOperand::Form::address;
+        const int output = is_memory && read.buffer.owner == Buffer::Owner::input
+                               ? request_.overwritten_by[read.buffer.index]
+                               : -1;
+        if (output >= 0 && (is_written[output] || clashes(stage, read, output))) {
+          cuts_.try_emplace(read.buffer.index, "is overwritten while it is still to be read");
+        }
+      }
+      for (const StageOperand& written : stage.outputs) {
+        if (written.buffer.owner == Buffer::Owner::output) {
+          is_written[written.buffer.index] = true;
+        }
+      }
+    }
+  }
+
+ private:
+  static bool clashes(const Stage& stage, const StageOperand& read, int output) {
+    bool is_written = false;
+    for (const StageOperand& written : stage.outputs) {
+      if (written.buffer == Buffer{Buffer::Owner::output, output}) {
+        // An output's pieces are disjoint, so a read of exactly one of them meets no other.
+        if (read.has_layout() &&
+            is_same_layout(written.layout.broadcast_to(stage.domain), read.layout)) {
+          return false;
+        }
+        is_written = true;
+      }
+    }
+    return is_written;
+  }
+
+  /// Makes the next partition see that these roots depend on no reduction of their own stage.
+  void cut_anchor(const Stage& stage) {
+    for (const Instruction& step : stage.program.instructions) {
+      if (const int temporary = partition_.temporary_of[step.node]; temporary >= 0) {
+        const std::string& reason = partition_.schedule.temporaries[temporary].reason;
+        cuts_.try_emplace(step.node, reason.substr(reason.find(" is ") + 1));
+      }
+    }
+  }
+
+  static bool is_plain_reduction(const Program& program) {
+    if (program.phases() != 1 || !std::ranges::all_of(program.results, &Program::Result::is_kept)) {
+      return false;
+    }
+    const std::vector<bool> after = program.needed_for(program.result_ids());
+    for (int id = 0; id < program.size(); ++id) {
+      if (after[id] && program[id].action == Instruction::Action::load &&
+          program[id].level != Level::uniform) {
+        return false;
+      }
+    }
+    return true;
+  }
+
+  /// Whether the nearest elements of the largest input are of one row.
+  static bool has_inner_rows(const Stage& stage) {
+    i64 most_elements = 0;
+    bool is_inner = true;
+    for (const StageOperand& operand : stage.inputs) {
+      i64 elements = 1;
+      int nearest = -1;
+      for (int axis = 0; operand.form == StageOperand::Form::tensor && axis < stage.domain.size();
+           ++axis) {
+        const Dims& strides = operand.layout.strides();
+        if (stage.domain[axis] != 1 && strides[axis] != 0) {
+          elements *= stage.domain[axis];
+          nearest =
+              nearest < 0 || std::abs(strides[axis]) <= std::abs(strides[nearest]) ? axis : nearest;
+        }
+      }
+      if (nearest >= 0 && elements > most_elements) {
+        most_elements = elements;
+        is_inner = (stage.reduced_axes >> nearest & 1) != 0;
+      }
+    }
+    return is_inner;
+  }
+
+  const char* reason_against_rows(const Stage& stage) const {
+    const i64 length = stage.row_length();
+    const auto rank = static_cast<int>(stage.domain.size() - std::ranges::count(stage.domain, 1));
+    const auto operands = static_cast<int>(stage.outputs.size() + stage.inputs.size());
+    const u32 kept_axes = ((1U << stage.domain.size()) - 1) & ~stage.reduced_axes;
+    const bool is_trailing = (kept_axes & (kept_axes + 1)) == 0;
+    if (request_.vendor == Vendor::cpu) {
+      return "is reduced in a pass of its own on the CPU";
+    }
+    if (length == 0 || length > longest_row || rank + 1 > reduce_rank_capacity(operands, 0)) {
+      return "has rows that are empty, too long, or of too many axes";
+    }
+    if (request_.batch_invariant || (is_trailing && length <= always_fused_row)) {
+      return is_trailing ? nullptr : "is not over trailing axes";
+    }
+    if (!has_inner_rows(stage)) {
+      return "is over columns";
+    }
+    const i64 rows = layout_of(stage.domain).size() / length;
+    return length > longest_lone_row && rows < fewest_long_rows ? "has few, long rows" : nullptr;
+  }
+
+  /// Wherever a value depends on too many inputs, its largest argument goes through memory.
+  void cut_for_operands(const Program& program) {
+    constexpr std::size_t most_inputs = max_operands - 1;
+    std::vector<std::set<int>> sources(program.size());
+    for (int id = 0; id < program.size(); ++id) {
+      const std::vector<int>& arguments = program[id].arguments;
+      for (;;) {
+        sources[id] =
+            program[id].action == Instruction::Action::load ? std::set{id} : std::set<int>();
+        for (const int argument : arguments) {
+          sources[id].insert(sources[argument].begin(), sources[argument].end());
+        }
+        if (sources[id].size() <= most_inputs) {
+          break;
+        }
+        const int largest =
+            std::ranges::max(arguments, {}, [&](int argument) { return sources[argument].size(); });
+        cuts_.try_emplace(program[largest].node, "is made of as many operands as a kernel takes");
+        sources[largest] = {largest};
+      }
+    }
+  }
+
+  const ScheduleRequest& request_;
+  Partition& partition_;
+  Cuts& cuts_;
+};
+
+}  // namespace
+
+Axes Stage::axes() const {
+  Axes list;
+  for (int axis = 0; axis < domain.size(); ++axis) {
+    if ((reduced_axes >> axis & 1) != 0) {
+      list.named.push_back(axis);
+    }
+  }
+  return list;
+}
+
+i64 Stage::row_length() const {
+  return layout_of(with_ones(domain, ~i64{reduced_axes})).size();
+}
+
+Schedule make_schedule(const ScheduleRequest& request) {
+  Cuts cuts;
+  bool shares_stages = true;
+  // Each round makes every cut that it finds the need for, so there are few.
+  for (;;) {
+    const std::size_t earlier_cuts = cuts.size();
+    const bool shared_earlier = shares_stages;
+    Partition partition(request, cuts, shares_stages);
+    if (!partition.is_void()) {
+      lower(request, partition);
+    }
+    std::vector<Stage>& stages = partition.schedule.stages;
+    if (!partition.is_void()) {
+      std::ranges::reverse(stages);
+      Review review(request, partition, cuts);
+      for (Stage& stage : stages) {
+        shares_stages = review.review(stage) && shares_stages;
+      }
+      review.check_in_place(stages);
+    }
+    if (cuts.size() == earlier_cuts && shares_stages == shared_earlier) {
+      if (partition.is_void()) {
+        throw std::logic_error("weft has a fault: a partition is void, but asks for no cut");
+      }
+      for (const Stage& stage : stages) {
+        verify(stage.program);
+      }
+      return std::move(partition.schedule);
+    }
+  }
+}
+
+}  // namespace weft::detail::fusion

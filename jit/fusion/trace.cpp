@@ -1,0 +1,274 @@
+#include "jit/fusion/trace.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <cmath>
+
+#include "core/conversions.hpp"
+#include "core/dtype_names.hpp"
+#include "core/errors.hpp"
+#include "core/internal.hpp"
+#include "core/promotion.hpp"
+#include "jit/fusion/operations.hpp"
+
+namespace weft::detail {
+namespace {
+
+using fusion::fusion_name;
+using fusion::Node;
+using fusion::Op;
+using fusion::Typing;
+
+thread_local Trace* current_trace = nullptr;
+
+template <class T>
+T scalar_as(const Operand& scalar) {
+  T value{};
+  convert_elements(conversion_loop(scalar.view().dtype(), dtype_of<T>), scalar.payload().data(),
+                   &value, 1);
+  return value;
+}
+
+/// The shortest digits that give the same double. fmt reads no locale.
+std::string literal_of(double value) {
+  if (!std::isfinite(value)) {
+    return text_of("weft::detail::bit_cast<double>({:#x}ULL)", bit_cast<u64>(value));
+  }
+  const std::string digits = text_of("{}", value);
+  return digits.find_first_of(".e") == std::string::npos ? digits + ".0" : digits;
+}
+
+DType at_least_floating(DType type, bool is_weak) {
+  return kind_of(type) >= Kind::floating ? type : (is_weak ? DType::f64 : DType::f32);
+}
+
+}  // namespace
+
+Trace::Trace() : outer_(std::exchange(current_trace, this)) {
+  static std::atomic<u64> traces{0};
+  serial_ = ++traces;
+}
+
+Trace::~Trace() {
+  current_trace = outer_;
+}
+
+fusion::Graph Trace::of(const TracedFunction& function, const Inputs& inputs) {
+  if (function.arity >= 0 && inputs.size() != function.arity) {
+    refuse(fusion_name, "the function takes {}, but the call has {}",
+           counted(function.arity, "input"), inputs.size());
+  }
+  Trace trace;
+  std::vector<Value> values;
+  for (const Operand& input : inputs) {
+    trace.roles_.push_back(input.role());
+    values.push_back(trace.value(trace.add({Op::input,
+                                            input.view().dtype(),
+                                            input.role() == Operand::Role::scalar,
+                                            input.view().rank(),
+                                            "input",
+                                            "",
+                                            {},
+                                            {std::ssize(values)}})));
+  }
+  const std::vector<Value> outputs = function.call(values);
+  trace.operation_ = "return";
+  for (const Value& output : outputs) {
+    trace.graph_.outputs.push_back(trace.id_of(output));
+  }
+  return std::move(trace.graph_);
+}
+
+Trace& Trace::for_operation(std::string_view name) {
+  if (current_trace == nullptr) {
+    refuse(fusion_name, "{}: a Value is used outside its own trace", name);
+  }
+  if (name != "constant" && ++current_trace->operations_ > fusion::max_operations) {
+    refuse(fusion_name, "the function is past the limit of {} operations", fusion::max_operations);
+  }
+  current_trace->operation_ = name;
+  return *current_trace;
+}
+
+void Trace::check_owner(const Value& value) const {
+  if (value.trace_ != serial_) {
+    refuse(fusion_name, "{}: a Value is used outside its own trace", operation_);
+  }
+}
+
+int Trace::id_of(const Value& value) const {
+  check_owner(value);
+  if (value.node_ < std::ssize(roles_) && is_generator(roles_[value.node_])) {
+    refuse(fusion_name, "{}: input {} is a generator, which only random operations take",
+           operation_, value.node_);
+  }
+  return value.node_;
+}
+
+int Trace::generator_of(const Value& value) const {
+  check_owner(value);
+  if (value.node_ >= std::ssize(roles_) || !is_generator(roles_[value.node_])) {
+    refuse(fusion_name, "{}: its generator must be an input that is given a weft::Philox",
+           operation_);
+  }
+  return value.node_;
+}
+
+int Trace::add(Node node) {
+  graph_.nodes.push_back(std::move(node));
+  return static_cast<int>(graph_.nodes.size()) - 1;
+}
+
+void Trace::refuse_operands(std::span<const int> operands, std::string_view reason) const {
+  std::vector<std::string> described;
+  for (const int id : operands) {
+    described.push_back(text_of("{} of rank {}", node(id).dtype, node(id).rank));
+  }
+  refuse(fusion_name, "{} of {}: {}", operation_, joined(described, " and "), reason);
+}
+
+int Trace::axis_of(int id, i64 axis) const {
+  const int rank = node(id).rank;
+  if (axis < -rank || axis >= rank) {
+    refuse_operands({&id, 1}, text_of("axis {} is out of range", axis));
+  }
+  return static_cast<int>(axis < 0 ? axis + rank : axis);
+}
+
+void Trace::add_source(const std::string& text) {
+  if (std::ranges::count(graph_.sources, text) == 0) {
+    graph_.sources.push_back(text);
+  }
+}
+
+int Trace::constant(const Operand& scalar) {
+  const DType given = scalar.view().dtype();
+  Node node{Op::pointwise, given, true, 0, "", "", {}, {}};
+  if (kind_of(given) == Kind::complex) {
+    const auto value = scalar_as<complex<double>>(scalar);
+    node.dtype = DType::c128;
+    node.code = text_of("weft::complex<double>({}, {})", literal_of(value.real()),
+                        literal_of(value.imag()));
+  } else if (kind_of(given) == Kind::floating) {
+    node.dtype = DType::f64;
+    node.code = literal_of(scalar_as<double>(scalar));
+  } else {
+    const auto value = scalar_as<i64>(scalar);
+    const bool is_huge = given == DType::u64 && value < 0;
+    node.dtype = given == DType::boolean || is_huge ? given : DType::i64;
+    node.code = is_huge || value == lowest_integer<i64> ? text_of("{}ULL", static_cast<u64>(value))
+                                                        : text_of("{}LL", value);
+    node.numbers = {value};
+  }
+  node.name = "constant " + node.code;
+  return add(std::move(node));
+}
+
+int Trace::add_pointwise(DType dtype, std::string name, std::string code,
+                         std::vector<int> operands) {
+  bool is_weak = true;
+  int rank = 0;
+  for (const int id : operands) {
+    is_weak = is_weak && node(id).is_weak;
+    rank = std::max(rank, node(id).rank);
+  }
+  return add({Op::pointwise,
+              dtype,
+              is_weak,
+              rank,
+              std::move(name),
+              std::move(code),
+              std::move(operands),
+              {}});
+}
+
+int Trace::convert(int id, DType dtype) {
+  const Node& from = node(id);
+  const DType type = compute_dtype(dtype);
+  if (from.held_type() == type) {
+    return id;
+  }
+  if (!can_convert(from.dtype, type)) {
+    refuse_operands({&id, 1}, text_of("it does not convert to {}; take real() or abs()", dtype));
+  }
+  if (from.is_weak && from.op == Op::input) {
+    graph_.scalar_fits.push_back({id, type});
+  } else if (from.op == Op::pointwise && !from.numbers.empty()) {
+    const auto bits = static_cast<u64>(from.numbers[0]);
+    if (const auto misfit = misfit_integer(from.dtype, bits, type)) {
+      refuse(fusion_name, "{}: the constant {} does not fit the compute type {}", operation_,
+             *misfit, type);
+    }
+  }
+  return add_pointwise(type, "convert", text_of("weft::cast<{}>($0)", cpp_name_of(type)), {id});
+}
+
+DType Trace::promoted(std::span<const int> operands) const {
+  Kind highest = Kind::boolean;
+  Kind highest_strong = Kind::boolean;
+  for (const int id : operands) {
+    highest = std::max(highest, kind_of(node(id).dtype));
+    highest_strong =
+        node(id).is_weak ? highest_strong : std::max(highest_strong, kind_of(node(id).dtype));
+  }
+  std::optional<DType> type;
+  for (const int id : operands) {
+    const DType own = node(id).dtype;
+    if (node(id).is_weak || (highest_strong >= Kind::floating && kind_of(own) < Kind::floating)) {
+      continue;
+    }
+    if (type && !can_promote(*type, own)) {
+      refuse_operands(operands,
+                      "no integer type holds both u64 and a signed one; cast one of them");
+    }
+    type = type ? promote(*type, own) : own;
+  }
+  // Scalars among themselves lose nothing.
+  constexpr std::array widest = {DType::boolean, DType::i64, DType::f64, DType::c128};
+  return type ? raise_to_kind(*type, highest) : widest.at(static_cast<int>(highest));
+}
+
+int Trace::pointwise(const std::vector<int>& operands) {
+  const fusion::Operation& operation = fusion::operation_named(operation_);
+  const Typing typing = operation.typing;
+  const bool all_weak = std::ranges::all_of(operands, [&](int id) { return node(id).is_weak; });
+  DType type = promoted(std::span(operands).subspan(typing == Typing::selection ? 1 : 0));
+  if (kind_of(type) < operation.lowest || kind_of(type) > operation.highest) {
+    refuse_operands(operands, text_of("it is not defined for {}", type));
+  }
+  if (typing == Typing::floating || typing == Typing::complex || typing == Typing::predicate) {
+    type = at_least_floating(type, all_weak);
+  }
+
+  const bool is_integral = kind_of(type) <= Kind::integer;
+  std::vector<int> arguments;
+  for (const int id : operands) {
+    const bool is_condition =
+        typing == Typing::logic || (typing == Typing::selection && arguments.empty());
+    const bool keeps_type =
+        is_integral && node(id).is_weak &&
+        (typing == Typing::comparison || (typing == Typing::shift && !arguments.empty()));
+    arguments.push_back(keeps_type ? id : convert(id, is_condition ? DType::boolean : type));
+  }
+
+  const std::string& special = is_integral                      ? operation.integer_code
+                               : kind_of(type) == Kind::complex ? operation.complex_code
+                                                                : operation.code;
+  DType result = typing == Typing::part ? part_of(type) : type;
+  if (typing == Typing::complex) {
+    result = complex_of(type);
+  } else if (typing == Typing::predicate || typing == Typing::comparison ||
+             typing == Typing::logic) {
+    result = DType::boolean;
+  }
+  const int id = add_pointwise(result, std::string(operation_),
+                               special.empty() ? operation.code : special, std::move(arguments));
+  // A choice between two scalars by a tensor is a tensor, of the usual width.
+  if (typing == Typing::selection && !all_weak && node(operands[1]).is_weak &&
+      node(operands[2]).is_weak) {
+    return convert(id, raise_to_kind(DType::boolean, kind_of(result)));
+  }
+  return id;
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,159 @@
+// Types, errors and schedules of fusions, which need no device.
+#include <set>
+
+#include "tests/support/devices.hpp"
+
+namespace test {
+namespace {
+
+using weft::axes;
+using weft::Dims;
+using weft::DType;
+using weft::Fusion;
+using weft::in;
+using weft::keep_dims;
+using weft::out;
+using weft::Value;
+using weft::View;
+using enum weft::DType;
+
+View tensor(DType dtype, const Dims& shape) {
+  return View::placeholder(dtype, shape);
+}
+
+weft::Plan plan_of(const Fusion& fusion, const weft::Outputs& outputs, const weft::Inputs& inputs) {
+  return fusion.plan(weft::Target::parse("sm_90"), outputs, inputs);
+}
+
+using Binary = std::function<Value(Value, Value)>;
+
+testing::AssertionResult is_refused(const Binary& function, const weft::Inputs& inputs,
+                                    std::initializer_list<std::string_view> parts) {
+  return refuses([&] { plan_of(Fusion(function), out(tensor(f32, {4, 6})), inputs); }, parts);
+}
+
+TEST(TracingFusions, TypesPromoteAsTheSemanticsSay) {
+  std::vector<DType> found;
+  const Fusion types([&](Value half, Value integer, Value flag, Value scalar) {
+    for (const Value& value :
+         {half + integer, half * scalar, integer + scalar, integer / 2, flag + 1, flag + flag,
+          half + cast(half, bf16), sum(flag, axes(0)), mean(integer, axes(0)), half < 1,
+          where(flag, 1.5, 2), abs(make_complex(half, half))}) {
+      found.push_back(value.dtype());
+    }
+    return half;
+  });
+  plan_of(types, out(tensor(f16, {2})),
+          in(tensor(f16, {2}), tensor(i32, {2}), tensor(boolean, {2}), 2.5));
+  EXPECT_EQ(found,
+            std::vector({f16, f16, f32, f32, i64, boolean, f32, i64, f32, boolean, f32, f16}));
+}
+
+TEST(TracingFusions, AnErrorNamesTheOperationAndItsOperands) {
+  const View x = tensor(f32, {4, 6});
+  const Binary add = [](Value a, Value b) { return a + b; };
+  EXPECT_TRUE(is_refused(add, in(x, tensor(f32, {5})), {"+ of [4, 6] and [5]", "broadcast"}));
+  EXPECT_TRUE(is_refused(add, in(x), {"takes 2 inputs, but the call has 1"}));
+  EXPECT_TRUE(is_refused(add, in(tensor(f32, {6}), 1), {"output 0 has shape [4, 6]", "[6]"}));
+  EXPECT_TRUE(is_refused(add, in(tensor(u8, {4, 6}), 300), {"input 1 is the scalar 300", "u8"}));
+  EXPECT_TRUE(is_refused(add, in(tensor(u64, {6}), tensor(i8, {6})), {"+ of u64", "and i8"}));
+  EXPECT_TRUE(is_refused(add, in(x, tensor(c64, {6})), {"output 0 is f32", "complex"}));
+  EXPECT_TRUE(is_refused(add, in(x, weft::Philox{}), {"input 1 is a generator"}));
+  const auto on_two = [&](const Binary& function, std::initializer_list<std::string_view> parts) {
+    return is_refused(function, in(x, x), parts);
+  };
+  EXPECT_TRUE(
+      on_two([](Value a, Value b) { return a & b; }, {"& of f32 of rank 2", "not defined"}));
+  EXPECT_TRUE(on_two([](Value a, Value b) { return (a > 0) - (b > 0); }, {"- of boolean"}));
+  EXPECT_TRUE(on_two([](Value a, Value) { return cast(a, i8) + 200; }, {"constant 200", "i8"}));
+  EXPECT_TRUE(on_two([](Value a, Value) { return sum(a, axes(2)); }, {"sum of f32", "axis 2"}));
+  EXPECT_TRUE(on_two([](Value a, Value) { return reshape(a, {5, -1}); }, {"reshape of [4, 6]"}));
+  EXPECT_TRUE(on_two([](Value a, Value) { return split(a, 1, 4)[0]; }, {"into 4 parts"}));
+  EXPECT_TRUE(on_two([](Value a, Value b) { return uniform(a, b); }, {"weft::Philox"}));
+  EXPECT_TRUE(on_two([](Value a, Value) { return max(slice(a, 1, 0, 0), axes(1)); },
+                     {"max of [4, 0]", "empty"}));
+}
+
+TEST(TracingFusions, AValueServesOnlyItsOwnTrace) {
+  std::optional<Value> escaped;
+  const Fusion leaky([&](Value x) { return x + (escaped ? *escaped : escaped.emplace(x)); });
+  plan_of(leaky, out(tensor(f32, {2})), in(tensor(f32, {2})));
+  EXPECT_TRUE(refuses([&] { plan_of(leaky, out(tensor(f32, {2})), in(tensor(f16, {2}))); },
+                      {"+: a Value is used outside its own trace"}));
+  EXPECT_TRUE(refuses([&] { exp(escaped.value()); }, {"exp: a Value is used outside"}));
+}
+
+TEST(TracingFusions, TenThousandOperationsAreOneKernelAndMoreAreRefused) {
+  const auto chain = [](int length) {
+    return Fusion([length](Value x) {
+      for (int i = 0; i < length; ++i) {
+        x = x + i;
+      }
+      return x;
+    });
+  };
+  const View x = tensor(f32, {8});
+  EXPECT_TRUE(contains_all(plan_of(chain(10'000), out(x), in(x)).explain(), {": 1 kernel\n"}));
+  EXPECT_TRUE(refuses([&] { plan_of(chain(10'001), out(x), in(x)); }, {"limit of 10000"}));
+}
+
+TEST(SchedulingFusions, CommonAndDeadValuesGo) {
+  const Fusion fusion([](Value x) {
+    const Value unused = tanh(x);
+    return exp(x) + exp(x) + extent(x, 0) + (unused.rank() - 1);
+  });
+  const std::string source = plan_of(fusion, out(tensor(f32, {8})), in(tensor(f32, {8}))).source();
+  EXPECT_EQ(source.find("weft::exp("), source.rfind("weft::exp("));
+  EXPECT_NE(source.find("weft::exp("), std::string::npos);
+  EXPECT_EQ(source.find("tanh"), std::string::npos);
+}
+
+TEST(SchedulingFusions, RmsNormIsTracedOnceAndIsOneKernelForAnyRows) {
+  int traces = 0;
+  const Fusion rms_norm([&](Value x, Value weight, Value eps) {
+    ++traces;
+    return x * rsqrt(mean(x * x, axes(-1), keep_dims) + eps) * weight;
+  });
+  std::set<std::string> sources;
+  for (int rows = 1; rows <= 4096; rows += 1 + (rows / 8)) {
+    const View x = tensor(bf16, {rows, 4096});
+    const weft::Plan plan = plan_of(rms_norm, out(x), in(x, tensor(bf16, {4096}), 1e-6F));
+    ASSERT_TRUE(contains_all(plan.explain(), {": 1 kernel\n", "stays in registers"}));
+    ASSERT_EQ(plan.workspace_bytes(), 0);
+    sources.insert(plan.source());
+  }
+  EXPECT_EQ(traces, 1);
+  EXPECT_EQ(sources.size(), 1);
+}
+
+TEST(SchedulingFusions, ExplainSaysWhyThereAreSeveralKernels) {
+  const Fusion both_ways(
+      [](Value x) { return x - sum(x, axes(0), keep_dims) - sum(x, axes(1), keep_dims); });
+  const View x = tensor(f32, {64, 64});
+  EXPECT_TRUE(contains_all(plan_of(both_ways, out(x), in(x)).explain(),
+                           {": 2 kernels\n", "other reduced axes", "workspace as f32 [1, 64]"}));
+}
+
+TEST(SchedulingFusions, EachKindOfKernelCompilesForEachVendor) {
+  const Fusion fusion([](Value x, Value indices, Value generator) {
+    return std::tuple{softmax(x, 1), sum(gather(x, 1, indices, 0), axes(0)),
+                      dropout(slice(x, 1, 0, 5), 0.5, generator)};
+  });
+  const View x = tensor(bf16, {8, 4096});
+  const View indices = tensor(i32, {8, 3});
+  int compilers = 0;
+  for (const char* name : {"sm_90", "gfx942", "gfx1100"}) {
+    if (const weft::Target target = weft::Target::parse(name); !missing_compiler(target)) {
+      ++compilers;
+      const weft::Plan plan = fusion.plan(target, out(x, tensor(f32, {3}), tensor(f32, {8, 5})),
+                                          in(tensor(bf16, {8, 4096}), indices, weft::Philox{}));
+      EXPECT_EQ(plan.compile().size(), 3) << name;
+    }
+  }
+  if (compilers == 0) {
+    GTEST_SKIP() << "there is neither NVRTC nor hipRTC";
+  }
+}
+
+}  // namespace
+}  // namespace test
