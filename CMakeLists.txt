@@ -105,13 +105,20 @@ add_library(weft
   jit/diagnostics.cpp
   jit/digest.cpp
   jit/fusion/emit.cpp
-  jit/fusion/emit_rows.cpp
   jit/fusion/graph.cpp
   jit/fusion/lower.cpp
   jit/fusion/operations.cpp
   jit/fusion/partition.cpp
+  jit/fusion/placement.cpp
   jit/fusion/program.cpp
-  jit/fusion/row_plan.cpp
+  jit/fusion/rows/build.cpp
+  jit/fusion/rows/emit.cpp
+  jit/fusion/rows/kernel.cpp
+  jit/fusion/rows/needs.cpp
+  jit/fusion/rows/plan.cpp
+  jit/fusion/rows/synchronise.cpp
+  jit/fusion/rows/teams.cpp
+  jit/fusion/rows/verify.cpp
   jit/fusion/schedule.cpp
   jit/fusion/shapes.cpp
   jit/fusion/simplify.cpp

@@ -9,7 +9,6 @@
 #include "core/explain.hpp"
 #include "core/promotion.hpp"
 #include "core/signature.hpp"
-#include "jit/append_only_list.hpp"
 #include "jit/map_source.hpp"
 
 namespace weft {
@@ -63,26 +62,14 @@ class PreparedSource final : public PreparedMap {
 }  // namespace
 
 struct SourceFunction {
-  struct Loaded {
-    Device device;
-    MapVariant variant;
-    const void* kernel;
-  };
-
   const void* kernel_for(const SourceMap& call, const Device& device) {
-    if (const Loaded* known = loaded.find([&](const Loaded& candidate) {
-          return candidate.device == device && candidate.variant == call.variant;
-        })) {
-      count_memory_hit();
-      return known->kernel;
-    }
-    const void* kernel = load_kernel(call.source(user, device.target()), device);
-    return loaded.add({device, call.variant, kernel}).kernel;
+    return loaded.find_or_load(device, call.variant, [&] {
+      return load_kernel(call.source(user, device.target()), device);
+    });
   }
 
   std::shared_ptr<const UserSource> user;
-  /// Lets a warm call find its kernel with no lock, and without hashing any source.
-  AppendOnlyList<Loaded> loaded;
+  LoadedKernels<MapVariant> loaded;
 };
 
 }  // namespace detail

@@ -8,7 +8,6 @@
 #include "core/promotion.hpp"
 #include "core/reduce/reduce_explain.hpp"
 #include "core/signature.hpp"
-#include "jit/append_only_list.hpp"
 #include "jit/reduce_source.hpp"
 #include "jit/reducer_text.hpp"
 
@@ -68,7 +67,8 @@ class SourceReducer {
 
   /// Gives the reduction its code, and completes its plan.
   ReducerFacts load(Reduction& reduction, const ReduceVariant& variant, const Device& device) {
-    const Loaded& found = find_or_compile(reduction.problem, variant, device);
+    const Loaded& found = loaded_.find_or_load(
+        device, variant, [&] { return compile(reduction.problem, variant, device); });
     reduction.code = found.code;
     reduction.bind(device.target(), found.facts);
     return found.facts;
@@ -76,21 +76,13 @@ class SourceReducer {
 
  private:
   struct Loaded {
-    Device device;
-    ReduceVariant variant;
     ReduceCode code;
     ReducerFacts facts;
   };
 
-  const Loaded& find_or_compile(const ReduceProblem& problem, const ReduceVariant& variant,
-                                const Device& device) {
-    if (const Loaded* known = loaded_.find([&](const Loaded& candidate) {
-          return candidate.device == device && candidate.variant == variant;
-        })) {
-      count_memory_hit();
-      return *known;
-    }
-    Loaded fresh{device, variant, {}, {}};
+  Loaded compile(const ReduceProblem& problem, const ReduceVariant& variant,
+                 const Device& device) const {
+    Loaded fresh{};
     KernelSource generated = source(problem, variant, device.target());
     if (device.is_gpu()) {
       fresh.code.first_pass.loaded =
@@ -101,12 +93,11 @@ class SourceReducer {
       fresh.code.loops = static_cast<const HostReducer*>(load_kernel(std::move(generated), device));
       fresh.facts = fresh.code.loops->facts;
     }
-    return loaded_.add(fresh);
+    return fresh;
   }
 
   ReducerText text_;
-  /// Lets a warm call find its kernel with no lock, and without hashing any source.
-  AppendOnlyList<Loaded> loaded_;
+  LoadedKernels<ReduceVariant, Loaded> loaded_;
 };
 
 }  // namespace detail

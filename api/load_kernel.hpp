@@ -1,6 +1,7 @@
 #pragma once
 
 #include "backends/runtime.hpp"
+#include "jit/append_only_list.hpp"
 #include "jit/kernel_cache.hpp"
 
 namespace weft::detail {
@@ -17,5 +18,30 @@ inline const void* load_kernel(KernelSource source, const Device& device,
       source, device, [&](const Binary& binary) { return runtime.load(device.index(), binary); },
       read);
 }
+
+/// One function's kernels. A warm call finds its own with no lock, and without hashing any source.
+template <class Variant, class Code = const void*>
+class LoadedKernels {
+ public:
+  template <class Loader>
+  const Code& find_or_load(const Device& device, const Variant& variant, Loader load) {
+    if (const Loaded* known = all_.find([&](const Loaded& candidate) {
+          return candidate.device == device && candidate.variant == variant;
+        })) {
+      count_memory_hit();
+      return known->code;
+    }
+    return all_.add({device, variant, load()}).code;
+  }
+
+ private:
+  struct Loaded {
+    Device device;
+    Variant variant;
+    Code code;
+  };
+
+  AppendOnlyList<Loaded> all_;
+};
 
 }  // namespace weft::detail

@@ -17,6 +17,10 @@ class GpuRuntime : public Runtime {
                MapCode code) override;
   void run_reduce(int device, void* stream, const ReduceProblem& problem, const ReducePlan& plan,
                   const ReduceCode& code, void* workspace) override;
+  void run_rows(int device, void* stream, const MapProblem& /*problem*/, const MapLaunch& launch,
+                const void* kernel) override {
+    start(device, stream, {kernel, nullptr}, launch, nullptr);
+  }
 
   /// Memory for the stream's work between the two calls, from a pool that keeps it. Neither waits.
   /// Under capture it belongs to the graph.

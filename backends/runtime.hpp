@@ -63,10 +63,15 @@ class Runtime {
   /// Null where the target's usual compiler serves.
   virtual const Compiler* own_compiler() const { return nullptr; }
   virtual const void* load(int device, const Binary& binary) = 0;
+  /// Lets a loaded kernel have the target's most shared memory and largest cluster.
+  virtual void allow_largest_blocks(int /*device*/, const void* /*loaded*/) {}
   virtual void run_map(int device, void* stream, const MapProblem& problem, const MapPlan& plan,
                        MapCode code) = 0;
   virtual void run_reduce(int device, void* stream, const ReduceProblem& problem,
                           const ReducePlan& plan, const ReduceCode& code, void* workspace) = 0;
+  /// One launch of a fusion's row kernel.
+  virtual void run_rows(int device, void* stream, const MapProblem& problem,
+                        const MapLaunch& launch, const void* kernel) = 0;
 
  protected:
   ~Runtime() = default;

@@ -12,11 +12,19 @@ add_executable(weft_reduce_sweep)
 weft_add_sources(weft_reduce_sweep SOURCES reduce_sweep.cpp)
 target_link_libraries(weft_reduce_sweep PRIVATE weft_reduce_workloads)
 
+add_library(weft_fused_workloads OBJECT)
+weft_add_sources(weft_fused_workloads SOURCES check.cpp fused_workloads.cpp)
+target_link_libraries(weft_fused_workloads PUBLIC weft_copy_race)
+
+add_executable(weft_row_sweep)
+weft_add_sources(weft_row_sweep SOURCES row_sweep.cpp)
+target_link_libraries(weft_row_sweep PRIVATE weft_fused_workloads)
+
 add_executable(weft_benchmark)
 weft_add_sources(weft_benchmark
-  SOURCES check.cpp fused_workloads.cpp main.cpp
+  SOURCES fusion_forms.cpp main.cpp
   LAMBDAS ${workloads} ${peers})
-target_link_libraries(weft_benchmark PRIVATE weft_reduce_workloads)
+target_link_libraries(weft_benchmark PRIVATE weft_fused_workloads weft_reduce_workloads)
 
 string(COMPARE NOTEQUAL "${weft_backend}" HOST built_for_gpu)
 set_property(SOURCE main.cpp PROPERTY COMPILE_DEFINITIONS "WEFT_BUILT_FOR_GPU=(${built_for_gpu}==1)")
@@ -36,7 +44,11 @@ target_link_libraries(weft_layout_sweep PRIVATE weft_copy_race)
 
 add_executable(weft_first_call)
 weft_add_sources(weft_first_call SOURCES first_call.cpp)
-target_link_libraries(weft_first_call PRIVATE weft_copy_race)
+target_link_libraries(weft_first_call PRIVATE weft_fused_workloads)
+
+add_executable(weft_planning_time)
+weft_add_sources(weft_planning_time SOURCES planning_time.cpp)
+target_link_libraries(weft_planning_time PRIVATE weft_copy_race)
 
 if(built_for_gpu)
   add_executable(weft_launch_cost)

@@ -20,6 +20,15 @@ weft::Tuning parse_tuning(const std::string& text) {
   return tuning;
 }
 
+std::int64_t parse_count(const char* text, std::int64_t most, const char* usage) {
+  char* end = nullptr;
+  const std::int64_t count = std::strtoll(text, &end, 10);
+  if (*end != '\0' || count < 1 || count > most) {
+    throw std::invalid_argument(weft::detail::text_of("cannot use \"{}\"\n{}", text, usage));
+  }
+  return count;
+}
+
 int run_program(int argc, char** argv, const char* usage, void (*run)(std::span<char*>)) {
   if (argc == 2 && std::string_view(argv[1]) == "--help") {
     std::fputs(usage, stdout);

@@ -34,6 +34,12 @@ def sum_over(axis: int) -> Callable[[], object]:
     return lambda: torch.sum(x, axis, out=result)
 
 
+def softmax_4k() -> Callable[[], object]:
+    x = torch.randn(32768, 4096).bfloat16()
+    result = torch.empty_like(x)
+    return lambda: torch.softmax(x, 1, out=result)
+
+
 def median_microseconds(call: Callable[[], object]) -> float:
     call()
     times = []
@@ -52,6 +58,7 @@ def main() -> None:
         "gelu_bf16": gelu_bf16,
         "sum_rows": lambda: sum_over(1),
         "sum_columns": lambda: sum_over(0),
+        "softmax_4k": softmax_4k,
     }
     with tempfile.NamedTemporaryFile("r") as file:
         command = [sys.argv[1], "--cpu", "--no-odd", "--json", file.name, "add_f32", *peers]

@@ -6,22 +6,44 @@
 #include <string>
 
 #include "benchmarks/arguments.hpp"
-#include "weft/weft.hpp"
+#include "benchmarks/check.hpp"
 
 namespace bench {
 namespace {
 
-constexpr const char* usage = R"(usage: weft_first_call contiguous|strided|transposed
-  Prints the milliseconds of the first call of each of five functions. The first opens the compiler.
+constexpr const char* usage = R"(usage: weft_first_call contiguous|strided|transposed|fused
+  Prints the milliseconds of the first call of each of five functions, or of each fused workload.
+  The first opens the compiler.
 )";
 
-void run(std::span<char*> arguments) {
+void print_time(const weft::Stream& stream, const std::function<void()>& call) {
+  const auto start = std::chrono::steady_clock::now();
+  call();
+  stream.wait();
+  const std::chrono::duration<double, std::milli> time = std::chrono::steady_clock::now() - start;
+  std::cout << time.count() << '\n';
+}
+
+void time_fusions(const weft::Stream& stream) {
+  for (const FusedWorkload& workload : fused_workloads()) {
+    Buffers buffers(stream.device());
+    const Operands operands = workload.make(buffers, false);
+    print_time(stream, [&] {
+      workload.fusion(stream, weft::out(operands.outputs),
+                      weft::in(operands.inputs, workload.more_inputs));
+    });
+    buffers.fetch_outputs();
+    if (count_wrong(workload, operands, buffers, false) != 0) {
+      throw std::runtime_error(workload.name + " is wrong");
+    }
+  }
+}
+
+void time_maps(const weft::Stream& stream, const std::string& layout) {
   constexpr std::size_t side = 1024;
-  const weft::Stream stream(weft::Device::best());
   const auto a =
       weft::Tensor::from(stream.device(), std::vector<float>(side * side, 2), {side, side});
   const weft::Tensor y(stream.device(), weft::DType::f32, a.shape());
-  const std::string layout = arguments.size() == 1 ? arguments[0] : "";
   weft::View b = a;
   if (layout == "strided") {
     b = a.select(0, 0);
@@ -34,15 +56,17 @@ void run(std::span<char*> arguments) {
   for (int number = 0; number < 5; ++number) {
     const std::string source =
         "template <class T> T f(T a, T b) { return a * b + " + std::to_string(number) + "; }";
-    const auto start = std::chrono::steady_clock::now();
-    weft::JitMap("f", source)(stream, weft::out(y), weft::in(a, b));
-    stream.wait();
-    const std::chrono::duration<double, std::milli> time = std::chrono::steady_clock::now() - start;
+    print_time(stream, [&] { weft::JitMap("f", source)(stream, weft::out(y), weft::in(a, b)); });
     if (y.to_vector<float>() != std::vector<float>(y.size(), static_cast<float>(4 + number))) {
       throw std::runtime_error("the result is wrong");
     }
-    std::cout << time.count() << '\n';
   }
+}
+
+void run(std::span<char*> arguments) {
+  const weft::Stream stream(weft::Device::best());
+  const std::string kind = arguments.size() == 1 ? arguments[0] : "";
+  kind == "fused" ? time_fusions(stream) : time_maps(stream, kind);
 }
 
 }  // namespace

@@ -1,4 +1,5 @@
-"""Times first calls of source text, cold and from the disk cache, beside PyTorch's Jiterator.
+"""Times first calls, cold and from the disk cache: source text beside PyTorch's Jiterator, and the
+fused workloads beside JAX.
 
 Usage: first_call.py PATH_OF_WEFT_FIRST_CALL
 """
@@ -38,6 +39,26 @@ def jiterator_times(layout: str) -> list[float]:
     return times
 
 
+def jax_times() -> list[float]:
+    os.environ.update(NO_OTHER_CACHE, XLA_PYTHON_CLIENT_PREALLOCATE="false")
+    import jax
+    from jax_forms import FUSED
+
+    times = []
+    for function, shapes in FUSED.values():
+        inputs = [jax.random.normal(jax.random.key(1), shape, "bfloat16") for shape in shapes]
+        jax.block_until_ready(inputs)
+        start = time.perf_counter()
+        jax.block_until_ready(jax.jit(function)(*inputs))
+        times.append(1000 * (time.perf_counter() - start))
+    return times
+
+
+def show_each(name: str, times: list[float]) -> None:
+    each = " ".join(f"{time:.0f}" for time in times)
+    print(f"{name:<32}median {statistics.median(times):.1f} of {each}")
+
+
 def show(name: str, times: list[float]) -> None:
     print(f"{name:<32}{times[0]:>12.2f}{statistics.median(times[1:]):>12.2f}")
 
@@ -54,6 +75,10 @@ def main() -> None:
             show(f"weft, {layout}, from disk", weft_times(program, layout, cache))
     for layout in ("contiguous", "strided"):
         show(f"Jiterator, {layout}", jiterator_times(layout))
+    with tempfile.TemporaryDirectory() as cache:
+        show_each("weft, fused", weft_times(program, "fused", cache))
+        show_each("weft, fused, from disk", weft_times(program, "fused", cache))
+    show_each("JAX, fused", jax_times())
 
 
 if __name__ == "__main__":

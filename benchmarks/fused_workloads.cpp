@@ -66,11 +66,14 @@ void layer_norm_reference(Lines& x, std::int64_t /*line*/, Lines& y) {
   }
 }
 
+void normalise(const Line& x, const Line& weight, Line& y) {
+  const double root = std::sqrt(mean_square_of(x) + rms_epsilon);
+  std::ranges::transform(x, weight, y.begin(), [&](double h, double w) { return h / root * w; });
+}
+
 void rms_norm_reference(Lines& x, std::int64_t /*line*/, Lines& y) {
   std::ranges::transform(x[0], x[1], y[1].begin(), std::plus());
-  const double root = std::sqrt(mean_square_of(y[1]) + rms_epsilon);
-  std::ranges::transform(y[1], x[2], y[0].begin(),
-                         [&](double h, double w) { return h / root * w; });
+  normalise(y[1], x[2], y[0]);
 }
 
 void dropout_reference(Lines& x, std::int64_t line, Lines& y) {
@@ -89,10 +92,26 @@ void quantise_reference(Lines& x, std::int64_t /*line*/, Lines& y) {
   std::ranges::fill(y[1], scale);
 }
 
+Value row_softmax(const Value& x) {
+  return softmax(x, 1);
+}
+
+Value rms_normalised(const Value& x, const Value& weight) {
+  return x * rsqrt(mean(x * x, axes(1), keep_dims) + rms_epsilon) * weight;
+}
+
 }  // namespace
 
+std::vector<FusedWorkload> swept_workloads() {
+  const auto rms_reference = [](Lines& x, std::int64_t /*line*/, Lines& y) {
+    normalise(x[0], x[1], y[0]);
+  };
+  return {{"softmax", nullptr, softmax_reference, Fusion(row_softmax), {}},
+          {"rmsnorm", nullptr, rms_reference, Fusion(rms_normalised), {}}};
+}
+
 std::vector<FusedWorkload> fused_workloads() {
-  const Fusion over_rows([](const Value& x) { return softmax(x, 1); });
+  const Fusion over_rows(row_softmax);
   const Fusion over_columns([](const Value& x) { return softmax(x, 0); });
   const Fusion layer_norm([](const Value& x, const Value& weight, const Value& bias) {
     const Value centred = x - mean(x, axes(1), keep_dims);
@@ -101,7 +120,7 @@ std::vector<FusedWorkload> fused_workloads() {
   });
   const Fusion rms_norm([](const Value& x, const Value& residual, const Value& weight) {
     const Value h = x + residual;
-    return std::pair{h * rsqrt(mean(h * h, axes(1), keep_dims) + rms_epsilon) * weight, h};
+    return std::pair{rms_normalised(h, weight), h};
   });
   const Fusion drop(
       [](const Value& x, const Value& residual, const Value& bias, const Value& random) {

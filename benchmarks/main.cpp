@@ -30,7 +30,7 @@ constexpr const char* usage = R"(usage: weft_benchmark [OPTION...] [WORKLOAD...]
   --batch-invariant     run reductions with batch_invariant
   --tuning A,B,C,D,E    block_threads, thread_bytes, vector_bytes, tile_threads and tile_bytes;
                         given again, each is timed
-  --emit TARGET FOLDER  time nothing, but write the kernel of each map and reduction from source text
+  --emit TARGET FOLDER  time nothing, but write the kernel of each workload from source text
 )";
 
 struct Settings {
@@ -155,6 +155,9 @@ void measure(const Workload& workload, bool odd, const weft::Stream& stream,
   const Operands& operands = measurement.operands;
   const Buffers& buffers = measurement.buffers;
   const SourceForm source(workload, operands);
+  const weft::Fusion fusion = fusion_form(workload, operands.axes);
+  const weft::Outputs outputs = weft::out(operands.outputs);
+  const weft::Inputs inputs = weft::in(operands.inputs);
   const auto check = [&] {
     return workload.statistic == Statistic::none
                ? count_wrong(workload, operands, buffers, options.fast_math)
@@ -165,6 +168,7 @@ void measure(const Workload& workload, bool odd, const weft::Stream& stream,
     options.tuning = tuning.empty() ? std::nullopt : std::optional(parse_tuning(tuning));
     measurement.run("lambda", tuning, [&] { workload.lambda(stream, operands, options); }, check);
     measurement.run("source", tuning, [&] { source.run(stream, options); }, check);
+    measurement.run("fusion", tuning, [&] { fusion(stream, outputs, inputs, options); }, check);
   }
   if (const Runner cub = stream.device().is_gpu() ? cub_runner(workload.name) : nullptr) {
     measurement.run("cub", "", [&] { cub(stream, operands, options); }, check);
@@ -200,17 +204,25 @@ void write_json(std::ofstream& file, const std::vector<Row>& rows, const std::st
 }
 
 void emit(const Settings& settings, const weft::Target& target) {
-  for (const Workload& workload : settings.workloads) {
-    Buffers buffers = Buffers::placeholders();
-    const Operands operands = workload.make(buffers, false);
-    const std::vector<std::byte> code =
-        SourceForm(workload, operands).plan(target, settings.options).compile().at(0);
-    const std::string path = text_of("{}/{}", settings.emit_folder, workload.name);
+  const auto write = [&](const std::string& name, const weft::Plan& plan) {
+    const std::vector<std::byte> code = plan.compile().at(0);
+    const std::string path = text_of("{}/{}", settings.emit_folder, name);
     if (!std::ofstream(path, std::ios::binary)
              .write(reinterpret_cast<const char*>(code.data()), std::ssize(code))
              .flush()) {
       throw std::runtime_error(text_of("cannot write {}", path));
     }
+  };
+  Buffers buffers = Buffers::placeholders();
+  for (const Workload& workload : settings.workloads) {
+    write(workload.name,
+          SourceForm(workload, workload.make(buffers, false)).plan(target, settings.options));
+  }
+  for (const FusedWorkload& workload : settings.fused) {
+    const Operands operands = workload.make(buffers, false);
+    write(workload.name,
+          workload.fusion.plan(target, weft::out(operands.outputs),
+                               weft::in(operands.inputs, workload.more_inputs), settings.options));
   }
 }
 

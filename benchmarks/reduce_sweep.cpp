@@ -83,12 +83,7 @@ void run(std::span<char*> arguments) {
       options.batch_invariant = true;
       continue;
     }
-    char* end = nullptr;
-    const std::int64_t columns = std::strtoll(argument.c_str(), &end, 10);
-    if (*end != '\0' || columns < 1 || columns > most_columns) {
-      throw std::invalid_argument(text_of("cannot use \"{}\"\n{}", argument, usage));
-    }
-    widths.insert(columns);
+    widths.insert(parse_count(argument.c_str(), most_columns, usage));
   }
   if (widths.empty()) {
     for (std::int64_t power = 2; power < most_columns; power *= 2) {
@@ -113,12 +108,7 @@ void run(std::span<char*> arguments) {
     }
   }
   for (std::size_t form = 0; form < forms.size(); ++form) {
-    std::vector<double>& shares = all.at(form);
-    std::ranges::sort(shares);
-    std::cout << text_of("{}: median {:.3f}, least {:.3f}, {} of {} under {}\n", forms.at(form),
-                         shares[shares.size() / 2], shares[0],
-                         std::ranges::lower_bound(shares, aim) - shares.begin(), shares.size(),
-                         aim);
+    std::cout << text_of("{}: {}\n", forms.at(form), summarise_shares(all.at(form), aim));
   }
 }
 

@@ -7,6 +7,8 @@
 #include <cstring>
 #include <vector>
 
+#include "core/text.hpp"
+
 namespace bench {
 namespace {
 
@@ -25,6 +27,13 @@ void parallel_memcpy(std::byte* to, const std::byte* from, std::int64_t bytes) {
 }
 
 }  // namespace
+
+std::string summarise_shares(std::vector<double> shares, double aim) {
+  std::ranges::sort(shares);
+  return weft::detail::text_of("median {:.3f}, least {:.3f}, {} of {} under {}", median(shares),
+                               shares[0], std::ranges::lower_bound(shares, aim) - shares.begin(),
+                               shares.size(), aim);
+}
 
 // NOLINTBEGIN(modernize-pass-by-value): moving a view would copy it too.
 CopyRace::CopyRace(const weft::Stream& stream, Buffers& buffers, std::int64_t bytes_moved)

@@ -2,6 +2,8 @@
 
 #include <cstdint>
 #include <functional>
+#include <string>
+#include <vector>
 
 #include "benchmarks/buffers.hpp"
 
@@ -17,6 +19,9 @@ struct Timing {
 
   double share() const { return copy / work; }
 };
+
+/// Their median and least, and how many are under `aim`.
+std::string summarise_shares(std::vector<double> shares, double aim);
 
 struct Effort {
   int batches = 7;

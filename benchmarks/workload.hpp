@@ -51,6 +51,10 @@ struct FusedWorkload {
 };
 
 std::vector<FusedWorkload> fused_workloads();
+/// Softmax and RMSNorm over rows, with no operands of their own.
+std::vector<FusedWorkload> swept_workloads();
+
+weft::Fusion fusion_form(const Workload& workload, const weft::Axes& axes);
 
 // nvcc hides a lambda from the CPU's vectoriser, so the CPU's rows come from a plain compile.
 

@@ -19,6 +19,12 @@ struct Internal {
     return operand;
   }
 
+  /// A shard's generator keeps the whole shape in its view, with the origin in place of strides.
+  static Operand with_shard(Operand generator, const Dims& whole, const Dims& origin) {
+    generator.view_ = View(nullptr, DType::u64, whole, origin);
+    return generator;
+  }
+
   /// A JitMap or a JitReduce.
   template <class Function, class Source>
   static Function from_own_source(Source source) {

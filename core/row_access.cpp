@@ -40,6 +40,11 @@ OperandPlan access_without_memory(const MapOperand& operand) {
           static_cast<u8>(size_of(operand.dtype))};
 }
 
+OperandPlan adjacent_indices(int vector, int alignment) {
+  const int together = std::min(vector, alignment) >= index_group ? index_group : 1;
+  return {Access::index, static_cast<u8>(together * sizeof(i64))};
+}
+
 std::optional<OperandPlan> vector_access(const MapOperand& operand, int vector, int alignment,
                                          bool exact_width) {
   const int widest = std::min(widest_access, vector * size_of(operand.dtype));
@@ -58,6 +63,9 @@ OperandPlan element_access(const MapOperand& operand, bool is_broadcast, bool ex
 
 void check_access_serves(std::string_view call, const MapOperand& operand, OperandPlan best,
                          OperandPlan compiled, bool has_vectors) {
+  if (operand.use == Use::index && has_vectors && best.access_bytes < compiled.access_bytes) {
+    refuse(call, "{} does not count in groups as the prepared one did", operand.label());
+  }
   if (!operand.is_tensor()) {
     return;
   }
@@ -129,28 +137,36 @@ i64 slots_in_row(const MapProblem& problem, RowCut cut, i64 elements) {
 }
 
 int row_alignment(const MapProblem& problem, const MapOperand& operand, RowCut cut) {
-  u64 bits = operand.address();
-  if (!cut.peels) {
-    for (int axis = 1; axis < problem.rank; ++axis) {
-      bits |= static_cast<u64>(operand.strides[axis]);
-    }
-    return alignment_of_bits(bits);
+  if (cut.peels) {
+    const MapOperand& output = problem.operands[0];
+    return peeled_row_alignment(problem, operand, output,
+                                peeled_alignment(problem, cut.vector) / size_of(output.dtype));
   }
-  // The head is as many elements as output 0 is short of its alignment, so what counts is how far
-  // this operand is out of step with that one.
-  const MapOperand& output = problem.operands[0];
-  const i64 size = size_of(operand.dtype);
-  const i64 output_size = size_of(output.dtype);
-  bits -= output.address() / output_size * size;
-  bits |= peeled_alignment(problem, cut.vector) / output_size * size;
+  u64 bits = operand.address();
   for (int axis = 1; axis < problem.rank; ++axis) {
-    bits |= operand.strides[axis] - (static_cast<u64>(output.strides[axis] / output_size) * size);
+    bits |= static_cast<u64>(operand.strides[axis]);
+  }
+  return alignment_of_bits(bits);
+}
+
+int peeled_row_alignment(const MapProblem& problem, const MapOperand& operand,
+                         const MapOperand& leader, int elements) {
+  // The head is as many elements as the leader is short of its alignment, so what counts is how far
+  // this operand is out of step with that one.
+  const i64 size = operand.stride_unit();
+  const i64 leader_size = size_of(leader.dtype);
+  u64 bits = (operand.address() - (leader.address() / leader_size * size)) | (elements * size);
+  for (int axis = 1; axis < problem.rank; ++axis) {
+    bits |= operand.strides[axis] - (static_cast<u64>(leader.strides[axis] / leader_size) * size);
   }
   return alignment_of_bits(bits);
 }
 
 OperandPlan plan_operand(const MapProblem& problem, const MapOperand& operand, RowCut cut,
                          bool exact_width) {
+  if (operand.use == Use::index && operand.strides[0] == 1 && exact_width) {
+    return adjacent_indices(cut.vector, row_alignment(problem, operand, cut));
+  }
   if (!operand.is_tensor()) {
     return access_without_memory(operand);
   }

@@ -29,6 +29,8 @@ struct OperandPlan {
 // `exact_width` is for a kernel that can use any access width, and not only the widest.
 
 OperandPlan access_without_memory(const MapOperand& operand);
+/// For indices that count up by one, from a multiple of `alignment` in each vector.
+OperandPlan adjacent_indices(int vector, int alignment);
 /// For adjacent elements whose vectors are aligned to `alignment`. Nothing if that is too little.
 std::optional<OperandPlan> vector_access(const MapOperand& operand, int vector, int alignment,
                                          bool exact_width);
@@ -65,6 +67,10 @@ i64 slots_in_row(const MapProblem& problem, RowCut cut, i64 elements);
 /// The largest power of two, up to the widest access, that divides the address of the first vector
 /// of every row.
 int row_alignment(const MapProblem& problem, const MapOperand& operand, RowCut cut);
+
+/// The same, where vectors start at a multiple of so many of `leader`'s `elements`.
+int peeled_row_alignment(const MapProblem& problem, const MapOperand& operand,
+                         const MapOperand& leader, int elements);
 
 OperandPlan plan_operand(const MapProblem& problem, const MapOperand& operand, RowCut cut,
                          bool exact_width);

@@ -11,6 +11,9 @@
 #include "weft/dims.hpp"
 #include "weft/dtype.hpp"
 
+/// Makes a list of strings from one of the WEFT_FOR_ macros.
+#define WEFT_NAME_OF(function) #function,
+
 template <>
 struct fmt::formatter<weft::DType> {
   static constexpr auto parse(fmt::format_parse_context& context) { return context.begin(); }

@@ -24,7 +24,7 @@ Lines split_lines(std::string_view text) {
 }
 
 /// Line and column count from 1. The column is 0 if unknown.
-struct Place {
+struct Location {
   std::size_t line = 0;
   std::size_t column = 0;
   /// The columns of the user's line before the piece that the compiler saw.
@@ -42,7 +42,7 @@ std::size_t take_number(std::string_view& text, char mark) {
 }
 
 /// Reads "user-source:3:14" from g++ and clang, or "user-source(3)" from NVRTC.
-std::optional<Place> place_in(std::string_view message) {
+std::optional<Location> place_in(std::string_view message) {
   const std::size_t name = message.find(user_file_name);
   if (name == npos) {
     return std::nullopt;
@@ -54,7 +54,7 @@ std::optional<Place> place_in(std::string_view message) {
   if (line == 0) {
     return std::nullopt;
   }
-  return Place{line, take_number(message, ':'), line == broken_line ? skipped : 0};
+  return Location{line, take_number(message, ':'), line == broken_line ? skipped : 0};
 }
 
 /// NVRTC gives no column, but echoes the line with a caret under it.
@@ -131,7 +131,7 @@ void throw_compile_failure(const UserSource& user, const std::string& log) {
 
   const Lines source = split_lines(user.text);
   const std::optional<std::size_t> located = locating_line(lines, error - lines.begin());
-  std::optional<Place> place = located ? place_in(lines[*located]) : std::nullopt;
+  std::optional<Location> place = located ? place_in(lines[*located]) : std::nullopt;
   if (!located || !place || place->line > source.size()) {
     throw CompileError(text_of("{}: the source does not compile: {:.500}", user.entry, reason),
                        log);

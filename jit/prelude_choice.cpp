@@ -5,8 +5,6 @@
 #include "core/text.hpp"
 #include "weft/device/libm.hpp"
 
-#define WEFT_NAME_OF(function) #function,
-
 namespace weft::detail {
 namespace {
 

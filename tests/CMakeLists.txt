@@ -19,6 +19,7 @@ weft_add_sources(weft_test_cases
     compiler/targets_test.cpp
     device/conversion_test.cpp
     device/fusion_graph_test.cpp
+    device/fusion_rows_test.cpp
     device/fusion_test.cpp
     device/large_test.cpp
     device/launch_test.cpp
@@ -40,6 +41,7 @@ weft_add_sources(weft_test_cases
     support/reference.cpp
     unit/arithmetic_test.cpp
     unit/fusion_plan_test.cpp
+    unit/kernel_ir_test.cpp
     unit/overlap_test.cpp
     unit/plan_test.cpp
     unit/promotion_test.cpp

@@ -13,19 +13,37 @@ constexpr i64 temporary_alignment = 256;
 /// Far past any memory, and low enough that a sum of them cannot overflow.
 constexpr i64 most_temporary_elements = i64{1} << 44;
 
-}  // namespace
-
-Execution::Execution(Schedule schedule, const KernelSource& kernel_of)
-    : schedule_(std::move(schedule)) {
-  for (const Temporary& temporary : schedule_.temporaries) {
+/// Each lives from the first stage that writes it to the last that reads it.
+std::vector<Tenant> lifetimes_of(const Schedule& schedule) {
+  std::vector<Tenant> tenants;
+  for (const Temporary& temporary : schedule.temporaries) {
     const i64 elements = layout_of(temporary.shape).size();
     if (elements > most_temporary_elements) {
       refuse(fusion_name, "{}, but its shape {} is past any memory", temporary.reason,
              to_text(temporary.shape));
     }
-    offsets_.push_back(offsets_.back() +
-                       round_up(elements * size_of(temporary.dtype), temporary_alignment));
+    tenants.push_back({elements * size_of(temporary.dtype), highest_integer<int>, 0});
   }
+  for (int stage = 0; stage < std::ssize(schedule.stages); ++stage) {
+    for (const auto* operands : {&schedule.stages[stage].outputs, &schedule.stages[stage].inputs}) {
+      for (const StageOperand& operand : *operands) {
+        if (operand.buffer.owner == Buffer::Owner::temporary) {
+          Tenant& tenant = tenants[operand.buffer.index];
+          tenant.first = std::min(tenant.first, stage);
+          tenant.last = stage;
+        }
+      }
+    }
+  }
+  return tenants;
+}
+
+}  // namespace
+
+Execution::Execution(Schedule schedule, const KernelSource& kernel_of)
+    : schedule_(std::move(schedule)),
+      places_(lifetimes_of(schedule_)),
+      temporary_bytes_(place_by_lifetime(places_, temporary_alignment)) {
   bool has_written = false;
   for (Stage& stage : schedule_.stages) {
     writes_outputs_early_ = has_written;
@@ -46,8 +64,8 @@ View Execution::whole(Buffer buffer, const Operands& operands) const {
   if (operands.temporaries == nullptr) {
     return View::placeholder(temporary.dtype, temporary.shape);
   }
-  return {static_cast<std::byte*>(operands.temporaries) + offsets_[buffer.index], temporary.dtype,
-          temporary.shape};
+  return {static_cast<std::byte*>(operands.temporaries) + places_[buffer.index].offset,
+          temporary.dtype, temporary.shape};
 }
 
 Operand Execution::bind(const StageOperand& operand, const Operands& operands) const {

@@ -5,6 +5,7 @@
 #include <functional>
 
 #include "api/fusion/stage_kernel.hpp"
+#include "jit/fusion/placement.hpp"
 
 namespace weft::detail::fusion {
 
@@ -26,7 +27,7 @@ class Execution {
   int stages() const { return static_cast<int>(kernels_.size()); }
   const StageKernel& kernel(int stage) const { return *kernels_[stage]; }
   const Dims& axes(int stage) const { return axes_[stage].named; }
-  std::size_t temporary_bytes() const { return offsets_.back(); }
+  std::size_t temporary_bytes() const { return temporary_bytes_; }
   /// Whether a stage whose source has yet to compile comes after one that writes an output.
   bool may_fail_after_writing() const { return writes_outputs_early_ && !has_compiled_; }
   void note_compiled() const { has_compiled_ = true; }
@@ -41,8 +42,9 @@ class Execution {
   Schedule schedule_;
   std::vector<Axes> axes_;
   std::vector<std::shared_ptr<const StageKernel>> kernels_;
-  /// Of each temporary, and then of their end.
-  std::vector<std::size_t> offsets_ = {0};
+  /// One for each temporary.
+  std::vector<Tenant> places_;
+  std::size_t temporary_bytes_;
   bool writes_outputs_early_ = false;
   mutable std::atomic<bool> has_compiled_ = false;
 };

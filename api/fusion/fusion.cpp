@@ -60,7 +60,7 @@ class PreparedFusion final : public Prepared {
         outputs_(call.outputs),
         inputs_(call.inputs),
         options_(options),
-        execution_(state_->execution_for(call, device().target().vendor, options)),
+        execution_(state_->execution_for(call, device().target(), options)),
         launches_(prepare_stages(*execution_, call, options)) {}
 
   void run(const Stream& stream) const override {
@@ -75,7 +75,7 @@ class PreparedFusion final : public Prepared {
 
   void run_on(const Stream* stream, const Outputs& outputs, const Inputs& inputs) const override {
     const MapCall call{name(), outputs, inputs, false, &device()};
-    const auto execution = state_->execution_for(call, device().target().vendor, options_);
+    const auto execution = state_->execution_for(call, device().target(), options_);
     bool has_same_kernels = execution->stages() == execution_->stages();
     for (int stage = 0; has_same_kernels && stage < execution->stages(); ++stage) {
       has_same_kernels = &execution->kernel(stage) == &execution_->kernel(stage) &&
@@ -136,7 +136,7 @@ void Fusion::operator()(const Stream& stream, const Outputs& outputs, const Inpu
                         const Options& options) const {
   const Device& device = stream.device();
   const detail::MapCall call{detail::fusion::fusion_name, outputs, inputs, false, &device};
-  const auto execution = state_->execution_for(call, device.target().vendor, options);
+  const auto execution = state_->execution_for(call, device.target(), options);
   // A compile that fails must leave every output as it was.
   if (execution->may_fail_after_writing()) {
     detail::fusion::prepare_stages(*execution, call, options);
@@ -161,7 +161,7 @@ Plan Fusion::plan(const Target& target, const Outputs& outputs, const Inputs& in
   Options planned = options;
   planned.workspace.reset();
   return state_
-      ->execution_for({detail::fusion::fusion_name, outputs, inputs, false, nullptr}, target.vendor,
+      ->execution_for({detail::fusion::fusion_name, outputs, inputs, false, nullptr}, target,
                       planned)
       ->plan(target, {outputs, inputs, planned, nullptr});
 }

@@ -6,6 +6,7 @@
 #include "core/environment.hpp"
 #include "core/integers.hpp"
 #include "jit/fusion/emit.hpp"
+#include "jit/fusion/rows/teams.hpp"
 #include "jit/fusion/shapes.hpp"
 #include "jit/fusion/trace.hpp"
 
@@ -53,14 +54,15 @@ std::shared_ptr<const fusion::StageKernel> FusionState::kernel_of(const fusion::
 }
 
 std::shared_ptr<const fusion::Execution> FusionState::execution_for(const MapCall& call,
-                                                                    Vendor vendor,
+                                                                    const Target& target,
                                                                     const Options& options) {
   const fusion::Graph& graph = graph_for(call.inputs);
   const fusion::Overwrites overwrites = fusion::check_call(graph, call, options);
 
+  const i64 capacity = target.vendor == Vendor::cpu ? 0 : fusion::row_capacity(target);
   LayoutKey key;
   key.push_back(reinterpret_cast<i64>(&graph));
-  key.push_back((2 * static_cast<int>(vendor)) + (options.batch_invariant ? 1 : 0));
+  key.push_back((2 * capacity) + (options.batch_invariant ? 1 : 0));
   const auto add_layout = [&](const View& view, int extra) {
     key.push_back((i64{extra} << 8) | view.rank());
     for (int axis = 0; axis < view.rank(); ++axis) {
@@ -90,7 +92,7 @@ std::shared_ptr<const fusion::Execution> FusionState::execution_for(const MapCal
                              outputs,
                              call.inputs,
                              {overwrites.begin(), overwrites.end()},
-                             vendor,
+                             capacity,
                              options.batch_invariant}),
       [&](const fusion::Stage& stage) { return kernel_of(graph, stage); });
   Recent fresh{{key.begin(), key.end()}, execution};

@@ -20,7 +20,7 @@ class FusionState {
   const fusion::Graph& graph_for(const Inputs& inputs);
 
   /// Checks the call, and schedules it if its layouts are new. It compiles nothing.
-  std::shared_ptr<const fusion::Execution> execution_for(const MapCall& call, Vendor vendor,
+  std::shared_ptr<const fusion::Execution> execution_for(const MapCall& call, const Target& target,
                                                          const Options& options);
 
  private:

@@ -6,11 +6,10 @@
 #include "api/prepared.hpp"
 #include "api/run_map.hpp"
 #include "api/targets.hpp"
-#include "backends/gpu_runtime.hpp"
 #include "core/environment.hpp"
 #include "core/errors.hpp"
-#include "jit/append_only_list.hpp"
-#include "jit/fusion/emit_rows.hpp"
+#include "jit/fusion/rows/kernel.hpp"
+#include "jit/fusion/rows/plan.hpp"
 
 namespace weft::detail::fusion {
 namespace {
@@ -26,7 +25,7 @@ void launch_rows(const Stream& stream, const RowPlan& plan, const void* kernel) 
   MapLaunch next;
   for (i64 i = 0; i < plan.launches(); ++i) {
     plan.write(i, next);
-    GpuRuntime::of(device).start(device.index(), stream.native(), {kernel, nullptr}, next, nullptr);
+    Runtime::of(device).run_rows(device.index(), stream.native(), plan.problem(), next, kernel);
   }
   wait_if_asked(stream);
 }
@@ -35,29 +34,34 @@ class RowKernel final : public StageKernel, public std::enable_shared_from_this<
  public:
   RowKernel(Program program, const std::string& preamble)
       : program_(std::move(program)),
-        held_values_(count_held_values(program_)),
+        needs_(program_),
         user_(std::make_shared<const UserSource>(fusion_name, preamble)) {}
 
-  RowPlan plan_for(const Target& target, const Outputs& outputs, const Inputs& inputs,
-                   const Axes& axes, const Options& options) const {
-    return {{fusion_name, outputs, inputs, false, nullptr},
-            axes,
-            program_,
-            held_values_,
+  RowPlan plan_for(const Target& target, const StageCall& call) const {
+    return {{fusion_name, call.outputs, call.inputs, false, nullptr},
+            call.axes,
+            needs_,
             target,
-            options};
+            call.options};
+  }
+
+  const void* kernel_for(const RowVariant& variant, const Device& device) const {
+    return loaded_.find_or_load(device, variant, [&] {
+      const void* kernel = load_kernel(source(variant, device.target()), device);
+      Runtime::of(device).allow_largest_blocks(device.index(), kernel);
+      return kernel;
+    });
   }
 
   void run(const Stream& stream, const StageCall& call) const override {
-    const RowPlan plan =
-        plan_for(stream.device().target(), call.outputs, call.inputs, call.axes, call.options);
+    const RowPlan plan = plan_for(stream.device().target(), call);
     launch_rows(stream, plan, kernel_for(plan.variant(), stream.device()));
   }
 
   Launch prepare(const Device& device, const StageCall& call) const override;
 
   Plan plan(const Target& target, const StageCall& call) const override {
-    const RowPlan planned = plan_for(target, call.outputs, call.inputs, call.axes, call.options);
+    const RowPlan planned = plan_for(target, call);
     return Plan(std::make_shared<PlanDetails>(PlanDetails{planned.explain(),
                                                           bytes_moved(planned.problem()),
                                                           {source(planned.variant(), target)},
@@ -65,36 +69,26 @@ class RowKernel final : public StageKernel, public std::enable_shared_from_this<
   }
 
  private:
-  struct Loaded {
-    Device device;
-    RowVariant variant;
-    const void* kernel;
-  };
-
   KernelSource source(const RowVariant& variant, const Target& target) const {
+    Kernel kernel = build_kernel(program_, variant);
+    verify(kernel);
+    synchronise(kernel);
+    verify(kernel);
+    if (environment().dump_ir) {
+      std::fputs(print(kernel).c_str(), stderr);
+    }
     return {user_,
-            {enclose_user_text(*user_, target, "jit/fused_operations", "row_work") +
-                 emit_rows(program_, variant, target),
+            {enclose_user_text(*user_, target, "jit/fused_operations",
+                               variant.on_cpu ? "rows/host_row" : "rows/gpu_row") +
+                 emit_kernel(kernel),
              target, variant.fast_math, false},
             &compiler_for(target)};
   }
 
-  const void* kernel_for(const RowVariant& variant, const Device& device) const {
-    const auto matches = [&](const Loaded& known) {
-      return known.device == device && known.variant == variant;
-    };
-    if (const Loaded* known = loaded_.find(matches)) {
-      count_memory_hit();
-      return known->kernel;
-    }
-    return loaded_.add({device, variant, load_kernel(source(variant, device.target()), device)})
-        .kernel;
-  }
-
   Program program_;
-  int held_values_;
+  RowNeeds needs_;
   std::shared_ptr<const UserSource> user_;
-  mutable AppendOnlyList<Loaded> loaded_;
+  mutable LoadedKernels<RowVariant> loaded_;
 };
 
 class PreparedRows final : public Prepared {
@@ -104,18 +98,16 @@ class PreparedRows final : public Prepared {
         owner_(std::move(owner)),
         axes_(call.axes),
         options_(call.options),
-        plan_(owner_->plan_for(device.target(), call.outputs, call.inputs, axes_, options_)) {
+        plan_(owner_->plan_for(device.target(), call)),
+        kernel_(owner_->kernel_for(plan_.variant(), device)) {
     check_pointers(name(), device, plan_.problem());
   }
-
-  const RowVariant& variant() const { return plan_.variant(); }
-  void set_kernel(const void* kernel) { kernel_ = kernel; }
 
   void run(const Stream& stream) const override { launch_rows(stream, plan_, kernel_); }
 
   void run_on(const Stream* stream, const Outputs& outputs, const Inputs& inputs) const override {
-    const RowPlan given = owner_->plan_for(device().target(), outputs, inputs, axes_, options_);
-    if (given.variant() != variant()) {
+    const RowPlan given = owner_->plan_for(device().target(), {outputs, inputs, axes_, options_});
+    if (given.variant() != plan_.variant()) {
       refuse(name(),
              "these rows differ too much in length, strides or alignment from the prepared ones");
     }
@@ -129,13 +121,11 @@ class PreparedRows final : public Prepared {
   Axes axes_;
   Options options_;
   RowPlan plan_;
-  const void* kernel_ = nullptr;
+  const void* kernel_;
 };
 
 Launch RowKernel::prepare(const Device& device, const StageCall& call) const {
-  const auto prepared = std::make_shared<PreparedRows>(shared_from_this(), device, call);
-  prepared->set_kernel(kernel_for(prepared->variant(), device));
-  return Launch(prepared);
+  return Launch(std::make_shared<const PreparedRows>(shared_from_this(), device, call));
 }
 
 }  // namespace

@@ -15,7 +15,7 @@
   X(cuStreamDestroy) X(cuStreamSynchronize) X(cuStreamIsCapturing)                                 \
   X(cuThreadExchangeStreamCaptureMode) X(cuLibraryLoadData) X(cuLibraryGetKernel)                  \
   X(cuKernelGetFunction) X(cuLaunchKernel) X(cuLaunchKernelEx) X(cuMemPoolCreate)                  \
-  X(cuMemPoolSetAttribute) X(cuMemAllocFromPoolAsync) X(cuMemFreeAsync)
+  X(cuMemPoolSetAttribute) X(cuMemAllocFromPoolAsync) X(cuMemFreeAsync) X(cuKernelSetAttribute)
 // clang-format on
 
 namespace weft::detail::cuda {

@@ -16,6 +16,8 @@ namespace {
 
 using cuda::Driver;
 
+constexpr int portable_cluster_blocks = 8;
+
 struct Gpu {
   CUdevice handle = 0;
   std::string name;
@@ -188,6 +190,22 @@ class CudaRuntime final : public GpuRuntime {
     return kernel;
   }
 
+  void allow_largest_blocks(int device, const void* loaded) override {
+    Gpu& gpu = gpus_[device];
+    const ContextScope scope(driver_, gpu);
+    const RelaxedCapture relaxed(driver_);
+    const auto set = [&](CUfunction_attribute attribute, int value) {
+      driver_.check(
+          driver_.cuKernelSetAttribute(
+              attribute, value, static_cast<CUkernel>(const_cast<void*>(loaded)), gpu.handle),
+          "set a kernel's limits");
+    };
+    set(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, gpu.target.shared_bytes);
+    if (gpu.target.cluster_blocks > portable_cluster_blocks) {
+      set(CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1);
+    }
+  }
+
   void launch(int device, void* stream, GpuKernel kernel, Grid grid, void** parameters) override {
     const ContextScope scope(driver_, gpus_[device]);
     grid.dependent = grid.dependent && gpus_[device].has_dependent_launch;
@@ -196,11 +214,12 @@ class CudaRuntime final : public GpuRuntime {
       return;
     }
     auto* const function = static_cast<CUfunction>(const_cast<void*>(kernel.loaded));
-    driver_.check(grid.dependent ? launch_dependent(function, grid, handle_of(stream), parameters)
-                                 : driver_.cuLaunchKernel(function, grid.blocks, 1, 1, grid.threads,
-                                                          1, 1, grid.shared_bytes,
-                                                          handle_of(stream), parameters, nullptr),
-                  "launch a kernel");
+    driver_.check(
+        grid.dependent || grid.cluster_blocks > 1
+            ? launch_with_attributes(function, grid, handle_of(stream), parameters)
+            : driver_.cuLaunchKernel(function, grid.blocks, 1, 1, grid.threads, 1, 1,
+                                     grid.shared_bytes, handle_of(stream), parameters, nullptr),
+        "launch a kernel");
   }
 
  private:
@@ -236,13 +255,21 @@ class CudaRuntime final : public GpuRuntime {
     return pool;
   }
 
-  CUresult launch_dependent(CUfunction kernel, Grid grid, CUstream stream,
-                            void** parameters) const {
-    CUlaunchAttribute attribute{};
-    attribute.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
-    attribute.value.programmaticStreamSerializationAllowed = 1;
-    const CUlaunchConfig config{grid.blocks, 1,          1, grid.threads, 1, 1, grid.shared_bytes,
-                                stream,      &attribute, 1};
+  CUresult launch_with_attributes(CUfunction kernel, Grid grid, CUstream stream,
+                                  void** parameters) const {
+    std::array<CUlaunchAttribute, 2> attributes{};
+    CUlaunchConfig config{grid.blocks,       1, 1, grid.threads, 1, 1, grid.shared_bytes, stream,
+                          attributes.data(), 0};
+    if (grid.dependent) {
+      CUlaunchAttribute& attribute = attributes.at(config.numAttrs++);
+      attribute.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
+      attribute.value.programmaticStreamSerializationAllowed = 1;
+    }
+    if (grid.cluster_blocks > 1) {
+      CUlaunchAttribute& attribute = attributes.at(config.numAttrs++);
+      attribute.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION;
+      attribute.value.clusterDim = {grid.cluster_blocks, 1, 1};
+    }
     return driver_.cuLaunchKernelEx(&config, kernel, parameters, nullptr);
   }
 
@@ -263,7 +290,13 @@ class CudaRuntime final : public GpuRuntime {
     gpu.target =
         cuda::parse_target(architecture).value_or(Target{Vendor::nvidia, architecture, 1, 1, {}});
     gpu.target.wave_size = attribute(CU_DEVICE_ATTRIBUTE_WARP_SIZE);
-    gpu.target.compute_units = attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
+    const int units = attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
+    // A cluster lies within one of at most 8 groups of SMs, and a smaller part has smaller groups.
+    if (units < gpu.target.compute_units) {
+      gpu.target.cluster_blocks =
+          std::min(gpu.target.cluster_blocks, units >= 64 ? portable_cluster_blocks : 1);
+    }
+    gpu.target.compute_units = units;
     gpu.reads_pageable_memory = attribute(CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS) != 0;
     gpu.has_dependent_launch = attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) >= 9;
   }

@@ -14,6 +14,7 @@ struct Generation {
   /// Of its largest part. A device that is present reports its own.
   int compute_units;
   Tuning tuning;
+  int cluster_blocks;
 };
 
 // Only sm_90 is measured: rows on an H200 and an H100, and tiles on an H100, where five blocks of
@@ -31,8 +32,9 @@ constexpr Tuning blackwell{.block_threads = 128,
                            .tile_bytes = 89 << 9};
 
 constexpr std::array generations = {
-    Generation{120, 170, hopper}, Generation{100, 148, blackwell}, Generation{90, 132, hopper},
-    Generation{80, 108, hopper},  Generation{70, 80, hopper},
+    Generation{120, 170, hopper, 8}, Generation{100, 148, blackwell, 16},
+    Generation{90, 132, hopper, 16}, Generation{80, 108, hopper, 1},
+    Generation{70, 80, hopper, 1},
 };
 
 }  // namespace
@@ -53,8 +55,10 @@ std::optional<Target> parse_target(std::string_view name) {
   }
   for (const Generation& generation : generations) {
     if (number >= generation.first_architecture) {
-      return Target{Vendor::nvidia, std::string(name), 32, generation.compute_units,
-                    generation.tuning};
+      // Every part from sm_80 on has 96 KiB for a block, and the larger ones then hold two.
+      return Target{Vendor::nvidia,           std::string(name), 32,
+                    generation.compute_units, generation.tuning, (number >= 80 ? 96 : 64) << 10,
+                    generation.cluster_blocks};
     }
   }
   return std::nullopt;

@@ -222,6 +222,9 @@ class HipRuntime final : public GpuRuntime {
     check_hip(hipGetDeviceProperties(&properties, index), "query a GPU");
 #ifdef __HIP_PLATFORM_NVIDIA__
     Target target = Target::parse(text_of("sm_{}{}", properties.major, properties.minor));
+    // HIP's launch has no clusters, and no way to ask for more shared memory.
+    target.shared_bytes = Target{}.shared_bytes;
+    target.cluster_blocks = 1;
 #else
     // One that is newer than weft's table still runs, on the default tuning.
     Target target = hip::parse_target(properties.gcnArchName)

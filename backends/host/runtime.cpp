@@ -9,6 +9,7 @@
 #include <cstring>
 
 #include "backends/host/map_runner.hpp"
+#include "backends/host/parallel.hpp"
 #include "backends/host/reduce_runner.hpp"
 #include "backends/host/scratch_folder.hpp"
 #include "backends/host/target.hpp"
@@ -72,6 +73,16 @@ class HostRuntime final : public Runtime {
   void run_reduce(int /*device*/, void* /*stream*/, const ReduceProblem& problem,
                   const ReducePlan& plan, const ReduceCode& code, void* /*workspace*/) override {
     host::run_reduce(problem, plan.batch_invariant, *code.loops, code.reducer);
+  }
+
+  void run_rows(int /*device*/, void* /*stream*/, const MapProblem& problem,
+                const MapLaunch& launch, const void* kernel) override {
+    using Rows = void (*)(const void* arguments, u32 first, u32 end);
+    const auto rows = reinterpret_cast<Rows>(const_cast<void*>(kernel));
+    host::parallel_ranges(
+        launch.grid.blocks, problem.count / host::min_thread_elements, [&](i64 first, i64 end) {
+          rows(launch.arguments.data(), static_cast<u32>(first), static_cast<u32>(end));
+        });
   }
 
  private:

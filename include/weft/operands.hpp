@@ -77,6 +77,10 @@ Operand arg(const T& value) {
   return {value, Operand::Role::argument};
 }
 
+/// A generator for a part of a tensor of shape `whole`, whose first element is at `origin`. The
+/// part then draws what the whole would there.
+Operand shard(const Operand& generator, const Dims& whole, const Dims& origin);
+
 namespace detail {
 
 [[noreturn]] void throw_operand_limit();

@@ -37,6 +37,9 @@ struct Target {
   int wave_size = 1;
   int compute_units = 1;
   Tuning tuning;
+  /// The most shared memory that weft gives a block, and the most blocks that it makes a cluster.
+  int shared_bytes = 48 << 10;
+  int cluster_blocks = 1;
 };
 
 }  // namespace weft

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/dtype_names.hpp"
-#include "core/text.hpp"
+#include "core/errors.hpp"
 #include "jit/fusion/shapes.hpp"
 
 namespace weft::detail::fusion {
@@ -113,11 +113,27 @@ class UseLowering {
   int draw() {
     const Buffer generator{Buffer::Owner::input, axis()};
     const bool is_in_memory = input(generator.index).role() == Operand::Role::generator_in_memory;
-    return compute(
-        text_of("weft::detail::philox_word{}($0, $1 + {}, $2)", is_in_memory ? "_from" : "",
-                node_.numbers[1]),
-        {load_scalar(Form::word, generator, 0, DType::u64),
-         load_scalar(Form::word, generator, 1, DType::u64), load_index(layout_of(shape(id_)))});
+    return compute(text_of("weft::detail::philox_word{}($0, $1 + {}, $2)",
+                           is_in_memory ? "_from" : "", node_.numbers[1]),
+                   {load_scalar(Form::word, generator, 0, DType::u64),
+                    load_scalar(Form::word, generator, 1, DType::u64),
+                    load_index(random_indices(input(generator.index).view()))});
+  }
+
+  /// Those of the whole value, or of its place in what the generator is a shard of.
+  View random_indices(const View& shard) const {
+    const Dims& own = shape(id_);
+    View indices = layout_of(shard.rank() == 0 ? own : shard.shape());
+    for (int along = 0; along < shard.rank(); ++along) {
+      const i64 start = shard.strides()[along];
+      if (shard.rank() != own.size() || start < 0 || start > shard.shape()[along] - own[along]) {
+        refuse(fusion_name,
+               "input {} is a shard at {} of {}, which does not hold a draw of shape {}", axis(),
+               to_text(shard.strides()), to_text(shard.shape()), to_text(own));
+      }
+      indices = indices.slice(along, start, start + own[along]);
+    }
+    return indices;
   }
 
   int gather(std::vector<int> arguments) {

@@ -5,8 +5,6 @@
 #include "core/text.hpp"
 #include "weft/device/complex_math.hpp"
 
-#define WEFT_QUOTED(function) #function,
-
 namespace weft::detail::fusion {
 namespace {
 
@@ -16,17 +14,17 @@ class OperationTable {
  public:
   OperationTable() {
     add_operators();
-    add_functions({WEFT_FOR_UNARY_FUNCTIONS(WEFT_QUOTED) "sigmoid", "silu", "gelu", "gelu_tanh"},
+    add_functions({WEFT_FOR_UNARY_FUNCTIONS(WEFT_NAME_OF) "sigmoid", "silu", "gelu", "gelu_tanh"},
                   Typing::floating, "$0");
-    add_functions({WEFT_FOR_PREDICATES(WEFT_QUOTED)}, Typing::predicate, "$0");
-    add_functions({WEFT_FOR_BINARY_FUNCTIONS(WEFT_QUOTED)}, Typing::floating, "$0, $1");
-    add_functions({WEFT_FOR_REDEFINED_FUNCTIONS(WEFT_QUOTED) "maximum", "minimum", "floor_divide",
+    add_functions({WEFT_FOR_PREDICATES(WEFT_NAME_OF)}, Typing::predicate, "$0");
+    add_functions({WEFT_FOR_BINARY_FUNCTIONS(WEFT_NAME_OF)}, Typing::floating, "$0, $1");
+    add_functions({WEFT_FOR_REDEFINED_FUNCTIONS(WEFT_NAME_OF) "maximum", "minimum", "floor_divide",
                    "trunc_divide"},
                   Typing::same, "$0, $1");
     add_functions({"fma", "lerp"}, Typing::floating, "$0, $1, $2");
     add_functions({"abs"}, Typing::part, "$0");
     add_parts();
-    for (const char* name : {WEFT_FOR_COMPLEX_FUNCTIONS(WEFT_QUOTED)}) {
+    for (const char* name : {WEFT_FOR_COMPLEX_FUNCTIONS(WEFT_NAME_OF)}) {
       if (const auto found = all_.find(name); found != all_.end()) {
         found->second.highest = Kind::complex;
       }

@@ -10,6 +10,13 @@ namespace weft::detail::fusion {
 
 using Action = Instruction::Action;
 
+int Instruction::total_bytes() const {
+  const int parts = code.starts_with("weft::VarMean")
+                        ? 3
+                        : (takes_position() || code.starts_with("weft::LogSumExp") ? 2 : 1);
+  return parts * std::max(size_of(type), 4);
+}
+
 int Program::add(Action action, DType type, std::string code, std::vector<int> arguments,
                  int node) {
   Level level = Level::uniform;

@@ -32,6 +32,8 @@ struct Instruction {
   int node;
 
   bool takes_position() const { return action == Action::reduce && code.starts_with("weft::Arg"); }
+  /// Of a reduction's accumulator, in whole words. Generated source asserts it.
+  int total_bytes() const;
 };
 
 struct Program {

@@ -14,10 +14,13 @@ namespace {
 
 /// Trailing axes up to this long are one kernel whatever their strides.
 constexpr i64 always_fused_row = 8192;
-/// One block takes a whole row, so longer ones must be many enough to fill a GPU.
-constexpr i64 longest_lone_row = 1 << 16;
+/// A thread adds up its share of a row in order, so longer ones would lose accuracy.
+constexpr i64 longest_row = i64{1} << 22;
+constexpr i64 longest_cpu_row = 1 << 16;
+/// Rows that are too long to be held must be many enough to fill a GPU.
 constexpr i64 fewest_long_rows = 32;
-constexpr i64 longest_row = i64{1} << 30;
+/// Of the narrowest strip of columns that memory serves at its full speed.
+constexpr i64 strip_bytes = 64;
 
 /// Looks at one lowered schedule for reasons to cut the graph further.
 class Review {
@@ -117,10 +120,10 @@ class Review {
     return true;
   }
 
-  /// Whether the nearest elements of the largest input are of one row.
-  static bool has_inner_rows(const Stage& stage) {
+  /// The largest input, and the axis along which its elements are nearest. -1 if there is none.
+  static std::pair<const View*, int> nearest_axis(const Stage& stage) {
     i64 most_elements = 0;
-    bool is_inner = true;
+    std::pair<const View*, int> found{nullptr, -1};
     for (const StageOperand& operand : stage.inputs) {
       i64 elements = 1;
       int nearest = -1;
@@ -135,10 +138,21 @@ class Review {
       }
       if (nearest >= 0 && elements > most_elements) {
         most_elements = elements;
-        is_inner = (stage.reduced_axes >> nearest & 1) != 0;
+        found = {&operand.layout, nearest};
       }
     }
-    return is_inner;
+    return found;
+  }
+
+  /// Whether every dtype of it would go in whole vectors along `axis`.
+  static bool has_whole_vectors(const View& layout, int axis) {
+    constexpr i64 longest_vector = 8;
+    bool is_whole = layout.strides()[axis] == 1 && layout.shape()[axis] % longest_vector == 0;
+    for (int other = 0; other < layout.rank(); ++other) {
+      is_whole = is_whole && (other == axis || layout.shape()[other] == 1 ||
+                              layout.strides()[other] % longest_vector == 0);
+    }
+    return is_whole;
   }
 
   const char* reason_against_rows(const Stage& stage) const {
@@ -147,20 +161,24 @@ class Review {
     const auto operands = static_cast<int>(stage.outputs.size() + stage.inputs.size());
     const u32 kept_axes = ((1U << stage.domain.size()) - 1) & ~stage.reduced_axes;
     const bool is_trailing = (kept_axes & (kept_axes + 1)) == 0;
-    if (request_.vendor == Vendor::cpu) {
-      return "is reduced in a pass of its own on the CPU";
-    }
-    if (length == 0 || length > longest_row || rank + 1 > reduce_rank_capacity(operands, 0)) {
+    const bool on_cpu = request_.row_capacity == 0;
+    if (length == 0 || length > (on_cpu ? longest_cpu_row : longest_row) ||
+        rank + 1 > reduce_rank_capacity(operands, 0)) {
       return "has rows that are empty, too long, or of too many axes";
     }
     if (request_.batch_invariant || (is_trailing && length <= always_fused_row)) {
       return is_trailing ? nullptr : "is not over trailing axes";
     }
-    if (!has_inner_rows(stage)) {
-      return "is over columns";
+    if (const auto [layout, axis] = nearest_axis(stage);
+        axis >= 0 && (stage.reduced_axes >> axis & 1) == 0) {
+      return length * strip_bytes <= request_.row_capacity && has_whole_vectors(*layout, axis)
+                 ? nullptr
+                 : "is over columns that cannot be held in strips";
     }
     const i64 rows = layout_of(stage.domain).size() / length;
-    return length > longest_lone_row && rows < fewest_long_rows ? "has few, long rows" : nullptr;
+    const bool is_held =
+        length <= std::max(longest_cpu_row, request_.row_capacity / size_of(DType::f32));
+    return !is_held && rows < fewest_long_rows ? "has few, long rows" : nullptr;
   }
 
   /// Wherever a value depends on too many inputs, its largest argument goes through memory.

@@ -81,7 +81,8 @@ struct ScheduleRequest {
   const Inputs& inputs;
   /// For each input, the output that has exactly its elements, or -1.
   std::span<const int> overwritten_by;
-  Vendor vendor;
+  /// The bytes of a row that a GPU can hold, or 0 for the CPU.
+  i64 row_capacity;
   bool batch_invariant;
 };
 

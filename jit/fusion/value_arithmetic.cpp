@@ -3,6 +3,7 @@
 
 #include "core/dtype_names.hpp"
 #include "core/errors.hpp"
+#include "core/internal.hpp"
 #include "jit/fusion/trace.hpp"
 
 namespace weft {
@@ -101,6 +102,17 @@ Value call(std::string_view entry, std::string_view source, const std::vector<Va
       text_of("weft::cast<{}>(::{}{}({}))", held, entry,
               user.entry_is_template ? text_of("<{}>", held) : "", detail::joined(places, ", "));
   return trace.value(trace.add({Op::pointwise, type, false, rank, user.entry, code, ids, {}}));
+}
+
+Operand shard(const Operand& generator, const Dims& whole, const Dims& origin) {
+  if (!detail::is_generator(generator.role())) {
+    detail::refuse("shard", "it takes a weft::Philox or a weft::PhiloxInMemory");
+  }
+  if (whole.size() != origin.size()) {
+    detail::refuse("shard", "the shape {} and the origin {} differ in rank", detail::to_text(whole),
+                   detail::to_text(origin));
+  }
+  return detail::Internal::with_shard(generator, whole, origin);
 }
 
 Value random_bits(const Value& like, const Value& generator) {

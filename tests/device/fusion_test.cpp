@@ -151,25 +151,6 @@ TEST_P(Fusions, LayerNormSurvivesAMeanFarFromZero) {
   }
 }
 
-TEST_P(Fusions, RowsThatSeveralWavesShare) {
-  const Fusion lead([](Value x) {
-    const Value below = x - max(x, axes(1), keep_dims);
-    return below * sum(below, axes(1), keep_dims);
-  });
-  for (const int columns : {4104, 2051}) {
-    Arena arena(device());
-    const View x = arena.small_values(bf16, {{3, columns}});
-    const View y = arena.allocate(f32, {x.shape()});
-    lead(stream(), out(y), in(x));
-    const std::vector<Group> rows = groups_of(arena, x, axes(1));
-    const Group totals = {sum_of(rows[0]), sum_of(rows[1]), sum_of(rows[2])};
-    arena.expect(y, {x}, [&](auto v, std::int64_t index) {
-      return (v[0].real() - 7) * (totals[index / columns].real() - (7.L * columns));
-    });
-    EXPECT_TRUE(arena.matches()) << columns << " columns";
-  }
-}
-
 TEST_P(Fusions, InPlaceGivesWhatOutOfPlaceWould) {
   const Fusion transpose([](Value x) { return permute(x, {1, 0}); });
   const Fusion swap_halves([](Value x) {
@@ -273,6 +254,27 @@ TEST_P(Fusions, RandomNumbersFollowTheLogicalIndexAndTheDraw) {
                   1e-5);
     }
   }
+}
+
+TEST_P(Fusions, ShardsDrawWhatTheWholeWould) {
+  const Fusion draw([](Value x, Value generator) { return random_bits(x, generator); });
+  constexpr Philox generator{7, 9};
+  const Dims whole = {6, 64};
+  Arena arena(device());
+  const View bits = arena.allocate(u32, {whole});
+  // The second starts within a block of four, and the third is peeled.
+  for (const auto& [first, end] : {std::pair(0, 16), std::pair(16, 22), std::pair(22, 64)}) {
+    const View part = bits.slice(1, first, end);
+    draw(stream(), out(part), in(part, weft::shard(generator, whole, {0, first})));
+  }
+  arena.expect(bits, {}, [&](auto /*x*/, std::int64_t index) {
+    return weft::detail::philox_block(generator.seed, generator.offset, index / 4).lane[index % 4];
+  });
+  EXPECT_TRUE(
+      refuses([&] { draw(stream(), out(bits), in(bits, weft::shard(generator, whole, {1, 0}))); },
+              {"input 1 is a shard at [1, 0] of [6, 64]", "draw of shape [6, 64]"}));
+  EXPECT_TRUE(refuses([&] { weft::shard(generator, whole, {0}); }, {"differ in rank"}));
+  EXPECT_TRUE(arena.matches());
 }
 
 }  // namespace

@@ -67,6 +67,22 @@ TEST_P(Large, TensOfMegabytesWithARaggedEnd) {
   }
 }
 
+TEST_P(Large, SoftmaxPastTwoToThe31Elements) {
+  constexpr std::int64_t rows = (1 << 21) + 1;
+  allocate(rows * 1024 * 2);
+  if (IsSkipped()) {
+    return;
+  }
+  const View x(memory.data(), DType::f16, {rows, 1024});
+  write(memory, 0);
+  weft::Fusion([](weft::Value v) { return softmax(v, 1); })(stream(), out(x), in(x));
+  const Tensor ends(device(), DType::f32, {2});
+  weft::Fusion([](weft::Value v) {
+    return std::pair{min(v, weft::all_axes), max(v, weft::all_axes)};
+  })(stream(), out(ends.select(0, 0), ends.select(0, 1)), in(x));
+  EXPECT_EQ(ends.to_vector<float>(), std::vector(2, 0x1p-10F));
+}
+
 TEST_P(Large, MemoryIsGivenBackFromAnyThread) {
   // More in all than any GPU has.
   for (int i = 0; i < 100; ++i) {

@@ -13,7 +13,7 @@ import tempfile
 from pathlib import Path
 
 SKIPPED = 77
-WORKLOADS = 29
+WORKLOADS = 37
 # No input of the stencil is aligned to 16 bytes. And where rows of bytes widen, the vector that
 # fills one store is less than one load; the benchmark runs that lambda in tiles. Rows of six floats
 # are read an element at a time.

@@ -81,7 +81,10 @@ class SimulatedRuntime final : public weft::detail::GpuRuntime {
 
   Machine& machine(int device) const {
     thread_local std::map<int, Machine> machines;
-    return machines.try_emplace(device, Machine{target(device).wave_size}).first->second;
+    Machine& found = machines.try_emplace(device, target(device).wave_size).first->second;
+    found.shared_bytes = target(device).shared_bytes;
+    found.cluster_blocks = target(device).cluster_blocks;
+    return found;
   }
 
   int device_count() const override { return static_cast<int>(targets_.size()); }
@@ -125,6 +128,13 @@ class SimulatedRuntime final : public weft::detail::GpuRuntime {
     machine(device).spans = spans_of(problem);
     machine(device).spans.push_back({address, address + plan.teams.workspace_bytes});
     GpuRuntime::run_reduce(device, stream, problem, plan, code, workspace);
+    machine(device).spans.clear();
+  }
+
+  void run_rows(int device, void* stream, const weft::detail::MapProblem& problem,
+                const weft::detail::MapLaunch& launch, const void* kernel) override {
+    machine(device).spans = spans_of(problem);
+    GpuRuntime::run_rows(device, stream, problem, launch, kernel);
     machine(device).spans.clear();
   }
 

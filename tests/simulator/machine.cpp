@@ -22,16 +22,22 @@ using weft::detail::u32;
 using weft::detail::u64;
 
 constexpr u32 max_threads = 1024;
-constexpr u32 max_shared_bytes = 48 << 10;
 constexpr std::size_t stack_bytes = 128 << 10;
 /// Not zero, so that a kernel must ask for it.
 constexpr u32 shared_base = 1040;
 
-enum class State : std::uint8_t { ready, at_shuffle, at_barrier, done };
+enum class State : std::uint8_t { ready, at_shuffle, at_barrier, at_cluster_barrier, done };
 
 struct Copy {
   u32 shared;
   std::array<std::byte, 16> bytes;
+};
+
+struct ClusterStore {
+  u32 block;
+  u32 mailbox;
+  u32 address;
+  u32 word;
 };
 
 struct Thread {
@@ -41,20 +47,25 @@ struct Thread {
   u32 source_lane = 0;
   u32 received = 0;
   std::vector<Copy> copies;
+  /// What it waits for from the cluster.
+  u32 mailbox = 0;
+  u32 awaited_bytes = 0;
 };
 
 std::span<std::byte> stack_of(u32 thread) {
-  thread_local std::vector<std::vector<std::byte>> stacks(max_threads);
-  stacks[thread].resize(stack_bytes);
-  return stacks[thread];
+  thread_local std::map<u32, std::vector<std::byte>> stacks;
+  return stacks.try_emplace(thread, stack_bytes).first->second;
 }
 
 /// One launch. After a fault the block goes on to its end, since a kernel cannot be unwound.
 class Execution {
  public:
   Execution(Machine& machine, Grid grid, const std::function<void()>& kernel)
-      : machine_(machine), threads_(grid.threads), shared_(grid.shared_bytes) {
-    for (u32 i = 0; i < grid.threads; ++i) {
+      : machine_(machine),
+        block_threads_(grid.threads),
+        threads_(std::size_t{grid.threads} * grid.cluster_blocks),
+        shared_(grid.cluster_blocks, SharedMemory(grid.shared_bytes)) {
+    for (u32 i = 0; i < threads_.size(); ++i) {
       threads_[i].fiber.emplace(stack_of(i), [this, &kernel] {
         while (!is_over_) {
           kernel();
@@ -72,9 +83,12 @@ class Execution {
     }
   }
 
-  void run_block(u32 block) {
-    block_ = block;
-    shared_.start_block();
+  void run_cluster(u32 block) {
+    first_block_ = block;
+    has_cluster_started_ = false;
+    for (SharedMemory& shared : shared_) {
+      shared.start_block();
+    }
     for (Thread& thread : threads_) {
       thread.state = State::ready;
       thread.copies.clear();
@@ -85,15 +99,18 @@ class Execution {
           self().fiber->resume();  // NOLINT(bugprone-unchecked-optional-access)
         }
       }
-    } while (release_shuffles() || release_barrier());
+    } while (release_shuffles() || release_barriers() || release_cluster());
+    if (!cluster_stores_.empty()) {
+      fail("a block that was written to may have ended");
+    }
     if (!fault_.empty()) {
       throw weft::BackendError(text_of("the simulated GPU faulted in block {}: {}", block, fault_));
     }
   }
 
-  u32 block() const { return block_; }
-  u32 thread() const { return thread_; }
-  u32 threads() const { return static_cast<u32>(threads_.size()); }
+  u32 block() const { return first_block_ + (thread_ / block_threads_); }
+  u32 thread() const { return thread_ % block_threads_; }
+  u32 threads() const { return block_threads_; }
   Thread& self() { return threads_[thread_]; }
 
   void wait(State state) {
@@ -115,17 +132,27 @@ class Execution {
 
   void load_shared(u32 address, int bytes, void* to) {
     check("shared", address, bytes,
-          shared_.load(static_cast<int>(thread_), address - shared_base, bytes,
-                       static_cast<std::byte*>(to)));
+          own_shared().load(static_cast<int>(thread_), address - shared_base, bytes,
+                            static_cast<std::byte*>(to)));
   }
 
   void store_shared(u32 address, int bytes, const void* from) {
     check("shared", address, bytes,
-          shared_.store(static_cast<int>(thread_), address - shared_base, bytes,
-                        static_cast<const std::byte*>(from)));
+          own_shared().store(static_cast<int>(thread_), address - shared_base, bytes,
+                             static_cast<const std::byte*>(from)));
+  }
+
+  void store_in_cluster(ClusterStore store) {
+    const bool is_there = has_cluster_started_ && store.block < shared_.size();
+    if (check("a cluster's", store.address, sizeof(u32),
+              is_there ? nullptr : "that block may not have started")) {
+      cluster_stores_.push_back(store);
+    }
   }
 
  private:
+  SharedMemory& own_shared() { return shared_[thread_ / block_threads_]; }
+
   void fail(const std::string& fault) { fault_ = fault_.empty() ? fault : fault_; }
 
   bool check(const char* memory, u64 address, int bytes, const char* fault) {
@@ -164,15 +191,48 @@ class Execution {
     return released;
   }
 
-  bool release_barrier() {
-    shared_.pass_barrier();
-    return release(threads_, State::at_barrier, "only part of the block reached a barrier");
+  bool release_barriers() {
+    bool released = false;
+    for (std::size_t block = 0; block < shared_.size(); ++block) {
+      const std::span own(&threads_[block * block_threads_], block_threads_);
+      if (release(own, State::at_barrier, "only part of the block reached a barrier")) {
+        released = true;
+        shared_[block].pass_barrier();
+      }
+    }
+    return released;
+  }
+
+  bool release_cluster() {
+    if (!release(threads_, State::at_cluster_barrier,
+                 "only part of the cluster reached a barrier")) {
+      return false;
+    }
+    has_cluster_started_ = true;
+    for (const ClusterStore& store : std::exchange(cluster_stores_, {})) {
+      Thread& receiver = threads_[std::size_t{store.block} * block_threads_];
+      receiver.awaited_bytes -= store.mailbox == receiver.mailbox ? sizeof(u32) : 0;
+      check("a cluster's", store.address, sizeof(u32),
+            shared_[store.block].receive(store.address - shared_base, sizeof(u32),
+                                         reinterpret_cast<const std::byte*>(&store.word)));
+    }
+    for (std::size_t block = 0; block < shared_.size(); ++block) {
+      if (std::exchange(threads_[block * block_threads_].awaited_bytes, 0) != 0) {
+        fail("a mailbox was sent other bytes than it waits for");
+      }
+      shared_[block].end_delivery();
+    }
+    return true;
   }
 
   Machine& machine_;
+  u32 block_threads_;
+  /// Of a whole cluster.
   std::vector<Thread> threads_;
-  SharedMemory shared_;
-  u32 block_ = 0;
+  std::vector<SharedMemory> shared_;
+  std::vector<ClusterStore> cluster_stores_;
+  bool has_cluster_started_ = false;
+  u32 first_block_ = 0;
   u32 thread_ = 0;
   bool is_over_ = false;
   std::string fault_;
@@ -187,15 +247,16 @@ void Machine::run(Grid grid, const std::function<void()>& kernel) {
     return;
   }
   if (grid.threads == 0 || grid.threads > max_threads || grid.threads % wave_size != 0 ||
-      grid.shared_bytes > max_shared_bytes || u64{grid.blocks} * grid.threads >> 32 != 0) {
+      grid.shared_bytes > shared_bytes || grid.cluster_blocks > cluster_blocks ||
+      grid.blocks % grid.cluster_blocks != 0 || u64{grid.blocks} * grid.threads >> 32 != 0) {
     throw weft::BackendError(
         text_of("the simulated GPU cannot launch {} blocks of {} threads and {} shared bytes",
                 grid.blocks, grid.threads, grid.shared_bytes));
   }
   Execution execution(*this, grid, kernel);
   running = &execution;
-  for (u32 block = 0; block < grid.blocks; ++block) {
-    execution.run_block(block);
+  for (u32 block = 0; block < grid.blocks; block += grid.cluster_blocks) {
+    execution.run_cluster(block);
   }
 }
 
@@ -236,6 +297,20 @@ void finish_copies() {
 
 void block_barrier() {
   running->wait(State::at_barrier);
+}
+
+void await_mailboxes() {
+  running->wait(State::at_cluster_barrier);
+}
+
+void send_word(u32 block, u32 mailbox, u32 address, u32 word) {
+  running->store_in_cluster({block, mailbox, address, word});
+}
+
+void await_delivery(u32 mailbox, u32 bytes, u32 /*earlier*/) {
+  running->self().mailbox = mailbox;
+  running->self().awaited_bytes = bytes;
+  running->wait(State::at_cluster_barrier);
 }
 
 u32 shuffle(u32 value, u32 lane) {

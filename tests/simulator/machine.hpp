@@ -1,4 +1,4 @@
-// A GPU on the CPU. It runs one block at a time, with a fiber for each thread, and turns into a
+// A GPU on the CPU. It runs one cluster at a time, with a fiber for each thread, and turns into a
 // BackendError whatever a real GPU would fault on or leave undefined.
 #pragma once
 
@@ -26,6 +26,9 @@ struct Machine {
   explicit Machine(int lanes) : wave_size(lanes) {}
 
   int wave_size;
+  /// The limits of a launch.
+  std::uint32_t shared_bytes = 48 << 10;
+  std::uint32_t cluster_blocks = 1;
   /// If there are any, each access to global memory must lie within one.
   std::vector<Span> spans;
   Traffic traffic;

@@ -71,6 +71,34 @@ void pass_on(bool barrier_after_write, bool barrier_after_read) {
   }
 }
 
+/// Two blocks swap their indices, twice over.
+void swap_in_cluster(bool waits_for_start, u32 second_inbox, u32 awaited_bytes) {
+  Machine machine{64};
+  machine.cluster_blocks = 2;
+  machine.run({.blocks = 2, .threads = 64, .shared_bytes = 512, .cluster_blocks = 2}, [&] {
+    u32 value = weft::detail::block_index();
+    if (waits_for_start) {
+      weft::detail::await_mailboxes();
+    }
+    for (const u32 inbox : {0U, second_inbox}) {
+      const u32 own = shared_memory() + inbox + (4 * thread_index());
+      block_barrier();
+      weft::detail::send_word(1 - weft::detail::block_index(), 0, own, value);
+      weft::detail::await_delivery(0, awaited_bytes, 0);
+      load_shared<4>(own, &value);
+    }
+    EXPECT_TRUE(!waits_for_start || second_inbox == 0 || value == weft::detail::block_index());
+  });
+}
+
+TEST(Simulator, CatchesAClustersFaults) {
+  swap_in_cluster(true, 256, 256);
+  using weft::BackendError;
+  EXPECT_TRUE(throws<BackendError>([] { swap_in_cluster(false, 256, 256); }, {"not have started"}));
+  EXPECT_TRUE(throws<BackendError>([] { swap_in_cluster(true, 0, 256); }, {"its last delivery"}));
+  EXPECT_TRUE(throws<BackendError>([] { swap_in_cluster(true, 256, 260); }, {"other bytes"}));
+}
+
 TEST(Simulator, CatchesAMissingBarrier) {
   Machine{64}.run(one_block, [] { pass_on(true, true); });
   EXPECT_TRUE(faults([] { pass_on(false, true); }, "barrier"));

@@ -25,6 +25,9 @@ u32 shared_memory();
 void start_copy(u32 shared, u64 global);
 void finish_copies();
 void block_barrier();
+void await_mailboxes();
+void send_word(u32 block, u32 mailbox, u32 address, u32 word);
+void await_delivery(u32 mailbox, u32 bytes, u32 earlier);
 u32 shuffle(u32 value, u32 lane);
 
 void simulate_global_load(u64 address, int bytes, void* to);
@@ -43,6 +46,7 @@ inline u32 arbitrary_word() {
 }
 
 inline void end_loads() {}
+inline void open_mailboxes(u32 /*first*/) {}
 inline void await_earlier_kernel() {}
 inline void admit_next_kernel() {}
 

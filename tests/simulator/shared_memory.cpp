@@ -36,4 +36,14 @@ const char* SharedMemory::store(int thread, std::uint32_t offset, int bytes,
   return nullptr;
 }
 
+const char* SharedMemory::receive(std::uint32_t offset, int bytes, const std::byte* from) {
+  for (int i = 0; i < bytes && holds(offset, bytes); ++i) {
+    const Cell& cell = cells_[offset + i];
+    if (cell.write.epoch >= delivery_epoch_ || cell.read.epoch >= delivery_epoch_) {
+      return "that block used it, since its last delivery";
+    }
+  }
+  return store(delivered, offset, bytes, from);
+}
+
 }  // namespace test::simulator

@@ -48,6 +48,8 @@ struct Grid {
   u32 threads;
   u32 shared_bytes = 0;
   bool dependent = false;
+  /// Only a compiled kernel may have more than one.
+  u32 cluster_blocks = 1;
 };
 
 /// Launches through the user's own copy of the vendor's runtime, the only one that knows the

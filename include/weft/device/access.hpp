@@ -65,16 +65,6 @@ WEFT_OUTLINED Raw shared_encode(u32 flags, Lanes<T, Count> values) {
   return encode_any<Set, Raw>(flags, values);
 }
 
-/// Where one operand's share of a slot is.
-struct Place {
-  const OperandArgument& operand;
-  u64 address;
-  /// In bytes, from one element to the next.
-  i64 stride;
-  /// A vector, and not one element of a tail.
-  bool whole;
-};
-
 /// The accesses to an operand that is described by `Policy` and lies in `Memory`, in slots of
 /// `Vector` elements.
 template <class Policy, int Vector, class Memory>
@@ -108,6 +98,18 @@ class OperandAccess {
         Policy::accesses & (flag_of(Access::broadcast) | flag_of(Access::scalar));
     if constexpr (Policy::is_index) {
       Lanes<T, Vector> indices;
+      if constexpr (Vector % index_group == 0 && Policy::vector_step == index_group * sizeof(i64)) {
+        if (place.whole) {
+          // In this form the compiler sees that a group's indices have the same quotient.
+          WEFT_UNROLL
+          for (int i = 0; i < Vector; ++i) {
+            const u64 group = (place.address / index_group) + (i / index_group);
+            indices.lane[i] =
+                weft::cast<T>(static_cast<i64>((group * index_group) | (i % index_group)));
+          }
+          return indices;
+        }
+      }
       WEFT_UNROLL
       for (int i = 0; i < Vector; ++i) {
         indices.lane[i] = weft::cast<T>(static_cast<i64>(place.address + (i * place.stride)));

@@ -5,6 +5,32 @@
 
 namespace weft::detail {
 
+// Class types go as their plain parts: g++ does not vectorise the copy of a structure.
+template <class T>
+__attribute__((always_inline)) inline T read_parts(const T* from) {
+  if constexpr (is_complex<T>) {
+    const auto* parts = reinterpret_cast<const typename T::value_type*>(from);
+    return T(read_parts(parts), read_parts(parts + 1));
+  } else if constexpr (is_small_float<T>) {
+    return T::from_bits(from->bits());
+  } else {
+    return *from;
+  }
+}
+
+template <class T>
+__attribute__((always_inline)) inline void write_parts(T* to, const T& value) {
+  if constexpr (is_complex<T>) {
+    auto* parts = reinterpret_cast<typename T::value_type*>(to);
+    write_parts(parts, value.real());
+    write_parts(parts + 1, value.imag());
+  } else if constexpr (is_small_float<T>) {
+    *reinterpret_cast<typename T::Bits*>(to) = value.bits();
+  } else {
+    *to = value;
+  }
+}
+
 /// `blocks` points to the outputs' elements, then the parameters'.
 template <class Body, class Results = typename Body::Results,
           class Parameters = typename Body::Parameters>
@@ -37,33 +63,6 @@ class DenseBlocks<Body, List<Results...>, List<Parameters...>> {
   template <int Input>
   __attribute__((always_inline)) static Parameter<Input> read(const Stored<Input>* from) {
     return from_memory<Parameter<Input>>(read_parts(from));
-  }
-
-  template <class T>
-  __attribute__((always_inline)) static void write(T* to, const T& value) {
-    if constexpr (is_complex<T>) {
-      auto* parts = reinterpret_cast<typename T::value_type*>(to);
-      write(parts, value.real());
-      write(parts + 1, value.imag());
-    } else if constexpr (is_small_float<T>) {
-      *reinterpret_cast<typename T::Bits*>(to) = value.bits();
-    } else {
-      *to = value;
-    }
-  }
-
- private:
-  // Class types go as their plain parts: g++ does not vectorise the copy of a structure.
-  template <class T>
-  __attribute__((always_inline)) static T read_parts(const T* from) {
-    if constexpr (is_complex<T>) {
-      const auto* parts = reinterpret_cast<const typename T::value_type*>(from);
-      return T(read_parts(parts), read_parts(parts + 1));
-    } else if constexpr (is_small_float<T>) {
-      return T::from_bits(from->bits());
-    } else {
-      return *from;
-    }
   }
 };
 

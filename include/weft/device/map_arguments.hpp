@@ -17,6 +17,8 @@ inline constexpr int max_operands = 32;
 inline constexpr int max_argument_bytes = 4096;
 inline constexpr int widest_access = 16;
 inline constexpr int axis_alignment = 8;
+/// So many random numbers come from one block, if their indices are known to share it.
+inline constexpr int index_group = 4;
 
 /// How a slot's elements of one operand are reached.
 enum class Access : u8 {
@@ -62,6 +64,16 @@ struct OperandArgument {
   u64 payload[2];
   /// One bit for the dtype and one for the access, so that any question takes one instruction.
   u32 flags;
+};
+
+/// Where one operand's share of a slot is.
+struct Place {
+  const OperandArgument& operand;
+  u64 address;
+  /// In bytes, from one element to the next.
+  i64 stride;
+  /// A vector, and not one element of a tail.
+  bool whole;
 };
 
 /// Axis 0 is the row, whose extent counts slots. The rest follow from the outermost inwards, which

@@ -23,6 +23,12 @@ class PendingLoad {
     }
   }
 
+  /// From whole pieces of the widest access, `stride` bytes apart.
+  WEFT_DEVICE void start_from_shared(u32 address, u32 stride) {
+    load_elements<SharedMemory, sizeof(raw_) / widest_access, widest_access, widest_access>(
+        address, static_cast<i32>(stride), raw_[0].word);
+  }
+
   template <class T>
   WEFT_DEVICE Lanes<T, Count> finish(const Place& place) const {
     if constexpr (keeps_apart) {

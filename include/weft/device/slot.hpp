@@ -31,9 +31,14 @@ class SlotWork<Body, Policies, Vector, Memory, Indices<Output...>, Indices<Input
   template <class Slot>
   static WEFT_DEVICE void finish(const Body& body, const Slot& slot,
                                  [[maybe_unused]] const Fetched& raw) {
-    compute(body, slot,
-            AccessTo<outputs + Input>::template convert<At<Input, typename Body::Parameters>>(
-                slot.place(outputs + Input), weft::get<Input>(raw))...);
+    if constexpr (!has_indices || Vector == 1) {
+      compute(body, slot, converted<Input>(slot, raw)...);
+    } else if (slot.whole) {
+      // Behind the branch, the compiler sees which indices share a block of random numbers.
+      compute_lanes<Vector>(body, slot, converted<Input>(slot, raw)...);
+    } else {
+      compute_lanes<1>(body, slot, converted<Input>(slot, raw)...);
+    }
   }
 
   /// Both at once, for memory that is too near to be worth asking ahead.
@@ -46,6 +51,14 @@ class SlotWork<Body, Policies, Vector, Memory, Indices<Output...>, Indices<Input
   }
 
  private:
+  static constexpr bool has_indices = (At<outputs + Input, Policies>::is_index || ...);
+
+  template <int Position, class Slot>
+  static WEFT_DEVICE auto converted(const Slot& slot, const Fetched& raw) {
+    return AccessTo<outputs + Position>::template convert<At<Position, typename Body::Parameters>>(
+        slot.place(outputs + Position), weft::get<Position>(raw));
+  }
+
   template <class Slot, class... Values>
   static WEFT_DEVICE void compute(const Body& body, const Slot& slot, const Values&... values) {
     if (slot.whole) {

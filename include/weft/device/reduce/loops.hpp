@@ -99,7 +99,7 @@ class ReduceLoops<Body, Indices<Output...>, Indices<Input...>, Indices<Scalar...
       const auto result =
           body.finish(static_cast<const Total*>(totals)[i], reduced,
                       Blocks::template read<Scalar>(Blocks::template input<Scalar>(blocks))...);
-      (Blocks::write(Blocks::template output<Output>(blocks) + i, weft::get<Output>(result)), ...);
+      (write_parts(Blocks::template output<Output>(blocks) + i, weft::get<Output>(result)), ...);
     }
   }
 };

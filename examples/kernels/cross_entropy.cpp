@@ -1,0 +1,56 @@
+// Each token's cross entropy over a vocabulary, and its gradient, from one read of the logits.
+#include <cmath>
+
+#include "examples/kernels/harness.hpp"
+
+namespace {
+
+using weft::axes;
+using weft::keep_dims;
+using weft::Value;
+using weft::View;
+using enum weft::DType;
+
+auto cross_entropy(const Value& logits, const Value& labels) {
+  const Value label = reshape(labels, {-1, 1});
+  const Value top = max(logits, axes(1), keep_dims);
+  const Value weights = exp(logits - top);
+  const Value total = sum(weights, axes(1), keep_dims);
+  const Value loss = log(total) + top - gather(logits, 1, label, 0);
+  return std::pair{loss, (weights * (1 / total)) - (index_along(logits, 1) == label)};
+}
+
+}  // namespace
+
+int run(Harness& harness) {
+  constexpr int vocabulary = 128256;
+  const std::int64_t tokens = harness.scaled(1024);
+  const View logits = harness.random(bf16, {tokens, vocabulary});
+  const View labels = harness.shuffled(tokens, vocabulary);
+  const weft::Inputs inputs = weft::in(logits, labels);
+  const weft::Outputs outputs =
+      weft::out(harness.output(f32, {tokens, 1}), harness.output(bf16, logits.shape()));
+
+  const weft::Fusion fusion(cross_entropy);
+  fusion(harness.stream(), outputs, inputs);
+
+  const std::vector<float> scores = harness.read(logits);
+  const std::vector<float> label_of = harness.read(labels);
+  const std::vector<float> losses = harness.read(outputs[0].view());
+  const std::vector<float> gradient = harness.read(outputs[1].view());
+  Harness::for_each(tokens, [&](std::int64_t token) {
+    const std::int64_t first = token * vocabulary;
+    const auto label = static_cast<int>(label_of[token]);
+    double total = 0;
+    for (int i = 0; i < vocabulary; ++i) {
+      total += std::exp(double{scores[first + i]});
+    }
+    harness.expect(losses[token], std::log(total) - scores[first + label], f32);
+    for (int i = 0; i < vocabulary; ++i) {
+      const double probability = std::exp(double{scores[first + i]}) / total;
+      harness.expect(gradient[first + i], probability - (i == label ? 1 : 0), bf16, probability);
+    }
+  });
+  return harness.report(fusion.plan(harness.device().target(), outputs, inputs), harness.bytes(),
+                        [&] { fusion(harness.stream(), outputs, inputs); });
+}

@@ -1,0 +1,136 @@
+// One thread's share of a part of its row: of the whole vectors, or of the elements left over at
+// the ends. It has `Slots` of them at a time, which make a chunk.
+#pragma once
+
+#include "weft/device/pending_load.hpp"
+#include "weft/device/reduce/cursor.hpp"
+
+namespace weft::detail {
+
+template <class Shape, class Policies, bool Singles>
+class RowPart {
+  using Position = Cursor<Policies::size, Shape::rank>;
+  using Arguments = typename Position::Arguments;
+
+ public:
+  static constexpr int lanes = Singles ? 1 : Shape::vector;
+  static constexpr int slots = Singles ? Shape::single_slots : Shape::slots;
+
+  template <int Operand>
+  using Load = PendingLoad<At<Operand, Policies>, lanes>;
+
+  /// The row's vectors start after `head` elements, and have `middle` in all.
+  WEFT_DEVICE RowPart(const Arguments& arguments, const Position& start, u32 rank, u32 steps,
+                      u32 head, u32 middle)
+      : arguments_(arguments),
+        start_(start),
+        rank_(rank),
+        steps_(steps),
+        head_(head),
+        middle_(middle) {}
+
+  WEFT_DEVICE void first_chunk() { first_slot_ = 0; }
+  WEFT_DEVICE void next_chunk() { first_slot_ += slots; }
+  WEFT_DEVICE bool has(int slot) const { return step(slot) < steps_; }
+
+  template <int Operand>
+  WEFT_DEVICE void fetch(Load<Operand>& load, int slot) const {
+    load.start(place<Operand>(slot));
+  }
+
+  /// Starts a copy to this thread's own place in the shared memory at `offset`.
+  template <int Operand>
+  WEFT_DEVICE void stage(u32 offset, int slot) const {
+    WEFT_UNROLL
+    for (u32 piece = 0; piece < sizeof(Load<Operand>) / widest_access; ++piece) {
+      start_copy(staged(offset, slot) + (piece * piece_stride),
+                 place<Operand>(slot).address + (piece * widest_access));
+    }
+  }
+
+  template <int Operand>
+  WEFT_DEVICE void unstage(Load<Operand>& load, u32 offset, int slot) const {
+    load.start_from_shared(staged(offset, slot), piece_stride);
+  }
+
+  template <int Operand, class T>
+  WEFT_DEVICE void convert(Lanes<T, lanes>& values, const Load<Operand>& load, int slot) const {
+    values = load.template finish<T>(place<Operand>(slot));
+  }
+
+  template <class Body, class Totals, class T>
+  WEFT_DEVICE void accumulate(const Body& body, Totals& totals, const Lanes<T, lanes>& values,
+                              int slot) const {
+    if constexpr (Shape::is_across) {
+      WEFT_UNROLL
+      for (int lane = 0; lane < lanes; ++lane) {
+        add(body, totals.lane[lane], Lanes<T, 1>{{values.lane[lane]}}, slot);
+      }
+    } else {
+      add(body, totals.lane[0], values, slot);
+    }
+  }
+
+  template <int Operand, class T>
+  WEFT_DEVICE void store(const Lanes<T, lanes>& values, int slot) const {
+    OperandAccess<At<Operand, Policies>, lanes, GlobalMemory>::store(place<Operand>(slot), values);
+  }
+
+ private:
+  static constexpr u32 ranks = Shape::team * Shape::cluster;
+  static constexpr u32 piece_stride = Shape::threads * widest_access;
+
+  WEFT_DEVICE u32 step(int slot) const { return rank_ + ((first_slot_ + slot) * ranks); }
+
+  WEFT_DEVICE u32 element(int slot) const {
+    if constexpr (Singles) {
+      return step(slot) + (step(slot) < head_ ? 0 : middle_);
+    } else {
+      return head_ + (step(slot) * (Shape::is_across ? 1 : lanes));
+    }
+  }
+
+  WEFT_DEVICE u32 staged(u32 offset, int slot) const {
+    return shared_memory() + offset + (thread_index() * widest_access) +
+           ((first_slot_ + slot) * Shape::staged_slot_bytes);
+  }
+
+  template <int Operand>
+  WEFT_DEVICE Place place(int slot) const {
+    using Policy = At<Operand, Policies>;
+    Position position = start_;
+    if constexpr (Shape::has_outer_axes) {
+      position.enter(arguments_, 0, arguments_.header.reduced_rank, element(slot));
+    } else if constexpr (!Shape::is_across && !Singles &&
+                         Policy::accesses == flag_of(Access::vector)) {
+      // With a known stride, each slot is a constant away from the first.
+      constexpr u64 size = widest_element(Policy::dtypes);
+      position.address[Operand] += (element(0) * size) + (slot * (size * ranks * lanes));
+    } else {
+      position.advance(element(slot), arguments_.axes[0].byte_strides);
+    }
+    return position.place(arguments_, Operand, true);
+  }
+
+  template <class Body, class Total, class T, int Count>
+  WEFT_DEVICE void add(const Body& body, Total& total, const Lanes<T, Count>& values,
+                       int slot) const {
+    if constexpr (Body::indexed) {
+      const auto positions =
+          make_lanes<i64>(IndicesUpTo<Count>{}, [&](int i) { return i64{element(slot) + i}; });
+      total = body.combine(total, body.template map_batch<Count>(values, positions));
+    } else {
+      total = body.combine(total, body.template map_batch<Count>(values));
+    }
+  }
+
+  const Arguments& arguments_;
+  Position start_;
+  u32 rank_;
+  u32 steps_;
+  u32 head_;
+  u32 middle_;
+  u32 first_slot_ = 0;
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,21 @@
+// Gives offsets in one memory to values, so that those whose lifetimes do not meet may share it.
+#pragma once
+
+#include <vector>
+
+#include "weft/device/traits.hpp"
+
+namespace weft::detail::fusion {
+
+struct Tenant {
+  i64 bytes;
+  /// The first and the last step at which it is in use.
+  int first;
+  int last;
+  i64 offset = 0;
+};
+
+/// Sets each offset to a multiple of `alignment`, and returns the bytes that they take in all.
+i64 place_by_lifetime(std::vector<Tenant>& tenants, i64 alignment);
+
+}  // namespace weft::detail::fusion

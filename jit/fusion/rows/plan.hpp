@@ -1,0 +1,52 @@
+// How a row kernel is laid over one call's operands: a pure function of those and the target.
+#pragma once
+
+#include "core/map_launches.hpp"
+#include "core/reduce/pieces.hpp"
+#include "jit/fusion/rows/needs.hpp"
+#include "jit/fusion/rows/variant.hpp"
+#include "weft/axes.hpp"
+
+namespace weft::detail::fusion {
+
+class RowPlan {
+ public:
+  RowPlan(const MapCall& call, const Axes& axes, const RowNeeds& needs, const Target& target,
+          const Options& options);
+
+  const MapProblem& problem() const { return problem_; }
+  const RowVariant& variant() const { return variant_; }
+
+  i64 launches() const { return items_.count(); }
+  /// On the CPU, the grid's blocks are the rows.
+  void write(i64 index, MapLaunch& launch) const;
+  std::string explain() const;
+
+ private:
+  bool varies(int operand) const { return (varying_ >> operand & 1) != 0; }
+  /// Whether it has an element of its own for each of the problem's.
+  bool is_streamed_operand(int operand) const;
+
+  void describe(const MapCall& call, const Axes& axes);
+  void order_axes(bool batch_invariant);
+  int longest_vector(bool batch_invariant) const;
+  void choose_vector(bool batch_invariant);
+  int alignment_of_vectors(const MapOperand& operand) const;
+  OperandPlan access_to(int operand) const;
+
+  /// The reduced axes come first, in their logical order. There is at least one of each kind.
+  MapProblem problem_;
+  int reduced_rank_ = 0;
+  /// The axis that a vector lies along.
+  int lane_axis_ = 0;
+  i64 length_ = 1;
+  /// A multiple of the vector, unless that may leave elements over.
+  i64 inner_extent_ = 1;
+  u32 varying_;
+  RowVariant variant_;
+  i64 shared_bytes_ = 0;
+  Pieces items_;
+  bool dependent_launch_;
+};
+
+}  // namespace weft::detail::fusion

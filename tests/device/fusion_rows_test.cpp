@@ -1,0 +1,122 @@
+// Each schedule of a fusion's row kernel, on whole numbers whose sums are exact.
+#include "tests/support/devices.hpp"
+#include "tests/support/reductions.hpp"
+
+namespace test {
+namespace {
+
+using weft::axes;
+using weft::Dims;
+using weft::Fusion;
+using weft::in;
+using weft::keep_dims;
+using weft::out;
+using weft::Tensor;
+using weft::Value;
+using weft::View;
+using enum weft::DType;
+
+class FusedRows : public DeviceTest {
+ protected:
+  /// Three rounds of reductions, a weight along the row, and an output of each kind. `on_sm_90` is
+  /// what the plan must say there.
+  testing::AssertionResult is_right(const Layout& layout, const weft::Axes& reduced,
+                                    const Dims& weight_shape,
+                                    std::initializer_list<std::string_view> on_sm_90) const {
+    const Fusion fusion([&](Value x, Value weight) {
+      const Value below = x - max(x, reduced, keep_dims);
+      const Value total = sum(below, reduced, keep_dims);
+      const Value first = argmax(x * weight, reduced, keep_dims);
+      return std::tuple{(below * weight) + total + min(below - total, reduced, keep_dims), first};
+    });
+    Arena arena(device());
+    const View x = arena.small_values(bf16, layout);
+    const View weight = arena.small_values(bf16, {weight_shape});
+    const View y = arena.allocate(bf16, layout);
+    const View firsts = arena.allocate(i64, {kept_shape(x.shape(), reduced)});
+    fusion(stream(), out(y, firsts), in(x, weight));
+
+    const std::vector<Group> weights = groups_of(arena, weight.broadcast_to(x.shape()), reduced);
+    Group expected;
+    Group expected_firsts;
+    for (const Group& row : groups_of(arena, x, reduced)) {
+      const Group& own_weights = weights[expected_firsts.size()];
+      const auto [least, most] = std::ranges::minmax(row, {}, [](Number v) { return v.real(); });
+      Group products;
+      for (std::size_t i = 0; i < row.size(); ++i) {
+        expected.push_back(((row[i] - most) * own_weights[i].real()) + least - most);
+        products.push_back(row[i] * own_weights[i]);
+      }
+      expected_firsts.push_back(argmax_of(products));
+    }
+    arena.expect(reduced.named[0] == 0 ? y.permute({1, 0}) : y, expected);
+    arena.expect(firsts, expected_firsts);
+    const std::string plan =
+        fusion.plan(weft::Target::parse("sm_90"), out(y, firsts), in(x, weight)).explain();
+    const testing::AssertionResult planned = contains_all(plan, on_sm_90);
+    return planned ? arena.matches() : planned;
+  }
+};
+WEFT_ON_EACH_DEVICE(FusedRows);
+
+TEST_P(FusedRows, OddRowsArePeeled) {
+  EXPECT_TRUE(is_right({{37, 67}}, axes(1), {67}, {"peeled", "registers"}));
+  EXPECT_TRUE(is_right({{5, 1500}, Dims{1503, 1}, 6}, axes(1), {1500}, {"peeled", "registers"}));
+}
+
+TEST_P(FusedRows, LongRowsStayInSharedMemory) {
+  EXPECT_TRUE(is_right({{2, 20001}}, axes(1), {20001}, {"cluster of 2", "shared memory"}));
+}
+
+TEST_P(FusedRows, ColumnsGoInStrips) {
+  EXPECT_TRUE(is_right({{3, 200}}, axes(0), {3, 1}, {"across the rows", "registers"}));
+  EXPECT_TRUE(is_right({{300, 72}}, axes(0), {300, 1}, {"cluster of 2", "across", "shared"}));
+}
+
+TEST_P(FusedRows, RowsOfSeveralAxesAndOfStridedElements) {
+  EXPECT_TRUE(is_right({{2, 5, 24}}, axes(1, 2), {5, 1}, {"of 8 elements"}));
+  EXPECT_TRUE(is_right({{2, 70000}, Dims{140000, 2}}, axes(1), {70000}, {"reads it again"}));
+}
+
+TEST_P(FusedRows, ManyReductionsShareTheirSharedMemory) {
+  constexpr int rounds = 3;
+  const Fusion fusion([](Value x) {
+    for (int round = 0; round < rounds; ++round) {
+      x = x - max(x, axes(1), keep_dims) + min(x, axes(1), keep_dims) +
+          floor(var(x * 0, axes(1), 0, keep_dims)) + argmax(x * 0, axes(1), keep_dims);
+    }
+    return x;
+  });
+  for (const int columns : {2048, 24000}) {
+    Arena arena(device());
+    const View x = arena.small_values(bf16, {{1, columns}});
+    const View y = arena.allocate(f32, {x.shape()});
+    fusion(stream(), out(y), in(x));
+    arena.expect(y, {x}, [](auto v, std::int64_t /*index*/) { return v[0] - (7.L * rounds); });
+    EXPECT_TRUE(arena.matches()) << columns << " columns";
+  }
+}
+
+TEST_P(FusedRows, BatchInvariantBitsIgnoreTheBatchAndTheAlignment) {
+  const Fusion centre([](Value x) { return x - sum(sin(x), axes(1), keep_dims); });
+  constexpr int columns = 1001;
+  std::vector<float> row(columns);
+  std::ranges::generate(row, [next = 0.F]() mutable { return next += 0.37F; });
+  std::vector<float> rows;
+  for (int copy = 0; copy < 3; ++copy) {
+    rows.insert(rows.end(), row.begin(), row.end());
+  }
+  const Tensor alone = Tensor::from(device(), row, {1, columns});
+  const Tensor batch = Tensor::from(device(), rows, {3, columns});
+  for (const Tensor& x : {alone, batch}) {
+    centre(stream(), out(x), in(x), {.batch_invariant = true});
+  }
+  const std::vector<float> expected = alone.to_vector<float>();
+  const std::vector<float> found = batch.to_vector<float>();
+  for (std::size_t i = 0; i < found.size(); ++i) {
+    ASSERT_EQ(found[i], expected[i % columns]) << i;
+  }
+}
+
+}  // namespace
+}  // namespace test
