@@ -75,7 +75,8 @@ TEST_P(FusedRows, ColumnsGoInStrips) {
 
 TEST_P(FusedRows, RowsOfSeveralAxesAndOfStridedElements) {
   EXPECT_TRUE(is_right({{2, 5, 24}}, axes(1, 2), {5, 1}, {"of 8 elements"}));
-  EXPECT_TRUE(is_right({{2, 70000}, Dims{140000, 2}}, axes(1), {70000}, {"reads it again"}));
+  EXPECT_TRUE(is_right({{2, 9000}, Dims{18000, 2}}, axes(1), {9000}, {"cluster", "registers"}));
+  EXPECT_TRUE(is_right({{2, 132000}, Dims{264000, 2}}, axes(1), {132000}, {"reads it again"}));
 }
 
 TEST_P(FusedRows, ManyReductionsShareTheirSharedMemory) {

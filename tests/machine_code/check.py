@@ -18,8 +18,9 @@ WORKLOADS = 37
 # fills one store is less than one load; the benchmark runs that lambda in tiles. Rows of six floats
 # are read an element at a time.
 LOADS_LESS = r"^(stencil_f32|sum_short_rows|sum_narrow_columns) |lambda_map.*normalise"
-# Most reductions store one element for each team of threads.
-STORES_LESS = r"^(sum|dot|argmax|var_mean)_|reducer_pass.*ReduceShapeILb0E"
+# Most reductions store one element for each team of threads, and a load of bf16 gives
+# only 8 bytes of fp8.
+STORES_LESS = r"^(sum|dot|argmax|var_mean|quantize)_|reducer_pass.*ReduceShapeILb0E"
 # General kernels serve no benchmark, and the others here move next to nothing.
 UNCHECKED = (
     r"lambda_.*RuntimeOperandILj\d+ELb1E|ReduceShapeILb0ELi\d+ELi1E|reducer_(partials|facts)"
