@@ -63,8 +63,8 @@ def amd_faults(path, target):
     for notes in run("llvm-readobj", "--notes", path).split(".args:")[1:]:
         name = re.search(r"\.symbol: +(\S+)\.kd", notes)[1]
         code = codes[name]
-        # Tiles and reductions, which are the kernels with a barrier, take no hint.
-        hinted = target == "gfx942" and "s_barrier" not in code
+        # Tiles, reductions and rows, which are the kernels whose threads meet, take no hint.
+        hinted = target == "gfx942" and not re.search("s_barrier|ds_bpermute", code)
         # A compiled reducer has a lambda's branch for it, which no plan takes.
         has_hint = re.search(r"global_store_dwordx4.* nt\b", code) and "reducer_pass" not in name
         checks = {
