@@ -41,12 +41,17 @@ add_library(weft
   api/jit_reduce.cpp
   api/lambda_map.cpp
   api/launch.cpp
+  api/lists/each.cpp
+  api/lists/list_call.cpp
+  api/lists/list_map.cpp
+  api/lists/list_reduce.cpp
   api/owned_stream.cpp
   api/plan.cpp
   api/prepared_map.cpp
   api/prepared_reduce.cpp
   api/reduction.cpp
   api/run_map.cpp
+  api/selection.cpp
   api/stream.cpp
   api/targets.cpp
   api/tensor.cpp
@@ -75,8 +80,13 @@ add_library(weft
   core/environment.cpp
   core/errors.cpp
   core/explain.cpp
+  core/footprints.cpp
   core/instruction_set.cpp
   core/known_layout.cpp
+  core/lists/batch.cpp
+  core/lists/batch_launches.cpp
+  core/lists/operand_sets.cpp
+  core/lists/set_spans.cpp
   core/map_launches.cpp
   core/map_plan.cpp
   core/operand_checks.cpp
@@ -89,6 +99,7 @@ add_library(weft
   core/reduce/reduce_teams.cpp
   core/reduce/reduce_walk.cpp
   core/row_access.cpp
+  core/selectors.cpp
   core/signature.cpp
   core/text.cpp
   core/tiles/copy_plan.cpp
@@ -107,6 +118,7 @@ add_library(weft
   jit/fusion/emit.cpp
   jit/fusion/graph.cpp
   jit/fusion/lower.cpp
+  jit/fusion/operand_rules.cpp
   jit/fusion/operations.cpp
   jit/fusion/partition.cpp
   jit/fusion/placement.cpp

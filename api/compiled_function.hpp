@@ -21,6 +21,11 @@ void check_counts(std::string_view call, std::string_view noun, OperandCounts de
 void check_runs_on(std::string_view call, std::string_view instead, const Device& device,
                    const LambdaKernel& kernel);
 
+/// For an object that outlasts the call.
+inline std::shared_ptr<const void> borrowed(const void* function) {
+  return {std::shared_ptr<const void>(), function};
+}
+
 /// Returns a handle that spares each launch the runtime's search for the kernel, or null. A
 /// dependent launch gets none, since only the launcher knows whether its kernel may start early.
 const void* load_compiled(const Device& gpu, GpuLauncher launcher, bool is_dependent);

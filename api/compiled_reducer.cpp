@@ -1,6 +1,7 @@
 #include "weft/detail/compiled_reducer.hpp"
 
 #include "api/compiled_function.hpp"
+#include "api/lists/list_reduce.hpp"
 #include "api/plan_details.hpp"
 #include "api/prepared_reduce.hpp"
 #include "core/errors.hpp"
@@ -12,10 +13,8 @@ namespace {
 
 constexpr std::string_view reduce_name = "reduce";
 
-/// Everything after the checks that all reductions share.
-void plan_compiled(Reduction& reduction, const CompiledReducer& compiled, const void* reducer,
-                   const Target& target, const Options& options) {
-  ReduceProblem& problem = reduction.problem;
+void check_reducer_types(ReduceProblem& problem, const CompiledReducer& compiled,
+                         const Options& options) {
   const int inputs = problem.operands.size() - problem.outputs - (compiled.indexed ? 1 : 0);
   check_counts(reduce_name, "reducer", {compiled.outputs, compiled.inputs, false},
                {problem.outputs, inputs, false}, options);
@@ -26,14 +25,66 @@ void plan_compiled(Reduction& reduction, const CompiledReducer& compiled, const 
     }
   }
   bind_declared_types(reduce_name, problem, compiled.host.dtypes);
+}
+
+/// Once it has its walk, if it is for a GPU.
+void give_code(Reduction& reduction, const CompiledReducer& compiled, const void* reducer) {
   reduction.code = {&compiled.host, {}, {}, reducer};
-  if (target.vendor != Vendor::cpu) {
-    reduction.plan.walk = walk_for_compiled(problem, options.batch_invariant, compiled);
-    reduction.code.first_pass.lambda = reduction.plan.walk.compiled->launch;
+  if (const LambdaKernel* kernel = reduction.plan.walk.compiled) {
+    reduction.code.first_pass.lambda = kernel->launch;
     reduction.code.second_pass.lambda = compiled.combine_partials;
   }
+}
+
+/// Everything after the checks that all reductions share.
+void plan_compiled(Reduction& reduction, const CompiledReducer& compiled, const void* reducer,
+                   const Target& target, const Options& options) {
+  check_reducer_types(reduction.problem, compiled, options);
+  if (target.vendor != Vendor::cpu) {
+    reduction.plan.walk = walk_for_compiled(reduction.problem, options.batch_invariant, compiled);
+  }
+  give_code(reduction, compiled, reducer);
   reduction.bind(target, compiled.host.facts);
 }
+
+void load_passes(Reduction& reduction, const Device& device) {
+  if (device.is_gpu()) {
+    ReduceCode& code = reduction.code;
+    load_compiled(device, code.second_pass.lambda, true);
+    if (const void* handle =
+            load_compiled(device, code.first_pass.lambda, reduction.plan.dependent_launch)) {
+      code.first_pass = {handle, nullptr};
+    }
+  }
+}
+
+class ReducerOverLists final : public ListReduce::Form {
+ public:
+  ReducerOverLists(const Axes& given_axes, const Options& given, const CompiledReducer& compiled,
+                   std::shared_ptr<const void> reducer)
+      : Form(given_axes, given), compiled_(compiled), reducer_(std::move(reducer)) {}
+
+  void check_types(ReduceProblem& whole) const override {
+    check_reducer_types(whole, compiled_, options);
+  }
+  ReduceWalk walk(const ReduceProblem& problem) const override {
+    return walk_for_compiled(problem, options.batch_invariant, compiled_);
+  }
+  std::optional<ReduceWalk> walk_batch(const ReduceProblem& row,
+                                       const Target& target) const override {
+    return walk_for_compiled_batch(row, target, compiled_);
+  }
+  ReducerFacts load(Reduction& reduction, const Device& device,
+                    Compiling /*compiling*/) const override {
+    give_code(reduction, compiled_, reducer_.get());
+    load_passes(reduction, device);
+    return compiled_.host.facts;
+  }
+
+ private:
+  const CompiledReducer& compiled_;
+  std::shared_ptr<const void> reducer_;
+};
 
 /// All of its kernels are in the program, so it serves whatever a plain call would.
 class PreparedReducer final : public PreparedReduce {
@@ -61,7 +112,13 @@ void run_reducer(const Stream& stream, const Outputs& outputs, const Inputs& inp
                  const Options& options) {
   const Device& device = stream.device();
   check_runs_on(reduce_name, "JitReduce", device, compiled.along);
-  Reduction reduction({reduce_name, outputs, inputs, compiled.indexed, &device}, axes, options);
+  const MapCall call{reduce_name, outputs, inputs, compiled.indexed, &device};
+  if (any_is_list(outputs, inputs)) {
+    run_lists<ListReduce>(stream, call,
+                          ReducerOverLists(axes, options, compiled, borrowed(reducer)));
+    return;
+  }
+  Reduction reduction(call, axes, options);
   plan_compiled(reduction, compiled, reducer, device.target(), options);
   reduction.run(stream);
 }
@@ -71,22 +128,26 @@ Launch prepare_reducer(const Device& device, const Outputs& outputs, const Input
                        std::shared_ptr<const void> reducer, const Options& options) {
   check_runs_on(reduce_name, "JitReduce", device, compiled.along);
   const MapCall call{reduce_name, outputs, inputs, compiled.indexed, &device};
+  if (any_is_list(outputs, inputs)) {
+    return prepare_lists<ListReduce>(
+        call, std::make_shared<ReducerOverLists>(axes, options, compiled, std::move(reducer)));
+  }
   Reduction first(call, axes, options);
   plan_compiled(first, compiled, reducer.get(), device.target(), options);
-  if (device.is_gpu()) {
-    load_compiled(device, first.code.second_pass.lambda, true);
-    if (const void* handle =
-            load_compiled(device, first.code.first_pass.lambda, options.dependent_launch)) {
-      first.code.first_pass = {handle, nullptr};
-    }
-  }
+  load_passes(first, device);
   return Launch(std::make_shared<const PreparedReducer>(call, axes, options, first, compiled,
                                                         std::move(reducer)));
 }
 
 Plan plan_reducer(const Target& target, const Outputs& outputs, const Inputs& inputs,
                   const Axes& axes, const CompiledReducer& compiled, const Options& options) {
-  Reduction reduction({reduce_name, outputs, inputs, compiled.indexed, nullptr}, axes, options);
+  const MapCall call{reduce_name, outputs, inputs, compiled.indexed, nullptr};
+  if (any_is_list(outputs, inputs)) {
+    return ListReduce::plan(call, target,
+                            std::make_shared<ReducerOverLists>(axes, options, compiled, nullptr),
+                            compiled.host.facts);
+  }
+  Reduction reduction(call, axes, options);
   reduction.workspace.reset();
   plan_compiled(reduction, compiled, nullptr, target, options);
   return Plan(std::make_shared<PlanDetails>(

@@ -1,6 +1,6 @@
 #include "weft/jit_map.hpp"
 
-#include "api/load_kernel.hpp"
+#include "api/lists/list_map.hpp"
 #include "api/plan_details.hpp"
 #include "api/prepared_map.hpp"
 #include "api/run_map.hpp"
@@ -22,12 +22,6 @@ struct SourceMap {
         plan(plan_source_map(problem, MapSetting(call.name, target, options))),
         variant(problem, plan, target,
                 choose_compute_type(call.name, problem, options.compute_type), options.fast_math) {}
-
-  KernelSource source(const std::shared_ptr<const UserSource>& user, const Target& target) const {
-    return {user,
-            {map_source(*user, variant, target), target, variant.fast_math, false},
-            &compiler_for(target)};
-  }
 
   MapProblem problem;
   MapPlan plan;
@@ -62,9 +56,17 @@ class PreparedSource final : public PreparedMap {
 }  // namespace
 
 struct SourceFunction {
-  const void* kernel_for(const SourceMap& call, const Device& device) {
-    return loaded.find_or_load(device, call.variant, [&] {
-      return load_kernel(call.source(user, device.target()), device);
+  KernelSource source(const MapVariant& variant, const Target& target) const {
+    return {user,
+            {map_source(*user, variant, target), target, variant.fast_math, false},
+            &compiler_for(target)};
+  }
+
+  const void* kernel_for(const MapVariant& variant, const Device& device,
+                         Compiling compiling = Compiling::allowed) {
+    return loaded.find_or_load(device, variant, [&] {
+      check_may_compile(user->entry, compiling);
+      return load_kernel(source(variant, device.target()), device);
     });
   }
 
@@ -72,6 +74,46 @@ struct SourceFunction {
   LoadedKernels<MapVariant> loaded;
 };
 
+namespace {
+
+class SourceOverLists final : public ListMap::Form {
+ public:
+  SourceOverLists(std::shared_ptr<SourceFunction> function, const Target& target,
+                  const Options& options)
+      : function_(std::move(function)),
+        setting_(function_->user->entry, target, options),
+        options_(options) {}
+
+  void check_types(MapProblem& whole) const override { compute_type(whole); }
+  MapPlan plan(const MapProblem& problem) const override {
+    return plan_source_map(problem, setting_);
+  }
+  std::optional<MapPlan> plan_batch(const MapProblem& row) const override {
+    return plan_source_batch(row, setting_);
+  }
+  MapCode load(const MapProblem& problem, const MapPlan& plan, const Device& device,
+               Compiling compiling) const override {
+    return {function_->kernel_for(variant(problem, plan), device, compiling), nullptr};
+  }
+  std::optional<KernelSource> source(const MapProblem& problem,
+                                     const MapPlan& plan) const override {
+    return function_->source(variant(problem, plan), setting_.target);
+  }
+
+ private:
+  DType compute_type(const MapProblem& problem) const {
+    return choose_compute_type(function_->user->entry, problem, options_.compute_type);
+  }
+  MapVariant variant(const MapProblem& problem, const MapPlan& plan) const {
+    return {problem, plan, setting_.target, compute_type(problem), options_.fast_math};
+  }
+
+  std::shared_ptr<SourceFunction> function_;
+  MapSetting setting_;
+  Options options_;
+};
+
+}  // namespace
 }  // namespace detail
 
 JitMap::JitMap(std::string_view entry, std::string_view source)
@@ -86,10 +128,16 @@ void JitMap::operator()(const Stream& stream, const Outputs& outputs, const Inpu
                         const Options& options) const {
   const Device& device = stream.device();
   const std::string& name = function_->user->entry;
-  const detail::SourceMap call({name, outputs, inputs, false, &device}, device.target(), options);
+  const detail::MapCall given{name, outputs, inputs, false, &device};
+  if (detail::any_is_list(outputs, inputs)) {
+    detail::run_lists<detail::ListMap>(
+        stream, given, detail::SourceOverLists(function_, device.target(), options));
+    return;
+  }
+  const detail::SourceMap call(given, device.target(), options);
   if (call.problem.count != 0) {
     detail::run_map(name, stream, call.problem, call.plan,
-                    {function_->kernel_for(call, device), nullptr});
+                    {function_->kernel_for(call.variant, device), nullptr});
   }
 }
 
@@ -97,22 +145,31 @@ Launch JitMap::prepare(const Device& device, const Outputs& outputs, const Input
                        const Options& options) const {
   const std::string& name = function_->user->entry;
   const detail::MapCall call{name, outputs, inputs, false, &device};
+  if (detail::any_is_list(outputs, inputs)) {
+    return detail::prepare_lists<detail::ListMap>(
+        call, std::make_shared<detail::SourceOverLists>(function_, device.target(), options));
+  }
   const detail::SourceMap first(call, device.target(), options);
   detail::check_pointers(name, device, first.problem);
   return Launch(std::make_shared<const detail::PreparedSource>(
-      call, first, function_->kernel_for(first, device), options));
+      call, first, function_->kernel_for(first.variant, device), options));
 }
 
 Plan JitMap::plan(const Target& target, const Outputs& outputs, const Inputs& inputs,
                   const Options& options) const {
   const std::string& name = function_->user->entry;
-  const detail::SourceMap call({name, outputs, inputs, false, nullptr}, target, options);
+  const detail::MapCall given{name, outputs, inputs, false, nullptr};
+  if (detail::any_is_list(outputs, inputs)) {
+    return detail::ListMap(given, target, detail::SourceOverLists(function_, target, options))
+        .plan();
+  }
+  const detail::SourceMap call(given, target, options);
   auto details = std::make_shared<detail::PlanDetails>();
   details->explanation = detail::explain_map(
       detail::text_of("{}<{}>", name, call.variant.compute_type), call.problem, call.plan, target);
   details->bytes_moved = detail::bytes_moved(call.problem);
   if (call.problem.count != 0) {
-    details->kernels = {call.source(function_->user, target)};
+    details->kernels = {function_->source(call.variant, target)};
   }
   return Plan(details);
 }

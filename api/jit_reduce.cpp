@@ -1,6 +1,6 @@
 #include "weft/jit_reduce.hpp"
 
-#include "api/load_kernel.hpp"
+#include "api/lists/list_reduce.hpp"
 #include "api/plan_details.hpp"
 #include "api/prepared_reduce.hpp"
 #include "api/targets.hpp"
@@ -15,14 +15,18 @@ namespace weft {
 namespace detail {
 namespace {
 
+ReduceVariant variant_of(const Reduction& reduction, const Options& options) {
+  return {reduction.problem, reduction.plan.walk,
+          choose_compute_type(reduction.name, reduction.problem, options.compute_type),
+          options.fast_math};
+}
+
 /// Gives the reduction its walk.
 ReduceVariant choose_variant(Reduction& reduction, const Target& target, const Options& options) {
   if (target.vendor != Vendor::cpu) {
     reduction.plan.walk = walk_for_source(reduction.problem, options.batch_invariant);
   }
-  return {reduction.problem, reduction.plan.walk,
-          choose_compute_type(reduction.name, reduction.problem, options.compute_type),
-          options.fast_math};
+  return variant_of(reduction, options);
 }
 
 class PreparedSourceReduce final : public PreparedReduce {
@@ -53,8 +57,9 @@ class SourceReducer {
  public:
   explicit SourceReducer(ReducerText text) : text_(std::move(text)) {}
 
+  const std::string& name() const { return text_.user->entry; }
   MapCall call_with(const Outputs& outputs, const Inputs& inputs, const Device* device) const {
-    return {text_.user->entry, outputs, inputs, text_.may_take_index, device};
+    return {name(), outputs, inputs, text_.may_take_index, device};
   }
 
   KernelSource source(const ReduceProblem& problem, const ReduceVariant& variant,
@@ -65,12 +70,14 @@ class SourceReducer {
             &compiler_for(target)};
   }
 
-  /// Gives the reduction its code, and completes its plan.
-  ReducerFacts load(Reduction& reduction, const ReduceVariant& variant, const Device& device) {
-    const Loaded& found = loaded_.find_or_load(
-        device, variant, [&] { return compile(reduction.problem, variant, device); });
+  /// Gives the reduction its code.
+  ReducerFacts load(Reduction& reduction, const ReduceVariant& variant, const Device& device,
+                    Compiling compiling = Compiling::allowed) {
+    const Loaded& found = loaded_.find_or_load(device, variant, [&] {
+      check_may_compile(reduction.name, compiling);
+      return compile(reduction.problem, variant, device);
+    });
     reduction.code = found.code;
-    reduction.bind(device.target(), found.facts);
     return found.facts;
   }
 
@@ -100,6 +107,38 @@ class SourceReducer {
   LoadedKernels<ReduceVariant, Loaded> loaded_;
 };
 
+namespace {
+
+class SourceReducerOverLists final : public ListReduce::Form {
+ public:
+  SourceReducerOverLists(const Axes& given_axes, const Options& given,
+                         std::shared_ptr<SourceReducer> reducer)
+      : Form(given_axes, given), reducer_(std::move(reducer)) {}
+
+  void check_types(ReduceProblem& whole) const override {
+    choose_compute_type(reducer_->name(), whole, options.compute_type);
+  }
+  ReduceWalk walk(const ReduceProblem& problem) const override {
+    return walk_for_source(problem, options.batch_invariant);
+  }
+  std::optional<ReduceWalk> walk_batch(const ReduceProblem& row,
+                                       const Target& target) const override {
+    return walk_for_source_batch(row, target);
+  }
+  ReducerFacts load(Reduction& reduction, const Device& device,
+                    Compiling compiling) const override {
+    return reducer_->load(reduction, variant_of(reduction, options), device, compiling);
+  }
+  std::optional<KernelSource> source(const Reduction& reduction,
+                                     const Target& target) const override {
+    return reducer_->source(reduction.problem, variant_of(reduction, options), target);
+  }
+
+ private:
+  std::shared_ptr<SourceReducer> reducer_;
+};
+
+}  // namespace
 }  // namespace detail
 
 JitReduce::JitReduce(std::string_view entry, std::string_view source)
@@ -114,10 +153,16 @@ JitReduce::JitReduce(std::string_view built_in)
 void JitReduce::operator()(const Stream& stream, const Outputs& outputs, const Inputs& inputs,
                            const Axes& axes, const Options& options) const {
   const Device& device = stream.device();
-  detail::Reduction reduction(reducer_->call_with(outputs, inputs, &device), axes, options);
+  const detail::MapCall call = reducer_->call_with(outputs, inputs, &device);
+  if (detail::any_is_list(outputs, inputs)) {
+    detail::run_lists<detail::ListReduce>(stream, call,
+                                          detail::SourceReducerOverLists(axes, options, reducer_));
+    return;
+  }
+  detail::Reduction reduction(call, axes, options);
   const detail::ReduceVariant variant = detail::choose_variant(reduction, device.target(), options);
   if (reduction.problem.count != 0) {
-    reducer_->load(reduction, variant, device);
+    reduction.bind(device.target(), reducer_->load(reduction, variant, device));
     reduction.run(stream);
   }
 }
@@ -125,16 +170,27 @@ void JitReduce::operator()(const Stream& stream, const Outputs& outputs, const I
 Launch JitReduce::prepare(const Device& device, const Outputs& outputs, const Inputs& inputs,
                           const Axes& axes, const Options& options) const {
   const detail::MapCall call = reducer_->call_with(outputs, inputs, &device);
+  if (detail::any_is_list(outputs, inputs)) {
+    return detail::prepare_lists<detail::ListReduce>(
+        call, std::make_shared<detail::SourceReducerOverLists>(axes, options, reducer_));
+  }
   detail::Reduction first(call, axes, options);
   const detail::ReducerFacts facts =
       reducer_->load(first, detail::choose_variant(first, device.target(), options), device);
+  first.bind(device.target(), facts);
   return Launch(
       std::make_shared<const detail::PreparedSourceReduce>(call, axes, options, first, facts));
 }
 
 Plan JitReduce::plan(const Target& target, const Outputs& outputs, const Inputs& inputs,
                      const Axes& axes, const Options& options) const {
-  detail::Reduction reduction(reducer_->call_with(outputs, inputs, nullptr), axes, options);
+  const detail::MapCall call = reducer_->call_with(outputs, inputs, nullptr);
+  if (detail::any_is_list(outputs, inputs)) {
+    return detail::ListReduce::plan(
+        call, target, std::make_shared<detail::SourceReducerOverLists>(axes, options, reducer_),
+        {sizeof(float), false});
+  }
+  detail::Reduction reduction(call, axes, options);
   reduction.workspace.reset();
   const detail::ReduceVariant variant = detail::choose_variant(reduction, target, options);
   // The explanation needs no compiler, so it takes the accumulator to be one T.

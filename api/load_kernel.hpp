@@ -1,6 +1,7 @@
 #pragma once
 
 #include "backends/runtime.hpp"
+#include "core/errors.hpp"
 #include "jit/append_only_list.hpp"
 #include "jit/kernel_cache.hpp"
 
@@ -17,6 +18,15 @@ inline const void* load_kernel(KernelSource source, const Device& device,
   return CachedKernel::load(
       source, device, [&](const Binary& binary) { return runtime.load(device.index(), binary); },
       read);
+}
+
+/// A Launch that is given other lists takes only kernels that are loaded.
+enum class Compiling : u8 { allowed, refused };
+
+inline void check_may_compile(std::string_view call, Compiling compiling) {
+  if (compiling == Compiling::refused) {
+    refuse(call, "these lists need other kernels than the prepared ones");
+  }
 }
 
 /// One function's kernels. A warm call finds its own with no lock, and without hashing any source.

@@ -12,9 +12,18 @@
 namespace weft::detail {
 
 Reduction::Reduction(const MapCall& call, const Axes& axes, const Options& options)
-    : name(call.name),
-      problem(make_reduce_problem(call, axes, options.batch_invariant)),
-      workspace(options.workspace) {
+    : name(call.name), problem(make_reduce_problem(call, axes, options.batch_invariant)) {
+  take(options);
+}
+
+// NOLINTNEXTLINE(modernize-pass-by-value): moving it would copy it too.
+Reduction::Reduction(std::string_view call, const ReduceProblem& made, const Options& options)
+    : name(call), problem(made) {
+  take(options);
+}
+
+void Reduction::take(const Options& options) {
+  workspace = options.workspace;
   plan.batch_invariant = options.batch_invariant;
   plan.dependent_launch = options.dependent_launch;
 }
@@ -34,15 +43,14 @@ void Reduction::bind(const Target& target, ReducerFacts facts) {
   if (plan.teams.workspace_bytes == 0) {
     workspace.reset();
   } else if (workspace) {
-    check_workspace(name, problem, *workspace, plan.teams.workspace_bytes);
+    check_workspace(name, problem.value_operands(), *workspace, plan.teams.workspace_bytes);
   }
 }
 
 void Reduction::check_pointers(const Device& device) const {
   detail::check_pointers(name, device, problem);
-  if (workspace && problem.count != 0 &&
-      !Runtime::of(device).can_reach(device.index(), reinterpret_cast<u64>(workspace->data))) {
-    refuse(name, "the workspace is not memory that {} can reach", device.name());
+  if (workspace && problem.count != 0) {
+    check_workspace_is_reached(name, *workspace, device);
   }
 }
 

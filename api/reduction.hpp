@@ -10,6 +10,7 @@ namespace weft::detail {
 
 struct Reduction {
   Reduction(const MapCall& call, const Axes& axes, const Options& options);
+  Reduction(std::string_view call, const ReduceProblem& made, const Options& options);
 
   /// Completes a plan that has its walk, and makes the last checks.
   void bind(const Target& target, ReducerFacts facts);
@@ -23,6 +24,9 @@ struct Reduction {
   ReducePlan plan;
   std::optional<Workspace> workspace;
   ReduceCode code{};
+
+ private:
+  void take(const Options& options);
 };
 
 }  // namespace weft::detail

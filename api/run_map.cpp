@@ -14,10 +14,21 @@ void check_pointers(std::string_view call, const Device& device, const MapProble
          {operand.address() + operand.range.lowest, operand.address() + operand.range.highest}) {
       if (operand.has_memory && problem.count != 0 &&
           !Runtime::of(device).can_reach(device.index(), address)) {
-        refuse(call, "{} has an element at {:#x}, which is not memory that {} can reach",
-               operand.label(), address, device.name());
+        refuse_unreachable(call, operand.label(), address, device);
       }
     }
+  }
+}
+
+void refuse_unreachable(std::string_view call, std::string_view operand, u64 address,
+                        const Device& device) {
+  refuse(call, "{} has an element at {:#x}, which is not memory that {} can reach", operand,
+         address, device.name());
+}
+
+void check_workspace_is_reached(std::string_view call, Workspace given, const Device& device) {
+  if (!Runtime::of(device).can_reach(device.index(), reinterpret_cast<u64>(given.data))) {
+    refuse(call, "the workspace is not memory that {} can reach", device.name());
   }
 }
 

@@ -9,6 +9,9 @@ namespace weft::detail {
 
 /// Refuses a tensor that the device is known not to reach.
 void check_pointers(std::string_view call, const Device& device, const MapProblem& problem);
+[[noreturn]] void refuse_unreachable(std::string_view call, std::string_view operand, u64 address,
+                                     const Device& device);
+void check_workspace_is_reached(std::string_view call, Workspace given, const Device& device);
 
 /// After a call's launches, for WEFT_SYNC.
 void wait_if_asked(const Stream& stream);

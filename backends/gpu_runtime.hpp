@@ -28,7 +28,8 @@ class GpuRuntime : public Runtime {
   virtual void release_in_order(int device, void* stream, void* memory) noexcept = 0;
 
   /// `function` is the kernel's second parameter, if it has one.
-  void start(int device, void* stream, GpuKernel kernel, const MapLaunch& written,
+  template <class Written>
+  void start(int device, void* stream, GpuKernel kernel, const Written& written,
              const void* function) {
     void* parameters[] = {const_cast<std::byte*>(written.arguments.data()),
                           const_cast<void*>(function)};

@@ -24,7 +24,7 @@ add_executable(weft_benchmark)
 weft_add_sources(weft_benchmark
   SOURCES fusion_forms.cpp main.cpp
   LAMBDAS ${workloads} ${peers})
-target_link_libraries(weft_benchmark PRIVATE weft_fused_workloads weft_reduce_workloads)
+target_link_libraries(weft_benchmark PRIVATE weft_engine weft_fused_workloads weft_reduce_workloads)
 
 string(COMPARE NOTEQUAL "${weft_backend}" HOST built_for_gpu)
 set_property(SOURCE main.cpp PROPERTY COMPILE_DEFINITIONS "WEFT_BUILT_FOR_GPU=(${built_for_gpu}==1)")

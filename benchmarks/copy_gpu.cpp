@@ -5,3 +5,13 @@ void bench::gpu_copy(const weft::Stream& stream, void* to, const void* from, std
   native::check(WEFT_NATIVE(MemcpyAsync)(to, from, bytes, WEFT_NATIVE(MemcpyDeviceToDevice),
                                          native::handle(stream)));
 }
+
+std::function<void()> bench::gpu_graph(const weft::Stream& stream, int calls,
+                                       const std::function<void()>& call) {
+  const auto graph = std::make_shared<const native::Graph>(stream, [&] {
+    for (int i = 0; i < calls; ++i) {
+      call();
+    }
+  });
+  return [graph] { graph->replay(); };
+}

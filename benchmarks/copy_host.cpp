@@ -6,3 +6,8 @@ void bench::gpu_copy(const weft::Stream& /*stream*/, void* /*to*/, const void* /
                      std::size_t /*bytes*/) {
   throw std::logic_error("a HOST build has no GPU");
 }
+
+std::function<void()> bench::gpu_graph(const weft::Stream& /*stream*/, int /*calls*/,
+                                       const std::function<void()>& /*call*/) {
+  throw std::logic_error("a HOST build has no GPU");
+}

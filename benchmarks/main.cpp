@@ -14,6 +14,7 @@
 #include "benchmarks/source_form.hpp"
 #include "benchmarks/timing.hpp"
 #include "core/text.hpp"
+#include "examples/engine/engine.hpp"
 
 namespace bench {
 namespace {
@@ -44,6 +45,7 @@ struct Settings {
   std::vector<std::string> tunings;
   std::vector<Workload> workloads;
   std::vector<FusedWorkload> fused;
+  std::vector<Example> engine;
 };
 
 struct Row {
@@ -74,6 +76,7 @@ Settings parse(std::span<char*> arguments) {
     const bool has_value = next + 1 != arguments.end();
     const auto named = std::ranges::find(all, argument, &Workload::name);
     const auto fused = std::ranges::find(all_fused, argument, &FusedWorkload::name);
+    const auto* const example = std::ranges::find(engine_examples, argument, &Example::name);
     if (argument == "--cpu") {
       settings.cpu = true;
     } else if (argument == "--gpu") {
@@ -95,19 +98,32 @@ Settings parse(std::span<char*> arguments) {
       settings.workloads.push_back(*named);
     } else if (fused != all_fused.end()) {
       settings.fused.push_back(*fused);
+    } else if (example != engine_examples.end()) {
+      settings.engine.push_back(*example);
     } else {
       std::vector<std::string> names(all.size());
       std::ranges::transform(all, names.begin(), &Workload::name);
       std::ranges::transform(all_fused, std::back_inserter(names), &FusedWorkload::name);
+      for (const Example& other : engine_examples) {
+        names.emplace_back(other.name);
+      }
       throw std::invalid_argument(
           text_of("cannot use \"{}\"\n{}workloads: {}", argument, usage, joined(names, " ")));
     }
   }
-  if (settings.workloads.empty() && settings.fused.empty()) {
+  if (settings.workloads.empty() && settings.fused.empty() && settings.engine.empty()) {
     settings.workloads = all;
     settings.fused = all_fused;
+    settings.engine.assign(engine_examples.begin(), engine_examples.end());
   }
   return settings;
+}
+
+void print(const Row& row, const std::string& tuning) {
+  std::cout << text_of("{:<26}{:<7}{:<8}{:>12.1f}{:>12.1f}{:>8.3f}  {}\n", row.name,
+                       row.odd ? "odd" : "", row.form, row.timing.work, row.timing.copy,
+                       row.timing.share(), tuning)
+            << std::flush;
 }
 
 /// One workload's buffers, and the race that each of its forms runs.
@@ -133,10 +149,7 @@ class Measurement {
     Row& row = rows_.emplace_back(row_);
     row.form = form;
     row.timing = race_.time(call);
-    std::cout << text_of("{:<20}{:<7}{:<8}{:>12.1f}{:>12.1f}{:>8.3f}  {}\n", row.name,
-                         row.odd ? "odd" : "", form, row.timing.work, row.timing.copy,
-                         row.timing.share(), tuning);
-    std::cout.flush();
+    print(row, tuning);
   }
 
   Buffers buffers;
@@ -186,6 +199,16 @@ void measure(const FusedWorkload& workload, bool odd, const weft::Stream& stream
       [&] {
         return count_wrong(workload, operands, measurement.buffers, settings.options.fast_math);
       });
+}
+
+/// It checks itself, and takes no options.
+void measure(const Example& example, bool odd, const weft::Stream& stream,
+             const Settings& /*settings*/, std::vector<Row>& rows) {
+  Harness harness(stream, odd);
+  example.run(harness);
+  for (const Harness::Result& result : harness.results()) {
+    print(rows.emplace_back(Row{result.name, odd, result.form, result.bytes, result.timing}), "");
+  }
 }
 
 void write_json(std::ofstream& file, const std::vector<Row>& rows, const std::string& card,
@@ -243,7 +266,7 @@ void run(const Settings& settings) {
       device.is_gpu()
           ? device.name()
           : text_of("{} CPU, {} threads", device.target().architecture, omp_get_max_threads());
-  std::cout << text_of("{}\n{:<20}{:<7}{:<8}{:>12}{:>12}{:>8}\n", card, "workload", "shape", "form",
+  std::cout << text_of("{}\n{:<26}{:<7}{:<8}{:>12}{:>12}{:>8}\n", card, "workload", "shape", "form",
                        "time, us", "copy, us", "share");
 
   const weft::Stream stream(device);
@@ -258,6 +281,7 @@ void run(const Settings& settings) {
   };
   measure_each(settings.workloads);
   measure_each(settings.fused);
+  measure_each(settings.engine);
   if (json.is_open()) {
     // Emptied only now, so that a failed run leaves the last one's figures.
     json = std::ofstream(settings.json_path);

@@ -12,6 +12,10 @@ namespace bench {
 /// The vendor's own copy within one GPU.
 void gpu_copy(const weft::Stream& stream, void* to, const void* from, std::size_t bytes);
 
+/// Captures so many calls in a graph, and gives what replays it.
+std::function<void()> gpu_graph(const weft::Stream& stream, int calls,
+                                const std::function<void()>& call);
+
 /// In microseconds a call.
 struct Timing {
   double work;

@@ -4,6 +4,7 @@
 
 #include "core/errors.hpp"
 #include "core/map_launches.hpp"
+#include "core/selectors.hpp"
 
 namespace weft::detail {
 namespace {
@@ -53,7 +54,9 @@ std::string explain_row_kernel(const MapProblem& problem, const MapPlan& plan,
       counted(plan.cut.vector, "element"), counted(plan.slots_per_thread, "vector"),
       plan.block_threads, target.wave_size, plan.wide_offsets ? 64 : 32, launches,
       launches == 1 ? "launch" : "launches");
-  if (plan.cut.peels) {
+  if (plan.cut.singles) {
+    text += "  one element at a time: an index or a mask changes along a row\n";
+  } else if (plan.cut.peels) {
     text +=
         "  peeled: vectors start where output 0 is aligned, with a thread for each element at "
         "either end\n";
@@ -102,8 +105,8 @@ std::string explain_kernel(const MapProblem& problem, const MapPlan& plan, const
                          : explain_row_kernel(problem, plan, target);
   if (plan.lambda_kernel != nullptr && plan.lambda_kernel->is_general) {
     text +=
-        "  the lambda's general kernel runs, since no fast one serves these dtypes or strides; "
-        "map<T>(...) adds a dtype\n";
+        "  the lambda's general kernel runs, since no fast one serves these operands; "
+        "map<T>(...) adds a dtype, and an Outputs or Inputs hides indices, masks and lists\n";
   }
   return text;
 }
@@ -121,6 +124,13 @@ std::string explain_operand(const MapProblem& problem, const MapPlan& plan, int 
              : explain_access(problem, {plan.tiles->access(problem, index), 0}, {}, operand, false);
 }
 
+const char* explain_selection(const MapProblem& problem, const MapOperand& operand) {
+  if (mover_of(problem, operand) != nullptr) {
+    return operand.use == Use::output ? "scattered, " : "gathered, ";
+  }
+  return operand.selection != 0 ? "written where selected, " : "";
+}
+
 }  // namespace
 
 std::string explain_map(std::string_view function, const MapProblem& problem, const MapPlan& plan,
@@ -133,8 +143,9 @@ std::string explain_map(std::string_view function, const MapProblem& problem, co
     return text + "  there are no elements, so nothing runs\n";
   }
   text += explain_kernel(problem, plan, target);
-  for (int i = 0; i < problem.operands.size(); ++i) {
-    text += text_of("  {}: {}, {}\n", problem.operands[i].label(), problem.operands[i].dtype,
+  for (int i = 0; i < problem.values(); ++i) {
+    text += text_of("  {}: {}, {}{}\n", problem.operands[i].label(), problem.operands[i].dtype,
+                    explain_selection(problem, problem.operands[i]),
                     explain_operand(problem, plan, i, on_cpu));
   }
   return text + text_of("  bytes moved: {}\n", bytes_moved(problem));

@@ -1,6 +1,9 @@
 // What the library may do with the public classes, and a user may not.
 #pragma once
 
+#include <span>
+
+#include "core/selectors.hpp"
 #include "weft/operands.hpp"
 
 namespace weft::detail {
@@ -9,6 +12,33 @@ struct Internal {
   /// `offset` counts elements from the view's first.
   static View with_layout(const View& view, const Dims& shape, const Dims& strides, i64 offset) {
     return view.with_layout(shape, strides, offset);
+  }
+
+  /// A view with no memory has one too, which tells its alignment or its offset.
+  static u64 address(const View& view) { return view.address_; }
+
+  static std::span<const Selector> selectors(const Operand& operand) {
+    return operand.selectors_ ? std::span(*operand.selectors_) : std::span<const Selector>();
+  }
+  static Operand with_selectors(Operand operand, std::vector<Selector> selectors) {
+    operand.selectors_ = std::make_shared<const std::vector<Selector>>(std::move(selectors));
+    return operand;
+  }
+
+  /// Of a list.
+  static std::span<const View> sets(const Operand& list) { return *list.sets_; }
+  static Operand with_sets(const View& whole, std::vector<View> sets) {
+    Operand list(whole);
+    list.role_ = Operand::Role::list;
+    list.sets_ = std::make_shared<const std::vector<View>>(std::move(sets));
+    return list;
+  }
+
+  /// A tensor that has the selectors of `model`.
+  static Operand with_view(const Operand& model, const View& view) {
+    Operand tensor(view);
+    tensor.selectors_ = model.selectors_;
+    return tensor;
   }
 
   /// An input whose elements are `first` and their offsets in `layout`, a view of i64.

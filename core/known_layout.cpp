@@ -1,5 +1,7 @@
 #include "core/known_layout.hpp"
 
+#include "core/internal.hpp"
+
 namespace weft::detail {
 namespace {
 
@@ -36,7 +38,8 @@ KnownLayout::KnownLayout(const Outputs& outputs, const Inputs& inputs)
 
 bool KnownLayout::rebind(const MapProblem& problem, const Device& device, const Outputs& outputs,
                          const Inputs& inputs, Payloads& payloads) const {
-  if (outputs.size() != std::ssize(outputs_) || inputs.size() != std::ssize(inputs_)) {
+  if (outputs.size() != std::ssize(outputs_) || inputs.size() != std::ssize(inputs_) ||
+      problem.selectors != 0) {
     return false;
   }
   for (const MapOperand& operand : problem.operands) {
@@ -48,7 +51,7 @@ bool KnownLayout::rebind(const MapProblem& problem, const Device& device, const 
     const Operand& known = (is_output ? outputs_ : inputs_)[operand.position];
     const Operand& given = is_output ? outputs[operand.position] : inputs[operand.position];
     if (operand.use == Use::index || given.role() != known.role() ||
-        given.view().dtype() != known.view().dtype()) {
+        !Internal::selectors(given).empty() || given.view().dtype() != known.view().dtype()) {
       return false;
     }
     if (operand.is_tensor()) {

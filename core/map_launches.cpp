@@ -53,8 +53,10 @@ void MapLaunches::cut_for_narrow_offsets() {
 }
 
 void MapLaunches::write_axis(std::byte* place, int axis, u32 extent) const {
-  for (const MapOperand& operand : problem_.operands) {
-    const i64 stride = axis < problem_.rank ? operand.strides[axis] : 0;
+  for (int i = 0; i < kernel_operands(); ++i) {
+    const i64 stride = axis < problem_.rank && i < problem_.operands.size()
+                           ? problem_.operands[i].strides[axis]
+                           : 0;
     if (plan_.wide_offsets) {
       append_argument(place, stride);
     } else {
@@ -84,13 +86,15 @@ void MapLaunches::write_piece(i64 index, MapLaunch& launch) const {
   std::byte* cursor = launch.arguments.data() + sizeof(MapHeader);
   for (int i = 0; i < problem_.operands.size(); ++i) {
     const MapOperand& operand = problem_.operands[i];
-    OperandArgument argument{{operand.payload[0], operand.payload[1]},
-                             set_of(operand.dtype) | flag_of(plan_.operands[i].access) |
-                                 (plan_.operands[i].non_temporal ? non_temporal_flag : 0)};
+    OperandArgument argument =
+        argument_of(operand, i < problem_.values() ? plan_.operands[i] : OperandPlan{});
     for (int axis = 0; axis < problem_.rank; ++axis) {
       argument.payload[0] += starts[axis] * operand.strides[axis];
     }
     append_argument(cursor, argument);
+  }
+  for (int i = problem_.operands.size(); i < kernel_operands(); ++i) {
+    append_argument(cursor, OperandArgument{});
   }
 
   MapHeader header{};
@@ -109,19 +113,18 @@ void MapLaunches::write_piece(i64 index, MapLaunch& launch) const {
         axis < problem_.rank ? std::min(piece_[axis], problem_.extents[axis] - starts[axis]) : 1);
     if (axis == 0) {
       header.row_elements = extent;
-      header.vectors_per_row = extent / plan_.cut.vector;
+      header.vectors_per_row = plan_.cut.singles ? 0 : extent / plan_.cut.vector;
       header.lane_spacing = plan_.cut.spreads ? header.vectors_per_row : 1;
       header.slot_spacing = plan_.cut.spreads ? 1 : plan_.cut.vector;
       extent = static_cast<u32>(slots_in_row(problem_, plan_.cut, extent));
     }
     header.slots *= extent;
     const std::ptrdiff_t place = axis == 0 ? 0 : header.rank - axis;
-    write_axis(cursor + (place * axis_bytes(problem_.operands.size(), plan_.wide_offsets)), axis,
-               extent);
+    write_axis(cursor + (place * axis_bytes(kernel_operands(), plan_.wide_offsets)), axis, extent);
   }
   launch.used_bytes =
       cursor - launch.arguments.data() +
-      (std::ptrdiff_t{header.rank} * axis_bytes(problem_.operands.size(), plan_.wide_offsets));
+      (std::ptrdiff_t{header.rank} * axis_bytes(kernel_operands(), plan_.wide_offsets));
   launch.grid.blocks = ((header.slots - 1) / header.slots_per_block) + 1;
   header.dependence = dependence_of(launch.grid.dependent, launch.grid.blocks);
   std::memcpy(launch.arguments.data(), &header, sizeof(header));

@@ -28,6 +28,17 @@ void append_argument(std::byte*& cursor, const T& value) {
   cursor += sizeof(T);
 }
 
+/// At the operand's first element. A selector needs no plan.
+inline OperandArgument argument_of(const MapOperand& operand, OperandPlan planned = {}) {
+  if (operand.use == Use::selector) {
+    return {{operand.payload[0], operand.payload[1]}, operand.selection, 0};
+  }
+  return {{operand.payload[0], operand.payload[1]},
+          set_of(operand.dtype) | flag_of(planned.access) |
+              (planned.non_temporal ? non_temporal_flag : 0),
+          operand.selection};
+}
+
 class MapLaunches {
  public:
   MapLaunches(const MapProblem& problem, const MapPlan& plan);
@@ -36,6 +47,7 @@ class MapLaunches {
   void write(i64 index, MapLaunch& launch) const;
 
  private:
+  int kernel_operands() const { return problem_.values() + plan_.selectors; }
   void cut_for_narrow_offsets();
   void write_piece(i64 index, MapLaunch& launch) const;
   void write_axis(std::byte* place, int axis, u32 extent) const;

@@ -29,6 +29,10 @@ struct MapPlan {
   /// The axes that one launch can take. The host loops over any others.
   int kernel_rank = 1;
   bool wide_offsets = true;
+  /// The kernel's places for selectors, which may be more than the problem has.
+  int selectors = 0;
+  /// Of its arguments, if it takes a table of rows.
+  int list_bytes = 0;
   InlineVector<OperandPlan, max_operands + 1> operands;
 };
 
@@ -52,5 +56,12 @@ MapPlan plan_same_kernel(std::string_view call, const MapProblem& problem,
 
 /// For the first of the lambda's kernels that serves the problem.
 MapPlan plan_lambda_map(const MapProblem& problem, const MapSetting& setting, const Lambda& lambda);
+
+// For one row among a list's, on a GPU. Few plans are possible, so that many rows share each.
+
+MapPlan plan_source_batch(const MapProblem& row, const MapSetting& setting);
+/// Nothing if the lambda has no such kernel for the target.
+std::optional<MapPlan> plan_lambda_batch(const MapProblem& row, const MapSetting& setting,
+                                         const Lambda& lambda);
 
 }  // namespace weft::detail

@@ -61,6 +61,22 @@ Use use_of(Operand::Role role) {
   }
 }
 
+void check_other_role(const MapCall& call, const Operand& given, bool is_output, int position) {
+  check_role(call.name, given, is_output, position);
+  const auto label = [&] {
+    return operand_label(is_output ? Use::output : Use::input, position, -1);
+  };
+  if (is_generator(given.role())) {
+    refuse(call.name, "{} is a generator, which only a Fusion takes", label());
+  }
+  if (given.role() == Operand::Role::absent) {
+    refuse(call.name, "{} is absent, which only a Fusion allows", label());
+  }
+  if (given.role() == Operand::Role::list && call.device != nullptr) {
+    refuse(call.name, "{} is a list, but the call was prepared with none", label());
+  }
+}
+
 }  // namespace
 
 void check_operand_count(const MapCall& call) {
@@ -73,11 +89,22 @@ void check_operand_count(const MapCall& call) {
   }
 }
 
+void check_role(std::string_view call, const Operand& given, bool is_output, int position) {
+  const Operand::Role role = given.role();
+  if (is_output && role != Operand::Role::tensor && role != Operand::Role::list &&
+      role != Operand::Role::absent) {
+    refuse(call, "output {} is not a view", position);
+  }
+  if (!is_output && std::ssize(Internal::selectors(given)) > (index_of(given) == nullptr ? 0 : 1)) {
+    refuse(call, "input {} is masked, but only an output can be", position);
+  }
+}
+
 MapOperand& describe_operand(const MapCall& call, bool is_output, int position,
                              MapProblem& problem) {
   const Operand& given = is_output ? call.outputs[position] : call.inputs[position];
-  if (is_generator(given.role())) {
-    refuse(call.name, "input {} is a generator, which only a Fusion takes", position);
+  if (given.role() != Operand::Role::tensor) {
+    check_other_role(call, given, is_output, position);
   }
   MapOperand& operand = problem.operands.push_back();
   operand.payload = given.payload();
@@ -103,7 +130,7 @@ void check_tensor(const MapCall& call, const MapOperand& operand, const View& vi
   }
 }
 
-void check_workspace(std::string_view call, const MapProblem& problem, Workspace given,
+void check_workspace(std::string_view call, std::span<const MapOperand> operands, Workspace given,
                      std::size_t needed) {
   const auto address = reinterpret_cast<u64>(given.data);
   if (given.bytes < needed) {
@@ -113,12 +140,16 @@ void check_workspace(std::string_view call, const MapProblem& problem, Workspace
     refuse(call, "the workspace's address {:#x} is null, or is not aligned to {} bytes", address,
            widest_access);
   }
-  for (const MapOperand& operand : problem.operands) {
+  for (const MapOperand& operand : operands) {
     if (operand.has_memory && operand.address() + operand.range.lowest < address + needed &&
         address < operand.address() + operand.range.highest + size_of(operand.dtype)) {
-      refuse(call, "the workspace lies within the span of {}", operand.label());
+      refuse_workspace_within(call, operand.label());
     }
   }
+}
+
+void refuse_workspace_within(std::string_view call, std::string_view operand) {
+  refuse(call, "the workspace lies within the span of {}", operand);
 }
 
 }  // namespace weft::detail

@@ -8,6 +8,9 @@ namespace weft::detail {
 
 void check_operand_count(const MapCall& call);
 
+/// That an output is a view, and that an input is not masked.
+void check_role(std::string_view call, const Operand& given, bool is_output, int position);
+
 /// Adds one of the call's operands to the problem, with strides of 0.
 MapOperand& describe_operand(const MapCall& call, bool is_output, int position,
                              MapProblem& problem);
@@ -16,7 +19,8 @@ MapOperand& describe_operand(const MapCall& call, bool is_output, int position,
 void check_tensor(const MapCall& call, const MapOperand& operand, const View& view,
                   bool is_accessed);
 
-void check_workspace(std::string_view call, const MapProblem& problem, Workspace given,
+void check_workspace(std::string_view call, std::span<const MapOperand> operands, Workspace given,
                      std::size_t needed);
+[[noreturn]] void refuse_workspace_within(std::string_view call, std::string_view operand);
 
 }  // namespace weft::detail

@@ -6,8 +6,9 @@
 #include "core/axis_order.hpp"
 #include "core/broadcast.hpp"
 #include "core/errors.hpp"
+#include "core/footprints.hpp"
 #include "core/operand_checks.hpp"
-#include "core/overlap.hpp"
+#include "core/selectors.hpp"
 
 namespace weft::detail {
 namespace {
@@ -29,9 +30,11 @@ void add_operand(const MapCall& call, MapProblem& problem, bool is_output, int p
   if (!operand.is_tensor() && operand.use != Use::index) {
     return;
   }
-  const View& view = (is_output ? call.outputs[position] : call.inputs[position]).view();
+  const View& view = call.given(operand).view();
   check_shape(call, operand, view);
-  check_tensor(call, operand, view, problem.count != 0 && operand.is_tensor());
+  check_tensor(
+      call, operand, view,
+      problem.count != 0 && operand.is_tensor() && index_of(call.given(operand)) == nullptr);
   const int rank = problem.shape.size();
   for (int axis = 0; axis < rank && problem.count != 0; ++axis) {
     operand.strides[rank - 1 - axis] = broadcast_stride(view, rank, axis) * operand.stride_unit();
@@ -45,6 +48,32 @@ void make_trivial_row(MapProblem& problem) {
   for (MapOperand& operand : problem.operands) {
     operand.strides[0] = operand.is_tensor() ? size_of(operand.dtype) : 0;
   }
+}
+
+/// Operands that are indexed lie along axes of their own, so they are checked as they were given.
+void check_and_add_selectors(const MapCall& call, MapProblem& problem) {
+  if (problem.count != 0) {
+    Footprints(call).check_overlap();
+  }
+  AxisList given_axes;
+  for (int axis = problem.rank - 1; axis >= 0; --axis) {
+    given_axes.push_back(axis);
+  }
+  add_selectors(call, {given_axes.begin(), given_axes.end()}, problem);
+}
+
+/// The axes of a scattered output's index go where the axis that it picks from would.
+void sort_for_output(MapProblem& problem) {
+  if (mover_of(problem, problem.operands[0]) == nullptr ||
+      problem.operands.size() == max_problem_operands) {
+    sort_axes(problem, 0, problem.rank, 0);
+    return;
+  }
+  MapOperand& leader = problem.operands.push_back(problem.operands[0]);
+  std::replace(leader.strides.begin(), leader.strides.end(), i64{0},
+               static_cast<i64>(leader.payload[1]));
+  sort_axes(problem, 0, problem.rank, problem.operands.size() - 1);
+  problem.operands.erase(problem.operands.size() - 1);
 }
 
 }  // namespace
@@ -70,15 +99,28 @@ void find_ranges(MapProblem& problem) {
       (along < 0 ? operand.range.lowest : operand.range.highest) += along;
     }
     reach = std::max({reach, -operand.range.lowest, operand.range.highest});
+    if (const MapOperand* mover =
+            problem.selectors == 0 || problem.count == 0 ? nullptr : mover_of(problem, operand)) {
+      const auto along = static_cast<i64>(operand.payload[1] * (mover->payload[1] - 1));
+      (along < 0 ? operand.range.lowest : operand.range.highest) += along;
+    }
   }
   problem.fits_narrow_offsets = reach <= std::numeric_limits<i32>::max();
 }
 
-std::string MapOperand::label() const {
+std::string operand_label(Use use, int position, int set) {
+  if (use == Use::selector) {
+    return "a tensor of indices, flags or counts";
+  }
   if (position < 0) {
     return "the index";
   }
-  return text_of("{} {}", use == Use::output ? "output" : "input", position);
+  return text_of("{} {}{}", use == Use::output ? "output" : "input", position,
+                 set < 0 ? "" : text_of(" of set {}", set));
+}
+
+std::string MapOperand::label() const {
+  return operand_label(use, position, set);
 }
 
 MapProblem make_problem(const MapCall& call) {
@@ -98,17 +140,20 @@ MapProblem make_problem(const MapCall& call) {
   for (int i = 0; i < call.inputs.size(); ++i) {
     add_operand(call, problem, false, i);
   }
+  if (any_has_selectors(call)) {
+    check_and_add_selectors(call, problem);
+  }
 
   if (problem.count <= 1) {
     make_trivial_row(problem);
   } else {
     drop_unit_axes(problem);
     turn_forwards(problem, 0, problem.rank, 0);
-    sort_axes(problem, 0, problem.rank, 0);
+    sort_for_output(problem);
     merge_axes(problem, 0, problem.rank);
   }
   find_ranges(problem);
-  if (problem.count != 0) {
+  if (problem.count != 0 && problem.selectors == 0) {
     check_overlap(call.name, problem, problem.rank);
   }
   return problem;
@@ -119,9 +164,11 @@ i64 distinct_bytes(const MapProblem& problem, const MapOperand& operand) {
   constexpr i64 most_elements = i64{1} << 53;
   i64 elements = 1;
   for (int axis = 0; axis < problem.rank; ++axis) {
-    elements *= operand.strides[axis] == 0 ? 1 : problem.extents[axis];
+    elements *= varies_along(problem, operand, axis) ? problem.extents[axis] : 1;
   }
-  return operand.is_tensor() ? std::min(elements, most_elements) * size_of(operand.dtype) : 0;
+  const bool is_memory =
+      operand.is_tensor() || (operand.use == Use::selector && operand.selection != 0);
+  return is_memory ? std::min(elements, most_elements) * size_of(operand.dtype) : 0;
 }
 
 i64 bytes_moved(const MapProblem& problem) {

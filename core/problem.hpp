@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -11,7 +12,7 @@ namespace weft::detail {
 
 using Strides = std::array<i64, max_rank>;
 
-enum class Use : u8 { output, input, scalar, argument, index };
+enum class Use : u8 { output, input, scalar, argument, index, selector };
 
 /// The lowest and highest byte offsets at which an element starts.
 struct OffsetRange {
@@ -20,7 +21,8 @@ struct OffsetRange {
 };
 
 struct MapOperand {
-  /// The address of the first element visited, a scalar's bytes, or the first index.
+  /// The address of the first element visited, a scalar's bytes, or the first index. Then, for an
+  /// indexed tensor the bytes of one step of its index, and for that index the steps there are.
   Operand::Payload payload;
   /// In bytes, for the problem's axes.
   Strides strides;
@@ -29,19 +31,27 @@ struct MapOperand {
   Use use;
   /// Its place in the user's `out` or `in`. -1 for an index that the call adds.
   int position;
+  /// For messages about a list, else -1.
+  int set = -1;
+  /// As weft/device/selection.hpp has them: a tensor's selection, or a selector's flags.
+  u32 selection;
   /// False for a placeholder too, whose address tells only its alignment.
   bool has_memory;
 
   u64 address() const { return payload[0]; }
   bool is_tensor() const { return use == Use::output || use == Use::input; }
+  /// In bytes. 0 unless it is indexed.
+  u64 index_step() const { return is_tensor() ? payload[1] : 0; }
   /// What a stride of one element is.
   int stride_unit() const { return use == Use::index ? 1 : size_of(dtype); }
   /// Such as "input 1".
   std::string label() const;
 };
 
-/// The outputs, then the index if there is one, then the inputs.
-using MapOperands = InlineVector<MapOperand, max_operands + 1>;
+std::string operand_label(Use use, int position, int set);
+
+/// The outputs, then the index if there is one, then the inputs, then the selectors.
+using MapOperands = InlineVector<MapOperand, max_problem_operands>;
 
 /// Axis 0 is the innermost. Axes are ordered and turned so that output 0 is walked forwards, and
 /// merged wherever every operand allows. There is always at least one.
@@ -52,8 +62,18 @@ struct MapProblem {
   int rank;
   std::array<i64, max_rank> extents{};
   MapOperands operands;
-  /// Whether every byte offset in every operand fits 32 signed bits.
+  int selectors = 0;
+  /// Whether every byte offset in every operand fits 32 signed bits, before an index moves it.
   bool fits_narrow_offsets;
+
+  /// The operands that the function takes or gives.
+  int values() const { return operands.size() - selectors; }
+  std::span<const MapOperand> value_operands() const {
+    return {operands.begin(), operands.end() - selectors};
+  }
+  std::span<const MapOperand> selector_operands() const {
+    return {operands.end() - selectors, operands.end()};
+  }
 };
 
 struct MapCall {
@@ -64,6 +84,10 @@ struct MapCall {
   bool indexed;
   /// Null where only a plan is wanted, and operands need no memory.
   const Device* device;
+
+  const Operand& given(const MapOperand& operand) const {
+    return operand.use == Use::output ? outputs[operand.position] : inputs[operand.position];
+  }
 };
 
 MapProblem make_problem(const MapCall& call);

@@ -95,7 +95,7 @@ DType choose_compute_type(std::string_view call, const MapProblem& problem,
 }
 
 void bind_declared_types(std::string_view call, MapProblem& problem, const DType* declared) {
-  for (int i = 0; i < problem.operands.size(); ++i) {
+  for (int i = 0; i < problem.values(); ++i) {
     MapOperand& operand = problem.operands[i];
     const DType type = declared[i];
     if (operand.use == Use::output) {

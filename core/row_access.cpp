@@ -6,6 +6,7 @@
 
 #include "core/errors.hpp"
 #include "core/integers.hpp"
+#include "core/selectors.hpp"
 
 namespace weft::detail {
 namespace {
@@ -82,7 +83,7 @@ void check_access_serves(std::string_view call, const MapOperand& operand, Opera
 }
 
 bool has_dtypes(const LambdaKernel& kernel, const MapProblem& problem) {
-  for (int i = 0; i < problem.operands.size(); ++i) {
+  for (int i = 0; i < problem.values(); ++i) {
     if (!contains(kernel.dtypes[i], problem.operands[i].dtype)) {
       return false;
     }
@@ -91,8 +92,11 @@ bool has_dtypes(const LambdaKernel& kernel, const MapProblem& problem) {
 }
 
 bool is_streamed(const MapProblem& problem, const MapOperand& operand) {
-  const auto* const end = operand.strides.begin() + problem.rank;
-  return operand.is_tensor() && std::find(operand.strides.begin(), end, 0) == end;
+  bool varies = operand.is_tensor();
+  for (int axis = 0; varies && axis < problem.rank; ++axis) {
+    varies = varies_along(problem, operand, axis);
+  }
+  return varies;
 }
 
 bool can_peel(const MapProblem& problem) {
@@ -128,6 +132,9 @@ int peeled_alignment(const MapProblem& problem, int vector) {
 }
 
 i64 slots_in_row(const MapProblem& problem, RowCut cut, i64 elements) {
+  if (cut.singles) {
+    return elements;
+  }
   const int longest_head =
       cut.peels ? (peeled_alignment(problem, cut.vector) / size_of(problem.operands[0].dtype)) - 1
                 : 0;
@@ -142,7 +149,7 @@ int row_alignment(const MapProblem& problem, const MapOperand& operand, RowCut c
     return peeled_row_alignment(problem, operand, output,
                                 peeled_alignment(problem, cut.vector) / size_of(output.dtype));
   }
-  u64 bits = operand.address();
+  u64 bits = operand.address() | operand.index_step();
   for (int axis = 1; axis < problem.rank; ++axis) {
     bits |= static_cast<u64>(operand.strides[axis]);
   }
@@ -155,7 +162,8 @@ int peeled_row_alignment(const MapProblem& problem, const MapOperand& operand,
   // this operand is out of step with that one.
   const i64 size = operand.stride_unit();
   const i64 leader_size = size_of(leader.dtype);
-  u64 bits = (operand.address() - (leader.address() / leader_size * size)) | (elements * size);
+  u64 bits = (operand.address() - (leader.address() / leader_size * size)) | (elements * size) |
+             operand.index_step();
   for (int axis = 1; axis < problem.rank; ++axis) {
     bits |= operand.strides[axis] - (static_cast<u64>(leader.strides[axis] / leader_size) * size);
   }
@@ -177,6 +185,13 @@ OperandPlan plan_operand(const MapProblem& problem, const MapOperand& operand, R
     }
   }
   return element_access(operand, operand.strides[0] == 0, exact_width);
+}
+
+bool has_aligned_vectors(const MapProblem& problem, RowCut cut) {
+  return std::ranges::all_of(problem.operands, [&](const MapOperand& operand) {
+    return !is_contiguous(operand) ||
+           plan_operand(problem, operand, cut, false).access == Access::vector;
+  });
 }
 
 bool rows_are_fast(const MapProblem& problem, RowCut cut, std::span<const OperandPlan> operands) {

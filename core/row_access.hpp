@@ -15,6 +15,10 @@ struct RowCut {
   bool peels = false;
   /// Whether neighbouring threads take neighbouring elements, so that every access is strided.
   bool spreads = false;
+  /// Whether each element is a slot, since each is selected by itself.
+  bool singles = false;
+
+  friend bool operator==(const RowCut&, const RowCut&) = default;
 };
 
 struct OperandPlan {
@@ -74,6 +78,9 @@ int peeled_row_alignment(const MapProblem& problem, const MapOperand& operand,
 
 OperandPlan plan_operand(const MapProblem& problem, const MapOperand& operand, RowCut cut,
                          bool exact_width);
+
+/// Whether every contiguous operand's vectors take the widest accesses.
+bool has_aligned_vectors(const MapProblem& problem, RowCut cut);
 
 /// Whether these accesses, straight to global memory, come near its speed. If not, tiles do better.
 bool rows_are_fast(const MapProblem& problem, RowCut cut, std::span<const OperandPlan> operands);

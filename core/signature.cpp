@@ -17,13 +17,15 @@ std::string kind_of_operand(const MapOperand& operand) {
 }  // namespace
 
 void check_signature(std::string_view call, const MapProblem& first, const MapProblem& given) {
-  if (given.outputs != first.outputs || given.operands.size() != first.operands.size()) {
+  if (given.outputs != first.outputs || given.values() != first.values()) {
     refuse(call, "it was prepared for {} and {}, but the call has {} and {}",
-           counted(first.outputs, "output"),
-           counted(first.operands.size() - first.outputs, "input"), given.outputs,
-           given.operands.size() - given.outputs);
+           counted(first.outputs, "output"), counted(first.values() - first.outputs, "input"),
+           given.outputs, given.values() - given.outputs);
   }
-  for (int i = 0; i < first.operands.size(); ++i) {
+  if (given.selectors > first.selectors) {
+    refuse(call, "it has more indices and masks than the prepared call had");
+  }
+  for (int i = 0; i < first.values(); ++i) {
     const MapOperand& operand = given.operands[i];
     if (operand.dtype != first.operands[i].dtype || operand.use != first.operands[i].use) {
       refuse(call, "{} is {}, but the prepared one was {}", operand.label(),

@@ -223,4 +223,28 @@ View View::broadcast_to(const Dims& shape) const {
   return with_layout(shape, strides, 0);
 }
 
+View View::bit_cast(DType dtype) const {
+  detail::check_dtype("bit_cast", dtype);
+  const int old_size = size_of(dtype_);
+  const int new_size = size_of(dtype);
+  Dims shape = shape_;
+  Dims strides = strides_;
+  const int last = rank() - 1;
+  bool fits = old_size == new_size || (last >= 0 && (strides[last] == 1 || shape[last] <= 1));
+  for (int axis = 0; axis <= last && fits && old_size != new_size; ++axis) {
+    std::int64_t& count = axis == last ? shape[axis] : strides[axis];
+    const std::int64_t bytes = checked_product("bit_cast", count, old_size);
+    fits = bytes % new_size == 0 || (axis != last && shape[axis] <= 1);
+    count = bytes / new_size;
+    strides[last] = 1;
+  }
+  if (!fits) {
+    refuse("bit_cast", "a view of {} with shape {} and strides {} has no whole rows of {}", dtype_,
+           to_text(shape_), to_text(strides_), dtype);
+  }
+  View view = with_layout(shape, strides, 0);
+  view.dtype_ = dtype;
+  return view;
+}
+
 }  // namespace weft

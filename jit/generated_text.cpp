@@ -72,4 +72,8 @@ std::string policy_list(const std::vector<std::string>& policies) {
   return text_of("weft::detail::List<\n        {}>", joined(policies, ",\n        "));
 }
 
+std::string list_bytes_argument(int bytes) {
+  return bytes == 0 ? "" : text_of(", {}", bytes);
+}
+
 }  // namespace weft::detail

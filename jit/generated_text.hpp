@@ -37,5 +37,7 @@ std::string complex_requirements(const OperandVariants& operands, std::string_vi
 
 std::string fixed_policy(const OperandVariant& operand);
 std::string policy_list(const std::vector<std::string>& policies);
+/// The last template argument of a kernel that takes a table of rows. Empty for 0.
+std::string list_bytes_argument(int bytes);
 
 }  // namespace weft::detail

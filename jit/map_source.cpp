@@ -28,7 +28,7 @@ constexpr std::string_view declares_template =
 )";
 
 constexpr std::string_view gpu_template = R"(using weft_kernel_type = weft::detail::{kernel},
-    {policies}>;
+    {policies}{bytes}>;
 
 extern "C" WEFT_KERNEL({threads})
 {symbol}(const WEFT_GRID_CONSTANT weft_kernel_type::Arguments weft_arguments) {{
@@ -100,11 +100,14 @@ std::string gpu_kernel(const MapVariant& variant) {
   const std::string kernel =
       variant.tiled
           ? "TileKernel<weft_body"
-          : text_of("MapKernel<\n    weft_body, weft::detail::MapShape<{}, {}, {}, true, {}, {}>",
-                    variant.vector, variant.unroll, variant.rank,
-                    cpp_name_of(variant.wide_offsets ? DType::u64 : DType::u32), variant.peels);
+          : text_of(
+                "{}MapKernel<\n    weft_body, weft::detail::MapShape<{}, {}, {}, true, {}, {}, {}>",
+                variant.list_bytes == 0 ? "" : "List", variant.vector, variant.unroll, variant.rank,
+                cpp_name_of(variant.wide_offsets ? DType::u64 : DType::u32), variant.peels,
+                variant.selectors);
   return text_of(gpu_template, fmt::arg("kernel", kernel),
                  fmt::arg("policies", policy_list(policies)),
+                 fmt::arg("bytes", list_bytes_argument(variant.list_bytes)),
                  fmt::arg("threads", variant.block_threads), fmt::arg("symbol", kernel_symbol));
 }
 
@@ -112,7 +115,9 @@ std::string gpu_kernel(const MapVariant& variant) {
 
 std::string map_source(const UserSource& user, const MapVariant& variant, const Target& target) {
   const bool on_cpu = target.vendor == Vendor::cpu;
-  const char* kernel_header = on_cpu ? "map_loop" : (variant.tiled ? "tile_kernel" : "map_kernel");
+  const char* const rows_header = variant.list_bytes == 0 ? "map_kernel" : "lists/map_kernel";
+  const char* const kernel_header =
+      on_cpu ? "map_loop" : (variant.tiled ? "tile_kernel" : rows_header);
   return text_of(
       "{}{}\n{}{}\n{}", enclose_user_text(user, target, "jit/map_entry", kernel_header),
       entry_adapter(user, variant.operands.size()), body_alias(variant),

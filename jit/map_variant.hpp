@@ -23,8 +23,10 @@ struct MapVariant {
       vector = plan.cut.vector;
       unroll = plan.unroll;
       rank = plan.kernel_rank;
+      selectors = plan.selectors;
+      list_bytes = plan.list_bytes;
     }
-    for (int i = 0; i < problem.operands.size(); ++i) {
+    for (int i = 0; i < problem.values(); ++i) {
       const MapOperand& operand = problem.operands[i];
       OperandPlan planned{};
       if (fixes_layout || (tiled && !operand.is_tensor())) {
@@ -46,6 +48,8 @@ struct MapVariant {
   int vector = 0;
   int unroll = 0;
   int rank = 0;
+  int selectors = 0;
+  int list_bytes = 0;
   OperandVariants operands;
 };
 

@@ -13,9 +13,9 @@ namespace {
 constexpr std::string_view facts_name = "weft_reducer_factsILi";
 
 constexpr std::string_view gpu_reduce_template =
-    R"(using weft_kernel_type = weft::detail::ReduceKernel<
+    R"(using weft_kernel_type = weft::detail::{list}ReduceKernel<
     weft_body, weft::detail::ReduceShape<{across}, {vector}, {unroll}, {rank}, {outer}>,
-    {policies}>;
+    {policies}{bytes}>;
 
 extern "C" WEFT_UNSPILLED_KERNEL(weft::detail::reduce_block_threads)
 {symbol}(const WEFT_GRID_CONSTANT weft_kernel_type::Arguments weft_arguments) {{
@@ -87,8 +87,9 @@ std::string reduce_source(const UserSource& user, std::string_view type,
     policies.push_back(fixed_policy(operand));
   }
   const ReduceKernelShape& kernel = variant.kernel;
-  return enclose_user_text(user, target, "jit/reduce_entry",
-                           on_cpu ? "reduce/loops" : "reduce/kernel") +
+  const bool is_list = kernel.list_bytes != 0;
+  const char* const gpu_header = is_list ? "lists/reduce_kernel" : "reduce/kernel";
+  return enclose_user_text(user, target, "jit/reduce_entry", on_cpu ? "reduce/loops" : gpu_header) +
          text_of(
              "using weft_body = weft::detail::ReducerBody<\n"
              "    decltype(weft::detail::reducer_named<::{}, {}>()), weft::detail::List<{}>>;\n",
@@ -99,6 +100,8 @@ std::string reduce_source(const UserSource& user, std::string_view type,
                            fmt::arg("vector", kernel.vector), fmt::arg("unroll", kernel.unroll),
                            fmt::arg("rank", kernel.rank), fmt::arg("outer", kernel.has_outer_axes),
                            fmt::arg("policies", policy_list(policies)),
+                           fmt::arg("list", is_list ? "List" : ""),
+                           fmt::arg("bytes", list_bytes_argument(kernel.list_bytes)),
                            fmt::arg("symbol", kernel_symbol)));
 }
 

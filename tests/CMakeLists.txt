@@ -19,16 +19,19 @@ weft_add_sources(weft_test_cases
     compiler/targets_test.cpp
     device/conversion_test.cpp
     device/fusion_graph_test.cpp
+    device/fusion_operand_test.cpp
     device/fusion_rows_test.cpp
     device/fusion_test.cpp
     device/large_test.cpp
     device/launch_test.cpp
     device/layout_test.cpp
+    device/list_test.cpp
     device/math_test.cpp
     device/reduce_call_test.cpp
     device/reduce_layout_test.cpp
     device/reducer_test.cpp
     device/refusal_test.cpp
+    device/selection_test.cpp
     device/source_test.cpp
     device/tile_test.cpp
     jiterator/jiterator_test.cpp

@@ -38,6 +38,15 @@ std::vector<Tenant> lifetimes_of(const Schedule& schedule) {
   return tenants;
 }
 
+const Operand& given_operand(Buffer buffer, const Execution::Operands& operands) {
+  return buffer.owner == Buffer::Owner::output ? operands.outputs[buffer.index]
+                                               : operands.inputs[buffer.index];
+}
+
+View laid_out(const View& whole, const View& layout) {
+  return Internal::with_layout(whole, layout.shape(), layout.strides(), offset_of(layout));
+}
+
 }  // namespace
 
 Execution::Execution(Schedule schedule, const KernelSource& kernel_of)
@@ -56,9 +65,7 @@ Execution::Execution(Schedule schedule, const KernelSource& kernel_of)
 
 View Execution::whole(Buffer buffer, const Operands& operands) const {
   if (buffer.owner != Buffer::Owner::temporary) {
-    return (buffer.owner == Buffer::Owner::output ? operands.outputs[buffer.index]
-                                                  : operands.inputs[buffer.index])
-        .view();
+    return given_operand(buffer, operands).view();
   }
   const Temporary& temporary = schedule_.temporaries[buffer.index];
   if (operands.temporaries == nullptr) {
@@ -68,12 +75,36 @@ View Execution::whole(Buffer buffer, const Operands& operands) const {
           temporary.dtype, temporary.shape};
 }
 
+Operand Execution::bind_tensor(const StageOperand& operand, const Operands& operands) const {
+  if (operand.buffer.owner == Buffer::Owner::temporary) {
+    return laid_out(whole(operand.buffer, operands), operand.layout);
+  }
+  const Operand& given = given_operand(operand.buffer, operands);
+  if (given.role() == Operand::Role::list) {
+    return given;
+  }
+  Operand tensor = laid_out(given.view(), operand.layout);
+  if (operand.selectors.empty()) {
+    return tensor;
+  }
+  std::vector<Selector> selectors;
+  for (Selector selector : Internal::selectors(given)) {
+    selector.view = laid_out(selector.view, operand.selectors[selectors.size()]);
+    // The call's own check has shown that no other axis of an output has a stride of 0.
+    selector.axes = 0;
+    for (int axis = 0; axis < operand.layout.rank(); ++axis) {
+      selector.axes |= operand.layout.strides()[axis] == 0 ? 1U << axis : 0;
+    }
+    selectors.push_back(selector);
+  }
+  return Internal::with_selectors(tensor, std::move(selectors));
+}
+
 Operand Execution::bind(const StageOperand& operand, const Operands& operands) const {
   const View& layout = operand.layout;
   switch (operand.form) {
     case StageOperand::Form::tensor:
-      return Internal::with_layout(whole(operand.buffer, operands), layout.shape(),
-                                   layout.strides(), offset_of(layout));
+      return bind_tensor(operand, operands);
     case StageOperand::Form::index:
       return Internal::index_operand(View(nullptr, DType::i64, layout.shape(), layout.strides()),
                                      offset_of(layout));

@@ -37,6 +37,7 @@ class Execution {
 
  private:
   View whole(Buffer buffer, const Operands& operands) const;
+  Operand bind_tensor(const StageOperand& operand, const Operands& operands) const;
   Operand bind(const StageOperand& operand, const Operands& operands) const;
 
   Schedule schedule_;

@@ -15,19 +15,19 @@ namespace {
 class TemporaryMemory {
  public:
   /// With no stream, it is memory for checks and set-up alone.
-  TemporaryMemory(const Execution& execution, const MapCall& call, const Options& options,
+  TemporaryMemory(const Execution& execution, const CheckedCall& call, const Options& options,
                   const Stream* stream) {
     const std::size_t bytes = execution.temporary_bytes();
     if (bytes == 0) {
       return;
     }
     if (options.workspace) {
-      check_temporaries(call, *options.workspace, bytes);
+      call.check_workspace(*options.workspace, bytes);
       data_ = options.workspace->data;
-    } else if (stream != nullptr && call.device->is_gpu()) {
+    } else if (stream != nullptr && call.device()->is_gpu()) {
       data_ = lease_.emplace(*stream, bytes).data();
     } else {
-      data_ = tensor_.emplace(*call.device, DType::u8, Dims{bytes}).data();
+      data_ = tensor_.emplace(*call.device(), DType::u8, Dims{bytes}).data();
     }
   }
 
@@ -39,29 +39,31 @@ class TemporaryMemory {
   void* data_ = nullptr;
 };
 
-std::vector<Launch> prepare_stages(const Execution& execution, const MapCall& call,
+std::vector<Launch> prepare_stages(const Execution& execution, const CheckedCall& call,
                                    const Options& options) {
   const TemporaryMemory memory(execution, call, options, nullptr);
   std::vector<Launch> launches;
   launches.reserve(execution.stages());
   for (int stage = 0; stage < execution.stages(); ++stage) {
     launches.push_back(execution.kernel(stage).prepare(
-        *call.device,
-        execution.call_of(stage, {call.outputs, call.inputs, options, memory.data()})));
+        *call.device(),
+        execution.call_of(stage, {call.outputs(), call.inputs(), options, memory.data()})));
   }
   return launches;
 }
 
 class PreparedFusion final : public Prepared {
  public:
-  PreparedFusion(std::shared_ptr<FusionState> state, const MapCall& call, const Options& options)
-      : Prepared(call.name, *call.device),
+  PreparedFusion(std::shared_ptr<FusionState> state, const Device& chosen, const Outputs& outputs,
+                 const Inputs& inputs, const Options& options)
+      : Prepared(fusion_name, chosen),
         state_(std::move(state)),
-        outputs_(call.outputs),
-        inputs_(call.inputs),
+        outputs_(outputs),
+        inputs_(inputs),
+        call_(outputs_, inputs_, &device()),
         options_(options),
-        execution_(state_->execution_for(call, device().target(), options)),
-        launches_(prepare_stages(*execution_, call, options)) {}
+        execution_(state_->execution_for(call_, device().target(), options)),
+        launches_(prepare_stages(*execution_, call_, options)) {}
 
   void run(const Stream& stream) const override {
     if (execution_->temporary_bytes() == 0 || options_.workspace) {
@@ -69,12 +71,12 @@ class PreparedFusion final : public Prepared {
         launch(stream);
       }
     } else {
-      launch_stages(stream, *execution_, {name(), outputs_, inputs_, false, &device()});
+      launch_stages(stream, *execution_, call_);
     }
   }
 
   void run_on(const Stream* stream, const Outputs& outputs, const Inputs& inputs) const override {
-    const MapCall call{name(), outputs, inputs, false, &device()};
+    const CheckedCall call(outputs, inputs, &device());
     const auto execution = state_->execution_for(call, device().target(), options_);
     bool has_same_kernels = execution->stages() == execution_->stages();
     for (int stage = 0; has_same_kernels && stage < execution->stages(); ++stage) {
@@ -93,7 +95,7 @@ class PreparedFusion final : public Prepared {
   }
 
  private:
-  void check_stages(const Execution& execution, const MapCall& call) const {
+  void check_stages(const Execution& execution, const CheckedCall& call) const {
     // The checks need only an address that no operand has.
     void* memory = reinterpret_cast<void*>(u64{1} << 60);  // NOLINT(performance-no-int-to-ptr)
     if (options_.workspace) {
@@ -101,18 +103,19 @@ class PreparedFusion final : public Prepared {
     }
     for (int stage = 0; stage < execution.stages(); ++stage) {
       const StageCall given =
-          execution.call_of(stage, {call.outputs, call.inputs, options_, memory});
+          execution.call_of(stage, {call.outputs(), call.inputs(), options_, memory});
       if (!launches_[stage].accepts(given.outputs, given.inputs)) {
         refuse(name(), "prepared kernel {} cannot serve these layouts or dtypes", stage);
       }
     }
   }
 
-  void launch_stages(const Stream& stream, const Execution& execution, const MapCall& call) const {
+  void launch_stages(const Stream& stream, const Execution& execution,
+                     const CheckedCall& call) const {
     const TemporaryMemory memory(execution, call, options_, &stream);
     for (int stage = 0; stage < execution.stages(); ++stage) {
       const StageCall given =
-          execution.call_of(stage, {call.outputs, call.inputs, options_, memory.data()});
+          execution.call_of(stage, {call.outputs(), call.inputs(), options_, memory.data()});
       launches_[stage](stream, given.outputs, given.inputs);
     }
   }
@@ -120,6 +123,7 @@ class PreparedFusion final : public Prepared {
   std::shared_ptr<FusionState> state_;
   Outputs outputs_;
   Inputs inputs_;
+  CheckedCall call_;
   Options options_;
   std::shared_ptr<const Execution> execution_;
   std::vector<Launch> launches_;
@@ -135,7 +139,7 @@ std::shared_ptr<detail::FusionState> Fusion::make_state(detail::TracedFunction f
 void Fusion::operator()(const Stream& stream, const Outputs& outputs, const Inputs& inputs,
                         const Options& options) const {
   const Device& device = stream.device();
-  const detail::MapCall call{detail::fusion::fusion_name, outputs, inputs, false, &device};
+  const detail::fusion::CheckedCall call(outputs, inputs, &device);
   const auto execution = state_->execution_for(call, device.target(), options);
   // A compile that fails must leave every output as it was.
   if (execution->may_fail_after_writing()) {
@@ -143,7 +147,8 @@ void Fusion::operator()(const Stream& stream, const Outputs& outputs, const Inpu
     execution->note_compiled();
   }
   const detail::fusion::TemporaryMemory memory(*execution, call, options, &stream);
-  const detail::fusion::Execution::Operands operands{outputs, inputs, options, memory.data()};
+  const detail::fusion::Execution::Operands operands{call.outputs(), call.inputs(), options,
+                                                     memory.data()};
   for (int stage = 0; stage < execution->stages(); ++stage) {
     execution->kernel(stage).run(stream, execution->call_of(stage, operands));
   }
@@ -151,19 +156,17 @@ void Fusion::operator()(const Stream& stream, const Outputs& outputs, const Inpu
 
 Launch Fusion::prepare(const Device& device, const Outputs& outputs, const Inputs& inputs,
                        const Options& options) const {
-  return Launch(std::make_shared<const detail::fusion::PreparedFusion>(
-      state_, detail::MapCall{detail::fusion::fusion_name, outputs, inputs, false, &device},
-      options));
+  return Launch(std::make_shared<const detail::fusion::PreparedFusion>(state_, device, outputs,
+                                                                       inputs, options));
 }
 
 Plan Fusion::plan(const Target& target, const Outputs& outputs, const Inputs& inputs,
                   const Options& options) const {
   Options planned = options;
   planned.workspace.reset();
-  return state_
-      ->execution_for({detail::fusion::fusion_name, outputs, inputs, false, nullptr}, target,
-                      planned)
-      ->plan(target, {outputs, inputs, planned, nullptr});
+  const detail::fusion::CheckedCall call(outputs, inputs, nullptr);
+  return state_->execution_for(call, target, planned)
+      ->plan(target, {call.outputs(), call.inputs(), planned, nullptr});
 }
 
 std::int64_t Fusion::draws(const Inputs& inputs) const {

@@ -2,9 +2,10 @@
 
 #include <cstdio>
 
-#include "api/fusion/call_checks.hpp"
+#include "core/broadcast.hpp"
 #include "core/environment.hpp"
 #include "core/integers.hpp"
+#include "core/internal.hpp"
 #include "jit/fusion/emit.hpp"
 #include "jit/fusion/rows/teams.hpp"
 #include "jit/fusion/shapes.hpp"
@@ -53,28 +54,38 @@ std::shared_ptr<const fusion::StageKernel> FusionState::kernel_of(const fusion::
   return kernels_.try_emplace(key, kernel).first->second;
 }
 
-std::shared_ptr<const fusion::Execution> FusionState::execution_for(const MapCall& call,
+std::shared_ptr<const fusion::Execution> FusionState::execution_for(const fusion::CheckedCall& call,
                                                                     const Target& target,
                                                                     const Options& options) {
-  const fusion::Graph& graph = graph_for(call.inputs);
-  const fusion::Overwrites overwrites = fusion::check_call(graph, call, options);
+  const fusion::Graph& graph = graph_for(call.inputs());
+  call.check_types(graph, options);
+  const Overwrites& overwrites = call.overwrites();
 
   const i64 capacity = target.vendor == Vendor::cpu ? 0 : fusion::row_capacity(target);
   LayoutKey key;
   key.push_back(reinterpret_cast<i64>(&graph));
   key.push_back((2 * capacity) + (options.batch_invariant ? 1 : 0));
-  const auto add_layout = [&](const View& view, int extra) {
-    key.push_back((i64{extra} << 8) | view.rank());
+  const auto add_layout = [&](const Operand& operand, int extra) {
+    const View& view = operand.view();
+    const std::span<const Selector> selectors = Internal::selectors(operand);
+    key.push_back((i64{extra} << 24) | (std::ssize(selectors) << 16) |
+                  (static_cast<int>(operand.role()) << 8) | view.rank());
     for (int axis = 0; axis < view.rank(); ++axis) {
       key.push_back(view.shape()[axis]);
       key.push_back(view.strides()[axis]);
     }
+    for (const Selector& selector : selectors) {
+      key.push_back(static_cast<int>(selector.kind));
+      for (int axis = 0; axis < view.rank(); ++axis) {
+        key.push_back(broadcast_stride(selector.view, view.rank(), axis));
+      }
+    }
   };
-  for (const Operand& output : call.outputs) {
-    add_layout(output.view(), 0);
+  for (const Operand& output : call.outputs()) {
+    add_layout(output, 0);
   }
-  for (int i = 0; i < call.inputs.size(); ++i) {
-    add_layout(call.inputs[i].view(), overwrites[i] + 1);
+  for (int i = 0; i < call.inputs().size(); ++i) {
+    add_layout(call.inputs()[i], overwrites[i] + 1);
   }
   Recent& place = recent_.at(hash_of(key) % recent_.size());
   {
@@ -84,13 +95,13 @@ std::shared_ptr<const fusion::Execution> FusionState::execution_for(const MapCal
     }
   }
 
-  const std::vector<Dims> shapes = fusion::infer_shapes(graph, call.inputs);
-  const Outputs outputs = fusion::shaped_outputs(graph, shapes, call.outputs);
+  const std::vector<Dims> shapes = fusion::infer_shapes(graph, call.inputs());
+  const Outputs outputs = call.shaped_outputs(graph, shapes);
   const auto execution = std::make_shared<const fusion::Execution>(
       fusion::make_schedule({graph,
                              shapes,
                              outputs,
-                             call.inputs,
+                             call.inputs(),
                              {overwrites.begin(), overwrites.end()},
                              capacity,
                              options.batch_invariant}),

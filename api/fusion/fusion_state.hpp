@@ -5,8 +5,9 @@
 #include <map>
 #include <mutex>
 
+#include "api/fusion/call_checks.hpp"
 #include "api/fusion/execution.hpp"
-#include "core/problem.hpp"
+#include "core/selectors.hpp"
 #include "jit/append_only_list.hpp"
 #include "weft/fusion.hpp"
 
@@ -20,13 +21,16 @@ class FusionState {
   const fusion::Graph& graph_for(const Inputs& inputs);
 
   /// Checks the call, and schedules it if its layouts are new. It compiles nothing.
-  std::shared_ptr<const fusion::Execution> execution_for(const MapCall& call, const Target& target,
+  std::shared_ptr<const fusion::Execution> execution_for(const fusion::CheckedCall& call,
+                                                         const Target& target,
                                                          const Options& options);
 
  private:
   using Signature = InlineVector<int, max_operands>;
   /// All that a schedule depends on.
-  using LayoutKey = InlineVector<i64, 3 + (max_operands * (2 + (2 * max_rank)))>;
+  using LayoutKey =
+      InlineVector<i64, 3 + (max_operands *
+                             (1 + (2 * max_rank) + (max_operand_selectors * (1 + max_rank))))>;
 
   struct Traced {
     Signature signature;

@@ -17,6 +17,7 @@ namespace {
 using cuda::Driver;
 
 constexpr int portable_cluster_blocks = 8;
+constexpr int first_version_with_large_arguments = 12010;
 
 struct Gpu {
   CUdevice handle = 0;
@@ -297,6 +298,11 @@ class CudaRuntime final : public GpuRuntime {
           std::min(gpu.target.cluster_blocks, units >= 64 ? portable_cluster_blocks : 1);
     }
     gpu.target.compute_units = units;
+    int driver_version = 0;
+    driver_.cuDriverGetVersion(&driver_version);
+    if (std::min(driver_version, CUDA_VERSION) < first_version_with_large_arguments) {
+      gpu.target.argument_bytes = max_argument_bytes;
+    }
     gpu.reads_pageable_memory = attribute(CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS) != 0;
     gpu.has_dependent_launch = attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) >= 9;
   }

@@ -4,6 +4,8 @@
 #include <array>
 #include <charconv>
 
+#include "weft/device/map_arguments.hpp"
+
 namespace weft::detail::cuda {
 namespace {
 
@@ -56,9 +58,14 @@ std::optional<Target> parse_target(std::string_view name) {
   for (const Generation& generation : generations) {
     if (number >= generation.first_architecture) {
       // Every part from sm_80 on has 96 KiB for a block, and the larger ones then hold two.
-      return Target{Vendor::nvidia,           std::string(name), 32,
-                    generation.compute_units, generation.tuning, (number >= 80 ? 96 : 64) << 10,
-                    generation.cluster_blocks};
+      return Target{Vendor::nvidia,
+                    std::string(name),
+                    32,
+                    generation.compute_units,
+                    generation.tuning,
+                    (number >= 80 ? 96 : 64) << 10,
+                    generation.cluster_blocks,
+                    large_argument_bytes};
     }
   }
   return std::nullopt;

@@ -62,9 +62,14 @@ std::optional<Target> parse_target(std::string_view name) {
     const std::size_t length = family.prefix.starts_with("gfx9") ? 6 : 7;
     if (features && processor.starts_with(family.prefix) && processor.size() == length &&
         std::all_of(processor.end() - 2, processor.end(), is_hex_digit)) {
-      return Target{Vendor::amd,      std::string(processor) + *features,
+      Target target{Vendor::amd,      std::string(processor) + *features,
                     family.wave_size, family.compute_units,
                     family.tuning,    64 << 10};
+      if (family.prefix == "gfx94") {
+        target.native_e4m3 = DType::e4m3fnuz;
+        target.native_e5m2 = DType::e5m2fnuz;
+      }
+      return target;
     }
   }
   return std::nullopt;

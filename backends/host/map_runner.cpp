@@ -8,7 +8,10 @@
 #include "backends/host/parallel.hpp"
 #include "backends/host/route.hpp"
 #include "core/axis_order.hpp"
+#include "core/map_launches.hpp"
 #include "core/overlap.hpp"
+#include "core/selectors.hpp"
+#include "weft/device/selection.hpp"
 
 namespace weft::detail::host {
 namespace {
@@ -55,7 +58,7 @@ class Schedule {
       : problem_(problem) {
     i64 element_bytes = 0;
     i64 widest = 1;
-    for (int i = 0; i < problem.operands.size(); ++i) {
+    for (int i = 0; i < problem.values(); ++i) {
       const i64 stored = size_of(problem.operands[i].dtype);
       element_bytes += stored + size_of(kernel.dtypes[i]);
       widest = std::max(widest, stored);
@@ -67,13 +70,23 @@ class Schedule {
     const i64 fewest_rows = is_transposed ? std::min(extent(1), side) : 1;
     full_.columns = std::min(problem.extents[0], capacity_ / fewest_rows);
     full_.rows = std::min(extent(1), capacity_ / full_.columns);
-    for (int i = 0; i < problem.operands.size(); ++i) {
+    if (problem.selectors != 0) {
+      // A block is selected as a whole.
+      full_ = {selects_within_rows(problem) ? 1 : full_.columns, 1};
+      std::ranges::transform(problem.operands, arguments_.begin(),
+                             [](const MapOperand& operand) { return argument_of(operand); });
+      std::fill_n(arguments_.begin() + problem.operands.size(), max_selectors - problem.selectors,
+                  OperandArgument{});
+    }
+    for (int i = 0; i < problem.values(); ++i) {
       routes_.push_back(route_for(problem.operands[i], kernel.dtypes[i]));
     }
   }
 
   const MapProblem& problem() const { return problem_; }
   const InlineVector<Route, max_operands + 1>& routes() const { return routes_; }
+  /// Only with selectors, which are padded to the most that there can be.
+  const OperandArgument* arguments() const { return arguments_.data(); }
   /// The most elements in a block.
   i64 capacity() const { return capacity_; }
   i64 extent(int axis) const { return axis < problem_.rank ? problem_.extents[axis] : 1; }
@@ -105,6 +118,7 @@ class Schedule {
   i64 capacity_;
   Block full_{};
   InlineVector<Route, max_operands + 1> routes_;
+  std::array<OperandArgument, max_problem_operands> arguments_;
 };
 
 /// One thread's buffers, and its work on them.
@@ -140,20 +154,56 @@ class Worker {
   }
 
  private:
-  void run_block(const std::array<i64, max_rank>& position) {
+  using Position = std::array<i64, max_rank>;
+
+  u64 address_at(const Position& position, int operand) const {
+    const MapProblem& problem = schedule_.problem();
+    u64 address = problem.operands[operand].address();
+    for (int axis = 0; axis < problem.rank; ++axis) {
+      address += position[axis] * problem.operands[operand].strides[axis];
+    }
+    return address;
+  }
+
+  void run_block(const Position& position) {
     const MapProblem& problem = schedule_.problem();
     const Block block{std::min(schedule_.step(0), schedule_.extent(0) - position[0]),
                       std::min(schedule_.step(1), schedule_.extent(1) - position[1])};
+    if (problem.selectors != 0) {
+      run_selected(position, block);
+      return;
+    }
     for (int i = 0; i < buffers_.size(); ++i) {
-      u64 address = problem.operands[i].address();
-      for (int axis = 0; axis < problem.rank; ++axis) {
-        address += position[axis] * problem.operands[i].strides[axis];
-      }
-      blocks_[i] = buffers_[i].place(address, block);
+      blocks_[i] = buffers_[i].place(address_at(position, i), block);
     }
     kernel_.loop(function_, blocks_.data(), block.count());
     for (int i = 0; i < problem.outputs; ++i) {
       buffers_[i].write_back();
+    }
+  }
+
+  void run_selected(const Position& position, Block block) {
+    const MapProblem& problem = schedule_.problem();
+    const OperandArgument* arguments = schedule_.arguments();
+    Selection<max_selectors> selection;
+    selection.read(arguments + problem.values(), [&](int i) {
+      return i < problem.selectors ? address_at(position, problem.values() + i) : 0;
+    });
+    selection.decide(arguments + problem.values());
+    if (!selection.keeps_any(arguments, problem.outputs)) {
+      return;
+    }
+    for (int i = 0; i < buffers_.size(); ++i) {
+      blocks_[i] =
+          selection.keeps(arguments[i])
+              ? buffers_[i].place(address_at(position, i) + selection.shift(arguments[i]), block)
+              : buffers_[i].scratch();
+    }
+    kernel_.loop(function_, blocks_.data(), block.count());
+    for (int i = 0; i < problem.outputs; ++i) {
+      if (selection.keeps(arguments[i])) {
+        buffers_[i].write_back();
+      }
     }
   }
 
@@ -173,7 +223,7 @@ void run_blocks(const Schedule& schedule, const HostKernel& kernel, const void* 
 }  // namespace
 
 void run_map(const MapProblem& problem, const HostKernel& kernel, const void* function) {
-  if (const int axis = transposed_axis(problem); axis != 0) {
+  if (const int axis = transposed_axis(problem); axis != 0 && problem.selectors == 0) {
     MapProblem turned = problem;
     swap_axes(turned, 1, axis);
     run_blocks(Schedule(turned, kernel, true), kernel, function);

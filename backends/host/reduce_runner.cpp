@@ -177,10 +177,15 @@ class ReduceWorker {
     cascade_.add();
   }
 
-  void finish() {
+  /// With `kept`, the tile's one total goes there and not to the outputs.
+  void finish(void* kept) {
     std::byte* totals = cascade_.total();
     for (i64 half = lanes() / 2; half >= columns_; half /= 2) {
       loops_.merge(reducer_, totals, totals + bytes_of(half), half);
+    }
+    if (kept != nullptr) {
+      std::memcpy(kept, totals, bytes_of(1));
+      return;
     }
     for (int i = 0; i < outputs_; ++i) {
       blocks_[i] = buffers_[i].place(tile_[i], {columns_, 1});
@@ -235,7 +240,7 @@ class ReduceWorker {
 }  // namespace
 
 void run_reduce(const ReduceProblem& problem, bool batch_invariant, const HostReducer& loops,
-                const void* reducer) {
+                const void* reducer, void* total) {
   const ReduceSchedule schedule(problem, batch_invariant, loops);
   const i64 tiles = schedule.tiles();
   const i64 chunks = schedule.chunks();
@@ -269,9 +274,21 @@ void run_reduce(const ReduceProblem& problem, bool batch_invariant, const HostRe
       } else {
         worker.add_chunks(0, chunks);
       }
-      worker.finish();
+      worker.finish(total);
     }
   });
+}
+
+void finish_totals(ReduceProblem whole, const HostReducer& loops, const void* reducer,
+                   std::span<const std::byte> totals) {
+  whole.rank = 0;
+  const ReduceSchedule schedule(whole, false, loops);
+  ReduceWorker worker(schedule, loops, reducer);
+  worker.start(0);
+  for (std::size_t next = 0; next < totals.size(); next += loops.facts.accumulator_bytes) {
+    worker.add_saved(&totals[next]);
+  }
+  worker.finish(nullptr);
 }
 
 }  // namespace weft::detail::host

@@ -50,6 +50,9 @@ class BlockBuffers {
     return placed_;
   }
 
+  /// Where the loop is to write an output's block that is not kept.
+  void* scratch() const { return converted_; }
+
   /// After the loop, for an output.
   void write_back() const;
 

@@ -71,8 +71,9 @@ class HostRuntime final : public Runtime {
   }
 
   void run_reduce(int /*device*/, void* /*stream*/, const ReduceProblem& problem,
-                  const ReducePlan& plan, const ReduceCode& code, void* /*workspace*/) override {
-    host::run_reduce(problem, plan.batch_invariant, *code.loops, code.reducer);
+                  const ReducePlan& plan, const ReduceCode& code, void* workspace) override {
+    host::run_reduce(problem, plan.batch_invariant, *code.loops, code.reducer,
+                     plan.leaves_parts ? workspace : nullptr);
   }
 
   void run_rows(int /*device*/, void* /*stream*/, const MapProblem& problem,

@@ -49,14 +49,9 @@ class BoxWriter {
     header.vectors =
         steps_of(counts_.row_vectors, i64{teams_.first_pass.size} * walk_.kernel.unroll);
     header.singles = steps_of(counts_.row_singles, teams_.first_pass.size);
-    header.slot_spacing = walk_.spreads ? 1 : walk_.kernel.vector;
     header.row_vector_elements =
         walk_.kernel.vector == 1 ? 0 : static_cast<u32>(counts_.row_vectors * walk_.kernel.vector);
-    if (walk_.peels) {
-      const int size = size_of(problem_.operands[problem_.outputs].dtype);
-      header.peel_mask = std::min(widest_access, walk_.kernel.vector * size) - 1;
-      header.peel_shift = std::countr_zero(static_cast<unsigned>(size));
-    }
+    describe_vectors(problem_, walk_, header);
     header.reduced_rank = reduced_rank_;
     header.rank = reduced_rank_ + kept_rank_;
     header.reduced_count = problem_.reduced_count;
@@ -67,8 +62,7 @@ class BoxWriter {
   void write_body(std::byte*& cursor) const {
     for (int i = 0; i < problem_.operands.size(); ++i) {
       const MapOperand& operand = problem_.operands[i];
-      OperandArgument argument{{operand.payload[0], operand.payload[1]},
-                               set_of(operand.dtype) | flag_of(walk_.operands[i].access)};
+      OperandArgument argument = argument_of(operand, walk_.operands[i]);
       argument.payload[0] += start_of(operand, walk_.kept, kept_);
       argument.payload[0] += start_of(operand, walk_.reduced, reduced_);
       append_argument(cursor, argument);
@@ -136,11 +130,21 @@ class BoxWriter {
 
 }  // namespace
 
+void describe_vectors(const ReduceProblem& problem, const ReduceWalk& walk, ReduceHeader& header) {
+  header.slot_spacing = walk.spreads ? 1 : walk.kernel.vector;
+  if (walk.peels) {
+    const int size = size_of(problem.operands[problem.outputs].dtype);
+    header.peel_mask = std::min(widest_access, walk.kernel.vector * size) - 1;
+    header.peel_shift = std::countr_zero(static_cast<unsigned>(size));
+  }
+}
+
 ReduceLaunches::ReduceLaunches(const ReduceProblem& problem, const ReducePlan& plan, u64 workspace)
     : problem_(problem),
       plan_(plan),
       workspace_(workspace),
-      per_kept_piece_(plan.teams.reduced.count() + (plan.teams.parts() > 1 ? 1 : 0)) {}
+      has_second_pass_(plan.teams.parts() > 1 && !plan.leaves_parts),
+      per_kept_piece_(plan.teams.reduced.count() + (has_second_pass_ ? 1 : 0)) {}
 
 void ReduceLaunches::write(i64 index, MapLaunch& launch) const {
   const ReduceTeams& teams = plan_.teams;
@@ -155,7 +159,7 @@ void ReduceLaunches::write(i64 index, MapLaunch& launch) const {
   header.teams =
       combines ? layout_of(teams.second_pass, teams.wave_size, outputs, grid)
                : layout_of(teams.first_pass, teams.wave_size, slots * teams.parts_in_piece, grid);
-  if (teams.parts() > 1) {
+  if (teams.parts() > 1 || plan_.leaves_parts) {
     header.partials = workspace_ + (piece * teams.parts_in_piece * outputs * teams.partial_bytes);
     header.parts_to_combine = combines ? static_cast<u32>(teams.parts()) : 0;
   }

@@ -8,12 +8,17 @@
 namespace weft::detail {
 
 struct ReducePlan {
-  /// On the CPU nothing else has meaning.
   bool batch_invariant = false;
+  /// For one set of a list: its totals stay in the workspace, and no output is written. On the CPU
+  /// that is one total, and nothing below has meaning.
+  bool leaves_parts = false;
   bool dependent_launch = false;
   ReduceWalk walk;
   ReduceTeams teams;
 };
+
+/// Sets what a header says of the vectors' spacing and peeling.
+void describe_vectors(const ReduceProblem& problem, const ReduceWalk& walk, ReduceHeader& header);
 
 class ReduceLaunches {
  public:
@@ -21,7 +26,7 @@ class ReduceLaunches {
 
   i64 count() const { return plan_.teams.kept.count() * per_kept_piece_; }
   bool combines_parts(i64 index) const {
-    return plan_.teams.parts() > 1 && index % per_kept_piece_ == per_kept_piece_ - 1;
+    return has_second_pass_ && index % per_kept_piece_ == per_kept_piece_ - 1;
   }
   void write(i64 index, MapLaunch& launch) const;
 
@@ -29,6 +34,7 @@ class ReduceLaunches {
   const ReduceProblem& problem_;
   const ReducePlan& plan_;
   u64 workspace_;
+  bool has_second_pass_;
   i64 per_kept_piece_;
 };
 

@@ -7,6 +7,7 @@
 #include "core/errors.hpp"
 #include "core/operand_checks.hpp"
 #include "core/overlap.hpp"
+#include "core/selectors.hpp"
 
 namespace weft::detail {
 namespace {
@@ -181,6 +182,9 @@ i64 ReduceProblem::bytes_moved() const {
 
 ReduceProblem make_reduce_problem(const MapCall& call, const Axes& axes, bool batch_invariant) {
   check_operand_count(call);
+  if (any_has_selectors(call)) {
+    refuse(call.name, "an operand is indexed or masked, which only a map or a Fusion takes");
+  }
   ReduceProblem problem;
   problem.outputs = call.outputs.size();
   problem.shape = broadcast_inputs(call);

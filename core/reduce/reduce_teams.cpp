@@ -10,9 +10,6 @@ constexpr i64 most_shared_bytes = 48 << 10;
 constexpr i64 launch_room = i64{1} << 30;
 constexpr i64 least_workspace_limit = 1 << 20;
 
-/// Rounding errors grow with the length of one thread's chain.
-constexpr i64 most_batches_in_part = 128;
-
 // The figures below were measured on an H100.
 constexpr i64 resident_threads_per_unit = 2048;
 /// A second launch, or a larger team's exchange, is worth it past this many batches of loads.
@@ -128,6 +125,10 @@ StepCounts count_steps(const ReduceProblem& problem, const ReduceWalk& walk, con
   const int vector = walk.kernel.vector;
   const i64 vectors = std::max<i64>(row - (walk.peels ? vector - 1 : 0), 0) / vector;
   return {vectors, row - (vectors * vector), rows};
+}
+
+TeamPlan largest_team(int accumulator_bytes, int wave_size) {
+  return place_teams(most_threads, true, 1, round_up(accumulator_bytes, 4), wave_size);
 }
 
 ReduceTeams plan_teams(const ReduceProblem& problem, const ReduceWalk& walk, const Target& target,

@@ -6,6 +6,9 @@
 
 namespace weft::detail {
 
+/// Rounding errors grow with the length of one thread's chain.
+inline constexpr i64 most_batches_in_part = 128;
+
 struct TeamPlan {
   int size = 1;
   int per_block = 1;
@@ -42,6 +45,9 @@ struct ReduceTeams {
 };
 
 StepCounts count_steps(const ReduceProblem& problem, const ReduceWalk& walk, const Extents& piece);
+
+/// Of neighbouring threads, as many as shared memory has room for.
+TeamPlan largest_team(int accumulator_bytes, int wave_size);
 
 /// Requires outputs that are not empty.
 ReduceTeams plan_teams(const ReduceProblem& problem, const ReduceWalk& walk, const Target& target,

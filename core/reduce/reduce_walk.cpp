@@ -164,6 +164,21 @@ class WalkPlanner {
   ReduceWalk walk_;
 };
 
+// A compiled reducer's fast kernels read a lone input from memory, with a loop of its dtype's own.
+
+bool serves(const LambdaKernel& kernel, const ReduceProblem& problem,
+            const CompiledReducer& reducer) {
+  return has_dtypes(kernel, problem) &&
+         (reducer.inputs != 1 || problem.operands[problem.outputs].is_tensor());
+}
+
+int unroll_of(const LambdaKernel& kernel, const ReduceProblem& problem,
+              const CompiledReducer& reducer) {
+  return reducer.inputs == 1 && !kernel.is_general
+             ? lone_input_unroll(kernel.vector, size_of(problem.operands[problem.outputs].dtype))
+             : kernel.unroll;
+}
+
 }  // namespace
 
 ReduceWalk walk_for_source(const ReduceProblem& problem, bool batch_invariant) {
@@ -208,20 +223,34 @@ ReduceWalk walk_for_same_kernel(std::string_view call, const ReduceProblem& prob
 ReduceWalk walk_for_compiled(const ReduceProblem& problem, bool batch_invariant,
                              const CompiledReducer& reducer) {
   WalkPlanner planner(problem, batch_invariant, false);
-  // The fast kernels read a lone input from memory, with a loop of its dtype's own.
-  const bool is_lone = reducer.inputs == 1;
-  const MapOperand& last = problem.operands[problem.outputs + reducer.inputs - 1];
-  const auto serves = [&](const LambdaKernel& kernel) {
-    return has_dtypes(kernel, problem) && (!is_lone || last.is_tensor());
-  };
-  const bool across =
-      serves(reducer.across) && planner.prefers_across(reducer.along.vector, reducer.across.vector);
+  const bool across = serves(reducer.across, problem, reducer) &&
+                      planner.prefers_across(reducer.along.vector, reducer.across.vector);
   const LambdaKernel& kernel =
-      across ? reducer.across : (serves(reducer.along) ? reducer.along : reducer.general);
-  const int unroll = is_lone && !kernel.is_general
-                         ? lone_input_unroll(kernel.vector, size_of(last.dtype))
-                         : kernel.unroll;
-  ReduceWalk walk = planner.with({across, kernel.vector, unroll, kernel.rank});
+      across ? reducer.across
+             : (serves(reducer.along, problem, reducer) ? reducer.along : reducer.general);
+  ReduceWalk walk =
+      planner.with({across, kernel.vector, unroll_of(kernel, problem, reducer), kernel.rank});
+  walk.compiled = &kernel;
+  return walk;
+}
+
+ReduceWalk walk_for_source_batch(const ReduceProblem& row, const Target& target) {
+  ReduceWalk walk = walk_for_source(row, false);
+  walk.kernel.rank = 2;
+  walk.kernel.list_bytes = target.argument_bytes;
+  return walk;
+}
+
+std::optional<ReduceWalk> walk_for_compiled_batch(const ReduceProblem& row, const Target& target,
+                                                  const CompiledReducer& reducer) {
+  if (reducer.lists.empty() || reducer.lists[0].list_bytes > target.argument_bytes) {
+    return std::nullopt;
+  }
+  const LambdaKernel& fastest = reducer.lists[0];
+  const LambdaKernel& kernel = serves(fastest, row, reducer) ? fastest : reducer.lists.back();
+  ReduceWalk walk = WalkPlanner(row, false, false)
+                        .with({false, kernel.vector, unroll_of(kernel, row, reducer), kernel.rank,
+                               false, kernel.list_bytes});
   walk.compiled = &kernel;
   return walk;
 }

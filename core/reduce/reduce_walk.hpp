@@ -21,6 +21,8 @@ struct ReduceKernelShape {
   int rank = 2;
   /// Whether it serves more than one reduced axis.
   bool has_outer_axes = true;
+  /// Of its arguments, if it takes a table of rows.
+  int list_bytes = 0;
 
   friend bool operator==(const ReduceKernelShape&, const ReduceKernelShape&) = default;
 };
@@ -43,6 +45,8 @@ struct ReduceWalk {
   bool reduces_rows = true;
   InlineVector<OperandPlan, max_operands + 1> operands;
 
+  friend bool operator==(const ReduceWalk&, const ReduceWalk&) = default;
+
   /// The outputs of one slot.
   int lanes() const { return kernel.across ? kernel.vector : 1; }
 };
@@ -56,5 +60,12 @@ ReduceWalk walk_for_same_kernel(std::string_view call, const ReduceProblem& prob
 
 ReduceWalk walk_for_compiled(const ReduceProblem& problem, bool batch_invariant,
                              const CompiledReducer& reducer);
+
+// For one row among a list's, which all have one output.
+
+ReduceWalk walk_for_source_batch(const ReduceProblem& row, const Target& target);
+/// Nothing if the reducer has no such kernel for the target.
+std::optional<ReduceWalk> walk_for_compiled_batch(const ReduceProblem& row, const Target& target,
+                                                  const CompiledReducer& reducer);
 
 }  // namespace weft::detail

@@ -35,8 +35,7 @@ class TileWriter {
     const MapOperand& given = problem_.operands[leader];
     const SharedOperand& shared = plan_.operands[index];
     TileOperand operand{};
-    operand.argument = {{given.payload[0], given.payload[1]},
-                        set_of(given.dtype) | flag_of(plan_.access(problem_, index))};
+    operand.argument = argument_of(given, {plan_.access(problem_, index), 0});
     for (int i = 0; i < plan_.grid.size(); ++i) {
       operand.grid_strides[i] = given.strides[plan_.grid[i]] * plan_.extents[plan_.grid[i]];
     }

@@ -1,7 +1,7 @@
 // Each token's cross entropy over a vocabulary, and its gradient, from one read of the logits.
 #include <cmath>
 
-#include "examples/kernels/harness.hpp"
+#include "examples/kernels/kernels.hpp"
 
 namespace {
 
@@ -11,7 +11,7 @@ using weft::Value;
 using weft::View;
 using enum weft::DType;
 
-auto cross_entropy(const Value& logits, const Value& labels) {
+auto loss_and_gradient(const Value& logits, const Value& labels) {
   const Value label = reshape(labels, {-1, 1});
   const Value top = max(logits, axes(1), keep_dims);
   const Value weights = exp(logits - top);
@@ -22,16 +22,16 @@ auto cross_entropy(const Value& logits, const Value& labels) {
 
 }  // namespace
 
-int run(Harness& harness) {
+void cross_entropy(Harness& harness) {
   constexpr int vocabulary = 128256;
   const std::int64_t tokens = harness.scaled(1024);
   const View logits = harness.random(bf16, {tokens, vocabulary});
-  const View labels = harness.shuffled(tokens, vocabulary);
+  const View labels = harness.integers(Harness::distinct(tokens, vocabulary));
   const weft::Inputs inputs = weft::in(logits, labels);
   const weft::Outputs outputs =
       weft::out(harness.output(f32, {tokens, 1}), harness.output(bf16, logits.shape()));
 
-  const weft::Fusion fusion(cross_entropy);
+  const weft::Fusion fusion(loss_and_gradient);
   fusion(harness.stream(), outputs, inputs);
 
   const std::vector<float> scores = harness.read(logits);
@@ -51,6 +51,5 @@ int run(Harness& harness) {
       harness.expect(gradient[first + i], probability - (i == label ? 1 : 0), bf16, probability);
     }
   });
-  return harness.report(fusion.plan(harness.device().target(), outputs, inputs), harness.bytes(),
-                        [&] { fusion(harness.stream(), outputs, inputs); });
+  harness.report("cross_entropy", fusion, outputs, inputs, harness.bytes());
 }

@@ -2,7 +2,7 @@
 // columns, so the rows' statistics pass from one kernel to the next.
 #include <cmath>
 
-#include "examples/kernels/harness.hpp"
+#include "examples/kernels/kernels.hpp"
 
 namespace {
 
@@ -14,7 +14,7 @@ using enum weft::DType;
 
 constexpr double epsilon = 1e-5;
 
-auto layer_norm_backward(const Value& dy, const Value& x, const Value& weight) {
+auto gradients(const Value& dy, const Value& x, const Value& weight) {
   const auto row_mean = [](const Value& value) { return mean(value, axes(1), keep_dims); };
   const Value centred = x - row_mean(x);
   const Value inverse_deviation = rsqrt(row_mean(centred * centred) + epsilon);
@@ -27,7 +27,7 @@ auto layer_norm_backward(const Value& dy, const Value& x, const Value& weight) {
 
 }  // namespace
 
-int run(Harness& harness) {
+void layer_norm_backward(Harness& harness) {
   constexpr int columns = 4096;
   const std::int64_t rows = harness.scaled(32768);
   const weft::Inputs inputs =
@@ -37,7 +37,7 @@ int run(Harness& harness) {
       weft::out(harness.output(bf16, {rows, columns}), harness.output(f32, {columns}),
                 harness.output(f32, {columns}));
 
-  const weft::Fusion fusion(layer_norm_backward);
+  const weft::Fusion fusion(gradients);
   fusion(harness.stream(), outputs, inputs);
 
   const std::vector<float> dy = harness.read(inputs[0].view());
@@ -80,6 +80,5 @@ int run(Harness& harness) {
     harness.expect(dweight[column], weighted, f32, std::sqrt(rows));
     harness.expect(dbias[column], plain, f32, std::sqrt(rows));
   });
-  return harness.report(fusion.plan(harness.device().target(), outputs, inputs), harness.bytes(),
-                        [&] { fusion(harness.stream(), outputs, inputs); });
+  harness.report("layer_norm_backward", fusion, outputs, inputs, harness.bytes());
 }

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "examples/kernels/harness.hpp"
+#include "examples/kernels/kernels.hpp"
 
 namespace {
 
@@ -14,7 +14,7 @@ using enum weft::DType;
 
 constexpr double epsilon = 1e-6;
 
-auto residual_rms_norm(const Value& x, const Value& residual, const Value& weight) {
+auto add_and_quantise(const Value& x, const Value& residual, const Value& weight) {
   const Value hidden = x + residual;
   const Value normal =
       hidden * rsqrt(mean(hidden * hidden, axes(-1), keep_dims) + epsilon) * weight;
@@ -24,7 +24,7 @@ auto residual_rms_norm(const Value& x, const Value& residual, const Value& weigh
 
 }  // namespace
 
-int run(Harness& harness) {
+void residual_rms_norm(Harness& harness) {
   constexpr int columns = 4096;
   const std::int64_t rows = harness.scaled(32768);
   const View x = harness.random(bf16, {rows, columns});
@@ -35,7 +35,7 @@ int run(Harness& harness) {
       weft::out(harness.output(e4m3fn, x.shape()), harness.output(f32, {rows, 1}),
                 harness.output(bf16, x.shape()));
 
-  const weft::Fusion fusion(residual_rms_norm);
+  const weft::Fusion fusion(add_and_quantise);
   fusion(harness.stream(), outputs, inputs);
 
   const std::vector<float> xs = harness.read(x);
@@ -62,6 +62,5 @@ int run(Harness& harness) {
       harness.expect(hidden[(row * columns) + i], sum_at(i), bf16);
     }
   });
-  return harness.report(fusion.plan(harness.device().target(), outputs, inputs), harness.bytes(),
-                        [&] { fusion(harness.stream(), outputs, inputs); });
+  harness.report("residual_rms_norm", fusion, outputs, inputs, harness.bytes());
 }

@@ -1,6 +1,6 @@
 // Rotary embedding, in place on the queries and the keys of one fused projection. Each token's
 // cosines and sines are gathered from a table by its position.
-#include "examples/kernels/harness.hpp"
+#include "examples/kernels/kernels.hpp"
 
 namespace {
 
@@ -11,7 +11,7 @@ using enum weft::DType;
 constexpr int half = 64;
 constexpr int head = 2 * half;
 
-auto rotary(const Value& q, const Value& k, const Value& positions, const Value& table) {
+auto rotated(const Value& q, const Value& k, const Value& positions, const Value& table) {
   const Value angles = gather(table, 0, reshape(positions, {-1, 1}), 0);
   const std::vector<Value> turn = split(reshape(angles, {-1, 1, head}), 2, 2);
   const auto rotate = [&](const Value& heads) {
@@ -24,17 +24,17 @@ auto rotary(const Value& q, const Value& k, const Value& positions, const Value&
 
 }  // namespace
 
-int run(Harness& harness) {
+void rotary(Harness& harness) {
   constexpr int heads = 40;
   const std::int64_t tokens = harness.scaled(32768);
   const View projection = harness.random(bf16, {tokens, heads + 8, head});
   const View q = projection.slice(1, 0, 32);
   const View k = projection.slice(1, 32, heads);
   const View table = harness.random(f32, {2 * tokens, head});
-  const View positions = harness.shuffled(tokens, 2 * tokens);
+  const View positions = harness.integers(Harness::distinct(tokens, 2 * tokens));
   const std::vector<float> before = harness.read(projection.slice(1, 0, heads));
 
-  const weft::Fusion fusion(rotary);
+  const weft::Fusion fusion(rotated);
   const weft::Outputs outputs = weft::out(q, k);
   const weft::Inputs inputs = weft::in(q, k, positions, table);
   fusion(harness.stream(), outputs, inputs);
@@ -53,6 +53,5 @@ int run(Harness& harness) {
     }
   });
   const std::int64_t bytes = (4 * (q.size() + k.size())) + (4 * tokens * head);
-  return harness.report(fusion.plan(harness.device().target(), outputs, inputs), bytes,
-                        [&] { fusion(harness.stream(), outputs, inputs); });
+  harness.report("rotary", fusion, outputs, inputs, bytes);
 }

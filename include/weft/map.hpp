@@ -10,50 +10,64 @@
 namespace weft {  // NOLINT(modernize-concat-nested-namespaces)
 inline namespace WEFT_COMPILER {
 
-template <detail::Element... Stored, class Function>
-void map(const Stream& stream, const Outputs& outputs, const Inputs& inputs,
-         const Function& function, const Options& options = {}) {
-  detail::run_lambda(stream, outputs, inputs, detail::describe_lambda<Function, false, Stored...>(),
-                     &function, options);
+template <detail::Element... Stored, class Function, std::derived_from<Outputs> Out,
+          std::derived_from<Inputs> In>
+void map(const Stream& stream, const Out& outputs, const In& inputs, const Function& function,
+         const Options& options = {}) {
+  detail::run_lambda(
+      stream, outputs, inputs,
+      detail::describe_lambda<Function, false, detail::traits_of<Out, In>, Stored...>(), &function,
+      options);
 }
 
 /// The function's first parameter is the element's row-major index in the outputs' shape.
-template <detail::Element... Stored, class Function>
-void map_indexed(const Stream& stream, const Outputs& outputs, const Inputs& inputs,
+template <detail::Element... Stored, class Function, std::derived_from<Outputs> Out,
+          std::derived_from<Inputs> In>
+void map_indexed(const Stream& stream, const Out& outputs, const In& inputs,
                  const Function& function, const Options& options = {}) {
-  detail::run_lambda(stream, outputs, inputs, detail::describe_lambda<Function, true, Stored...>(),
-                     &function, options);
+  detail::run_lambda(
+      stream, outputs, inputs,
+      detail::describe_lambda<Function, true, detail::traits_of<Out, In>, Stored...>(), &function,
+      options);
 }
 
 /// The Launch keeps a copy of the function.
-template <detail::Element... Stored, class Function>
-Launch prepare_map(const Device& device, const Outputs& outputs, const Inputs& inputs,
+template <detail::Element... Stored, class Function, std::derived_from<Outputs> Out,
+          std::derived_from<Inputs> In>
+Launch prepare_map(const Device& device, const Out& outputs, const In& inputs,
                    const Function& function, const Options& options = {}) {
-  return detail::prepare_lambda(device, outputs, inputs,
-                                detail::describe_lambda<Function, false, Stored...>(),
-                                std::make_shared<const Function>(function), options);
+  return detail::prepare_lambda(
+      device, outputs, inputs,
+      detail::describe_lambda<Function, false, detail::traits_of<Out, In>, Stored...>(),
+      std::make_shared<const Function>(function), options);
 }
 
-template <detail::Element... Stored, class Function>
-Launch prepare_map_indexed(const Device& device, const Outputs& outputs, const Inputs& inputs,
+template <detail::Element... Stored, class Function, std::derived_from<Outputs> Out,
+          std::derived_from<Inputs> In>
+Launch prepare_map_indexed(const Device& device, const Out& outputs, const In& inputs,
                            const Function& function, const Options& options = {}) {
-  return detail::prepare_lambda(device, outputs, inputs,
-                                detail::describe_lambda<Function, true, Stored...>(),
-                                std::make_shared<const Function>(function), options);
+  return detail::prepare_lambda(
+      device, outputs, inputs,
+      detail::describe_lambda<Function, true, detail::traits_of<Out, In>, Stored...>(),
+      std::make_shared<const Function>(function), options);
 }
 
-template <detail::Element... Stored, class Function>
-Plan plan_map(const Target& target, const Outputs& outputs, const Inputs& inputs,
+template <detail::Element... Stored, class Function, std::derived_from<Outputs> Out,
+          std::derived_from<Inputs> In>
+Plan plan_map(const Target& target, const Out& outputs, const In& inputs,
               const Function& /*function*/, const Options& options = {}) {
-  return detail::plan_lambda(target, outputs, inputs,
-                             detail::describe_lambda<Function, false, Stored...>(), options);
+  return detail::plan_lambda(
+      target, outputs, inputs,
+      detail::describe_lambda<Function, false, detail::traits_of<Out, In>, Stored...>(), options);
 }
 
-template <detail::Element... Stored, class Function>
-Plan plan_map_indexed(const Target& target, const Outputs& outputs, const Inputs& inputs,
+template <detail::Element... Stored, class Function, std::derived_from<Outputs> Out,
+          std::derived_from<Inputs> In>
+Plan plan_map_indexed(const Target& target, const Out& outputs, const In& inputs,
                       const Function& /*function*/, const Options& options = {}) {
-  return detail::plan_lambda(target, outputs, inputs,
-                             detail::describe_lambda<Function, true, Stored...>(), options);
+  return detail::plan_lambda(
+      target, outputs, inputs,
+      detail::describe_lambda<Function, true, detail::traits_of<Out, In>, Stored...>(), options);
 }
 
 }  // namespace WEFT_COMPILER

@@ -4,10 +4,28 @@
 #include <concepts>
 #include <cstdint>
 #include <cstring>
+#include <memory>
+#include <optional>
+#include <vector>
 
 #include "weft/view.hpp"
 
 namespace weft {
+namespace detail {
+
+struct Selector;
+
+// What the type of an operand tells, so that a lambda has only the kernels that its call can need.
+inline constexpr unsigned has_selectors = 1;
+inline constexpr unsigned has_lists = 2;
+inline constexpr unsigned may_have_either = 4;
+
+template <class Base, unsigned Traits>
+struct Marked : Base {
+  static constexpr unsigned traits = Traits;
+};
+
+}  // namespace detail
 
 /// The random numbers of a Fusion. weft never advances it: add `Fusion::draws` to the offset.
 struct Philox {
@@ -23,8 +41,7 @@ struct PhiloxInMemory {
   std::uint64_t increment = 0;
 };
 
-/// A view, a host scalar, an `arg` or a generator. Name this type to build a mixed list at run
-/// time.
+/// Anything that `in` or `out` takes. Name this type to mix their kinds at run time.
 class Operand {
  public:
   enum class Role : std::uint8_t {
@@ -33,7 +50,9 @@ class Operand {
     argument,
     generator,
     generator_in_memory,
-    index
+    index,
+    list,
+    absent
   };
   using Payload = std::array<detail::u64, 2>;
 
@@ -50,8 +69,14 @@ class Operand {
     payload_[1] = generator.increment;
   }
 
+  /// A Fusion may be given either in place of an input or an output.
+  Operand(std::nullopt_t /*absent*/) : Operand(0.F, Role::absent) {}
+  template <class T>
+    requires std::constructible_from<Operand, const T&>
+  Operand(const std::optional<T>& given) : Operand(given ? Operand(*given) : std::nullopt) {}
+
   Role role() const { return role_; }
-  /// For a scalar, a view of rank 0 with no memory.
+  /// For a scalar it has rank 0 and no memory. For a list, rank 1 and no memory.
   const View& view() const { return view_; }
   /// The first element's address, or a scalar's bytes.
   const Payload& payload() const { return payload_; }
@@ -59,7 +84,7 @@ class Operand {
  private:
   friend struct detail::Internal;
   template <detail::Element T>
-  friend Operand arg(const T& value);
+  friend detail::Marked<Operand, 0> arg(const T& value);
 
   template <class T>
   Operand(const T& scalar, Role role) : view_(nullptr, dtype_of<T>, {}), role_(role) {
@@ -69,12 +94,15 @@ class Operand {
   View view_;
   Role role_;
   Payload payload_{};
+  /// Null where there are none, so that a plain operand allocates nothing.
+  std::shared_ptr<const std::vector<detail::Selector>> selectors_;
+  std::shared_ptr<const std::vector<View>> sets_;
 };
 
 /// An extra argument of source text: it keeps its own type, and has no say in `T`.
 template <detail::Element T>
-Operand arg(const T& value) {
-  return {value, Operand::Role::argument};
+detail::Marked<Operand, 0> arg(const T& value) {
+  return {Operand(value, Operand::Role::argument)};
 }
 
 /// A generator for a part of a tensor of shape `whole`, whose first element is at `origin`. The
@@ -85,13 +113,15 @@ namespace detail {
 
 [[noreturn]] void throw_operand_limit();
 
-template <class Item, class Allowed>
-concept OneOrRangeOf = std::convertible_to<const Item&, Allowed> || RangeOf<Item, Allowed>;
+template <class Item>
+concept InputItem = std::convertible_to<const Item&, Operand> || RangeOf<Item, Operand>;
+template <class Item>
+concept OutputItem = InputItem<Item> && !Element<Item>;
 
-template <class Allowed>
+template <bool AreOutputs>
 class OperandList : public InlineVector<Operand, max_operands> {
  public:
-  template <OneOrRangeOf<Allowed>... Items>
+  template <InputItem... Items>
   explicit OperandList(std::in_place_t /*tag*/, const Items&... items) {
     (add(items), ...);
   }
@@ -99,7 +129,7 @@ class OperandList : public InlineVector<Operand, max_operands> {
  private:
   template <class Item>
   void add(const Item& item) {
-    if constexpr (std::convertible_to<const Item&, Allowed>) {
+    if constexpr (std::convertible_to<const Item&, Operand>) {
       if (size() == max_operands) {
         throw_operand_limit();
       }
@@ -112,21 +142,45 @@ class OperandList : public InlineVector<Operand, max_operands> {
   }
 };
 
-}  // namespace detail
+template <bool AreOutputs, unsigned Traits>
+struct MarkedList : OperandList<AreOutputs> {
+  using OperandList<AreOutputs>::OperandList;
+  static constexpr unsigned traits = Traits;
+};
 
-using Outputs = detail::OperandList<View>;
-using Inputs = detail::OperandList<Operand>;
-
-/// Views, or ranges of them.
-template <detail::OneOrRangeOf<View>... Items>
-Outputs out(const Items&... items) {
-  return Outputs(std::in_place, items...);
+template <class Item>
+constexpr unsigned find_traits() {
+  if constexpr (requires { Item::traits; }) {
+    return Item::traits;
+  } else if constexpr (std::same_as<Item, Operand>) {
+    return may_have_either;
+  } else if constexpr (RangeOf<Item, Operand>) {
+    return find_traits<std::remove_cvref_t<decltype(*std::begin(std::declval<const Item&>()))>>();
+  } else if constexpr (requires(const Item& item) { item.has_value(); }) {
+    return find_traits<typename Item::value_type>();
+  } else {
+    return 0;
+  }
 }
 
-/// Views, scalars and `arg`s, or ranges of them.
-template <detail::OneOrRangeOf<Operand>... Items>
-Inputs in(const Items&... items) {
-  return Inputs(std::in_place, items...);
+template <class... Items>
+inline constexpr unsigned traits_of = (0U | ... | find_traits<Items>());
+
+}  // namespace detail
+
+using Outputs = detail::OperandList<true>;
+using Inputs = detail::OperandList<false>;
+
+/// Views, which may be indexed, masked, listed or absent, or ranges of them. It gives an `Outputs`.
+template <detail::OutputItem... Items>
+detail::MarkedList<true, detail::traits_of<Items...>> out(const Items&... items) {
+  return detail::MarkedList<true, detail::traits_of<Items...>>(std::in_place, items...);
+}
+
+/// The same but for masks, and also scalars, `arg`s and generators. It gives an `Inputs`.
+template <detail::InputItem... Items>
+detail::MarkedList<false, detail::traits_of<Items...>> in(const Items&... items) {
+  return detail::MarkedList<false, detail::traits_of<Items...>>(std::in_place, items...);
 }
 
 }  // namespace weft

@@ -9,27 +9,30 @@
 namespace weft {  // NOLINT(modernize-concat-nested-namespaces)
 inline namespace WEFT_COMPILER {
 
-template <detail::Element... Stored, class Reducer>
-void reduce(const Stream& stream, const Outputs& outputs, const Inputs& inputs, const Axes& axes,
+template <detail::Element... Stored, class Reducer, std::derived_from<Inputs> In>
+void reduce(const Stream& stream, const Outputs& outputs, const In& inputs, const Axes& axes,
             const Reducer& reducer, const Options& options = {}) {
-  detail::run_reducer(stream, outputs, inputs, axes, detail::describe_reducer<Reducer, Stored...>(),
+  detail::run_reducer(stream, outputs, inputs, axes,
+                      detail::describe_reducer<Reducer, detail::traits_of<In>, Stored...>(),
                       &reducer, options);
 }
 
 /// The Launch keeps a copy of the reducer.
-template <detail::Element... Stored, class Reducer>
-Launch prepare_reduce(const Device& device, const Outputs& outputs, const Inputs& inputs,
+template <detail::Element... Stored, class Reducer, std::derived_from<Inputs> In>
+Launch prepare_reduce(const Device& device, const Outputs& outputs, const In& inputs,
                       const Axes& axes, const Reducer& reducer, const Options& options = {}) {
-  return detail::prepare_reducer(device, outputs, inputs, axes,
-                                 detail::describe_reducer<Reducer, Stored...>(),
-                                 std::make_shared<const Reducer>(reducer), options);
+  return detail::prepare_reducer(
+      device, outputs, inputs, axes,
+      detail::describe_reducer<Reducer, detail::traits_of<In>, Stored...>(),
+      std::make_shared<const Reducer>(reducer), options);
 }
 
-template <detail::Element... Stored, class Reducer>
-Plan plan_reduce(const Target& target, const Outputs& outputs, const Inputs& inputs,
-                 const Axes& axes, const Reducer& /*reducer*/, const Options& options = {}) {
+template <detail::Element... Stored, class Reducer, std::derived_from<Inputs> In>
+Plan plan_reduce(const Target& target, const Outputs& outputs, const In& inputs, const Axes& axes,
+                 const Reducer& /*reducer*/, const Options& options = {}) {
   return detail::plan_reducer(target, outputs, inputs, axes,
-                              detail::describe_reducer<Reducer, Stored...>(), options);
+                              detail::describe_reducer<Reducer, detail::traits_of<In>, Stored...>(),
+                              options);
 }
 
 }  // namespace WEFT_COMPILER

@@ -4,6 +4,8 @@
 #include <string>
 #include <string_view>
 
+#include "weft/dtype.hpp"
+
 namespace weft {
 
 enum class Vendor : std::uint8_t { cpu, nvidia, amd };
@@ -40,6 +42,11 @@ struct Target {
   /// The most shared memory that weft gives a block, and the most blocks that it makes a cluster.
   int shared_bytes = 48 << 10;
   int cluster_blocks = 1;
+  /// The most bytes of a kernel's arguments, which decide how many sets of a list one launch takes.
+  int argument_bytes = 4096;
+  /// The 8-bit floats that its matrix units and the vendor's libraries take.
+  DType native_e4m3 = DType::e4m3fn;
+  DType native_e5m2 = DType::e5m2;
 };
 
 }  // namespace weft

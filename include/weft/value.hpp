@@ -19,6 +19,8 @@ class Value {
 
   DType dtype() const { return dtype_; }
   int rank() const { return rank_; }
+  /// False for an input that the call left absent, which no operation takes.
+  bool has_value() const { return has_value_; }
 
 // Only argument-dependent lookup finds these, so they never compete for two plain numbers.
 // NOLINTBEGIN(bugprone-macro-parentheses): `symbol` is an operator.
@@ -44,8 +46,8 @@ class Value {
      // clang-format on
      friend class detail::Trace;
 
-  Value(std::uint64_t trace, int node, DType dtype, int rank)
-      : trace_(trace), node_(node), dtype_(dtype), rank_(rank) {}
+  Value(std::uint64_t trace, int node, DType dtype, int rank, bool has_value)
+      : trace_(trace), node_(node), dtype_(dtype), rank_(rank), has_value_(has_value) {}
 
   static Value from_constant(const Operand& scalar);
   static Value apply(const char* operation, std::initializer_list<Value> operands);
@@ -54,6 +56,7 @@ class Value {
   int node_;
   DType dtype_;
   int rank_;
+  bool has_value_;
 };
 
 }  // namespace weft

@@ -43,6 +43,8 @@ WEFT_FOR_VALUE_REDUCTIONS(WEFT_REDUCTION)
 Value clamp(const Value& x, const Value& low, const Value& high);
 /// Rounds, as a store of `dtype` would.
 Value cast(const Value& x, DType dtype);
+/// The bits that a store of `x` would have, as another dtype of that size. Neither is bool.
+Value bit_cast(const Value& x, DType dtype);
 /// Calls `entry<T>(arguments...)` of source text, where `T` is their promoted type and the
 /// result's.
 Value call(std::string_view entry, std::string_view source, const std::vector<Value>& arguments);

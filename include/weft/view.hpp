@@ -66,6 +66,9 @@ class View {
   /// One extent may be -1. An error where the strides would need a copy.
   [[nodiscard]] View reshape(const Dims& shape) const;
   [[nodiscard]] View broadcast_to(const Dims& shape) const;
+  /// The same bytes as another dtype. For one of another size, the last axis must be contiguous,
+  /// and its extent changes.
+  [[nodiscard]] View bit_cast(DType dtype) const;
 
  private:
   friend class Tensor;

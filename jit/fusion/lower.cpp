@@ -15,13 +15,9 @@ Level level_of(const Stage& stage, const StageOperand& operand) {
   if (!operand.has_layout()) {
     return Level::uniform;
   }
-  for (int axis = 0; axis < operand.layout.rank(); ++axis) {
-    if ((stage.reduced_axes >> axis & 1) != 0 && operand.layout.shape()[axis] != 1 &&
-        operand.layout.strides()[axis] != 0) {
-      return Level::element;
-    }
-  }
-  return Level::kept;
+  const auto varies = [&](const View& layout) { return stage.varies_in_row(layout); };
+  return varies(operand.layout) || std::ranges::any_of(operand.selectors, varies) ? Level::element
+                                                                                  : Level::kept;
 }
 
 /// One use of one node.
@@ -38,10 +34,11 @@ class UseLowering {
   /// `arguments` are the instructions of the operands that it reads. Returns its own.
   int lower(std::vector<int> arguments) {
     if (use_.is_load || node_.op == Op::input) {
-      const auto [buffer, layout] = memory_of(id_, use_.is_load);
-      const bool is_tensor = use_.is_load || input(id_).role() == Operand::Role::tensor;
-      return is_tensor ? load_layout(Form::tensor, buffer, layout, node_.held_type())
-                       : load_scalar(Form::scalar, buffer, 0, node_.held_type());
+      const StageOperand memory = memory_of(id_, use_.is_load);
+      const bool is_tensor = use_.is_load || input(id_).role() == Operand::Role::tensor ||
+                             input(id_).role() == Operand::Role::list;
+      return is_tensor ? load_viewed(memory, node_.held_type())
+                       : load_scalar(Form::scalar, memory.buffer, 0, node_.held_type());
     }
     switch (node_.op) {
       case Op::pointwise:
@@ -67,11 +64,13 @@ class UseLowering {
   const Operand& input(i64 position) const { return request_.inputs[static_cast<int>(position)]; }
   int axis() const { return static_cast<int>(node_.numbers[0]); }
 
-  std::pair<Buffer, View> memory_of(int id, bool is_temporary) const {
+  StageOperand memory_of(int id, bool is_temporary) const {
     if (is_temporary) {
-      return {{Buffer::Owner::temporary, partition_.temporary_of[id]}, layout_of(shape(id))};
+      return {Form::tensor,
+              {Buffer::Owner::temporary, partition_.temporary_of[id]},
+              layout_of(shape(id))};
     }
-    return {{Buffer::Owner::input, id}, layout_of(shape(id), input(id).view().strides())};
+    return whole_tensor({Buffer::Owner::input, id}, input(id));
   }
 
   int compute(std::string code, std::vector<int> arguments) {
@@ -93,10 +92,11 @@ class UseLowering {
     return program.size() - 1;
   }
 
-  int load_layout(Form form, Buffer buffer, const View& layout, DType type) {
-    return load({form, buffer, partition_.follow(use_.chain, layout).value_or(layout)}, type);
+  int load_viewed(const StageOperand& whole, DType type) {
+    const auto follow = [&](const View& layout) { return partition_.follow(use_.chain, layout); };
+    return load(whole.viewed(follow).value_or(whole), type);
   }
-  int load_index(const View& layout) { return load_layout(Form::index, {}, layout, DType::i64); }
+  int load_index(const View& layout) { return load_viewed({Form::index, {}, layout}, DType::i64); }
   int load_scalar(Form form, Buffer buffer, i64 number, DType type) {
     return load({form, buffer, layout_of({}), number}, type);
   }
@@ -139,13 +139,14 @@ class UseLowering {
   int gather(std::vector<int> arguments) {
     const int source = node_.operands[0];
     const int temporary = partition_.temporary_of[source];
-    const auto [buffer, layout] = memory_of(source, temporary >= 0);
+    const StageOperand memory = memory_of(source, temporary >= 0);
+    const View& layout = memory.layout;
     const DType stored = temporary >= 0 ? partition_.schedule.temporaries[temporary].dtype
                                         : input(source).view().dtype();
     const View firsts = layout_of(with_ones(layout.shape(), 1 << axis()), layout.strides());
     arguments.insert(arguments.end(),
                      {load_index(firsts.broadcast_to(shape(id_))),
-                      load_scalar(Form::address, buffer, 0, DType::u64),
+                      load_scalar(Form::address, memory.buffer, 0, DType::u64),
                       load_number(layout.strides()[axis()]), load_number(layout.shape()[axis()])});
     return compute(text_of("weft::detail::gather<{}>($0, $1, $2, $3, $4, $5)", cpp_name_of(stored)),
                    std::move(arguments));

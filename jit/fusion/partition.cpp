@@ -30,9 +30,10 @@ Partition::Partition(const ScheduleRequest& request, Cuts& cuts, bool shares_sta
   find_anchors();
   std::vector<std::pair<int, StageOperand>> pieces;
   for (int i = 0; i < request.outputs.size(); ++i) {
-    const View& view = request.outputs[i].view();
-    const int id = request.graph.outputs[i];
-    place(id, {Buffer::Owner::output, i}, layout_of(view.shape(), view.strides()), pieces);
+    if (request.outputs[i].role() != Operand::Role::absent) {
+      place(request.graph.outputs[i], whole_tensor({Buffer::Owner::output, i}, request.outputs[i]),
+            pieces);
+    }
   }
   add_roots(std::move(pieces));
 
@@ -73,42 +74,48 @@ void Partition::find_anchors() {
 }
 
 /// Undoes on the destination what can be undone there, so that its parts are written directly.
-void Partition::place(int id, Buffer buffer, const View& layout,
+void Partition::place(int id, const StageOperand& destination,
                       std::vector<std::pair<int, StageOperand>>& pieces) const {
-  std::vector<std::pair<int, View>> waiting = {{id, layout}};
+  std::vector<std::pair<int, StageOperand>> waiting = {{id, destination}};
   while (!waiting.empty()) {
     const auto [next, target] = waiting.back();
     waiting.pop_back();
     const Node& root = node(next);
     const bool is_free =
-        !cuts_.contains(next) || (next == id && buffer.owner == Buffer::Owner::temporary);
-    std::optional<View> undone;
-    if (target.size() == 0) {
+        !cuts_.contains(next) || (next == id && target.buffer.owner == Buffer::Owner::temporary);
+    if (target.layout.size() == 0) {
       continue;
     }
+    const std::size_t earlier = waiting.size();
+    const auto undo = [&, &whole = target](int operand, auto change) {
+      if (const std::optional<StageOperand> undone = whole.viewed(change)) {
+        waiting.emplace_back(operand, *undone);
+      }
+    };
+    // Parts that are joined along an index, where the stride is 0, may go to the same elements.
     if (is_free && root.op == Op::concatenate &&
+        target.layout.strides()[static_cast<int>(root.numbers[0])] != 0 &&
         std::ssize(pieces) + std::ssize(waiting) < max_operations) {
       const auto axis = static_cast<int>(root.numbers[0]);
       i64 start = 0;
       for (const int part : root.operands) {
-        waiting.emplace_back(part, target.slice(axis, start, start + shape(part)[axis]));
+        undo(part, [&](const View& layout) {
+          return layout.slice(axis, start, start + shape(part)[axis]);
+        });
         start += shape(part)[axis];
       }
-      continue;
-    }
-    if (is_free && root.op == Op::permute) {
+    } else if (is_free && root.op == Op::permute) {
       Dims inverse = root.numbers;
       for (int axis = 0; axis < root.rank; ++axis) {
         inverse[static_cast<int>(root.numbers[axis])] = axis;
       }
-      undone = target.permute(inverse);
+      undo(root.operands[0], [&](const View& layout) { return layout.permute(inverse); });
     } else if (is_free && (root.op == Op::reshape || root.op == Op::squeeze)) {
-      undone = apply_view(root, shape(root.operands[0]), target);
+      undo(root.operands[0],
+           [&](const View& layout) { return apply_view(root, shape(root.operands[0]), layout); });
     }
-    if (undone) {
-      waiting.emplace_back(root.operands[0], *undone);
-    } else {
-      pieces.emplace_back(next, StageOperand{StageOperand::Form::tensor, buffer, target});
+    if (waiting.size() == earlier) {
+      pieces.emplace_back(next, target);
     }
   }
 }
@@ -154,7 +161,8 @@ void Partition::add_roots(std::vector<std::pair<int, StageOperand>> pieces) {
     int chain = -1;
     if (shape(id) != stage.domain) {
       const Dims kept = with_ones(stage.domain, stage.reduced_axes);
-      output.layout = output.layout.reshape(kept);
+      output =
+          output.viewed([&](const View& layout) { return layout.reshape(kept); }).value_or(output);
       chain = extend(extend(-1, broadcast_link, stage.domain), reshape_link, kept);
     }
     stage.outputs.push_back(output);
@@ -246,7 +254,11 @@ void Partition::materialise(int id, std::string reason) {
       {is_rounded ? own.dtype : own.held_type(), shape(id),
        text_of("{} {}", own.op == Op::input ? text_of("input {}", id) : own.name, reason)});
   std::vector<std::pair<int, StageOperand>> pieces;
-  place(id, {Buffer::Owner::temporary, temporary_of[id]}, layout_of(shape(id)), pieces);
+  place(id,
+        {StageOperand::Form::tensor,
+         {Buffer::Owner::temporary, temporary_of[id]},
+         layout_of(shape(id))},
+        pieces);
   add_roots(std::move(pieces));
 }
 

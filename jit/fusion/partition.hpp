@@ -60,7 +60,7 @@ class Partition {
   const Dims& shape(int id) const { return request_.shapes[id]; }
 
   void find_anchors();
-  void place(int id, Buffer buffer, const View& layout,
+  void place(int id, const StageOperand& destination,
              std::vector<std::pair<int, StageOperand>>& pieces) const;
   void add_roots(std::vector<std::pair<int, StageOperand>> pieces);
   int stage_for(int id, int first_stage);

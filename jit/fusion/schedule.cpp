@@ -5,7 +5,9 @@
 #include <set>
 #include <stdexcept>
 
+#include "core/internal.hpp"
 #include "jit/fusion/lower.hpp"
+#include "jit/fusion/operand_rules.hpp"
 #include "jit/fusion/shapes.hpp"
 #include "weft/device/reduce/arguments.hpp"
 
@@ -36,6 +38,9 @@ class Review {
       }
       return stage.outputs.size() == 1;
     }
+    if (!outputs_follow_indexed_inputs(stage)) {
+      return false;
+    }
     if (stage.program.phases() == 0) {
       // What it was to reduce has been cut, so a kept output has nothing to stand on.
       const auto is_kept = [&](const StageOperand& output) {
@@ -46,7 +51,8 @@ class Review {
       }
       return true;
     }
-    stage.kernel = is_plain_reduction(stage.program) ? Stage::Kernel::reduce : Stage::Kernel::rows;
+    stage.kernel = is_plain_reduction(stage.program) && !has_selected(stage) ? Stage::Kernel::reduce
+                                                                             : Stage::Kernel::rows;
     if (const char* reason =
             stage.kernel == Stage::Kernel::rows ? reason_against_rows(stage) : nullptr) {
       for (const Instruction& step : stage.program.instructions) {
@@ -158,10 +164,17 @@ class Review {
   const char* reason_against_rows(const Stage& stage) const {
     const i64 length = stage.row_length();
     const auto rank = static_cast<int>(stage.domain.size() - std::ranges::count(stage.domain, 1));
-    const auto operands = static_cast<int>(stage.outputs.size() + stage.inputs.size());
+    const auto operands = static_cast<int>(stage.outputs.size() + stage.inputs.size()) +
+                          (has_selected(stage) ? max_selectors : 0);
     const u32 kept_axes = ((1U << stage.domain.size()) - 1) & ~stage.reduced_axes;
     const bool is_trailing = (kept_axes & (kept_axes + 1)) == 0;
     const bool on_cpu = request_.row_capacity == 0;
+    if (has_list(request_, stage)) {
+      return "is over lists";
+    }
+    if (selects_along_reduced_axes(stage)) {
+      return "is along the axis of an index or a mask";
+    }
     if (length == 0 || length > (on_cpu ? longest_cpu_row : longest_row) ||
         rank + 1 > reduce_rank_capacity(operands, 0)) {
       return "has rows that are empty, too long, or of too many axes";
@@ -171,7 +184,8 @@ class Review {
     }
     if (const auto [layout, axis] = nearest_axis(stage);
         axis >= 0 && (stage.reduced_axes >> axis & 1) == 0) {
-      return length * strip_bytes <= request_.row_capacity && has_whole_vectors(*layout, axis)
+      return length * strip_bytes <= request_.row_capacity && has_whole_vectors(*layout, axis) &&
+                     !has_selected(stage)
                  ? nullptr
                  : "is over columns that cannot be held in strips";
     }
@@ -210,6 +224,26 @@ class Review {
 };
 
 }  // namespace
+
+StageOperand whole_tensor(Buffer buffer, const Operand& given) {
+  const Dims& shape = given.view().shape();
+  StageOperand whole{StageOperand::Form::tensor, buffer, layout_of(shape, given.view().strides())};
+  for (const Selector& selector : Internal::selectors(given)) {
+    whole.selectors.push_back(
+        layout_of(selector.view.shape(), selector.view.strides()).broadcast_to(shape));
+  }
+  return whole;
+}
+
+bool Stage::varies_in_row(const View& layout) const {
+  for (int axis = 0; axis < layout.rank(); ++axis) {
+    if ((reduced_axes >> axis & 1) != 0 && layout.shape()[axis] != 1 &&
+        layout.strides()[axis] != 0) {
+      return true;
+    }
+  }
+  return false;
+}
 
 Axes Stage::axes() const {
   Axes list;
@@ -252,6 +286,7 @@ Schedule make_schedule(const ScheduleRequest& request) {
       for (const Stage& stage : stages) {
         verify(stage.program);
       }
+      check_operand_rules(request, partition.schedule);
       return std::move(partition.schedule);
     }
   }

@@ -1,6 +1,7 @@
 // A graph, for one call's layouts, as a list of kernels.
 #pragma once
 
+#include <optional>
 #include <span>
 
 #include "jit/fusion/graph.hpp"
@@ -35,9 +36,29 @@ struct StageOperand {
   Buffer buffer;
   View layout;
   i64 number = 0;
+  /// The layouts of a tensor's selectors, which have the shape of its own.
+  std::vector<View> selectors = {};  // NOLINT(readability-redundant-member-init)
 
   bool has_layout() const { return form == Form::tensor || form == Form::index; }
+
+  /// With `change` applied to each of its layouts. Nothing if that gives nothing for one.
+  template <class Change>
+  std::optional<StageOperand> viewed(Change change) const {
+    StageOperand result = *this;
+    for (int i = -1; i < std::ssize(selectors); ++i) {
+      View& own = i < 0 ? result.layout : result.selectors[i];
+      const std::optional<View> changed = change(own);
+      if (!changed) {
+        return std::nullopt;
+      }
+      own = *changed;
+    }
+    return result;
+  }
 };
+
+/// All of one of the call's tensors.
+StageOperand whole_tensor(Buffer buffer, const Operand& given);
 
 struct Stage {
   enum class Kernel : u8 {
@@ -59,6 +80,7 @@ struct Stage {
   Axes axes() const;
   /// Of the reduced axes.
   i64 row_length() const;
+  bool varies_in_row(const View& layout) const;
 };
 
 /// A value that goes through memory between two kernels. It is dense.

@@ -1,6 +1,7 @@
 // A graph's extents for one call, and what its views do to a layout.
 #pragma once
 
+#include "core/internal.hpp"
 #include "jit/fusion/graph.hpp"
 
 namespace weft::detail::fusion {
@@ -14,7 +15,7 @@ inline View layout_of(const Dims& shape, const Dims& strides) {
   return {nullptr, DType::u8, shape, strides};
 }
 inline i64 offset_of(const View& layout) {
-  return static_cast<i64>(Operand(layout).payload()[0]);
+  return static_cast<i64>(Internal::address(layout));
 }
 
 /// Whether each element of the two is at the same offset.

@@ -98,6 +98,9 @@ void Trace::check_owner(const Value& value) const {
 
 int Trace::id_of(const Value& value) const {
   check_owner(value);
+  if (!value.has_value()) {
+    refuse(fusion_name, "{}: input {} is absent; test has_value() first", operation_, value.node_);
+  }
   if (value.node_ < std::ssize(roles_) && is_generator(roles_[value.node_])) {
     refuse(fusion_name, "{}: input {} is a generator, which only random operations take",
            operation_, value.node_);

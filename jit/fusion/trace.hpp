@@ -25,7 +25,10 @@ class Trace {
 
   const fusion::Node& node(int id) const { return graph_.nodes[id]; }
   int add(fusion::Node node);
-  Value value(int id) const { return {serial_, id, node(id).dtype, node(id).rank}; }
+  Value value(int id) const {
+    const bool is_absent = id < std::ssize(roles_) && roles_[id] == Operand::Role::absent;
+    return {serial_, id, node(id).dtype, node(id).rank, !is_absent};
+  }
 
   int constant(const Operand& scalar);
   int pointwise(const std::vector<int>& operands);

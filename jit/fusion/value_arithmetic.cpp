@@ -75,6 +75,26 @@ Value cast(const Value& x, DType dtype) {
                                 {}}));
 }
 
+Value bit_cast(const Value& x, DType dtype) {
+  Trace& trace = Trace::for_operation("bit_cast");
+  const int id = trace.id_of(x);
+  detail::check_dtype("bit_cast", dtype);
+  if (size_of(x.dtype()) != size_of(dtype) || x.dtype() == DType::boolean ||
+      dtype == DType::boolean) {
+    trace.refuse_operands(
+        {&id, 1}, text_of("it cannot become {}: they must be of one size, and not bool", dtype));
+  }
+  return trace.value(trace.add(
+      {Op::pointwise,
+       dtype,
+       false,
+       x.rank(),
+       "bit_cast",
+       text_of("weft::detail::stored_bits<{}, {}>($0)", cpp_name_of(dtype), cpp_name_of(x.dtype())),
+       {id},
+       {}}));
+}
+
 Value call(std::string_view entry, std::string_view source, const std::vector<Value>& arguments) {
   // Its arguments and a result must fit in one kernel.
   constexpr int most_arguments = 16;

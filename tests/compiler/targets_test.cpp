@@ -97,6 +97,28 @@ TEST_P(Compiling, ReductionsAlongAndAcross) {
   }
 }
 
+TEST_P(Compiling, SelectorsAndLists) {
+  const weft::Fusion centre(
+      [](const weft::Value& x) { return x - max(x, weft::axes(-1), weft::keep_dims); });
+  const View x = of(DType::bf16, {64, 1024});
+  const View ids = of(DType::i32, {64});
+  const std::vector<View> sets = {of(DType::f32), of(DType::f32)};
+  for (const weft::Plan& plan :
+       {centre.plan(target, out(masked_rows(x, 0, ids.select(0, 0))), in(indexed(x, 0, ids))),
+        centre.plan(target, out(masked(each(sets), ids.select(0, 0))), in(each(sets)))}) {
+    EXPECT_FALSE(plan.compile().at(0).empty());
+  }
+}
+
+TEST(Targets, OnlyGfx942HasFp8OfItsOwn) {
+  EXPECT_EQ(weft::Target::parse("gfx942:xnack-").native_e4m3, DType::e4m3fnuz);
+  EXPECT_EQ(weft::Target::parse("gfx942").native_e5m2, DType::e5m2fnuz);
+  for (const char* name : {"host", "sm_90", "gfx90a", "gfx950", "gfx1201"}) {
+    EXPECT_EQ(weft::Target::parse(name).native_e4m3, DType::e4m3fn) << name;
+    EXPECT_EQ(weft::Target::parse(name).native_e5m2, DType::e5m2) << name;
+  }
+}
+
 TEST_P(Diagnostics, AnErrorHasTheUsersLineNumberAndTheLog) {
   try {
     compiling("// one\r\n\r\ntemplate <class T> T f(T x) {\r\n\treturn x + missing;\r\n}")();

@@ -43,6 +43,33 @@ TEST_P(Native, FirstCallsAndLaunchesAreCapturedAndReplayed) {
   }
 }
 
+TEST_P(Native, AGraphKeepsItsListsAndReadsItsFlagAtEachReplay) {
+  constexpr int sets = 2000;
+  for (const Form& form : selecting_forms()) {
+    const Tensor x =
+        Tensor::from(device(), std::vector<float>(std::size_t{2} * sets * 8, 1), {2, sets, 8});
+    const Tensor total = Tensor::from(device(), std::vector<float>{0}, {});
+    const Tensor flag = Tensor::from(device(), Bytes{255}, {});
+    const native::Graph graph(stream(), [&] {
+      std::vector<weft::View> a;
+      std::vector<weft::View> b;
+      for (int set = 0; set < sets; ++set) {
+        a.push_back(x.select(0, 0).select(0, set));
+        b.push_back(x.select(0, 1).select(0, set));
+      }
+      increment_forms()[1].run(stream(), out(flag), in(flag));
+      form.run(stream(), out(masked(weft::each(a), flag), weft::each(b)), in(weft::each(a), 2.F));
+      sum_forms(weft::all_axes)[form.name == "lambda" ? 0 : 1].run(stream(), out(total),
+                                                                   in(weft::each(a)));
+    });
+    // The flag wraps to 0 for the first.
+    for (int replay = 0; replay < 3; ++replay) {
+      graph.replay();
+    }
+    EXPECT_EQ(total.to_vector<float>()[0], 5 * 8 * sets) << form.name;
+  }
+}
+
 TEST_P(Native, GraphsOwnTheWorkspaceOfTheirReductions) {
   constexpr int count = 1 << 22;
   const std::array streams = {stream(), weft::Stream(device())};

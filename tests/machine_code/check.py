@@ -17,7 +17,7 @@ WORKLOADS = 37
 # No input of the stencil is aligned to 16 bytes. And where rows of bytes widen, the vector that
 # fills one store is less than one load; the benchmark runs that lambda in tiles. Rows of six floats
 # are read an element at a time.
-LOADS_LESS = r"^(stencil_f32|sum_short_rows|sum_narrow_columns) |lambda_map.*normalise"
+LOADS_LESS = r"^(stencil_f32|sum_short_rows|sum_narrow_columns) |normalise.*MapKernel"
 # Most reductions store one element for each team of threads, and a load of bf16 gives
 # only 8 bytes of fp8.
 STORES_LESS = r"^(sum|dot|argmax|var_mean|quantize)_|reducer_pass.*ReduceShapeILb0E"

@@ -35,17 +35,21 @@ struct AddIndex {
   }
 };
 
-template <class Function>
-Form lambda_form(Function f) {
-  return {"lambda",
+struct Butterfly {
+  WEFT_FN weft::tuple<float, float> operator()(float a, float b) const { return {a + b, a - b}; }
+};
+
+template <unsigned Traits = 0, class Function>
+Form lambda_form(Function f, const char* name = "lambda") {
+  return {name,
           [f](const Stream& stream, const Outputs& y, const Inputs& x, const Options& options) {
-            weft::map(stream, y, x, f, options);
+            weft::map(stream, marked<Traits>(y), marked<Traits>(x), f, options);
           },
           [f](const Device& device, const Outputs& y, const Inputs& x, const Options& options) {
-            return weft::prepare_map(device, y, x, f, options);
+            return weft::prepare_map(device, marked<Traits>(y), marked<Traits>(x), f, options);
           },
           [f](const Target& target, const Outputs& y, const Inputs& x, const Options& options) {
-            return weft::plan_map(target, y, x, f, options);
+            return weft::plan_map(target, marked<Traits>(y), marked<Traits>(x), f, options);
           }};
 }
 
@@ -104,11 +108,22 @@ std::vector<Form> where_forms() {
 }
 
 std::vector<Form> butterfly_forms() {
-  return {lambda_form([] WEFT_FN(float a, float b) { return weft::tuple{a + b, a - b}; }),
+  return {lambda_form(Butterfly{}),
           source_form(
               "butterfly",
               "template <class T> void butterfly(T a, T b, T& s, T& d) { s = a + b; d = a - b; }",
               DType::f32)};
+}
+
+std::vector<Form> selecting_forms() {
+  using weft::Value;
+  static const std::vector<Form> forms = {
+      lambda_form < weft::detail::has_selectors | weft::detail::has_lists > (Butterfly{}),
+      lambda_form<weft::detail::may_have_either>(Butterfly{}, "general lambda"),
+      butterfly_forms()[1], form_of("fusion", weft::Fusion([](const Value& a, const Value& b) {
+                                      return std::pair{a + b, a - b};
+                                    }))};
+  return forms;
 }
 
 std::vector<Form> increment_forms() {

@@ -28,6 +28,20 @@ struct Form {
   Call<weft::Plan, weft::Target> plan;
 };
 
+/// Tells a lambda or a reducer what its operands can be, and so which kernels to build.
+template <unsigned Traits, bool AreOutputs>
+auto marked(const weft::detail::OperandList<AreOutputs>& operands) {
+  return weft::detail::MarkedList<AreOutputs, Traits>(std::in_place, operands);
+}
+
+/// The form of a JitMap or a Fusion.
+template <class Function>
+Form form_of(const char* name, const Function& function) {
+  return {name, [=](const auto&... arguments) { function(arguments...); },
+          [=](const auto&... arguments) { return function.prepare(arguments...); },
+          [=](const auto&... arguments) { return function.plan(arguments...); }};
+}
+
 /// x, computed in `type`: one of bool, i32, i64, u8, u64, bf16, f32, f64, c64 and c128.
 Form copy_lambda(weft::DType type);
 /// x, computed in the promoted type.
@@ -43,6 +57,9 @@ inline Number combined(std::span<const Number> x, std::int64_t /*index*/) {
 std::vector<Form> where_forms();
 /// a + b and a - b in float.
 std::vector<Form> butterfly_forms();
+/// The same for operands that are indexed, masked or listed: a lambda that is told so, one that is
+/// not, source text and a Fusion.
+std::vector<Form> selecting_forms();
 /// x + 1 on bytes.
 std::vector<Form> increment_forms();
 /// a + b on bytes.

@@ -29,18 +29,18 @@ WEFT_DEFINE_AND_QUOTE(moments_text,
   });
 // clang-format on
 
-template <class Reducer>
+template <class Reducer, unsigned Traits = 0>
 Form compiled_reducer(const weft::Axes& axes) {
   using weft::Inputs, weft::Options, weft::Outputs;
   return {"compiled",
           [=](const weft::Stream& stream, const Outputs& y, const Inputs& x, const Options& how) {
-            weft::reduce(stream, y, x, axes, Reducer{}, how);
+            weft::reduce(stream, y, marked<Traits>(x), axes, Reducer{}, how);
           },
           [=](const weft::Device& device, const Outputs& y, const Inputs& x, const Options& how) {
-            return weft::prepare_reduce(device, y, x, axes, Reducer{}, how);
+            return weft::prepare_reduce(device, y, marked<Traits>(x), axes, Reducer{}, how);
           },
           [=](const weft::Target& target, const Outputs& y, const Inputs& x, const Options& how) {
-            return weft::plan_reduce(target, y, x, axes, Reducer{}, how);
+            return weft::plan_reduce(target, y, marked<Traits>(x), axes, Reducer{}, how);
           }};
 }
 
@@ -48,7 +48,8 @@ Form compiled_reducer(const weft::Axes& axes) {
 
 std::vector<Form> sum_forms(const weft::Axes& axes) {
   static const weft::JitReduce sum("sum");
-  return {compiled_reducer<weft::Sum<float>>(axes), source_reducer(sum, axes)};
+  return {compiled_reducer<weft::Sum<float>, weft::detail::has_lists>(axes),
+          source_reducer(sum, axes)};
 }
 
 std::vector<Form> argmax_forms(const weft::Axes& axes) {
@@ -63,7 +64,8 @@ std::vector<Form> var_mean_forms(const weft::Axes& axes) {
 
 std::vector<Form> moment_forms(const weft::Axes& axes) {
   static const weft::JitReduce moments("Moments", moments_text);
-  return {compiled_reducer<Moments>(axes), source_reducer(moments, axes)};
+  return {compiled_reducer<Moments, weft::detail::may_have_either>(axes),
+          source_reducer(moments, axes)};
 }
 
 }  // namespace test

@@ -111,5 +111,18 @@ TEST_F(Views, RefuseNonsense) {
   EXPECT_TRUE(refuses([&] { View::placeholder(DType::f32, {1}, 12); }, {"power of two"}));
 }
 
+TEST_F(Views, ABitCastKeepsTheBytes) {
+  const weft::View x = weft::View::placeholder(weft::DType::bf16, {3, 10}).slice(1, 2, 8);
+  const weft::View words = x.bit_cast(weft::DType::u32);
+  EXPECT_EQ(words.shape(), weft::Dims({3, 3}));
+  EXPECT_EQ(words.strides(), weft::Dims({5, 1}));
+  EXPECT_EQ(words.bit_cast(weft::DType::u8).strides(), weft::Dims({20, 1}));
+  EXPECT_EQ(x.flip(1).bit_cast(weft::DType::i16).strides(), weft::Dims({10, -1}));
+  for (const weft::View& unfit : {x.flip(1), x.slice(1, 0, 5), x.select(0, 0).select(0, 0)}) {
+    EXPECT_TRUE(
+        refuses([&] { static_cast<void>(unfit.bit_cast(weft::DType::u32)); }, {"bit_cast", "u32"}));
+  }
+}
+
 }  // namespace
 }  // namespace test

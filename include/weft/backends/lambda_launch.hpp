@@ -9,6 +9,12 @@
 
 #include "weft/detail/lambda.hpp"
 
+// The list of architectures is in rising order, and the same in the host's pass and the GPU's.
+#if defined(__NVCC__) && CUDART_VERSION >= 12010
+#define WEFT_ARGUMENT_BYTES \
+  (std::array{__CUDA_ARCH_LIST__}[0] >= 700 ? large_argument_bytes : max_argument_bytes)
+#endif
+
 namespace weft::detail {
 
 #if defined(__HIP__)

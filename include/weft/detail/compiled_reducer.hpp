@@ -56,6 +56,8 @@ struct CompiledReducer {
   LambdaKernel across;
   LambdaKernel general;
   GpuLauncher combine_partials;
+  /// The fastest is first, and the last serves every dtype. There may be none.
+  std::span<const LambdaKernel> lists;
 };
 
 void run_reducer(const Stream& stream, const Outputs& outputs, const Inputs& inputs,

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstddef>
 #include <memory>
-#include <type_traits>
 #include <utility>
 
 namespace weft::detail {
@@ -12,8 +11,6 @@ namespace weft::detail {
 /// check the bound, where they can name the limit that was passed.
 template <class T, int Capacity>
 class InlineVector {
-  static_assert(std::is_trivially_destructible_v<T>);
-
  public:
   using value_type = T;
   using iterator = T*;
@@ -24,13 +21,14 @@ class InlineVector {
   InlineVector(const InlineVector& other) { *this = other; }
   InlineVector& operator=(const InlineVector& other) {
     if (this != &other) {
-      size_ = 0;
+      clear();
       for (const T& item : other) {
         push_back(item);
       }
     }
     return *this;
   }
+  ~InlineVector() { clear(); }
 
   template <class... Arguments>
   T& push_back(Arguments&&... arguments) {
@@ -38,9 +36,12 @@ class InlineVector {
   }
   void erase(int index) {
     std::copy(begin() + index + 1, end(), begin() + index);
-    --size_;
+    std::destroy_at(items_ + --size_);
   }
-  void clear() { size_ = 0; }
+  void clear() {
+    std::destroy(begin(), end());
+    size_ = 0;
+  }
 
   int size() const { return size_; }
   bool empty() const { return size_ == 0; }

@@ -70,6 +70,10 @@ struct LambdaKernel {
   const DTypeSet* dtypes;
   /// Null without a GPU compiler.
   GpuLauncher launch;
+  /// The most that it takes.
+  int selectors = 0;
+  /// Of its first parameter, for a kernel with a table of rows.
+  int list_bytes = 0;
 };
 
 struct Lambda {
@@ -78,9 +82,10 @@ struct Lambda {
   int parameters;
   bool indexed;
   HostKernel host;
-  /// In each, the fastest is first and the last serves every dtype. There may be no tile kernel.
+  /// In each, the fastest is first and the last serves every dtype. The last two may be empty.
   std::span<const LambdaKernel> rows;
   std::span<const LambdaKernel> tiles;
+  std::span<const LambdaKernel> lists;
 };
 
 void run_lambda(const Stream& stream, const Outputs& outputs, const Inputs& inputs,

@@ -8,12 +8,17 @@
 #include "weft/detail/host_dispatch.hpp"
 #include "weft/detail/lambda.hpp"
 #include "weft/detail/lambda_body.hpp"
+#include "weft/device/lists/table.hpp"
 #include "weft/device/tile_arguments.hpp"
 
 #if WEFT_HAS_GPU_COMPILER
 #include "weft/backends/lambda_launch.hpp"
-#include "weft/device/map_kernel.hpp"
+#include "weft/device/lists/map_kernel.hpp"
 #include "weft/device/tile_kernel.hpp"
+#endif
+
+#ifndef WEFT_ARGUMENT_BYTES
+#define WEFT_ARGUMENT_BYTES max_argument_bytes
 #endif
 
 namespace weft::detail {
@@ -45,18 +50,29 @@ constexpr DTypeSet stored_dtypes(Coverage coverage, DType own, bool is_output, D
   return coverage == Coverage::general ? convertible : set_of(own) | halves | named;
 }
 
-/// The kernel's figures that need no GPU compiler.
-template <class Function, bool Indexed, DTypeSet Named, Coverage Covers,
+/// What is left for a kernel's first parameter, where the function is its second.
+template <class Function>
+constexpr int bytes_beside(int argument_bytes) {
+  return argument_bytes - static_cast<int>(sizeof(Function) + alignof(Function));
+}
+
+/// The kernel's figures that need no GPU compiler. `Traits` are those of the call's operands.
+template <class Function, bool Indexed, DTypeSet Named, unsigned Traits, Coverage Covers,
           class Body = LambdaBody<Function>,
           class = IndicesUpTo<Body::Results::size + Body::Parameters::size>>
 struct LambdaShape;
 
-template <class Function, bool Indexed, DTypeSet Named, Coverage Covers, class Body, int... Operand>
-struct LambdaShape<Function, Indexed, Named, Covers, Body, Indices<Operand...>> {
+template <class Function, bool Indexed, DTypeSet Named, unsigned Traits, Coverage Covers,
+          class Body, int... Operand>
+struct LambdaShape<Function, Indexed, Named, Traits, Covers, Body, Indices<Operand...>> {
   static constexpr int outputs = Body::Results::size;
   static constexpr int operands = sizeof...(Operand);
   static constexpr int index = Indexed ? outputs : -1;
   static constexpr bool is_general = Covers == Coverage::general;
+  /// An index and a count of rows fit in the fast kernels.
+  static constexpr int selectors =
+      is_general ? ((Traits & (has_selectors | may_have_either)) != 0 ? max_selectors : 0)
+                 : ((Traits & has_selectors) != 0 ? 3 : 0);
 
   static constexpr std::array<DTypeSet, operands> dtypes = {
       (Operand == index ? set_of(DType::i64)
@@ -79,18 +95,19 @@ struct LambdaShape<Function, Indexed, Named, Covers, Body, Indices<Operand...>> 
   }
 
   static constexpr int vector = choose_vector();
-  /// One input alone does not keep enough bytes in flight.
+  /// One input alone does not keep enough bytes in flight, nor do two that wait for a selector.
   static constexpr int unroll =
-      !is_general && Body::Parameters::size - (Indexed ? 1 : 0) <= 1 ? 2 : 1;
+      !is_general && Body::Parameters::size - (Indexed ? 1 : 0) <= (selectors == 0 ? 1 : 2) ? 2 : 1;
   /// Each byte of arguments adds to the cost of a launch, so the rarer ranks are left to `general`.
-  static constexpr int rank =
-      std::min(rank_capacity(operands, is_general, sizeof(Function) + alignof(Function)),
-               is_general ? max_rank : 6);
+  static constexpr int rank = std::min(
+      rank_capacity(operands + selectors, is_general, sizeof(Function) + alignof(Function)),
+      is_general ? max_rank : 6);
   static_assert(rank >= 1,
                 "weft: the function's captures do not fit in a kernel's 4,096 bytes of arguments");
 
-  using Kernel =
-      MapShape<vector, unroll, rank, false, Conditional<is_general, u64, u32>, serves_strided>;
+  template <int Rank>
+  using KernelOfRank = MapShape<vector, unroll, Rank, false, Conditional<is_general, u64, u32>,
+                                serves_strided, selectors>;
   template <u32 Accesses>
   using PoliciesFor = List<Conditional<Operand == index, IndexOperand,
                                        RuntimeOperand<dtypes[Operand], is_general, Accesses>>...>;
@@ -102,61 +119,94 @@ struct LambdaShape<Function, Indexed, Named, Covers, Body, Indices<Operand...>> 
 inline namespace WEFT_COMPILER {
 
 #if WEFT_HAS_GPU_COMPILER
-template <class Function, class Shape, class Policies>
+template <class Function, class Kernel>
 WEFT_KERNEL(lambda_block_threads)
-lambda_map(const
-           WEFT_GRID_CONSTANT MapArguments<typename Shape::Offset, Policies::size, Shape::rank>
-               arguments,
+lambda_map(const WEFT_GRID_CONSTANT typename Kernel::Arguments arguments,
            const WEFT_GRID_CONSTANT Function function) {
-  MapKernel<LambdaBody<Function>, Shape, Policies>::run(arguments, LambdaBody<Function>(&function));
+  Kernel::run(arguments, LambdaBody<Function>(&function));
 }
 
-template <class Function, class Policies>
-WEFT_KERNEL(lambda_block_threads)
-lambda_tiles(const WEFT_GRID_CONSTANT TileArguments<Policies::size> arguments,
-             const WEFT_GRID_CONSTANT Function function) {
-  TileKernel<LambdaBody<Function>, Policies>::run(arguments, LambdaBody<Function>(&function));
-}
-
-template <class Function, class Shape, class Policies>
+template <class Function, class Kernel>
 const char* launch_lambda_map(Grid grid, void* stream, void** parameters) {
-  return launch_with_user_runtime(&lambda_map<Function, Shape, Policies>, grid, stream, parameters);
-}
-
-template <class Function, class Policies>
-const char* launch_lambda_tiles(Grid grid, void* stream, void** parameters) {
-  return launch_with_user_runtime(&lambda_tiles<Function, Policies>, grid, stream, parameters);
+  return launch_with_user_runtime(&lambda_map<Function, Kernel>, grid, stream, parameters);
 }
 #endif
 
-template <class Function, class Shape, bool Tiled = false>
+enum class Walk : u8 { rows, tiles, lists };
+
+template <class Function, class Shape, Walk How>
 constexpr LambdaKernel lambda_kernel() {
+  constexpr int rank = How == Walk::lists ? 1 : Shape::rank;
+  constexpr int list_bytes = How == Walk::lists ? bytes_beside<Function>(WEFT_ARGUMENT_BYTES) : 0;
   GpuLauncher launch = nullptr;
 #if WEFT_HAS_GPU_COMPILER
-  if constexpr (Tiled) {
-    launch = launch_lambda_tiles<Function, typename Shape::TilePolicies>;
+  using Body = LambdaBody<Function>;
+  using Fixed = typename Shape::template KernelOfRank<rank>;
+  if constexpr (How == Walk::rows) {
+    launch = launch_lambda_map<Function, MapKernel<Body, Fixed, typename Shape::Policies>>;
+  } else if constexpr (How == Walk::tiles) {
+    launch = launch_lambda_map<Function, TileKernel<Body, typename Shape::TilePolicies>>;
   } else {
-    launch = launch_lambda_map<Function, typename Shape::Kernel, typename Shape::Policies>;
+    launch = launch_lambda_map<Function,
+                               ListMapKernel<Body, Fixed, typename Shape::Policies, list_bytes>>;
   }
 #endif
-  return {Shape::vector,         Shape::unroll,        Shape::rank, Shape::is_general,
-          Shape::serves_strided, Shape::dtypes.data(), launch};
+  return {Shape::vector,
+          Shape::unroll,
+          rank,
+          Shape::is_general,
+          Shape::serves_strided,
+          Shape::dtypes.data(),
+          launch,
+          Shape::selectors,
+          list_bytes};
 }
 
-template <class Function, class Fast, class General>
-std::span<const LambdaKernel> tile_kernels() {
-  constexpr auto bytes =
-      sizeof(TileArguments<Fast::operands>) + sizeof(Function) + alignof(Function);
-  if constexpr (bytes <= max_argument_bytes) {
-    static constexpr std::array kernels = {lambda_kernel<Function, Fast, true>(),
-                                           lambda_kernel<Function, General, true>()};
+template <class Function, bool Indexed, DTypeSet Named, unsigned Traits>
+class LambdaKernels {
+  template <Walk How, Coverage... Covers>
+  static std::span<const LambdaKernel> covering() {
+    static constexpr std::array kernels = {
+        lambda_kernel<Function, LambdaShape<Function, Indexed, Named, Traits, Covers>, How>()...};
     return kernels;
-  } else {
-    return {};
   }
-}
 
-template <class Function, bool Indexed, class... Stored>
+  /// Those that come out the same are one instantiation.
+  template <Walk How>
+  static std::span<const LambdaKernel> all() {
+    return covering<How, Coverage::halves,
+                    Named == 0 ? Coverage::half_outputs : Coverage::named_outputs,
+                    Coverage::half_outputs, Coverage::fast, Coverage::general>();
+  }
+
+  using General = LambdaShape<Function, Indexed, Named, Traits, Coverage::general>;
+
+ public:
+  static std::span<const LambdaKernel> rows() { return all<Walk::rows>(); }
+
+  static std::span<const LambdaKernel> tiles() {
+    if constexpr ((Traits & has_selectors) == 0 && int{sizeof(TileArguments<General::operands>)} <=
+                                                       bytes_beside<Function>(max_argument_bytes)) {
+      return covering<Walk::tiles, Coverage::fast, Coverage::general>();
+    } else {
+      return {};
+    }
+  }
+
+  static std::span<const LambdaKernel> lists() {
+    using Common = MapArguments<u64, General::operands + General::selectors, 1>;
+    constexpr int words = table_words(bytes_beside<Function>(WEFT_ARGUMENT_BYTES), sizeof(Common));
+    if constexpr ((Traits & (has_lists | may_have_either)) == 0 || words <= General::operands) {
+      return {};
+    } else if constexpr ((Traits & has_lists) != 0) {
+      return all<Walk::lists>();
+    } else {
+      return covering<Walk::lists, Coverage::general>();
+    }
+  }
+};
+
+template <class Function, bool Indexed, unsigned Traits, class... Stored>
 Lambda describe_lambda() {
   static_assert(HasOneSignature<Function>,
                 "weft: the function must be a lambda or functor whose parameters have stated "
@@ -167,20 +217,7 @@ Lambda describe_lambda() {
   static_assert(Body::Results::size + Body::Parameters::size - (Indexed ? 1 : 0) <= max_operands,
                 "weft: a map takes at most 32 operands");
 
-  constexpr DTypeSet named = set_of(dtype_of<Stored>...);
-  using Fast = LambdaShape<Function, Indexed, named, Coverage::fast>;
-  using General = LambdaShape<Function, Indexed, named, Coverage::general>;
-  // Those that come out the same are one instantiation.
-  static constexpr std::array rows = {
-      lambda_kernel<Function, LambdaShape<Function, Indexed, named, Coverage::halves>>(),
-      lambda_kernel<Function,
-                    LambdaShape<Function, Indexed, named,
-                                named == 0 ? Coverage::half_outputs : Coverage::named_outputs>>(),
-      lambda_kernel<Function, LambdaShape<Function, Indexed, named, Coverage::half_outputs>>(),
-      lambda_kernel<Function, Fast>(),
-      lambda_kernel<Function, General>(),
-  };
-
+  using Kernels = LambdaKernels<Function, Indexed, set_of(dtype_of<Stored>...), Traits>;
   HostLoop loop = nullptr;
   if constexpr (WEFT_IS_OPAQUE_ON_HOST(Function)) {
     loop = HostLoops<Body>::baseline;
@@ -191,8 +228,9 @@ Lambda describe_lambda() {
           Body::Parameters::size,
           Indexed,
           {loop, DenseBlocks<Body>::dtypes},
-          rows,
-          tile_kernels<Function, Fast, General>()};
+          Kernels::rows(),
+          Kernels::tiles(),
+          Kernels::lists()};
 }
 
 }  // namespace WEFT_COMPILER

@@ -1,4 +1,4 @@
-// Instantiates the four kernels of a reducer. As a lambda's, they take layouts and dtypes as
+// Instantiates the kernels of a reducer. As a lambda's, they take layouts and dtypes as
 // run-time branches.
 #pragma once
 
@@ -6,7 +6,7 @@
 #include "weft/detail/lambda_kernels.hpp"
 
 #if WEFT_HAS_GPU_COMPILER
-#include "weft/device/reduce/kernel.hpp"
+#include "weft/device/lists/reduce_kernel.hpp"
 #endif
 
 namespace weft::detail {
@@ -60,12 +60,11 @@ struct ReducerShape<Reducer, Named, Which, Body, Indices<Operand...>> {
 inline namespace WEFT_COMPILER {
 
 #if WEFT_HAS_GPU_COMPILER
-template <class Reducer, class Shape, class Policies>
+template <class Reducer, class Kernel>
 WEFT_UNSPILLED_KERNEL(reduce_block_threads)
-reducer_pass(const WEFT_GRID_CONSTANT ReduceArguments<Policies::size, Shape::rank> arguments,
+reducer_pass(const WEFT_GRID_CONSTANT typename Kernel::Arguments arguments,
              const WEFT_GRID_CONSTANT Reducer reducer) {
-  ReduceKernel<ReducerBody<Reducer>, Shape, Policies>::run(arguments,
-                                                           ReducerBody<Reducer>(&reducer));
+  Kernel::run(arguments, ReducerBody<Reducer>(&reducer));
 }
 
 template <class Reducer, int Rank, class Policies>
@@ -75,10 +74,9 @@ reducer_partials(const WEFT_GRID_CONSTANT ReduceArguments<Policies::size, Rank> 
   combine_partials<ReducerBody<Reducer>, Rank, Policies>(arguments, ReducerBody<Reducer>(&reducer));
 }
 
-template <class Reducer, class Shape, class Policies>
+template <class Reducer, class Kernel>
 const char* launch_reducer_pass(Grid grid, void* stream, void** parameters) {
-  return launch_with_user_runtime(&reducer_pass<Reducer, Shape, Policies>, grid, stream,
-                                  parameters);
+  return launch_with_user_runtime(&reducer_pass<Reducer, Kernel>, grid, stream, parameters);
 }
 
 template <class Reducer, int Rank, class Policies>
@@ -88,19 +86,44 @@ const char* launch_reducer_partials(Grid grid, void* stream, void** parameters) 
 }
 #endif
 
-template <class Reducer, class Shape>
+/// With `ListBytes`, it is the kernel for a table of rows.
+template <class Reducer, class Shape, int ListBytes = 0>
 constexpr LambdaKernel reducer_kernel() {
+  constexpr int rank = ListBytes == 0 ? Shape::rank : 2;
   GpuLauncher launch = nullptr;
 #if WEFT_HAS_GPU_COMPILER
-  launch = launch_reducer_pass<
-      Reducer, ReduceShape<Shape::across, Shape::vector, Shape::unroll, Shape::rank, true>,
-      typename Shape::Policies>;
+  using Body = ReducerBody<Reducer>;
+  using Fixed = ReduceShape<Shape::across, Shape::vector, Shape::unroll, rank, ListBytes == 0>;
+  if constexpr (ListBytes == 0) {
+    launch = launch_reducer_pass<Reducer, ReduceKernel<Body, Fixed, typename Shape::Policies>>;
+  } else {
+    launch =
+        launch_reducer_pass<Reducer,
+                            ListReduceKernel<Body, Fixed, typename Shape::Policies, ListBytes>>;
+  }
 #endif
-  return {Shape::vector, Shape::unroll,        Shape::rank, Shape::is_general,
-          true,          Shape::dtypes.data(), launch};
+  return {Shape::vector,        Shape::unroll, rank, Shape::is_general, true,
+          Shape::dtypes.data(), launch,        0,    ListBytes};
 }
 
-template <class Reducer, class... Stored>
+template <class Reducer, DTypeSet Named, unsigned Traits>
+std::span<const LambdaKernel> list_reducer_kernels() {
+  using General = ReducerShape<Reducer, Named, ReducerKernel::general>;
+  using Fastest = Conditional<(Traits & has_lists) != 0,
+                              ReducerShape<Reducer, Named, ReducerKernel::along>, General>;
+  constexpr int bytes = bytes_beside<Reducer>(WEFT_ARGUMENT_BYTES);
+  if constexpr ((Traits & (has_lists | may_have_either)) != 0 &&
+                table_words(bytes, sizeof(ReduceArguments<General::operands, 2>)) >
+                    General::operands) {
+    static constexpr std::array kernels = {reducer_kernel<Reducer, Fastest, bytes>(),
+                                           reducer_kernel<Reducer, General, bytes>()};
+    return kernels;
+  } else {
+    return {};
+  }
+}
+
+template <class Reducer, unsigned Traits, class... Stored>
 const CompiledReducer& describe_reducer() {
   using Body = ReducerBody<Reducer>;
   static_assert(std::is_trivially_copyable_v<Reducer>,
@@ -126,7 +149,8 @@ const CompiledReducer& describe_reducer() {
       reducer_kernel<Reducer, ReducerShape<Reducer, named, ReducerKernel::along>>(),
       reducer_kernel<Reducer, ReducerShape<Reducer, named, ReducerKernel::across>>(),
       reducer_kernel<Reducer, General>(),
-      combine};
+      combine,
+      list_reducer_kernels<Reducer, named, Traits>()};
   return compiled;
 }
 

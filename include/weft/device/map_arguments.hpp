@@ -14,7 +14,12 @@ namespace weft::detail {
 
 inline constexpr int max_rank = 16;
 inline constexpr int max_operands = 32;
+inline constexpr int max_selectors = 8;
+/// A call's operands, the index of its elements, and its selectors.
+inline constexpr int max_problem_operands = max_operands + 1 + max_selectors;
 inline constexpr int max_argument_bytes = 4096;
+/// From CUDA 12.1. Only a list's table uses more than the above.
+inline constexpr int large_argument_bytes = 32764;
 inline constexpr int widest_access = 16;
 inline constexpr int axis_alignment = 8;
 /// So many random numbers come from one block, if their indices are known to share it.
@@ -64,6 +69,8 @@ struct OperandArgument {
   u64 payload[2];
   /// One bit for the dtype and one for the access, so that any question takes one instruction.
   u32 flags;
+  /// See selection.hpp.
+  u32 selection;
 };
 
 /// Where one operand's share of a slot is.

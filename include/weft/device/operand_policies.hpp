@@ -105,8 +105,10 @@ inline constexpr u32 staged_accesses = flag_of(Access::vector) | flag_of(Access:
 using IndexOperand = FixedOperand<DType::i64, Access::index, 8>;
 
 /// A thread takes up to `Unroll` slots of `Vector` elements. See locate() for the rest.
-template <int Vector, int Unroll, int Rank, bool FixedRank, class OffsetType, bool MayPeel>
+template <int Vector, int Unroll, int Rank, bool FixedRank, class OffsetType, bool MayPeel,
+          int Selectors = 0>
 struct MapShape {
+  static constexpr int selectors = Selectors;
   static constexpr bool may_peel = MayPeel;
   /// Source text has accesses of every width, and no need to.
   static constexpr bool may_spread = MayPeel && !FixedRank;

@@ -8,7 +8,7 @@ namespace weft::detail {
 
 /// `Body` has the lists `Parameters` and `Results`, and a call from the one to a tuple of the
 /// other. `Policies` lists the outputs' operand policies, then the inputs'. `Slot` has `whole`, and
-/// `place(operand)` in `Memory`.
+/// `place(operand)` in `Memory`, and `keeps(output)` if some may be left unwritten.
 template <class Body, class Policies, int Vector, class Memory,
           class = IndicesUpTo<Body::Results::size>, class = IndicesUpTo<Body::Parameters::size>>
 class SlotWork;
@@ -77,7 +77,13 @@ class SlotWork<Body, Policies, Vector, Memory, Indices<Output...>, Indices<Input
       const auto result = body(values.lane[lane]...);
       ((weft::get<Output>(results).lane[lane] = weft::get<Output>(result)), ...);
     }
-    (AccessTo<Output>::store(slot.place(Output), weft::get<Output>(results)), ...);
+    if constexpr (requires { slot.keeps(0); }) {
+      ((slot.keeps(Output) ? AccessTo<Output>::store(slot.place(Output), weft::get<Output>(results))
+                           : void()),
+       ...);
+    } else {
+      (AccessTo<Output>::store(slot.place(Output), weft::get<Output>(results)), ...);
+    }
   }
 };
 

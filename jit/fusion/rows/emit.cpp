@@ -53,7 +53,9 @@ class KernelEmitter {
     };
     constant("is_across", variant_.is_across);
     constant("has_outer_axes", variant_.has_outer_axes);
-    constant("rank", reduce_rank_capacity(variant_.operands.size(), 0));
+    constant("rank", reduce_rank_capacity(variant_.operands.size() + variant_.selectors, 0));
+    constant("outputs", std::ssize(kernel_.program.results));
+    constant("selectors", variant_.selectors);
     constant("vector", variant_.vector);
     constant("kept_lanes", variant_.kept_lanes());
     constant("peeled", variant_.peeled);

@@ -3,6 +3,7 @@
 #include "core/axis_order.hpp"
 #include "core/broadcast.hpp"
 #include "core/operand_checks.hpp"
+#include "core/selectors.hpp"
 #include "core/text.hpp"
 #include "jit/fusion/rows/teams.hpp"
 #include "weft/device/reduce/arguments.hpp"
@@ -29,7 +30,7 @@ RowPlan::RowPlan(const MapCall& call, const Axes& axes, const RowNeeds& needs, c
   describe(call, axes);
   order_axes(options.batch_invariant);
   choose_vector(options.batch_invariant);
-  for (int i = 0; i < problem_.operands.size(); ++i) {
+  for (int i = 0; i < problem_.values(); ++i) {
     const MapOperand& operand = problem_.operands[i];
     const OperandPlan planned = access_to(i);
     variant_.operands.push_back(OperandVariant{operand.dtype, operand.use, planned});
@@ -59,7 +60,7 @@ RowPlan::RowPlan(const MapCall& call, const Axes& axes, const RowNeeds& needs, c
 bool RowPlan::is_streamed_operand(int operand) const {
   const MapOperand& given = problem_.operands[operand];
   for (int axis = 0; axis < problem_.rank; ++axis) {
-    if (given.strides[axis] == 0 && problem_.extents[axis] != 1) {
+    if (!varies_along(problem_, given, axis) && problem_.extents[axis] != 1) {
       return false;
     }
   }
@@ -100,15 +101,17 @@ void RowPlan::describe(const MapCall& call, const Axes& axes) {
       }
     }
   }
+  add_selectors(call, {given_axes.begin(), given_axes.end()}, problem_);
+  variant_.selectors = problem_.selectors;
 }
 
 /// Vectors go across the rows where the first streamed input's neighbours are of different rows.
 void RowPlan::order_axes(bool batch_invariant) {
   int leader = problem_.outputs;
-  while (leader < problem_.operands.size() && !is_streamed_operand(leader)) {
+  while (leader < problem_.values() && !is_streamed_operand(leader)) {
     ++leader;
   }
-  const bool has_leader = leader < problem_.operands.size();
+  const bool has_leader = leader < problem_.values();
   if (has_leader) {
     sort_axes(problem_, reduced_rank_, problem_.rank, leader);
   }
@@ -119,7 +122,8 @@ void RowPlan::order_axes(bool batch_invariant) {
   find_ranges(problem_);
   if (!batch_invariant || variant_.on_cpu) {
     const MapOperand& input = problem_.operands[has_leader ? leader : 0];
-    variant_.is_across = has_leader && !variant_.on_cpu && !is_contiguous(input) &&
+    variant_.is_across = has_leader && !variant_.on_cpu && problem_.selectors == 0 &&
+                         !is_contiguous(input) &&
                          input.strides[reduced_rank_] == size_of(input.dtype);
     variant_.has_outer_axes = reduced_rank_ > 1;
     lane_axis_ = variant_.is_across ? reduced_rank_ : 0;
@@ -131,7 +135,7 @@ void RowPlan::order_axes(bool batch_invariant) {
 int RowPlan::longest_vector(bool batch_invariant) const {
   int narrowest = widest_access;
   int widest = 1;
-  for (int i = 0; i < problem_.operands.size(); ++i) {
+  for (int i = 0; i < problem_.values(); ++i) {
     const MapOperand& operand = problem_.operands[i];
     if (operand.is_tensor() && (varies(i) || batch_invariant)) {
       const int size = size_of(operand.dtype);
@@ -152,7 +156,7 @@ void RowPlan::choose_vector(bool batch_invariant) {
                              length_ >= fewest_vectors_with_singles * longest;
   variant_.vector = takes_singles ? longest : std::min(longest, alignment_of_bits(inner_extent_));
   // The first streamed operand decides. That is an output if there is one.
-  for (int i = 0; i < problem_.operands.size() && !batch_invariant; ++i) {
+  for (int i = 0; i < problem_.values() && !batch_invariant; ++i) {
     const MapOperand& operand = problem_.operands[i];
     const int size = size_of(operand.dtype);
     if (!is_streamed_operand(i) || (variant_.is_across && operand.use == Use::output)) {
@@ -178,7 +182,7 @@ int RowPlan::alignment_of_vectors(const MapOperand& operand) const {
     return peeled_row_alignment(problem_, operand, problem_.operands[variant_.peeled],
                                 variant_.vector);
   }
-  u64 bits = operand.address();
+  u64 bits = operand.address() | operand.index_step();
   for (int axis = 0; axis < problem_.rank; ++axis) {
     bits |= axis == lane_axis_ ? 0 : static_cast<u64>(operand.strides[axis]);
   }
@@ -228,7 +232,7 @@ void RowPlan::write(i64 index, MapLaunch& launch) const {
   std::byte* cursor = launch.arguments.data();
   append_argument(cursor, header);
   for (const MapOperand& operand : problem_.operands) {
-    OperandArgument argument{{operand.payload[0], operand.payload[1]}, 0};
+    OperandArgument argument = argument_of(operand);
     for (int i = 0; i < box.starts.size(); ++i) {
       argument.payload[0] += box.starts[i] * step_of(operand, reduced_rank_ + i);
     }

@@ -32,6 +32,7 @@ struct RowVariant {
   Holding holding = Holding::nowhere;
   /// A bit for each operand that is held in shared memory.
   u32 staged = 0;
+  int selectors = 0;
   OperandVariants operands;
 
   int kept_lanes() const { return is_across ? vector : 1; }

@@ -38,6 +38,17 @@ WEFT_INLINE T shift_right(T value, Count count) {
   return static_cast<T>(is_shift_in_range<T>(count) ? value >> count : is_negative(value) ? -1 : 0);
 }
 
+/// `value` is in the compute type of `Stored`, and the result in that of `To`.
+template <class To, class Stored, class T>
+WEFT_INLINE Computed<To> stored_bits(T value) {
+  auto stored = weft::cast<Stored>(value);
+  if constexpr (is_same<Stored, e5m2>) {
+    // A store would saturate an infinity that was loaded.
+    stored = weft::isinf(value) ? weft::cast_nonsaturating<e5m2>(value) : stored;
+  }
+  return weft::cast<Computed<To>>(bit_cast<To>(stored));
+}
+
 /// `first` and `stride` count elements from `address`.
 template <class Stored, class T, class Position>
 WEFT_INLINE T gather(Position index, T fill, i64 first, u64 address, i64 stride, i64 extent) {

@@ -99,20 +99,28 @@ class PartFolder<Body, Shape, Operands, Inputs, Unroll, Indices<Input...>> {
   static WEFT_DEVICE void locate(const Work& share, const Steps& steps, u32 first,
                                  Step<Count>* batch) {
     const Arguments& arguments = share.arguments;
-    const int rank = arguments.header.reduced_rank;
     u32 in_row[Unroll];
     WEFT_UNROLL
     for (int i = 0; i < Unroll; ++i) {
       batch[i].position = share.start;
       in_row[i] = first + (i * arguments.header.teams.size);
     }
-    if (!Shape::has_outer_axes || rank == 1) {
-      WEFT_UNROLL
-      for (int i = 0; i < Unroll; ++i) {
-        enter_row<Count>(arguments, batch[i].position, in_row[i]);
+    if constexpr (Shape::has_outer_axes) {
+      if (arguments.header.reduced_rank != 1) {
+        locate_in_rows(arguments, steps, in_row, batch);
+        return;
       }
-      return;
     }
+    WEFT_UNROLL
+    for (int i = 0; i < Unroll; ++i) {
+      enter_row<Count>(arguments, batch[i].position, in_row[i]);
+    }
+  }
+
+  template <int Count>
+  static WEFT_DEVICE void locate_in_rows(const Arguments& arguments, const Steps& steps,
+                                         u32* in_row, Step<Count>* batch) {
+    const int rank = arguments.header.reduced_rank;
     u32 row[Unroll];
     WEFT_UNROLL
     for (int i = 0; i < Unroll; ++i) {

@@ -94,28 +94,9 @@ class ReduceKernel<Body, Shape, Policies, Indices<Input...>> {
     }
   }
 
- private:
-  static constexpr int outputs = Body::Results::size;
-  static constexpr int lanes = Shape::lanes;
-
-  using Total = typename Body::Total;
-  using Totals = Lanes<Total, lanes>;
-  using Position = Cursor<Policies::size, Shape::rank>;
-  template <class Inputs, int Unroll>
-  using Folder = PartFolder<Body, Shape, Policies::size, Inputs, Unroll>;
-
-  /// A compiled reducer's only input gets a loop for each dtype and access. Branches within the
-  /// loop would take a third more registers, and so leave fewer bytes in flight.
-  static constexpr bool branches_before_loop() {
-    if constexpr (Body::inputs == 1) {
-      return !At<outputs, Policies>::is_fixed && !At<outputs, Policies>::shares_conversions;
-    } else {
-      return false;
-    }
-  }
-
+  /// One thread's share, before its team meets.
   static WEFT_DEVICE void fold(const Share<Policies::size, Shape::rank>& share, const Body& body,
-                               Totals& totals) {
+                               Lanes<typename Body::Total, Shape::lanes>& totals) {
     if constexpr (branches_before_loop()) {
       const u32 flags = share.arguments.operands[outputs].flags;
       with_type<At<outputs, Policies>::dtypes>(flags, [&](auto type) {
@@ -139,6 +120,26 @@ class ReduceKernel<Body, Shape, Policies, Indices<Input...>> {
       using Own = Folder<List<At<outputs + Input, Policies>...>, Shape::unroll>;
       Own::fold_vectors(share, body, totals);
       Own::fold_singles(share, body, totals);
+    }
+  }
+
+ private:
+  static constexpr int outputs = Body::Results::size;
+  static constexpr int lanes = Shape::lanes;
+
+  using Total = typename Body::Total;
+  using Totals = Lanes<Total, lanes>;
+  using Position = Cursor<Policies::size, Shape::rank>;
+  template <class Inputs, int Unroll>
+  using Folder = PartFolder<Body, Shape, Policies::size, Inputs, Unroll>;
+
+  /// A compiled reducer's only input gets a loop for each dtype and access. Branches within the
+  /// loop would take a third more registers, and so leave fewer bytes in flight.
+  static constexpr bool branches_before_loop() {
+    if constexpr (Body::inputs == 1) {
+      return !At<outputs, Policies>::is_fixed && !At<outputs, Policies>::shares_conversions;
+    } else {
+      return false;
     }
   }
 };

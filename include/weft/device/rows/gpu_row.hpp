@@ -13,7 +13,7 @@ template <class Shape, class Policies>
 class Row : public RowExchange<Shape> {
  public:
   /// Of the header it reads the items, the ranks, the reduced count and the dependence.
-  using Arguments = ReduceArguments<Policies::size, Shape::rank>;
+  using Arguments = typename RowCursor<Shape, Policies>::Arguments;
 
   static constexpr int lanes = Shape::kept_lanes;
 
@@ -34,25 +34,40 @@ class Row : public RowExchange<Shape> {
       head_ = head_ < length_ ? head_ : length_;
     }
     honour(arguments.header.dependence);
+    if constexpr (Shape::selectors != 0) {
+      if (!select_row<Shape, Policies>(arguments, start_, selection_)) {
+        length_ = 0;
+        head_ = 0;
+      }
+    }
   }
 
   WEFT_DEVICE RowPart<Shape, Policies, false> vectors() const {
-    return {arguments_, start_, rank_, vector_steps(), head_, 0};
+    return {arguments_, start_, selection_, rank_, vector_steps(), head_, 0};
   }
 
   WEFT_DEVICE RowPart<Shape, Policies, true> singles() const {
     const u32 middle = vector_steps() * Shape::vector;
-    return {arguments_, start_, rank_, length_ - middle, head_, middle};
+    return {arguments_, start_, selection_, rank_, length_ - middle, head_, middle};
   }
 
   /// Of an input that is the same all along the row.
   template <int Operand, class T>
   WEFT_DEVICE void load(Lanes<T, lanes>& values) const {
-    values = AccessTo<Operand>::template load<T, true>(start_.place(arguments_, Operand, true));
+    if (Shape::selectors == 0 || length_ != 0) {
+      values = AccessTo<Operand>::template load<T, true>(start_.place(arguments_, Operand, true));
+    } else {
+      values = {};
+    }
   }
 
   template <int Operand, class T>
   WEFT_DEVICE void store(const Lanes<T, lanes>& values) const {
+    if constexpr (Shape::selectors != 0) {
+      if (!selection_.keeps(arguments_.operands[Operand])) {
+        return;
+      }
+    }
     if (rank_ == 0 && length_ != 0) {
       AccessTo<Operand>::store(start_.place(arguments_, Operand, true), values);
     }
@@ -74,7 +89,7 @@ class Row : public RowExchange<Shape> {
   }
 
  private:
-  using Position = Cursor<Policies::size, Shape::rank>;
+  using Position = RowCursor<Shape, Policies>;
   template <int Operand>
   using AccessTo = OperandAccess<At<Operand, Policies>, lanes, GlobalMemory>;
 
@@ -84,6 +99,7 @@ class Row : public RowExchange<Shape> {
 
   const Arguments& arguments_;
   Position start_;
+  Selection<Shape::selectors> selection_;
   u32 rank_;
   u32 length_;
   u32 head_ = 0;

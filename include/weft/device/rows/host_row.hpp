@@ -6,7 +6,7 @@
 #include "weft/device/dense_blocks.hpp"
 #include "weft/device/lanes.hpp"
 #include "weft/device/operand_policies.hpp"
-#include "weft/device/reduce/cursor.hpp"
+#include "weft/device/rows/selected_row.hpp"
 #include "weft/device/team.hpp"
 #include "weft/device/tuple.hpp"
 
@@ -14,7 +14,7 @@ namespace weft::detail {
 
 template <class Shape, class Policies, int Count>
 class RowPart {
-  using Position = Cursor<Policies::size, Shape::rank>;
+  using Position = RowCursor<Shape, Policies>;
   using Arguments = typename Position::Arguments;
 
  public:
@@ -24,8 +24,14 @@ class RowPart {
   template <int Operand>
   struct Load {};
 
-  RowPart(const Arguments& arguments, const Position& start, u32 first, u32 end)
-      : arguments_(arguments), start_(start), first_(first), end_(end), element_(first) {}
+  RowPart(const Arguments& arguments, const Position& start,
+          const Selection<Shape::selectors>& selection, u32 first, u32 end)
+      : arguments_(arguments),
+        start_(start),
+        selection_(selection),
+        first_(first),
+        end_(end),
+        element_(first) {}
 
   void first_chunk() { element_ = first_; }
   void next_chunk() { element_ += Count; }
@@ -68,6 +74,11 @@ class RowPart {
 
   template <int Operand, class T>
   void store(const Lanes<T, Count>& values, int /*slot*/) const {
+    if constexpr (Shape::selectors != 0) {
+      if (!selection_.keeps(arguments_.operands[Operand])) {
+        return;
+      }
+    }
     using Stored = TypeOf<first_of(At<Operand, Policies>::dtypes)>;
     for_each_lane<Operand, Stored>([&](int lane, Stored* element) {
       write_parts(element, weft::cast<Stored>(values.lane[lane]));
@@ -96,6 +107,7 @@ class RowPart {
 
   const Arguments& arguments_;
   const Position& start_;
+  const Selection<Shape::selectors>& selection_;
   u32 first_;
   u32 end_;
   u32 element_;
@@ -104,25 +116,32 @@ class RowPart {
 template <class Shape, class Policies>
 class Row {
  public:
-  using Arguments = ReduceArguments<Policies::size, Shape::rank>;
+  using Arguments = typename RowCursor<Shape, Policies>::Arguments;
 
   static constexpr int lanes = 1;
 
   Row(const Arguments& arguments, u32 item)
       : arguments_(arguments),
-        start_(Cursor<Policies::size, Shape::rank>::at_kept_slot(arguments, item)),
-        length_(static_cast<u32>(arguments.header.reduced_count)) {}
+        start_(RowCursor<Shape, Policies>::at_kept_slot(arguments, item)),
+        length_(static_cast<u32>(arguments.header.reduced_count)) {
+    if constexpr (Shape::selectors != 0) {
+      length_ = select_row<Shape, Policies>(arguments, start_, selection_) ? length_ : 0;
+    }
+  }
 
   RowPart<Shape, Policies, Shape::vector> vectors() const {
-    return {arguments_, start_, 0, length_ / Shape::vector * Shape::vector};
+    return {arguments_, start_, selection_, 0, length_ / Shape::vector * Shape::vector};
   }
   RowPart<Shape, Policies, 1> singles() const {
-    return {arguments_, start_, length_ / Shape::vector * Shape::vector, length_};
+    return {arguments_, start_, selection_, length_ / Shape::vector * Shape::vector, length_};
   }
 
   template <int Operand, class T>
   void load(Lanes<T, 1>& values) const {
-    first_element().template convert<Operand>(values, {}, 0);
+    values = {};
+    if (length_ != 0) {
+      first_element().template convert<Operand>(values, {}, 0);
+    }
   }
   template <int Operand, class T>
   void store(const Lanes<T, 1>& values) const {
@@ -149,10 +168,13 @@ class Row {
   }
 
  private:
-  RowPart<Shape, Policies, 1> first_element() const { return {arguments_, start_, 0, 1}; }
+  RowPart<Shape, Policies, 1> first_element() const {
+    return {arguments_, start_, selection_, 0, 1};
+  }
 
   const Arguments& arguments_;
-  Cursor<Policies::size, Shape::rank> start_;
+  RowCursor<Shape, Policies> start_;
+  Selection<Shape::selectors> selection_;
   u32 length_;
 };
 

@@ -3,13 +3,13 @@
 #pragma once
 
 #include "weft/device/pending_load.hpp"
-#include "weft/device/reduce/cursor.hpp"
+#include "weft/device/rows/selected_row.hpp"
 
 namespace weft::detail {
 
 template <class Shape, class Policies, bool Singles>
 class RowPart {
-  using Position = Cursor<Policies::size, Shape::rank>;
+  using Position = RowCursor<Shape, Policies>;
   using Arguments = typename Position::Arguments;
 
  public:
@@ -20,10 +20,12 @@ class RowPart {
   using Load = PendingLoad<At<Operand, Policies>, lanes>;
 
   /// The row's vectors start after `head` elements, and have `middle` in all.
-  WEFT_DEVICE RowPart(const Arguments& arguments, const Position& start, u32 rank, u32 steps,
-                      u32 head, u32 middle)
+  WEFT_DEVICE RowPart(const Arguments& arguments, const Position& start,
+                      const Selection<Shape::selectors>& selection, u32 rank, u32 steps, u32 head,
+                      u32 middle)
       : arguments_(arguments),
         start_(start),
+        selection_(selection),
         rank_(rank),
         steps_(steps),
         head_(head),
@@ -73,6 +75,11 @@ class RowPart {
 
   template <int Operand, class T>
   WEFT_DEVICE void store(const Lanes<T, lanes>& values, int slot) const {
+    if constexpr (Shape::selectors != 0) {
+      if (!selection_.keeps(arguments_.operands[Operand])) {
+        return;
+      }
+    }
     OperandAccess<At<Operand, Policies>, lanes, GlobalMemory>::store(place<Operand>(slot), values);
   }
 
@@ -126,6 +133,7 @@ class RowPart {
 
   const Arguments& arguments_;
   Position start_;
+  const Selection<Shape::selectors>& selection_;
   u32 rank_;
   u32 steps_;
   u32 head_;

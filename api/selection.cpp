@@ -1,0 +1,104 @@
+#include "weft/selection.hpp"
+
+#include "core/broadcast.hpp"
+#include "core/errors.hpp"
+#include "core/internal.hpp"
+
+namespace weft::detail {
+namespace {
+
+int selected_axis(std::string_view call, int axis, const View& view) {
+  if (axis < -view.rank() || axis >= view.rank()) {
+    refuse(call, "axis {} is out of range for the shape {}", axis, to_text(view.shape()));
+  }
+  return axis < 0 ? axis + view.rank() : axis;
+}
+
+void check_integers(std::string_view call, std::string_view noun, const View& view) {
+  if (kind_of(view.dtype()) != Kind::integer) {
+    refuse(call, "the {} are {}, but must be of an integer type", noun, view.dtype());
+  }
+}
+
+Operand with_more(std::string_view call, const Operand& output,
+                  std::initializer_list<Selector> more) {
+  if (output.role() == Operand::Role::absent) {
+    return output;
+  }
+  if (output.role() != Operand::Role::tensor && output.role() != Operand::Role::list) {
+    refuse(call, "it takes a view or a list of them");
+  }
+  const std::span<const Selector> earlier = Internal::selectors(output);
+  if (earlier.size() + more.size() > max_operand_selectors) {
+    refuse(call, "one operand's indices and masks are past the limit of {}, where a count takes 2",
+           max_operand_selectors);
+  }
+  std::vector<Selector> all(earlier.begin(), earlier.end());
+  all.insert(all.end(), more);
+  return Internal::with_selectors(output, std::move(all));
+}
+
+}  // namespace
+
+Operand with_indices(const View& view, int axis, const View& indices) {
+  axis = selected_axis("indexed", axis, view);
+  check_integers("indexed", "indices", indices);
+  Dims shape;
+  Dims strides;
+  Dims index_strides;
+  const auto add_axis = [&](i64 extent, i64 stride, i64 index_stride) {
+    shape.push_back(extent);
+    strides.push_back(stride);
+    index_strides.push_back(index_stride);
+  };
+  for (int own = 0; own < view.rank(); ++own) {
+    if (own != axis) {
+      add_axis(view.shape()[own], view.strides()[own], 0);
+    }
+    for (int i = 0; own == axis && i < indices.rank(); ++i) {
+      add_axis(indices.shape()[i], 0, indices.strides()[i]);
+    }
+  }
+  return with_more(
+      "indexed", Internal::with_layout(view, shape, strides, 0),
+      {{Selector::Kind::index, Internal::with_layout(indices, shape, index_strides, 0),
+        view.shape()[axis], view.strides()[axis], ((1U << indices.rank()) - 1) << axis}});
+}
+
+Operand with_flags(const Operand& output, const View& flags) {
+  if (kind_of(flags.dtype()) > Kind::integer) {
+    refuse("masked", "the flags are {}, but must be bools or integers", flags.dtype());
+  }
+  const Dims& shape = output.view().shape();
+  if (output.role() == Operand::Role::tensor && !broadcasts_to(flags.shape(), shape)) {
+    refuse("masked", "the flags have shape {}, which does not broadcast to the output's shape {}",
+           to_text(flags.shape()), to_text(shape));
+  }
+  return with_more("masked", output, {{Selector::Kind::flag, flags}});
+}
+
+Operand with_counts(const Operand& output, int axis, const View& counts) {
+  check_integers("masked_rows", "counts", counts);
+  if (output.role() == Operand::Role::absent) {
+    return output;
+  }
+  const Dims& shape = output.view().shape();
+  axis = selected_axis("masked_rows", axis, output.view());
+  const Dims outer = std::span(shape.begin(), axis);
+  if (!broadcasts_to(counts.shape(), outer)) {
+    refuse("masked_rows",
+           "the counts have shape {}, which does not broadcast to the {} before axis {}",
+           to_text(counts.shape()), to_text(outer), axis);
+  }
+  Dims count_strides;
+  Dims position_strides;
+  for (int own = 0; own < shape.size(); ++own) {
+    count_strides.push_back(own < axis ? broadcast_stride(counts, axis, own) : 0);
+    position_strides.push_back(own == axis ? 1 : 0);
+  }
+  return with_more("masked_rows", output,
+                   {{Selector::Kind::count, Internal::with_layout(counts, shape, count_strides, 0)},
+                    {Selector::Kind::position, View(nullptr, DType::u8, shape, position_strides)}});
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,76 @@
+// A call whose operands include lists. Each list stands for one tensor of rank 1, which has its
+// sets' elements one after another. Any other tensor has one element, or that same shape.
+#pragma once
+
+#include <vector>
+
+#include "core/lists/set_spans.hpp"
+
+namespace weft::detail {
+
+bool any_is_list(const Outputs& outputs, const Inputs& inputs);
+
+class OperandSets {
+ public:
+  /// Makes every check on shapes and memory.
+  explicit OperandSets(const MapCall& call);
+  OperandSets(const OperandSets&) = delete;
+  OperandSets& operator=(const OperandSets&) = delete;
+  ~OperandSets() = default;
+
+  int size() const { return static_cast<int>(firsts_.size()) - 1; }
+  i64 elements() const { return firsts_.back(); }
+  /// Each list in it has the shape of them all, and its views have their sets' shapes. It has no
+  /// device, since a list has no memory of its own.
+  const MapCall& whole() const { return whole_; }
+  const SetSpans& spans() const { return *spans_; }
+
+  /// Calls `visit` with the problem of each set that has elements. `whole` is that of `whole()`,
+  /// and lends them its scalars. `make` turns a MapCall into a problem.
+  template <class Problem, class Maker, class Visitor>
+  void for_each(const Problem& whole, Maker make, Visitor visit) const {
+    Problem row = whole;
+    for (int set = 0; set < size(); ++set) {
+      if (firsts_[set] == firsts_[set + 1]) {
+        continue;
+      }
+      if (describe_as_row(set, whole, row)) {
+        visit(row);
+        continue;
+      }
+      Outputs outputs = out();
+      Inputs inputs = in();
+      bind(set, outputs, inputs);
+      Problem own = make(MapCall{name_, outputs, inputs, whole_.indexed, nullptr});
+      continue_from_whole(set, whole, own);
+      visit(own);
+    }
+  }
+
+ private:
+  template <class Visitor>
+  void for_each_operand(Visitor visit);
+  void find_shapes();
+  Dims shape_of(int set) const;
+  void fit_list(Operand& list, ViewName name) const;
+  void fit_tensor(Operand& tensor, ViewName name) const;
+  void fit_selectors(Operand& operand, ViewName name) const;
+
+  /// The quick way, for a set whose views are all dense or one element.
+  bool describe_as_row(int set, const MapProblem& whole, MapProblem& row) const;
+  Operand part_of(const Operand& operand, int set) const;
+  void bind(int set, Outputs& outputs, Inputs& inputs) const;
+  void continue_from_whole(int set, const MapProblem& whole, MapProblem& own) const;
+
+  std::string name_;
+  Outputs outputs_;
+  Inputs inputs_;
+  MapCall whole_;
+  /// The lists that decide the sets' shapes: the first output that is one, or else all.
+  std::vector<std::span<const View>> leaders_;
+  /// The elements before each set, and then those of all.
+  std::vector<i64> firsts_;
+  std::optional<SetSpans> spans_;
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,121 @@
+#include "core/lists/set_spans.hpp"
+
+#include <algorithm>
+
+#include "core/errors.hpp"
+#include "core/internal.hpp"
+#include "core/operand_checks.hpp"
+
+namespace weft::detail {
+namespace {
+
+/// An operand's view in one set, or with -1 the view that all share. Null if it has no such.
+const View* view_in(const Operand& operand, int set) {
+  if (operand.role() != (set < 0 ? Operand::Role::tensor : Operand::Role::list)) {
+    return nullptr;
+  }
+  return set < 0 ? &operand.view() : &Internal::sets(operand)[set];
+}
+
+}  // namespace
+
+SetSpans::SetSpans(const MapCall& call, int sets) {
+  for (int i = 0; i < call.inputs.size(); ++i) {
+    overwrites_.push_back(-1);
+  }
+  OverlapTest test(call.name);
+  for (int set = -1; set < sets; ++set) {
+    add_set(call, set, test);
+    if (set == 0) {
+      spans_.reserve(spans_.size() * sets);
+    }
+  }
+  for (const Operand& output : call.outputs) {
+    for (const Selector& flag : Internal::selectors(output)) {
+      add(call, flag.view, {Use::selector, -1}, test);
+    }
+  }
+  std::ranges::sort(spans_, {}, &Span::begin);
+  sweep(call, test);
+}
+
+void SetSpans::add_set(const MapCall& call, int set, OverlapTest& test) {
+  for (int i = 0; i < call.outputs.size(); ++i) {
+    if (const View* view = view_in(call.outputs[i], set)) {
+      add(call, *view, {Use::output, i, set}, test);
+    }
+  }
+  for (int i = 0; i < call.inputs.size(); ++i) {
+    const View* view = view_in(call.inputs[i], set);
+    if (view != nullptr && !is_overwritten(call, *view, {Use::input, i, set})) {
+      add(call, *view, {Use::input, i, set}, test);
+    }
+  }
+}
+
+void SetSpans::add(const MapCall& call, const View& view, ViewName name, OverlapTest& test) {
+  const ViewFootprint checked(call, view, name);
+  const MapOperand& operand = checked.operand();
+  if (name.use == Use::output) {
+    test.check_itself(checked.footprint());
+  }
+  if (operand.has_memory) {
+    spans_.push_back({operand.address() + operand.range.lowest,
+                      operand.address() + operand.range.highest + size_of(operand.dtype), &view,
+                      name});
+  }
+}
+
+bool SetSpans::is_overwritten(const MapCall& call, const View& input, ViewName name) {
+  for (int i = 0; i < call.outputs.size() && input.data() != nullptr && input.size() != 0; ++i) {
+    const View* output = view_in(call.outputs[i], name.set);
+    if (output == nullptr || output->data() != input.data() ||
+        !(has_same_elements(*output, input) ||
+          (input.size() == 1 && output->size() == 1 && output->dtype() == input.dtype()))) {
+      continue;
+    }
+    const int earlier = std::exchange(overwrites_[name.position], i);
+    if (earlier >= 0 && earlier != i) {
+      refuse(call.name, "input {} is output {} in set {}, but output {} in an earlier one",
+             name.position, i, name.set, earlier);
+    }
+    return true;
+  }
+  return false;
+}
+
+/// Only views whose spans meet need the exact test, and inputs may share what they like.
+void SetSpans::sweep(const MapCall& call, OverlapTest& test) const {
+  std::vector<const Span*> open_outputs;
+  std::vector<const Span*> open_inputs;
+  for (const Span& span : spans_) {
+    const bool is_output = span.name.use == Use::output;
+    const auto check_against = [&](std::vector<const Span*>& open) {
+      std::erase_if(open, [&](const Span* other) { return other->end <= span.begin; });
+      for (const Span* other : open) {
+        const Span& output = other->name.use == Use::output ? *other : span;
+        const Span& second = &output == other ? span : *other;
+        test.check_apart(ViewFootprint(call, *output.view, output.name).footprint(),
+                         ViewFootprint(call, *second.view, second.name).footprint());
+      }
+    };
+    check_against(open_outputs);
+    if (is_output) {
+      check_against(open_inputs);
+    }
+    (is_output ? open_outputs : open_inputs).push_back(&span);
+  }
+}
+
+void SetSpans::check_workspace(std::string_view call, Workspace given, std::size_t needed) const {
+  detail::check_workspace(call, {}, given, needed);
+  const auto address = reinterpret_cast<u64>(given.data);
+  for (const Span& span : spans_) {
+    if (span.begin < address + needed && address < span.end) {
+      refuse_workspace_within(call,
+                              operand_label(span.name.use, span.name.position, span.name.set));
+    }
+  }
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,57 @@
+// The first pass of a GPU reduction over many rows. A block is one team: it finds its row, folds
+// one part as ReduceKernel would, and leaves its total in the workspace.
+#pragma once
+
+#include "weft/device/lists/table.hpp"
+#include "weft/device/reduce/kernel.hpp"
+
+namespace weft::detail {
+
+/// `Shape` has its vectors along the one reduced axis. The arguments take up to `Bytes`.
+template <class Body, class Shape, class Policies, int Bytes>
+class ListReduceKernel {
+  using Rows = ReduceKernel<Body, Shape, Policies>;
+  using Total = typename Body::Total;
+
+ public:
+  using Arguments = ListArguments<typename Rows::Arguments, Bytes>;
+
+  static WEFT_DEVICE void run(const Arguments& arguments, const Body& body) {
+    constexpr int vector = Shape::vector;
+    typename Rows::Arguments own = arguments.common;
+    const TableEntry entry = enter_row(arguments, own);
+    ReduceHeader& header = own.header;
+    const u32 vectors =
+        fewest_vectors<vector>(entry.elements, header.peel_mask != 0 ? vector - 1 : 0);
+    header.vectors.count = vectors;
+    header.row_vector_elements = vectors * vector;
+    header.singles.count = entry.elements - header.row_vector_elements;
+    Cursor<Policies::size, Shape::rank> start;
+    WEFT_UNROLL
+    for (int i = 0; i < Policies::size; ++i) {
+      start.address[i] = own.operands[i].payload[0];
+      own.lane_strides[i] *= header.slot_spacing < vector ? vectors : 1;
+    }
+
+    honour(header.dependence);
+    Lanes<Total, 1> share{{body.identity()}};
+    Rows::fold({own, start, entry.block, thread_index()}, body, share);
+    const Total total = reduce_neighbours(
+        share.lane[0], [&](const Total& a, const Total& b) { return body.combine(a, b); },
+        header.teams.size, thread_index(), header.teams.wave_size);
+    if (thread_index() == 0) {
+      store_value<GlobalMemory>(total, header.partials + (u64{block_index()} * padded_size<Total>));
+    }
+  }
+
+  /// As ReduceKernel's.
+  static WEFT_DEVICE void run_either_pass(const Arguments& arguments, const Body& body) {
+    if (arguments.common.header.parts_to_combine == 0) {
+      run(arguments, body);
+    } else {
+      combine_partials<Body, Shape::rank, Policies>(arguments.common, body);
+    }
+  }
+};
+
+}  // namespace weft::detail
