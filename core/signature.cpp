@@ -1,5 +1,7 @@
 #include "core/signature.hpp"
 
+#include <algorithm>
+
 #include "core/errors.hpp"
 
 namespace weft::detail {
@@ -22,8 +24,9 @@ void check_signature(std::string_view call, const MapProblem& first, const MapPr
            counted(first.outputs, "output"), counted(first.values() - first.outputs, "input"),
            given.outputs, given.values() - given.outputs);
   }
-  if (given.selectors > first.selectors) {
-    refuse(call, "it has more indices and masks than the prepared call had");
+  if (!std::ranges::equal(given.operands, first.operands, {}, &MapOperand::selection,
+                          &MapOperand::selection)) {
+    refuse(call, "its indices and masks differ from the prepared ones in place, dtype or sharing");
   }
   for (int i = 0; i < first.values(); ++i) {
     const MapOperand& operand = given.operands[i];

@@ -32,7 +32,7 @@ constexpr std::string_view gpu_template = R"(using weft_kernel_type = weft::deta
 
 extern "C" WEFT_KERNEL({threads})
 {symbol}(const WEFT_GRID_CONSTANT weft_kernel_type::Arguments weft_arguments) {{
-  weft_kernel_type::run(weft_arguments, weft_body{{}});
+  weft_kernel_type::run({arguments}, weft_body{{}});
 }}
 )";
 
@@ -104,8 +104,14 @@ std::string gpu_kernel(const MapVariant& variant) {
                 "{}MapKernel<\n    weft_body, weft::detail::MapShape<{}, {}, {}, true, {}, {}, {}>",
                 variant.list_bytes == 0 ? "" : "List", variant.vector, variant.unroll, variant.rank,
                 cpp_name_of(variant.wide_offsets ? DType::u64 : DType::u32), variant.peels,
-                variant.selectors);
-  return text_of(gpu_template, fmt::arg("kernel", kernel),
+                variant.selectors());
+  // A list's arguments are too large to copy.
+  const std::string arguments =
+      variant.selection.empty() || variant.list_bytes != 0
+          ? "weft_arguments"
+          : text_of("weft::detail::with_known_selection<{}, {}>(weft_arguments)",
+                    variant.operands.size(), joined(variant.selection, ", "));
+  return text_of(gpu_template, fmt::arg("arguments", arguments), fmt::arg("kernel", kernel),
                  fmt::arg("policies", policy_list(policies)),
                  fmt::arg("bytes", list_bytes_argument(variant.list_bytes)),
                  fmt::arg("threads", variant.block_threads), fmt::arg("symbol", kernel_symbol));

@@ -23,7 +23,9 @@ struct MapVariant {
       vector = plan.cut.vector;
       unroll = plan.unroll;
       rank = plan.kernel_rank;
-      selectors = plan.selectors;
+      for (int i = 0; i < problem.operands.size() && problem.selectors != 0; ++i) {
+        selection.push_back(problem.operands[i].selection);
+      }
       list_bytes = plan.list_bytes;
     }
     for (int i = 0; i < problem.values(); ++i) {
@@ -35,6 +37,8 @@ struct MapVariant {
       operands.push_back(OperandVariant{operand.dtype, operand.use, planned});
     }
   }
+
+  int selectors() const { return selection.empty() ? 0 : selection.size() - operands.size(); }
 
   friend bool operator==(const MapVariant&, const MapVariant&) = default;
 
@@ -48,9 +52,10 @@ struct MapVariant {
   int vector = 0;
   int unroll = 0;
   int rank = 0;
-  int selectors = 0;
   int list_bytes = 0;
   OperandVariants operands;
+  /// Of each operand and then each selector, if there are any of those.
+  InlineVector<u32, max_problem_operands> selection;
 };
 
 }  // namespace weft::detail

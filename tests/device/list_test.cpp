@@ -153,8 +153,11 @@ TEST_P(Lists, AReducerGetsItsScalarsTheCountAndTheIndex) {
     const View products = arena.allocate(f64, {});
     const View weighted = arena.allocate(i64, {{1}});
     const auto inputs = in(each(a), each(b), 0.5F);
+    // Only a compiler can tell how much source text needs.
     const std::size_t bytes =
-        form.plan(device().target(), out(products, weighted), inputs, {}).workspace_bytes();
+        missing_compiler(device().target())
+            ? 4096
+            : form.plan(device().target(), out(products, weighted), inputs, {}).workspace_bytes();
     const weft::Tensor workspace(device(), u8, {bytes + 1});
     form.prepare(device(), out(products, weighted), inputs,
                  {.workspace = weft::Workspace{workspace.data(), bytes}})(stream());

@@ -96,6 +96,18 @@ class Selection {
   u32 rejected_;
 };
 
+/// Shows the compiler what source text's kernel is made for: the `selection` of its first `Values`
+/// operands, and then the flags of its selectors. Most of a Selection's work then folds away.
+template <int Values, u32... Word, class Arguments>
+WEFT_INLINE Arguments with_known_selection(Arguments arguments) {
+  int operand = 0;
+  (((operand < Values ? arguments.operands[operand].selection : arguments.operands[operand].flags) =
+        Word,
+    ++operand),
+   ...);
+  return arguments;
+}
+
 /// Code that uses a Selection is behind `if constexpr`, and this only fills its place.
 template <>
 class Selection<0> {};
