@@ -12,10 +12,15 @@
 // The list of architectures is in rising order, and the same in the host's pass and the GPU's.
 #if defined(__NVCC__) && CUDART_VERSION >= 12010
 #define WEFT_ARGUMENT_BYTES \
-  (std::array{__CUDA_ARCH_LIST__}[0] >= 700 ? large_argument_bytes : max_argument_bytes)
+  (first_of(__CUDA_ARCH_LIST__) >= 700 ? large_argument_bytes : max_argument_bytes)
 #endif
 
 namespace weft::detail {
+
+/// Not a deduced std::array, whose `int` nvcc may spell wrongly after other libraries' headers.
+constexpr int first_of(int first, auto... /*rest*/) {
+  return first;
+}
 
 #if defined(__HIP__)
 /// Does what a GpuLauncher must.
