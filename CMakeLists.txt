@@ -5,6 +5,7 @@ project(weft VERSION 0.1.0 LANGUAGES CXX
 option(WEFT_BUILD_TESTS "Build weft's tests" ${PROJECT_IS_TOP_LEVEL})
 option(WEFT_BUILD_EXAMPLES "Build weft's examples" ${PROJECT_IS_TOP_LEVEL})
 option(WEFT_BUILD_BENCHMARKS "Build weft's benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(WEFT_INSTALL "Install weft with the project" ${PROJECT_IS_TOP_LEVEL})
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "The build type" FORCE)
@@ -12,12 +13,17 @@ endif()
 
 include(GNUInstallDirs)
 include(cmake/Backend.cmake)
+include(cmake/Dependencies.cmake)
 include(cmake/Programs.cmake)
+
+# For a project that adds this folder, as find_package sets them.
+if(NOT PROJECT_IS_TOP_LEVEL)
+  set(weft_BACKEND ${weft_backend} CACHE INTERNAL "")
+  set(weft_VERSION ${PROJECT_VERSION} CACHE INTERNAL "")
+endif()
 
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_package(Threads REQUIRED)
-find_path(WEFT_FMT_INCLUDE_DIR fmt/format.h REQUIRED)
-find_path(WEFT_XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 
 file(GLOB_RECURSE device_headers CONFIGURE_DEPENDS include/weft/device/*.hpp)
 add_custom_command(
@@ -31,6 +37,7 @@ add_library(weft
   api/compiled_function.cpp
   api/compiled_reducer.cpp
   api/device.cpp
+  api/dlpack.cpp
   api/fusion/call_checks.cpp
   api/fusion/execution.cpp
   api/fusion/fusion.cpp
@@ -55,6 +62,7 @@ add_library(weft
   api/stream.cpp
   api/targets.cpp
   api/tensor.cpp
+  api/version.cpp
   api/warm_up.cpp
   backends/cuda/compiler.cpp
   backends/cuda/target.cpp
@@ -110,6 +118,7 @@ add_library(weft
   core/tiles/tile_rows.cpp
   core/tiles/tile_shape.cpp
   core/view.cpp
+  jit/built_in_reducers.cpp
   jit/cache_entry.cpp
   jit/cache_folder.cpp
   jit/cache_settings.cpp
@@ -155,8 +164,10 @@ target_include_directories(weft_internals SYSTEM INTERFACE "${WEFT_FMT_INCLUDE_D
                                                            "${WEFT_XXHASH_INCLUDE_DIR}")
 target_compile_definitions(weft_internals INTERFACE FMT_HEADER_ONLY)
 
-set_target_properties(weft PROPERTIES POSITION_INDEPENDENT_CODE ON VERSION ${PROJECT_VERSION}
-                                      SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+# The same objects serve a static and a shared library.
+set_target_properties(weft PROPERTIES POSITION_INDEPENDENT_CODE ON DEFINE_SYMBOL "")
+set_property(SOURCE api/version.cpp PROPERTY COMPILE_DEFINITIONS
+             "WEFT_VERSION=\"${PROJECT_VERSION}\"" "WEFT_BACKEND=\"${weft_backend}\"")
 # The standard headers take longer to read than most of these files, so each folder is one unit.
 set_target_properties(weft PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 get_target_property(sources weft SOURCES)
@@ -174,7 +185,19 @@ target_link_libraries(weft PRIVATE $<BUILD_INTERFACE:weft_internals> OpenMP::Ope
 weft_enable_warnings(weft)
 weft_add_backend(weft)
 
-include(cmake/Install.cmake)
+if(SKBUILD AND PROJECT_IS_TOP_LEVEL)
+  add_subdirectory(python)
+else()
+  # A wheel cannot hold the links that these make.
+  set_target_properties(weft PROPERTIES VERSION ${PROJECT_VERSION}
+                        SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+endif()
+if(WEFT_INSTALL)
+  include(cmake/Install.cmake)
+endif()
+if(WEFT_INSTALL AND PROJECT_IS_TOP_LEVEL)
+  include(cmake/Packages.cmake)
+endif()
 
 if(WEFT_BUILD_TESTS OR WEFT_BUILD_EXAMPLES OR WEFT_BUILD_BENCHMARKS)
   weft_enable_gpu_language()

@@ -17,6 +17,8 @@ struct Internal {
   /// A view with no memory has one too, which tells its alignment or its offset.
   static u64 address(const View& view) { return view.address_; }
 
+  static void set_device(View& view, const std::optional<Device>& device) { view.device_ = device; }
+
   static std::span<const Selector> selectors(const Operand& operand) {
     return operand.selectors_ ? std::span(*operand.selectors_) : std::span<const Selector>();
   }
@@ -59,6 +61,11 @@ struct Internal {
   template <class Function, class Source>
   static Function from_own_source(Source source) {
     return Function(std::move(source));
+  }
+
+  template <class Fusion>
+  static auto& state_of(const Fusion& fusion) {
+    return *fusion.state_;
   }
 
   static Operand as_argument(Operand scalar) {

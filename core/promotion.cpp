@@ -42,16 +42,6 @@ std::optional<DType> promote_tensors(std::string_view call, const MapProblem& pr
   return promoted;
 }
 
-DType promoted_type(std::string_view call, const MapProblem& problem) {
-  DType type = promote_tensors(call, problem).value_or(problem.operands[0].dtype);
-  for (const MapOperand& operand : problem.operands) {
-    if (operand.use == Use::scalar) {
-      type = raise_to_kind(type, kind_of(operand.dtype));
-    }
-  }
-  return type;
-}
-
 }  // namespace
 
 DType raise_to_kind(DType type, Kind kind) {
@@ -78,6 +68,16 @@ std::optional<std::string> misfit_integer(DType dtype, u64 bits, DType type) {
     return std::nullopt;
   }
   return negative ? std::to_string(as_signed) : std::to_string(bits);
+}
+
+DType promoted_type(std::string_view call, const MapProblem& problem) {
+  DType type = promote_tensors(call, problem).value_or(problem.operands[0].dtype);
+  for (const MapOperand& operand : problem.operands) {
+    if (operand.use == Use::scalar) {
+      type = raise_to_kind(type, kind_of(operand.dtype));
+    }
+  }
+  return type;
 }
 
 DType choose_compute_type(std::string_view call, const MapProblem& problem,

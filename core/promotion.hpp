@@ -14,6 +14,9 @@ DType raise_to_kind(DType type, Kind kind);
 /// The digits of a scalar, if it is an integer that an integer `type` does not hold.
 std::optional<std::string> misfit_integer(DType dtype, u64 bits, DType type);
 
+/// Of the operands it reads only their dtypes and uses.
+DType promoted_type(std::string_view call, const MapProblem& problem);
+
 /// The `T` of a function given as source. Checks the scalars against it.
 DType choose_compute_type(std::string_view call, const MapProblem& problem,
                           std::optional<DType> requested);

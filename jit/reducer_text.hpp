@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "core/problem.hpp"
+#include "jit/built_in_reducers.hpp"
 #include "jit/user_source.hpp"
 
 namespace weft::detail {
@@ -22,8 +23,7 @@ struct ReducerText {
   bool may_take_index;
 
  private:
-  struct BuiltIn;
-  const BuiltIn* built_in_ = nullptr;
+  const BuiltInReducer* built_in_ = nullptr;
 };
 
 }  // namespace weft::detail

@@ -44,6 +44,7 @@ weft_add_sources(weft_test_cases
     support/reference.cpp
     unit/arithmetic_test.cpp
     unit/fusion_plan_test.cpp
+    unit/interop_test.cpp
     unit/kernel_ir_test.cpp
     unit/overlap_test.cpp
     unit/plan_test.cpp
@@ -58,6 +59,12 @@ weft_add_sources(weft_test_cases
 target_link_libraries(weft_test_cases PUBLIC weft_internals GTest::gtest_main OpenMP::OpenMP_CXX)
 set_property(SOURCE support/devices.cpp PROPERTY COMPILE_DEFINITIONS
              "WEFT_TEST_CACHE=\"${CMAKE_CURRENT_BINARY_DIR}/cache\"")
+find_path(WEFT_INTEROP_INCLUDE_DIR NAMES dlpack/dlpack.h experimental/mdspan
+          DOC "Where the tests find DLPack and the reference mdspan")
+if(WEFT_INTEROP_INCLUDE_DIR)
+  set_property(SOURCE unit/interop_test.cpp PROPERTY COMPILE_OPTIONS
+               "-idirafter${WEFT_INTEROP_INCLUDE_DIR}")
+endif()
 add_executable(weft_tests)
 target_link_libraries(weft_tests PRIVATE weft_test_cases)
 
@@ -119,7 +126,11 @@ if(Python3_FOUND)
                                                         SKIP_RETURN_CODE 77)
 endif()
 
-function(add_package_test name lambdas)
+if(NOT WEFT_INSTALL OR NOT PROJECT_IS_TOP_LEVEL)
+  return()
+endif()
+
+function(add_package_test name format lambdas)
   set(options "-G${CMAKE_GENERATOR}")
   foreach(variable IN ITEMS CMAKE_CXX_COMPILER CMAKE_CXX_FLAGS CMAKE_EXE_LINKER_FLAGS ${ARGN})
     string(REPLACE ";" "\\;" value "${${variable}}")
@@ -129,15 +140,20 @@ function(add_package_test name lambdas)
   endforeach()
   add_test(NAME Package.${name}
            COMMAND "${CMAKE_COMMAND}" "-DBUILD=${PROJECT_BINARY_DIR}" -DLAMBDAS=${lambdas}
-                   "-DWORK=${CMAKE_CURRENT_BINARY_DIR}/${name}" "-DOPTIONS=${options}"
-                   -P "${CMAKE_CURRENT_SOURCE_DIR}/package/run.cmake")
+                   -DFORMAT=${format} "-DOPTIONS=${options}"
+                   -P "${CMAKE_CURRENT_SOURCE_DIR}/package/from_package.cmake")
   # Installing writes a manifest in the build folder.
   set_tests_properties(Package.${name} PROPERTIES RESOURCE_LOCK install COST 50)
 endfunction()
 
-add_package_test(SourceTextNeedsNoGpuCompiler OFF)
+find_program(WEFT_DPKG_DEB dpkg-deb)
+if(WEFT_DPKG_DEB)
+  add_package_test(SourceTextNeedsNoGpuCompiler DEB OFF)
+else()
+  add_package_test(SourceTextNeedsNoGpuCompiler TGZ OFF)
+endif()
 if(NOT weft_backend STREQUAL "HOST")
-  add_package_test(LambdasInEitherLinkOrder ON CMAKE_${weft_backend}_COMPILER
+  add_package_test(LambdasInEitherLinkOrder TGZ ON CMAKE_${weft_backend}_COMPILER
                    CMAKE_${weft_backend}_ARCHITECTURES CMAKE_${weft_backend}_FLAGS
                    CMAKE_HIP_COMPILER_ROCM_ROOT)
 endif()

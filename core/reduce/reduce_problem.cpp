@@ -12,35 +12,6 @@
 namespace weft::detail {
 namespace {
 
-Dims broadcast_inputs(const MapCall& call) {
-  Dims shape;
-  for (int i = 0; i < call.inputs.size(); ++i) {
-    const Dims& own = call.inputs[i].view().shape();
-    const std::optional<Dims> both = broadcast_shapes(shape, own);
-    if (!both) {
-      refuse(call.name, "input {} has shape {}, which does not broadcast with the {} before it", i,
-             to_text(own), to_text(shape));
-    }
-    shape = *both;
-  }
-  return shape;
-}
-
-u32 mask_of(std::string_view call, const Axes& axes, const Dims& shape) {
-  u32 mask = axes.is_all ? (1U << shape.size()) - 1 : 0;
-  for (const i64 named : axes.named) {
-    if (named < -shape.size() || named >= shape.size()) {
-      refuse(call, "axis {} is out of range for the inputs' shape {}", named, to_text(shape));
-    }
-    const i64 axis = named < 0 ? named + shape.size() : named;
-    if ((mask >> axis & 1) != 0) {
-      refuse(call, "axis {} is repeated in {}", axis, to_text(axes.named));
-    }
-    mask |= 1U << axis;
-  }
-  return mask;
-}
-
 /// Makes the problem's axes, and remembers which of the user's each one is.
 class ReduceBuilder {
  public:
@@ -164,6 +135,35 @@ void arrange_axes(ReduceProblem& problem, bool indexed, bool batch_invariant) {
 
 }  // namespace
 
+Dims broadcast_inputs(const MapCall& call) {
+  Dims shape;
+  for (int i = 0; i < call.inputs.size(); ++i) {
+    const Dims& own = call.inputs[i].view().shape();
+    const std::optional<Dims> both = broadcast_shapes(shape, own);
+    if (!both) {
+      refuse(call.name, "input {} has shape {}, which does not broadcast with the {} before it", i,
+             to_text(own), to_text(shape));
+    }
+    shape = *both;
+  }
+  return shape;
+}
+
+u32 reduced_mask(std::string_view call, const Axes& axes, const Dims& shape) {
+  u32 mask = axes.is_all ? (1U << shape.size()) - 1 : 0;
+  for (const i64 named : axes.named) {
+    if (named < -shape.size() || named >= shape.size()) {
+      refuse(call, "axis {} is out of range for the inputs' shape {}", named, to_text(shape));
+    }
+    const i64 axis = named < 0 ? named + shape.size() : named;
+    if ((mask >> axis & 1) != 0) {
+      refuse(call, "axis {} is repeated in {}", axis, to_text(axes.named));
+    }
+    mask |= 1U << axis;
+  }
+  return mask;
+}
+
 i64 ReduceProblem::input_bytes() const {
   i64 bytes = 0;
   for (int i = outputs; i < operands.size() && count != 0 && reduced_count != 0; ++i) {
@@ -188,7 +188,7 @@ ReduceProblem make_reduce_problem(const MapCall& call, const Axes& axes, bool ba
   ReduceProblem problem;
   problem.outputs = call.outputs.size();
   problem.shape = broadcast_inputs(call);
-  problem.reduced_axes = mask_of(call.name, axes, problem.shape);
+  problem.reduced_axes = reduced_mask(call.name, axes, problem.shape);
   ReduceBuilder builder(call, problem);
   for (int i = 0; i < call.outputs.size(); ++i) {
     builder.add_output(i);

@@ -27,6 +27,11 @@ struct ReduceProblem : MapProblem {
 
 /// With `batch_invariant` the reduced axes stay as the user sees them, the last first. Else they
 /// are ordered and merged for the main input.
+Dims broadcast_inputs(const MapCall& call);
+
+/// A bit for each of `axes`, once they have been checked.
+u32 reduced_mask(std::string_view call, const Axes& axes, const Dims& shape);
+
 ReduceProblem make_reduce_problem(const MapCall& call, const Axes& axes, bool batch_invariant);
 
 }  // namespace weft::detail

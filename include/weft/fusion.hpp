@@ -81,6 +81,8 @@ class Fusion {
   std::int64_t draws(const Inputs& inputs) const;
 
  private:
+  friend struct detail::Internal;
+
   static std::shared_ptr<detail::FusionState> make_state(detail::TracedFunction function);
 
   std::shared_ptr<detail::FusionState> state_;

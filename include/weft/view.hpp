@@ -53,7 +53,7 @@ class View {
   /// The number of elements.
   std::int64_t size() const { return size_; }
   bool is_read_only() const { return read_only_; }
-  /// Known for a view of a Tensor.
+  /// Known for a view of a Tensor, or of a DLPack tensor that only one device can reach.
   const std::optional<Device>& device() const { return device_; }
 
   /// Python's `start:stop:step` along `axis`. `std::nullopt` leaves a bound out.

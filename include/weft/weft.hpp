@@ -11,6 +11,7 @@
 #include "weft/dtype.hpp"
 #include "weft/error.hpp"
 #include "weft/fusion.hpp"
+#include "weft/interop.hpp"
 #include "weft/jit_map.hpp"
 #include "weft/jit_reduce.hpp"
 #include "weft/launch.hpp"
@@ -24,5 +25,6 @@
 #include "weft/stream.hpp"
 #include "weft/target.hpp"
 #include "weft/tensor.hpp"
+#include "weft/version.hpp"
 #include "weft/view.hpp"
 // IWYU pragma: end_exports

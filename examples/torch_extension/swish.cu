@@ -1,0 +1,2 @@
+// PyTorch chooses the compiler by a file's suffix.
+#include "swish.cpp"

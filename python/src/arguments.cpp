@@ -1,0 +1,294 @@
+#include "python/src/arguments.hpp"
+
+#include <algorithm>
+
+#include "backends/runtime.hpp"
+#include "weft/lists.hpp"
+#include "weft/selection.hpp"
+
+namespace weft::detail::python {
+namespace {
+
+/// The classes of weft/_operands.py have this attribute.
+constexpr const char* mark_attribute = "_weft_operand";
+
+bool is_sequence(nb::handle object) {
+  return nb::isinstance<nb::tuple>(object) || nb::isinstance<nb::list>(object);
+}
+
+std::optional<Operand> number_in(nb::handle object) {
+  PyObject* const raw = object.ptr();
+  if (PyBool_Check(raw)) {
+    return raw == Py_True;
+  }
+  if (PyFloat_Check(raw)) {
+    return PyFloat_AsDouble(raw);
+  }
+  if (PyComplex_Check(raw)) {
+    return complex<double>(PyComplex_RealAsDouble(raw), PyComplex_ImagAsDouble(raw));
+  }
+  if (i64 value = 0; PyLong_Check(raw) && nb::try_cast(object, value)) {
+    return value;
+  }
+  if (u64 value = 0; PyLong_Check(raw) && nb::try_cast(object, value)) {
+    return value;
+  }
+  return std::nullopt;
+}
+
+std::string describe(nb::handle object) {
+  return PyLong_Check(object.ptr()) ? "an int that does not fit 64 bits"
+                                    : text_of("of type {}", nb::inst_name(object).c_str());
+}
+
+/// The array or the list of them that an output writes to.
+nb::object unmarked(nb::handle output) {
+  nb::object inner = nb::borrow(output);
+  while (!inner.is_none() && Framework::of(inner) == nullptr &&
+         nb::hasattr(inner, mark_attribute)) {
+    inner = inner.attr("operand");
+  }
+  return inner;
+}
+
+}  // namespace
+
+std::optional<Operand> scalar_in(nb::handle object) {
+  std::optional<Operand> scalar = number_in(object);
+  if (!scalar && Framework::of(object) == nullptr && nb::hasattr(object, "item")) {
+    return number_in(object.attr("item")());
+  }
+  return scalar;
+}
+
+std::string Arguments::Place::label() const {
+  const std::string whole = operand_label(use, position, set);
+  return part.empty() ? whole : text_of("`{}` of {}", part, whole);
+}
+
+Arguments::Arguments(std::string_view call, const nb::tuple& inputs) : call_(call) {
+  check_room(inputs.size());
+  for (const nb::handle input : inputs) {
+    inputs_.push_back(operand_of(input, {Use::input, inputs_.size()}));
+  }
+}
+
+void Arguments::check_room(std::size_t more) const {
+  if (inputs_.size() + more > max_operands) {
+    refuse(call_, "{} operands are past the limit of {}", inputs_.size() + more, max_operands);
+  }
+}
+
+View Arguments::view_of(nb::handle given, Place place) {
+  const Framework* framework = Framework::of(given);
+  if (framework == nullptr) {
+    refuse(call_, "{} is {}, which has no __dlpack__", place.label(), describe(given));
+  }
+  const bool is_written = place.use == Use::output && place.part.empty();
+  const View view = [&] {
+    try {
+      return framework->view_of(given, is_written, held_);
+    } catch (const ArgumentError& error) {
+      refuse(call_, "{} cannot be used: {}", place.label(), error.what());
+    } catch (const nb::python_error& error) {
+      if (!error.matches(PyExc_Exception)) {
+        throw;
+      }
+      refuse(call_, "{} cannot be used: {}", place.label(), nb::str(error.value()).c_str());
+    }
+  }();
+  if (!first_) {
+    first_.emplace(given, framework, view, place);
+  } else if (view.device() != first_->view.device()) {
+    refuse(call_, "{} is on {}, but {} is on {}", place.label(),
+           view.device().value_or(Device::host()).name(), first_->place.label(), device().name());
+  }
+  if (std::ranges::count(frameworks_, framework) == 0) {
+    frameworks_.push_back(framework);
+  }
+  if (is_written && made_.empty() && framework->tracks_writes()) {
+    written_.emplace_back(framework, given);
+  }
+  return view;
+}
+
+nb::handle Arguments::member(nb::handle marked, const char* name) {
+  return held_.emplace_back(marked.attr(name));
+}
+
+Operand Arguments::list_operand(nb::handle arrays, Place place) {
+  std::vector<View> views;
+  views.reserve(nb::len(arrays));
+  for (const nb::handle array : arrays) {
+    place.set = static_cast<int>(views.size());
+    views.push_back(view_of(held_.emplace_back(nb::borrow(array)), place));
+  }
+  return list_of(std::move(views));
+}
+
+Operand Arguments::generator_in_memory(nb::handle marked, Place place) {
+  const View state = view_of(member(marked, "state"), place.with_part("state"));
+  if (kind_of(state.dtype()) != Kind::integer || size_of(state.dtype()) != sizeof(u64) ||
+      state.shape() != Dims{2} || state.strides()[0] != 1) {
+    refuse(call_, "the state of {} must be two adjacent 64-bit integers", place.label());
+  }
+  return PhiloxInMemory{state.data<const std::uint64_t>(), nb::cast<u64>(marked.attr("increment"))};
+}
+
+Operand Arguments::marked_operand(nb::handle marked, Place place) {
+  const auto kind = nb::cast<std::string_view>(member(marked, mark_attribute));
+  const auto inner = [&] { return operand_of(member(marked, "operand"), place); };
+  const auto part = [&](const char* name) {
+    return view_of(member(marked, name), place.with_part(name));
+  };
+  const auto numbers = [&](const char* name) {
+    return nb::cast<std::vector<i64>>(marked.attr(name));
+  };
+  if (kind == "each") {
+    return list_operand(member(marked, "operand"), place);
+  }
+  if (kind == "indexed") {
+    const View whole = view_of(member(marked, "operand"), place);
+    return indexed(whole, nb::cast<int>(marked.attr("axis")), part("indices"));
+  }
+  if (kind == "philox") {
+    return Philox{nb::cast<u64>(marked.attr("seed")), nb::cast<u64>(marked.attr("offset"))};
+  }
+  if (kind == "philox_in_memory") {
+    return generator_in_memory(marked, place);
+  }
+  const Operand operand = inner();
+  if (kind == "masked") {
+    return masked(operand, part("flags"));
+  }
+  if (kind == "masked_rows") {
+    return masked_rows(operand, nb::cast<int>(marked.attr("axis")), part("counts"));
+  }
+  if (kind == "shard") {
+    return shard(operand, numbers("whole"), numbers("origin"));
+  }
+  if (operand.role() != Operand::Role::scalar) {
+    refuse(call_, "{} is an arg, which takes a number", place.label());
+  }
+  return Internal::as_argument(operand);
+}
+
+Operand Arguments::operand_of(nb::handle given, Place place) {
+  if (Framework::of(given) != nullptr) {
+    return view_of(given, place);
+  }
+  if (given.is_none()) {
+    return std::nullopt;
+  }
+  if (const std::optional<Operand> scalar = scalar_in(given)) {
+    return *scalar;
+  }
+  if (!nb::hasattr(given, mark_attribute)) {
+    refuse(call_, "{} is {}, but must be an array with __dlpack__ or a number{}", place.label(),
+           describe(given), is_sequence(given) ? "; a list of arrays goes in weft.each" : "");
+  }
+  try {
+    return marked_operand(given, place);
+  } catch (const nb::cast_error&) {
+    refuse(call_, "{} is {}, with a member that is no integer or is out of range", place.label(),
+           describe(given));
+  }
+}
+
+nb::object Arguments::take_outputs(nb::handle given) {
+  if (!is_sequence(given)) {
+    check_room(1);
+    outputs_.push_back(operand_of(given, {Use::output, 0}));
+    return unmarked(given);
+  }
+  const nb::handle all = held_.emplace_back(nb::tuple(given));
+  check_room(nb::len(all));
+  nb::list arrays;
+  for (const nb::handle output : all) {
+    outputs_.push_back(operand_of(output, {Use::output, outputs_.size()}));
+    arrays.append(unmarked(output));
+  }
+  return nb::tuple(arrays);
+}
+
+nb::object Arguments::new_array(DType dtype, const Dims& shape) const {
+  if (!first_) {
+    refuse(call_, "no input is an array, so the results need out=");
+  }
+  return first_->framework->new_array(first_->object, first_->view, dtype, shape);
+}
+
+void Arguments::make_outputs(std::span<const Result> results) {
+  check_room(results.size());
+  for (const Result& result : results) {
+    const Place place{Use::output, outputs_.size()};
+    if (result.like_list == nullptr) {
+      outputs_.push_back(view_of(made_.emplace_back(new_array(result.dtype, result.shape)), place));
+      continue;
+    }
+    nb::list arrays;
+    for (const View& set : Internal::sets(*result.like_list)) {
+      arrays.append(new_array(result.dtype, set.shape()));
+    }
+    outputs_.push_back(list_operand(made_.emplace_back(arrays), place));
+  }
+}
+
+nb::object Arguments::made_outputs() {
+  const auto finished = [&](nb::object array) {
+    // NOLINTNEXTLINE(bugprone-unchecked-optional-access): they were made like it.
+    return first_->framework->finished(first_->object, std::move(array));
+  };
+  for (nb::object& made : made_) {
+    if (!nb::isinstance<nb::list>(made)) {
+      made = finished(made);
+      continue;
+    }
+    for (std::size_t set = 0; set < nb::len(made); ++set) {
+      made[set] = finished(made[set]);
+    }
+  }
+  return made_.size() == 1 ? made_[0] : nb::tuple(nb::cast(made_));
+}
+
+const Device& Arguments::device() const {
+  static const Device host = Device::host();
+  return first_ && first_->view.device() ? *first_->view.device() : host;
+}
+
+void Arguments::run(const std::function<void(const Stream&)>& work) const {
+  std::optional<void*> native;
+  // Those of other frameworks, which know nothing of the call's.
+  std::vector<void*> foreign;
+  for (const Framework* framework : frameworks_) {
+    if (!device().is_gpu()) {
+      break;
+    }
+    void* const own = framework->current_stream(device());
+    if (framework->has_streams() && native.value_or(own) == own) {
+      native = own;
+    } else {
+      foreign.push_back(own);
+    }
+  }
+  {
+    const nb::gil_scoped_release released;
+    const Stream stream(device(), native.value_or(nullptr));
+    if (!foreign.empty() && Runtime::of(device()).is_capturing(device().index(), stream.native())) {
+      foreign.clear();
+    }
+    for (void* const other : foreign) {
+      Stream(device(), other).wait();
+    }
+    work(stream);
+    // Their frameworks may read, change or free the arrays as soon as the call returns.
+    if (!foreign.empty()) {
+      stream.wait();
+    }
+  }
+  for (const auto& [framework, array] : written_) {
+    framework->note_writes(array);
+  }
+}
+
+}  // namespace weft::detail::python

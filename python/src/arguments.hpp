@@ -1,0 +1,77 @@
+// One call's Python objects as operands, and the stream that they are to be used on.
+#pragma once
+
+#include <functional>
+
+#include "python/src/framework.hpp"
+#include "weft/stream.hpp"
+
+namespace weft::detail::python {
+
+/// What an output is to be, where the caller gave none.
+struct Result {
+  DType dtype;
+  Dims shape;
+  /// A list, which stands for `shape`, whose sets have the shapes of this one's.
+  const Operand* like_list = nullptr;
+};
+
+class Arguments {
+ public:
+  /// `call` is what errors start with.
+  Arguments(std::string_view call, const nb::tuple& inputs);
+
+  const Inputs& inputs() const { return inputs_; }
+  const Outputs& outputs() const { return outputs_; }
+
+  /// Takes `out=`: one operand, or a tuple or list of them. Returns the arrays in it.
+  nb::object take_outputs(nb::handle given);
+  /// Allocates each, as an array of the first input's kind.
+  void make_outputs(std::span<const Result> results);
+  /// Those that were made: one alone, or a tuple. Only once they have been written.
+  nb::object made_outputs();
+
+  const Device& device() const;
+  /// Calls `work` without the GIL, in order with the work that the arrays' frameworks have queued.
+  void run(const std::function<void(const Stream&)>& work) const;
+
+ private:
+  /// Where an array is in the call, for messages.
+  struct Place {
+    Use use;
+    int position;
+    int set = -1;
+    std::string_view part = {};  // NOLINT(readability-redundant-member-init)
+
+    Place with_part(std::string_view name) const { return {use, position, set, name}; }
+    std::string label() const;
+  };
+  struct Array {
+    nb::handle object;
+    const Framework* framework;
+    View view;
+    Place place;
+  };
+
+  void check_room(std::size_t more) const;
+  Operand operand_of(nb::handle given, Place place);
+  Operand marked_operand(nb::handle marked, Place place);
+  Operand list_operand(nb::handle arrays, Place place);
+  Operand generator_in_memory(nb::handle marked, Place place);
+  View view_of(nb::handle given, Place place);
+  /// Within an operand. The result keeps it alive.
+  nb::handle member(nb::handle marked, const char* name);
+  nb::object new_array(DType dtype, const Dims& shape) const;
+
+  std::string_view call_;
+  Inputs inputs_ = in();
+  Outputs outputs_ = out();
+  Held held_;
+  std::optional<Array> first_;
+  std::vector<const Framework*> frameworks_;
+  /// The given outputs whose frameworks track writes.
+  std::vector<std::pair<const Framework*, nb::handle>> written_;
+  Held made_;
+};
+
+}  // namespace weft::detail::python

@@ -1,0 +1,50 @@
+// Reads and makes the arrays of one library, with the help of its class in weft/_frameworks.py.
+#pragma once
+
+#include "python/src/binding.hpp"
+
+namespace weft::detail::python {
+
+/// What must stay alive until a call has ended.
+using Held = std::vector<nb::object>;
+
+class Framework {
+ public:
+  /// Null if `object` is no array. Frameworks last as long as the process.
+  static const Framework* of(nb::handle object);
+
+  View view_of(nb::handle array, bool is_written, Held& held) const;
+
+  /// Where it has none, an export is ordered with the default stream.
+  bool has_streams() const { return has_streams_; }
+  void* current_stream(const Device& gpu) const;
+
+  /// An array that `finished` is to be given once it has been written. `model` is of `like`.
+  nb::object new_array(nb::handle like, const View& model, DType dtype, const Dims& shape) const;
+  nb::object finished(nb::handle like, nb::object made) const;
+
+  /// Tells it that these arrays of its own have changed.
+  void note_writes(nb::handle arrays) const;
+  bool tracks_writes() const { return !note_writes_.is_none(); }
+
+ private:
+  struct ExchangeTable;
+
+  explicit Framework(nb::handle adapter);
+
+  View view_by_table(nb::handle array) const;
+  View view_by_capsule(nb::handle array, Held& held) const;
+
+  nb::object adapter_;
+  nb::object export_;
+  nb::object stream_;
+  /// None where weft allocates, and the framework then adopts.
+  nb::object empty_;
+  nb::object note_writes_;
+  const ExchangeTable* table_ = nullptr;
+  bool has_streams_;
+  bool has_lazy_signs_;
+  bool is_immutable_;
+};
+
+}  // namespace weft::detail::python

@@ -1,0 +1,86 @@
+#include "python/src/function.hpp"
+
+#include "core/lists/operand_sets.hpp"
+
+namespace weft::detail::python {
+namespace {
+
+using DTypes = std::optional<std::vector<DType>>;
+
+void replace_dtypes(std::string_view call, const std::vector<DType>& dtypes,
+                    std::vector<Result>& results) {
+  if (dtypes.size() != 1 && dtypes.size() != results.size()) {
+    refuse(call, "dtype= has {}, but the call gives {}", counted(std::ssize(dtypes), "dtype"),
+           counted(std::ssize(results), "result"));
+  }
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    results[i].dtype = dtypes[dtypes.size() == 1 ? 0 : i];
+  }
+}
+
+void make_outputs(const Function& function, Arguments& given, const DTypes& dtypes,
+                  const Reduced& reduced) {
+  const Outputs unknown = out(std::nullopt);
+  const MapCall call{function.name(), unknown, given.inputs(), false, nullptr};
+  const auto sets =
+      any_is_list(unknown, given.inputs()) ? std::make_unique<OperandSets>(call) : nullptr;
+  std::vector<Result> results = function.results(sets ? sets->whole() : call, reduced);
+  if (dtypes) {
+    replace_dtypes(function.name(), *dtypes, results);
+  }
+  given.make_outputs(results);
+}
+
+/// Returns the arrays in `outputs`, or null if they had to be made.
+nb::object add_outputs(const Function& function, Arguments& given, nb::handle outputs,
+                       const DTypes& dtypes, const Reduced& reduced) {
+  if (outputs.is_none()) {
+    make_outputs(function, given, dtypes, reduced);
+    return {};
+  }
+  if (dtypes) {
+    refuse(function.name(), "dtype= is for new results, but out= was given");
+  }
+  return given.take_outputs(outputs);
+}
+
+nb::object call_function(const Function& function, const nb::tuple& inputs, nb::handle outputs,
+                         const DTypes& dtypes, const AxisNumbers& axes, bool keeps_dims) {
+  const Reduced reduced{axes_in(axes), keeps_dims};
+  Arguments given(function.name(), inputs);
+  const nb::object taken = add_outputs(function, given, outputs, dtypes, reduced);
+  const auto work = [&](const Stream& stream) { function.run(stream, given, reduced.axes); };
+  given.run(std::cref(work));
+  return taken.is_valid() ? taken : given.made_outputs();
+}
+
+Plan plan_function(const Function& function, const nb::tuple& inputs, nb::handle outputs,
+                   const DTypes& dtypes, const AxisNumbers& axes, bool keeps_dims,
+                   std::optional<std::string_view> target) {
+  const Reduced reduced{axes_in(axes), keeps_dims};
+  Arguments given(function.name(), inputs);
+  add_outputs(function, given, outputs, dtypes, reduced);
+  const nb::gil_scoped_release released;
+  return function.plan(target ? Target::parse(*target) : given.device().target(), given,
+                       reduced.axes);
+}
+
+i64 count_draws(const Function& function, const nb::tuple& inputs) {
+  const Arguments given(function.name(), inputs);
+  const nb::gil_scoped_release released;
+  return function.draws(given.inputs());
+}
+
+}  // namespace
+
+void bind_functions(nb::module_& module) {
+  const auto optional = nb::arg().none();
+  nb::class_<Plan>(module, "Plan").def("explain", &Plan::explain).def("source", &Plan::source);
+  nb::class_<Function>(module, "Function")
+      .def("call", call_function, nb::arg(), optional, optional, optional, nb::arg())
+      .def("plan", plan_function, nb::arg(), optional, optional, optional, nb::arg(), optional)
+      .def("draws", count_draws);
+  bind_kinds(module);
+}
+
+}  // namespace weft::detail::python

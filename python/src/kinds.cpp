@@ -1,0 +1,153 @@
+// The three kinds of Function, each with the shapes and dtypes of its results.
+#include <nanobind/stl/unique_ptr.h>
+
+#include "api/fusion/fusion_state.hpp"
+#include "core/operand_checks.hpp"
+#include "core/promotion.hpp"
+#include "core/reduce/reduce_problem.hpp"
+#include "jit/built_in_reducers.hpp"
+#include "jit/fusion/shapes.hpp"
+#include "python/src/function.hpp"
+#include "weft/jit_map.hpp"
+#include "weft/jit_reduce.hpp"
+
+namespace weft::detail::python {
+namespace {
+
+/// A result that has the shape of a call's lists is a list too.
+Result pointwise_result(const MapCall& call, DType dtype, const Dims& shape) {
+  for (const Operand& input : call.inputs) {
+    if (input.role() == Operand::Role::list && input.view().shape() == shape) {
+      return {dtype, shape, &input};
+    }
+  }
+  return {dtype, shape};
+}
+
+DType promoted_inputs(const MapCall& call, const Options& options) {
+  MapProblem problem;
+  for (int position = 0; position < call.inputs.size(); ++position) {
+    describe_operand(call, false, position, problem);
+  }
+  if (options.compute_type || problem.operands.empty()) {
+    return options.compute_type.value_or(DType::f32);
+  }
+  return promoted_type(call.name, problem);
+}
+
+int checked_outputs(std::string_view call, int outputs) {
+  if (outputs < 1 || outputs > max_operands) {
+    refuse(call, "outputs is {}, but must be from 1 to {}", outputs, max_operands);
+  }
+  return outputs;
+}
+
+class MapFunction final : public Function {
+ public:
+  MapFunction(std::string_view entry, std::string_view source, int outputs, const Options& options)
+      : Function(entry, options), map_(entry, source), outputs_(checked_outputs(entry, outputs)) {}
+
+  std::vector<Result> results(const MapCall& call, const Reduced& /*reduced*/) const override {
+    return std::vector(
+        outputs_, pointwise_result(call, promoted_inputs(call, options()), broadcast_inputs(call)));
+  }
+  void run(const Stream& stream, const Arguments& given, const Axes& /*axes*/) const override {
+    map_(stream, given.outputs(), given.inputs(), options());
+  }
+  Plan plan(const Target& target, const Arguments& given, const Axes& /*axes*/) const override {
+    return map_.plan(target, given.outputs(), given.inputs(), options());
+  }
+
+ private:
+  JitMap map_;
+  int outputs_;
+};
+
+class ReduceFunction final : public Function {
+ public:
+  ReduceFunction(std::string_view entry, std::optional<std::string_view> source, int outputs,
+                 const Options& options)
+      : Function(entry, options),
+        reduce_(source ? JitReduce(entry, *source) : JitReduce(entry)),
+        built_in_(source ? nullptr : &BuiltInReducer::named(entry)),
+        outputs_(source ? checked_outputs(entry, outputs) : built_in_->outputs) {}
+
+  std::vector<Result> results(const MapCall& call, const Reduced& reduced) const override {
+    const Dims shape = broadcast_inputs(call);
+    const u32 mask = reduced_mask(call.name, reduced.axes, shape);
+    const DType dtype = promoted_inputs(call, options());
+    return std::vector(outputs_,
+                       Result{built_in_ == nullptr ? dtype : built_in_->result_dtype(dtype),
+                              reduced.keeps_dims ? fusion::with_ones(shape, mask)
+                                                 : fusion::without_axes(shape, mask)});
+  }
+  void run(const Stream& stream, const Arguments& given, const Axes& axes) const override {
+    reduce_(stream, given.outputs(), given.inputs(), axes, options());
+  }
+  Plan plan(const Target& target, const Arguments& given, const Axes& axes) const override {
+    return reduce_.plan(target, given.outputs(), given.inputs(), axes, options());
+  }
+
+ private:
+  JitReduce reduce_;
+  const BuiltInReducer* built_in_;
+  int outputs_;
+};
+
+class FusedFunction final : public Function {
+ public:
+  /// The caller keeps `trace` alive: a reference from here would hide cycles from the collector.
+  FusedFunction(std::string_view name, nb::handle trace, const Options& options)
+      : Function(name, options), trace_(trace), fusion_([this](std::span<const Value> inputs) {
+          const nb::gil_scoped_acquire acquired;
+          return nb::cast<std::vector<Value>>(trace_()(std::vector(inputs.begin(), inputs.end())));
+        }) {}
+
+  std::vector<Result> results(const MapCall& call, const Reduced& /*reduced*/) const override {
+    // Another thread may hold the lock for tracing while it waits for the GIL.
+    const nb::gil_scoped_release released;
+    const fusion::Graph& graph = Internal::state_of(fusion_).graph_for(call.inputs);
+    const std::vector<Dims> shapes = fusion::infer_shapes(graph, call.inputs);
+    std::vector<Result> results;
+    results.reserve(graph.outputs.size());
+    for (const int id : graph.outputs) {
+      results.push_back(pointwise_result(call, graph.nodes[id].dtype, shapes[id]));
+    }
+    return results;
+  }
+  void run(const Stream& stream, const Arguments& given, const Axes& /*axes*/) const override {
+    fusion_(stream, given.outputs(), given.inputs(), options());
+  }
+  Plan plan(const Target& target, const Arguments& given, const Axes& /*axes*/) const override {
+    return fusion_.plan(target, given.outputs(), given.inputs(), options());
+  }
+  i64 draws(const Inputs& inputs) const override { return fusion_.draws(inputs); }
+
+ private:
+  nb::weakref trace_;
+  Fusion fusion_;
+};
+
+template <class Made, class... Parameters>
+std::unique_ptr<Function> make_function(Parameters... parameters) {
+  return std::make_unique<Made>(parameters...);
+}
+
+}  // namespace
+
+void bind_kinds(nb::module_& module) {
+  using Text = std::string_view;
+  nb::class_<Options>(module, "Options")
+      .def(nb::init<>())
+      .def_rw("compute_type", &Options::compute_type)
+      .def_rw("fast_math", &Options::fast_math)
+      .def_rw("batch_invariant", &Options::batch_invariant)
+      .def_rw("dependent_launch", &Options::dependent_launch);
+  module.def("jit_map", make_function<MapFunction, Text, Text, int, const Options&>);
+  module.def("jit_reduce",
+             make_function<ReduceFunction, Text, std::optional<Text>, int, const Options&>,
+             nb::arg(), nb::arg().none(), nb::arg(), nb::arg());
+  module.def("fusion", make_function<FusedFunction, Text, nb::handle, const Options&>);
+}
+
+}  // namespace weft::detail::python

@@ -1,0 +1,71 @@
+// weft._core. Its public face is the package around it.
+#include "python/src/arguments.hpp"
+#include "weft/cache.hpp"
+#include "weft/version.hpp"
+
+namespace weft::detail::python {
+namespace {
+
+/// A compiler's log, or an excerpt of the user's source, may not be UTF-8.
+nb::object python_text(std::string_view text) {
+  return nb::steal(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "replace"));
+}
+
+template <class... Texts>
+void raise_error(const char* name, const Texts&... texts) {
+  const nb::object type = nb::module_::import_("weft._errors").attr(name);
+  PyErr_SetObject(type.ptr(), type(python_text(texts)...).ptr());
+}
+
+void translate_errors(const std::exception_ptr& thrown, void* /*payload*/) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const ArgumentError& error) {
+    raise_error("ArgumentError", error.what());
+  } catch (const CompileError& error) {
+    raise_error("CompileError", error.what(), error.log());
+  } catch (const BackendError& error) {
+    raise_error("BackendError", error.what());
+  }
+}
+
+Target target_of(nb::handle given) {
+  if (nb::isinstance<nb::str>(given)) {
+    return Target::parse(nb::cast<std::string_view>(given));
+  }
+  return Arguments("target", nb::make_tuple(given)).device().target();
+}
+
+void bind_module(nb::module_& module) {
+  nb::register_exception_translator(translate_errors);
+  module.attr("version") = version();
+  module.attr("backend") = backend();
+
+  nb::enum_<DType> dtypes(module, "DType");
+  for (int code = 0; code < dtype_count; ++code) {
+    dtypes.value(std::string(name_of(static_cast<DType>(code))).c_str(), static_cast<DType>(code));
+  }
+  nb::class_<Target>(module, "Target")
+      .def_ro("architecture", &Target::architecture)
+      .def_ro("native_e4m3", &Target::native_e4m3)
+      .def_ro("native_e5m2", &Target::native_e5m2);
+  module.def("target", target_of);
+  nb::class_<CacheCounters>(module, "CacheCounters")
+      .def_ro("compiles", &CacheCounters::compiles)
+      .def_ro("memory_hits", &CacheCounters::memory_hits)
+      .def_ro("disk_hits", &CacheCounters::disk_hits);
+  module.def("cache_counters", &cache_counters);
+
+  bind_values(module);
+  bind_functions(module);
+}
+
+}  // namespace
+}  // namespace weft::detail::python
+
+// NOLINTNEXTLINE(performance-unnecessary-value-param)
+NB_MODULE(_core, module) {
+  // Frameworks keep functions in their own registries past the interpreter's end.
+  nanobind::set_leak_warnings(false);
+  weft::detail::python::bind_module(module);
+}

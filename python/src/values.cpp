@@ -1,0 +1,109 @@
+// The operations on a Value, under their C++ names. weft/_value.py and _operations.py wrap them.
+#include "jit/fusion/trace.hpp"
+#include "python/src/binding.hpp"
+#include "weft/value_functions.hpp"
+
+namespace weft::detail::python {
+namespace {
+
+using Term = const Value&;
+
+Value constant_of(nb::handle object) {
+  const std::optional<Operand> scalar = scalar_in(object);
+  if (!scalar) {
+    refuse("Fusion",
+           "an operand is of type {}, but must be a Value or a number that fits 64 bits{}",
+           nb::inst_name(object).c_str(),
+           nb::hasattr(object, "__dlpack__") ? "; pass arrays as inputs" : "");
+  }
+  Trace& trace = Trace::for_operation("constant");
+  return trace.value(trace.constant(*scalar));
+}
+
+KeepDims keep_dims_if(bool keeps) {
+  return keeps ? KeepDims::yes : KeepDims::no;
+}
+
+// Each lambda becomes a pointer, so that those of one signature share nanobind's code.
+// NOLINTBEGIN(bugprone-macro-parentheses): `symbol` is an operator.
+void bind_pointwise(nb::module_& operations) {
+#define WEFT_UNARY(name) operations.def(#name, +[](Term x) { return weft::name(x); });
+#define WEFT_BINARY(name) operations.def(#name, +[](Term a, Term b) { return weft::name(a, b); });
+#define WEFT_TERNARY(name) \
+  operations.def(#name, +[](Term a, Term b, Term c) { return weft::name(a, b, c); });
+#define WEFT_PREFIX(symbol) operations.def("unary " #symbol, +[](Term x) { return symbol x; });
+#define WEFT_INFIX(symbol) operations.def(#symbol, +[](Term a, Term b) { return a symbol b; });
+  // clang-format off
+  WEFT_FOR_UNARY_VALUE_FUNCTIONS(WEFT_UNARY)
+  WEFT_FOR_BINARY_VALUE_FUNCTIONS(WEFT_BINARY) WEFT_BINARY(random_bits) WEFT_BINARY(uniform)
+  WEFT_BINARY(normal)
+  WEFT_FOR_TERNARY_VALUE_FUNCTIONS(WEFT_TERNARY) WEFT_TERNARY(clamp) WEFT_TERNARY(dropout)
+  WEFT_PREFIX(-) WEFT_PREFIX(!) WEFT_PREFIX(~)
+  WEFT_INFIX(==) WEFT_INFIX(!=) WEFT_INFIX(<) WEFT_INFIX(<=) WEFT_INFIX(>) WEFT_INFIX(>=)
+  WEFT_INFIX(&&) WEFT_INFIX(||) WEFT_INFIX(+) WEFT_INFIX(-) WEFT_INFIX(*) WEFT_INFIX(/)
+  WEFT_INFIX(&) WEFT_INFIX(|) WEFT_INFIX(^) WEFT_INFIX(<<) WEFT_INFIX(>>)
+#undef WEFT_UNARY
+#undef WEFT_BINARY
+#undef WEFT_TERNARY
+#undef WEFT_PREFIX
+#undef WEFT_INFIX
+}
+// clang-format on
+// NOLINTEND(bugprone-macro-parentheses)
+
+void bind_reductions(nb::module_& operations) {
+  const auto optional = nb::arg().none();
+#define WEFT_REDUCTION(name)                                         \
+  operations.def(                                                    \
+      #name,                                                         \
+      +[](Term x, const AxisNumbers& numbers, bool keeps) {          \
+        return weft::name(x, axes_in(numbers), keep_dims_if(keeps)); \
+      },                                                             \
+      nb::arg(), optional, nb::arg());
+  WEFT_FOR_VALUE_REDUCTIONS(WEFT_REDUCTION)
+#undef WEFT_REDUCTION
+  operations.def(
+      "var",
+      [](Term x, const AxisNumbers& numbers, double correction, bool keeps) {
+        return var(x, axes_in(numbers), correction, keep_dims_if(keeps));
+      },
+      nb::arg(), optional, nb::arg(), nb::arg());
+  operations.def("softmax", &softmax);
+}
+
+void bind_shapes(nb::module_& operations) {
+  const auto optional = nb::arg().none();
+  operations.def("extent", &extent);
+  operations.def("index_along", &index_along);
+  operations.def("reshape", &reshape);
+  operations.def("permute",
+                 [](Term x, const std::vector<i64>& order) { return permute(x, order); });
+  operations.def("slice", &slice, nb::arg(), nb::arg(), optional, optional, nb::arg());
+  operations.def("split", &split);
+  operations.def("concatenate", &concatenate);
+  operations.def("gather", &gather);
+}
+
+}  // namespace
+
+void bind_values(nb::module_& module) {
+  nb::class_<Value>(module, "Value")
+      .def_prop_ro("dtype", &Value::dtype)
+      .def_prop_ro("rank", &Value::rank)
+      .def_prop_ro("has_value", &Value::has_value);
+  module.def("constant", constant_of, nb::arg().none());
+  module.def("finfo", [](DType dtype) {
+    const FloatInfo info = finfo(dtype);
+    return nb::make_tuple(info.max, info.smallest_normal, info.epsilon);
+  });
+
+  nb::module_ operations = module.def_submodule("operations");
+  bind_pointwise(operations);
+  bind_reductions(operations);
+  bind_shapes(operations);
+  operations.def("cast", [](Term x, DType dtype) { return weft::cast(x, dtype); });
+  operations.def("bit_cast", [](Term x, DType dtype) { return weft::bit_cast(x, dtype); });
+  operations.def("call", &weft::call);
+}
+
+}  // namespace weft::detail::python

@@ -1,0 +1,53 @@
+"""The installed package, and the examples that are built on it."""
+
+import importlib.metadata
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import weft
+
+ROOT = Path(__file__).parents[2]
+
+
+def run_example(name, **settings):
+    pytest.importorskip("torch")
+    command = [sys.executable, ROOT / "examples" / name]
+    return subprocess.check_output(command, env={**os.environ, **settings}, text=True, timeout=600)
+
+
+def test_reports_its_version_and_backend():
+    assert weft.__version__ == importlib.metadata.version("weft-gpu")
+    config = Path(weft.extension.cmake_dir(), "weft-config.cmake").read_text()
+    assert f'set(weft_BACKEND "{weft.backend}")' in config
+
+
+def test_the_flags_for_nvcc_are_the_cmake_packages():
+    if weft.backend != "CUDA":
+        pytest.skip("the backend is not CUDA")
+    targets = Path(weft.extension.cmake_dir(), "weft-targets.cmake").read_text()
+    flags = re.search(r"NVIDIA>:(--.*?)>[;\"]", targets.replace(r"\$<COMMA>", ","))[1]
+    assert weft.extension.gpu_flags() == ["-std=c++20", *flags.split(";")]
+
+
+def test_the_manuals_first_sample_runs():
+    sample = re.search(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL)[1]
+    names = {}
+    exec(sample, names)
+    assert names["y"].tolist() == [[-1, 2], [3, -0.5]]
+    assert names["sums"].tolist() == [1, 2.5]
+
+
+def test_a_pytorch_extension_builds_and_runs(tmp_path):
+    printed = run_example("torch_extension/run.py", TORCH_EXTENSIONS_DIR=tmp_path)
+    assert "correct" in printed
+
+
+def test_two_ranks_share_one_cache(tmp_path):
+    printed = run_example("distributed.py", WEFT_CACHE_DIR=tmp_path)
+    assert re.search(r"rank 0: correct, [1-9] compiled, 0 from the cache", printed)
+    assert re.search(r"rank 1: correct, 0 compiled, [1-9] from the cache", printed)

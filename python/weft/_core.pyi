@@ -1,0 +1,96 @@
+import enum
+from collections.abc import Callable, Sequence
+from typing import Any
+
+version: str
+backend: str
+# The C++ functions on a Value, by name.
+operations: Any
+
+class DType(enum.Enum):
+    boolean = 0
+    i8 = 1
+    i16 = 2
+    i32 = 3
+    i64 = 4
+    u8 = 5
+    u16 = 6
+    u32 = 7
+    u64 = 8
+    f16 = 9
+    bf16 = 10
+    f32 = 11
+    f64 = 12
+    c32 = 13
+    c64 = 14
+    c128 = 15
+    e4m3fn = 16
+    e5m2 = 17
+    e4m3fnuz = 18
+    e5m2fnuz = 19
+
+class Target:
+    @property
+    def architecture(self) -> str: ...
+    @property
+    def native_e4m3(self) -> DType: ...
+    @property
+    def native_e5m2(self) -> DType: ...
+
+class CacheCounters:
+    @property
+    def compiles(self) -> int: ...
+    @property
+    def memory_hits(self) -> int: ...
+    @property
+    def disk_hits(self) -> int: ...
+
+class Value:
+    @property
+    def dtype(self) -> DType: ...
+    @property
+    def rank(self) -> int: ...
+    @property
+    def has_value(self) -> bool: ...
+
+class Options:
+    compute_type: DType | None
+    fast_math: bool
+    batch_invariant: bool
+    dependent_launch: bool
+
+class Plan:
+    def explain(self) -> str: ...
+    def source(self) -> str: ...
+
+class Function:
+    def call(
+        self,
+        inputs: tuple[object, ...],
+        out: object,
+        dtypes: Sequence[DType] | None,
+        axes: Sequence[int] | None,
+        keepdims: bool,
+        /,
+    ) -> Any: ...
+    def plan(
+        self,
+        inputs: tuple[object, ...],
+        out: object,
+        dtypes: Sequence[DType] | None,
+        axes: Sequence[int] | None,
+        keepdims: bool,
+        target: str | None,
+        /,
+    ) -> Plan: ...
+    def draws(self, inputs: tuple[object, ...], /) -> int: ...
+
+def jit_map(entry: str, source: str, outputs: int, options: Options, /) -> Function: ...
+def jit_reduce(entry: str, source: str | None, outputs: int, options: Options, /) -> Function: ...
+def fusion(
+    name: str, trace: Callable[[list[Value]], list[Value]], options: Options, /
+) -> Function: ...
+def constant(number: object, /) -> Value: ...
+def finfo(dtype: DType, /) -> tuple[float, float, float]: ...
+def target(name_or_array: object, /) -> Target: ...
+def cache_counters() -> CacheCounters: ...

@@ -1,0 +1,45 @@
+"""Between weft's dtypes and the frameworks', which agree on their names."""
+
+import functools
+
+from weft._core import DType
+from weft._errors import ArgumentError
+
+STANDARD_NAMES = {
+    DType.boolean: "bool",
+    **{DType[f"i{bits}"]: f"int{bits}" for bits in (8, 16, 32, 64)},
+    **{DType[f"u{bits}"]: f"uint{bits}" for bits in (8, 16, 32, 64)},
+    **{DType[f"f{bits}"]: f"float{bits}" for bits in (16, 32, 64)},
+    DType.bf16: "bfloat16",
+    **{DType[f"c{bits}"]: f"complex{bits}" for bits in (32, 64, 128)},
+    **{DType[name]: f"float8_{name}" for name in ("e4m3fn", "e5m2", "e4m3fnuz", "e5m2fnuz")},
+}
+
+_BY_NAME = {
+    **{name: dtype for dtype, name in STANDARD_NAMES.items()},
+    **DType.__members__,
+    # Python's own types.
+    "int": DType.i64,
+    "float": DType.f64,
+    "complex": DType.c128,
+}
+
+
+def as_dtype(given: object) -> DType:
+    """Takes a DType, a framework's dtype or scalar type, or the name of either."""
+    if isinstance(given, DType):
+        return given
+    try:
+        return _named(given)
+    except (KeyError, TypeError):
+        raise ArgumentError(f"weft has no dtype {given!r}") from None
+
+
+@functools.lru_cache(maxsize=256, typed=True)
+def _named(given: object) -> DType:
+    name = given.__name__ if isinstance(given, type) else str(given)
+    return _BY_NAME[name.removeprefix("torch.").removesuffix("_")]
+
+
+def as_dtypes(given: object) -> list[DType]:
+    return [as_dtype(one) for one in (given if isinstance(given, tuple | list) else [given])]

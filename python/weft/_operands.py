@@ -1,0 +1,80 @@
+"""Operands that are more than an array or a number. src/arguments.cpp reads their members."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+__all__ = ["Philox", "PhiloxInMemory", "arg", "each", "indexed", "masked", "masked_rows", "shard"]
+
+
+@dataclass(frozen=True, eq=False)
+class arg:
+    """An extra argument of source text: a number that has no say in `T`."""
+
+    _weft_operand: ClassVar[str] = "arg"
+    operand: complex
+
+
+@dataclass(frozen=True, eq=False)
+class each:
+    """One operand that has an array for each of many sets."""
+
+    _weft_operand: ClassVar[str] = "each"
+    operand: Sequence[Any]
+
+
+@dataclass(frozen=True, eq=False)
+class indexed:
+    """NumPy's `take(operand, indices, axis)`: a gather as an input, and a scatter as an output."""
+
+    _weft_operand: ClassVar[str] = "indexed"
+    operand: Any
+    axis: int
+    indices: Any
+
+
+@dataclass(frozen=True, eq=False)
+class masked:
+    """An output that is written only where `flags` is not 0."""
+
+    _weft_operand: ClassVar[str] = "masked"
+    operand: Any
+    flags: Any
+
+
+@dataclass(frozen=True, eq=False)
+class masked_rows:
+    """An output that is written only at the first `counts` positions along `axis`."""
+
+    _weft_operand: ClassVar[str] = "masked_rows"
+    operand: Any
+    axis: int
+    counts: Any
+
+
+@dataclass(frozen=True)
+class Philox:
+    """The random numbers of a fusion. weft never advances it: add `draws` to the offset."""
+
+    _weft_operand: ClassVar[str] = "philox"
+    seed: int
+    offset: int = 0
+
+
+@dataclass(frozen=True, eq=False)
+class PhiloxInMemory:
+    """The same, read at each run from an array of two 64-bit integers: the seed and the offset."""
+
+    _weft_operand: ClassVar[str] = "philox_in_memory"
+    state: Any
+    increment: int = 0
+
+
+@dataclass(frozen=True, eq=False)
+class shard:
+    """A generator for the part of a tensor of shape `whole` that starts at `origin`."""
+
+    _weft_operand: ClassVar[str] = "shard"
+    operand: Philox | PhiloxInMemory
+    whole: Sequence[int]
+    origin: Sequence[int]

@@ -1,0 +1,207 @@
+"""The named operations on a Value. docs/fusion.md has their table."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, Protocol
+
+from weft import _core
+from weft._core import operations
+from weft._dtypes import as_dtype
+from weft._value import Axis, Term, Value, apply, axes_in, handle_of
+
+
+class _Reduction(Protocol):
+    def __call__(self, x: Value, /, axis: Axis = None, *, keepdims: bool = False) -> Value: ...
+
+
+def _unary(name: str) -> Callable[[Term], Value]:
+    return lambda x: apply(name, x)
+
+
+def _binary(name: str) -> Callable[[Term, Term], Value]:
+    return lambda a, b: apply(name, a, b)
+
+
+def _ternary(name: str) -> Callable[[Term, Term, Term], Value]:
+    return lambda a, b, c: apply(name, a, b, c)
+
+
+def _reduction(name: str) -> _Reduction:
+    def reduce(x: Value, /, axis: Axis = None, *, keepdims: bool = False) -> Value:
+        return Value(getattr(operations, name)(handle_of(x), axes_in(axis), keepdims))
+
+    return reduce
+
+
+abs = _unary("abs")
+acos = _unary("acos")
+acosh = _unary("acosh")
+asin = _unary("asin")
+asinh = _unary("asinh")
+atan = _unary("atan")
+atanh = _unary("atanh")
+cbrt = _unary("cbrt")
+ceil = _unary("ceil")
+conj = _unary("conj")
+cos = _unary("cos")
+cosh = _unary("cosh")
+erf = _unary("erf")
+erfc = _unary("erfc")
+erfcinv = _unary("erfcinv")
+erfcx = _unary("erfcx")
+erfinv = _unary("erfinv")
+exp = _unary("exp")
+exp2 = _unary("exp2")
+expm1 = _unary("expm1")
+fabs = _unary("fabs")
+floor = _unary("floor")
+gelu = _unary("gelu")
+gelu_tanh = _unary("gelu_tanh")
+imag = _unary("imag")
+isfinite = _unary("isfinite")
+isinf = _unary("isinf")
+isnan = _unary("isnan")
+lgamma = _unary("lgamma")
+log = _unary("log")
+log10 = _unary("log10")
+log1p = _unary("log1p")
+log2 = _unary("log2")
+logb = _unary("logb")
+nearbyint = _unary("nearbyint")
+real = _unary("real")
+rint = _unary("rint")
+round = _unary("round")
+rsqrt = _unary("rsqrt")
+sigmoid = _unary("sigmoid")
+signbit = _unary("signbit")
+silu = _unary("silu")
+sin = _unary("sin")
+sinh = _unary("sinh")
+sqrt = _unary("sqrt")
+tan = _unary("tan")
+tanh = _unary("tanh")
+tgamma = _unary("tgamma")
+trunc = _unary("trunc")
+# `arg` is taken by the extra arguments of source text.
+angle = _unary("arg")
+logical_not = _unary("unary !")
+
+atan2 = _binary("atan2")
+copysign = _binary("copysign")
+fdim = _binary("fdim")
+floor_divide = _binary("floor_divide")
+fmax = _binary("fmax")
+fmin = _binary("fmin")
+fmod = _binary("fmod")
+hypot = _binary("hypot")
+make_complex = _binary("make_complex")
+maximum = _binary("maximum")
+minimum = _binary("minimum")
+nextafter = _binary("nextafter")
+normal = _binary("normal")
+pow = _binary("pow")
+random_bits = _binary("random_bits")
+remainder = _binary("remainder")
+trunc_divide = _binary("trunc_divide")
+uniform = _binary("uniform")
+logical_and = _binary("&&")
+logical_or = _binary("||")
+
+clamp = _ternary("clamp")
+dropout = _ternary("dropout")
+fma = _ternary("fma")
+lerp = _ternary("lerp")
+where = _ternary("where")
+
+all = _reduction("all")
+any = _reduction("any")
+argmax = _reduction("argmax")
+argmin = _reduction("argmin")
+logsumexp = _reduction("logsumexp")
+max = _reduction("max")
+mean = _reduction("mean")
+min = _reduction("min")
+norm = _reduction("norm")
+prod = _reduction("prod")
+sum = _reduction("sum")
+
+
+def var(x: Value, /, axis: Axis = None, *, correction: float = 1, keepdims: bool = False) -> Value:
+    return Value(operations.var(handle_of(x), axes_in(axis), correction, keepdims))
+
+
+def softmax(x: Value, axis: int) -> Value:
+    return Value(operations.softmax(handle_of(x), axis))
+
+
+def cast(x: Term, dtype: object) -> Value:
+    """Rounds, as a store of `dtype` would."""
+    return Value(handle_of(x)).astype(dtype)
+
+
+def bit_cast(x: Value, dtype: object) -> Value:
+    """The bits that a store of `x` would have, as another dtype of that size."""
+    return Value(operations.bit_cast(handle_of(x), as_dtype(dtype)))
+
+
+def call(entry: str, source: str, arguments: Sequence[Term]) -> Value:
+    """Calls `entry<T>(arguments...)` of source text, where `T` is their promoted type."""
+    return Value(operations.call(entry, source, [handle_of(term) for term in arguments]))
+
+
+def extent(x: Value, axis: int) -> Value:
+    return Value(operations.extent(handle_of(x), axis))
+
+
+def index_along(like: Value, axis: int) -> Value:
+    """Each element's position along `axis`, in the shape of `like`."""
+    return Value(operations.index_along(handle_of(like), axis))
+
+
+def reshape(x: Value, shape: Sequence[Value | int]) -> Value:
+    """Each item is an integer, of which one may be -1, or an item of some Value's `shape`."""
+    return Value(operations.reshape(handle_of(x), [handle_of(item) for item in shape]))
+
+
+def permute(x: Value, axes: Sequence[int]) -> Value:
+    return Value(operations.permute(handle_of(x), axes))
+
+
+def split(x: Value, axis: int, parts: int) -> list[Value]:
+    """Into equal parts."""
+    return [Value(part) for part in operations.split(handle_of(x), axis, parts)]
+
+
+def concatenate(parts: Sequence[Value], axis: int) -> Value:
+    return Value(operations.concatenate([handle_of(part) for part in parts], axis))
+
+
+def gather(x: Value, axis: int, indices: Value, fill: Term) -> Value:
+    """NumPy's take_along_axis, with `fill` for an index that is negative or too large."""
+    return Value(operations.gather(handle_of(x), axis, handle_of(indices), handle_of(fill)))
+
+
+class FloatInfo(NamedTuple):
+    max: float
+    smallest_normal: float
+    epsilon: float
+
+
+def finfo(dtype: object) -> FloatInfo:
+    return FloatInfo(*_core.finfo(as_dtype(dtype)))
+
+
+# fmt: off
+__all__ = [
+    "abs", "acos", "acosh", "all", "angle", "any", "argmax", "argmin", "asin", "asinh", "atan",
+    "atan2", "atanh", "bit_cast", "call", "cast", "cbrt", "ceil", "clamp", "concatenate", "conj",
+    "copysign", "cos", "cosh", "dropout", "erf", "erfc", "erfcinv", "erfcx", "erfinv", "exp",
+    "exp2", "expm1", "extent", "fabs", "fdim", "finfo", "floor", "floor_divide", "fma", "fmax",
+    "fmin", "fmod", "gather", "gelu", "gelu_tanh", "hypot", "imag", "index_along", "isfinite",
+    "isinf", "isnan", "lerp", "lgamma", "log", "log10", "log1p", "log2", "logb", "logical_and",
+    "logical_not", "logical_or", "logsumexp", "make_complex", "max", "maximum", "mean", "min",
+    "minimum", "nearbyint", "nextafter", "norm", "normal", "permute", "pow", "prod", "random_bits",
+    "real", "remainder", "reshape", "rint", "round", "rsqrt", "sigmoid", "signbit", "silu", "sin",
+    "sinh", "softmax", "split", "sqrt", "sum", "tan", "tanh", "tgamma", "trunc", "trunc_divide",
+    "uniform", "var", "where",
+]
+# fmt: on

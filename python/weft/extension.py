@@ -1,0 +1,42 @@
+"""What C++ code, such as a PyTorch extension, needs to build against this package's weft."""
+
+from pathlib import Path
+
+from weft import _core
+
+_PREFIX = Path(_core.__file__).parent
+
+
+def include_dir() -> str:
+    return str(_PREFIX / "include")
+
+
+def library() -> str:
+    return str(_PREFIX / "lib" / "libweft.so")
+
+
+def cmake_dir() -> str:
+    """The `weft_DIR` for `find_package(weft)`."""
+    return str(_PREFIX / "lib" / "cmake" / "weft")
+
+
+def cxx_flags() -> list[str]:
+    return ["-std=c++20"]
+
+
+def gpu_flags() -> list[str]:
+    """For nvcc or HIP's clang, whichever this build's backend takes."""
+    if _core.backend != "CUDA":
+        return cxx_flags()
+    # Without the last two, nvcc turns a call to a host-only function into an empty kernel.
+    lambdas = [
+        "--extended-lambda",
+        "--expt-relaxed-constexpr",
+        "--diag-error=20011,20013,20014,20015",
+    ]
+    return cxx_flags() + lambdas
+
+
+def link_flags() -> list[str]:
+    folder = _PREFIX / "lib"
+    return [f"-L{folder}", "-lweft", f"-Wl,-rpath,{folder}"]

@@ -1,0 +1,24 @@
+# Packs the build in BUILD with the CPack generator FORMAT, unpacks it elsewhere, and builds and runs
+# the consumer against it.
+include("${CMAKE_CURRENT_LIST_DIR}/consume.cmake")
+
+run("${CMAKE_CPACK_COMMAND}" --config "${BUILD}/CPackConfig.cmake" -G ${FORMAT} -B "${work}/packed")
+file(GLOB package "${work}/packed/*.deb" "${work}/packed/*.tar.gz")
+if(FORMAT STREQUAL "DEB")
+  run(dpkg-deb --extract "${package}" "${work}/another prefix")
+else()
+  file(ARCHIVE_EXTRACT INPUT "${package}" DESTINATION "${work}/another prefix")
+endif()
+file(GLOB prefix "${work}/another prefix/*")
+consume("-DCMAKE_PREFIX_PATH=${prefix}" "-DLAMBDAS=${LAMBDAS}")
+
+if(LAMBDAS)
+  run("${work}/build/gpu_side_first")
+  run("${work}/build/cpu_side_first")
+  execute_process(COMMAND "${CMAKE_COMMAND}" --build "${work}/build" --target host_only_call
+                  RESULT_VARIABLE failed OUTPUT_VARIABLE log ERROR_VARIABLE log)
+  if(NOT failed OR NOT log MATCHES "error[^\n]*only_on_the_host")
+    message(FATAL_ERROR "A call to a host-only function was not a compile error:\n${log}")
+  endif()
+endif()
+file(REMOVE_RECURSE "${work}")
