@@ -177,6 +177,8 @@ foreach(source IN LISTS sources)
     set_property(SOURCE ${source} PROPERTY UNITY_GROUP ${CMAKE_MATCH_1})
   endif()
 endforeach()
+# Else position-independent code inlines none of its own functions.
+target_compile_options(weft PRIVATE -fno-semantic-interposition)
 target_compile_features(weft PUBLIC cxx_std_20)
 target_include_directories(weft PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>"
                                        "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>")

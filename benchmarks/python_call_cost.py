@@ -14,6 +14,7 @@ import weft
 BATCHES = 41
 CALLS = 500
 ADD = "template <typename T> T add(T a, T b) { return a + b; }"
+AXPY = "template <typename T> T axpy(T a, T b, T alpha) { return alpha * a + b; }"
 
 
 def calls() -> dict[str, Callable[[], object]]:
@@ -26,6 +27,10 @@ def calls() -> dict[str, Callable[[], object]]:
         "Jiterator": call(jiterator._create_jit_fn(ADD), x, y),
         "torch.add": call(torch.add, x, y),
         "weft.jiterator": call(weft.jiterator._create_jit_fn(ADD), x, y),
+        "Jiterator, a keyword": call(jiterator._create_jit_fn(AXPY, alpha=1.0), x, y, alpha=2.0),
+        "weft.jiterator, a keyword": call(
+            weft.jiterator._create_jit_fn(AXPY, alpha=1.0), x, y, alpha=2.0
+        ),
         "JitMap": call(add, x, y),
         "JitMap, out=": call(add, x, y, out=z),
         "fuse": call(fused, x, y),

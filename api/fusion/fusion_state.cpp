@@ -13,26 +13,35 @@
 
 namespace weft::detail {
 
-const fusion::Graph& FusionState::graph_for(const Inputs& inputs) {
+FusionState::Signature FusionState::signature_of(const Inputs& inputs) {
   Signature signature;
   for (const Operand& input : inputs) {
     signature.push_back((static_cast<int>(input.role()) << 16) |
                         (static_cast<int>(input.view().dtype()) << 8) | input.view().rank());
   }
-  const auto matches = [&](const Traced& known) { return known.signature == signature; };
-  if (const Traced* known = traced_.find(matches)) {
-    return known->graph;
+  return signature;
+}
+
+const fusion::Graph* FusionState::known_graph(const Inputs& inputs) const {
+  const Signature signature = signature_of(inputs);
+  const Traced* known = traced_.find([&](const Traced& one) { return one.signature == signature; });
+  return known == nullptr ? nullptr : &known->graph;
+}
+
+const fusion::Graph& FusionState::graph_for(const Inputs& inputs) {
+  if (const fusion::Graph* known = known_graph(inputs)) {
+    return *known;
   }
   const std::lock_guard lock(trace_mutex_);
-  if (const Traced* known = traced_.find(matches)) {
-    return known->graph;
+  if (const fusion::Graph* known = known_graph(inputs)) {
+    return *known;
   }
   fusion::Graph graph = Trace::of(function_, inputs);
   fusion::simplify(graph);
   if (environment().dump_ir) {
     std::fputs(print(graph).c_str(), stderr);
   }
-  return traced_.add({signature, std::move(graph)}).graph;
+  return traced_.add({signature_of(inputs), std::move(graph)}).graph;
 }
 
 std::shared_ptr<const fusion::StageKernel> FusionState::kernel_of(const fusion::Graph& graph,

@@ -17,6 +17,8 @@ class FusionState {
  public:
   explicit FusionState(TracedFunction function) : function_(std::move(function)) {}
 
+  /// Null if this signature is new. It takes no lock.
+  const fusion::Graph* known_graph(const Inputs& inputs) const;
   /// Traces, if this signature is new.
   const fusion::Graph& graph_for(const Inputs& inputs);
 
@@ -41,6 +43,7 @@ class FusionState {
     std::shared_ptr<const fusion::Execution> execution;
   };
 
+  static Signature signature_of(const Inputs& inputs);
   std::shared_ptr<const fusion::StageKernel> kernel_of(const fusion::Graph& graph,
                                                        const fusion::Stage& stage);
 

@@ -10,7 +10,10 @@ namespace weft::detail::python {
 namespace {
 
 /// The classes of weft/_operands.py have this attribute.
-constexpr const char* mark_attribute = "_weft_operand";
+nb::handle mark_attribute() {
+  static const nb::handle name = PyUnicode_InternFromString("_weft_operand");
+  return name;
+}
 
 bool is_sequence(nb::handle object) {
   return nb::isinstance<nb::tuple>(object) || nb::isinstance<nb::list>(object);
@@ -45,7 +48,7 @@ std::string describe(nb::handle object) {
 nb::object unmarked(nb::handle output) {
   nb::object inner = nb::borrow(output);
   while (!inner.is_none() && Framework::of(inner) == nullptr &&
-         nb::hasattr(inner, mark_attribute)) {
+         nb::hasattr(inner, mark_attribute())) {
     inner = inner.attr("operand");
   }
   return inner;
@@ -85,9 +88,11 @@ View Arguments::view_of(nb::handle given, Place place) {
     refuse(call_, "{} is {}, which has no __dlpack__", place.label(), describe(given));
   }
   const bool is_written = place.use == Use::output && place.part.empty();
+  const Usage usage =
+      !is_written ? Usage::read : (made_.empty() ? Usage::overwritten : Usage::filled);
   const View view = [&] {
     try {
-      return framework->view_of(given, is_written, held_);
+      return framework->view_of(given, usage, held_);
     } catch (const ArgumentError& error) {
       refuse(call_, "{} cannot be used: {}", place.label(), error.what());
     } catch (const nb::python_error& error) {
@@ -106,7 +111,7 @@ View Arguments::view_of(nb::handle given, Place place) {
   if (std::ranges::count(frameworks_, framework) == 0) {
     frameworks_.push_back(framework);
   }
-  if (is_written && made_.empty() && framework->tracks_writes()) {
+  if (usage == Usage::overwritten && framework->tracks_writes()) {
     written_.emplace_back(framework, given);
   }
   return view;
@@ -136,7 +141,8 @@ Operand Arguments::generator_in_memory(nb::handle marked, Place place) {
 }
 
 Operand Arguments::marked_operand(nb::handle marked, Place place) {
-  const auto kind = nb::cast<std::string_view>(member(marked, mark_attribute));
+  const nb::object mark = marked.attr(mark_attribute());
+  const auto kind = nb::cast<std::string_view>(mark);
   const auto inner = [&] { return operand_of(member(marked, "operand"), place); };
   const auto part = [&](const char* name) {
     return view_of(member(marked, name), place.with_part(name));
@@ -180,10 +186,13 @@ Operand Arguments::operand_of(nb::handle given, Place place) {
   if (given.is_none()) {
     return std::nullopt;
   }
-  if (const std::optional<Operand> scalar = scalar_in(given)) {
-    return *scalar;
+  if (const std::optional<Operand> number = number_in(given)) {
+    return *number;
   }
-  if (!nb::hasattr(given, mark_attribute)) {
+  if (!nb::hasattr(given, mark_attribute())) {
+    if (const std::optional<Operand> scalar = scalar_in(given)) {
+      return *scalar;
+    }
     refuse(call_, "{} is {}, but must be an array with __dlpack__ or a number{}", place.label(),
            describe(given), is_sequence(given) ? "; a list of arrays goes in weft.each" : "");
   }

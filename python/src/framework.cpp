@@ -65,6 +65,17 @@ nb::object exported(const Tensor& tensor, const Device& device) {
       nb::rv_policy::reference);
 }
 
+nb::object tuple_of(const Dims& numbers) {
+  nb::object tuple = nb::steal(PyTuple_New(numbers.size()));
+  if (!tuple.is_valid()) {
+    throw nb::python_error();
+  }
+  for (int i = 0; i < numbers.size(); ++i) {
+    PyTuple_SET_ITEM(tuple.ptr(), i, nb::cast(numbers[i]).release().ptr());
+  }
+  return tuple;
+}
+
 /// Whether a tensor of PyTorch's is to be negated or conjugated, which DLPack does not say.
 bool has_pending_sign(nb::handle tensor, DType dtype) {
   static const nb::handle is_neg = PyUnicode_InternFromString("is_neg");
@@ -92,6 +103,7 @@ Framework::Framework(nb::handle adapter)
       export_(adapter.attr("export")),
       stream_(adapter.attr("stream")),
       empty_(adapter.attr("empty")),
+      empty_like_(adapter.attr("empty_like")),
       note_writes_(adapter.attr("note_writes")),
       has_streams_(!stream_.is_none()),
       has_lazy_signs_(nb::cast<bool>(adapter.attr("has_lazy_signs"))),
@@ -148,15 +160,15 @@ View Framework::view_by_capsule(nb::handle array, Held& held) const {
   return stands_for ? view.bit_cast(*stands_for) : view;
 }
 
-View Framework::view_of(nb::handle array, bool is_written, Held& held) const {
+View Framework::view_of(nb::handle array, Usage usage, Held& held) const {
   const auto read = [&](nb::handle source) {
     return table_ != nullptr ? view_by_table(source) : view_by_capsule(source, held);
   };
   const View view = read(array);
-  if (!has_lazy_signs_ || !has_pending_sign(array, view.dtype())) {
+  if (!has_lazy_signs_ || usage == Usage::filled || !has_pending_sign(array, view.dtype())) {
     return view;
   }
-  if (is_written) {
+  if (usage == Usage::overwritten) {
     throw ArgumentError("it is a lazily conjugated or negated view, which cannot be written");
   }
   return read(held.emplace_back(array.attr("resolve_conj")().attr("resolve_neg")()));
@@ -181,9 +193,11 @@ nb::object Framework::new_array(nb::handle like, const View& model, DType dtype,
     const Device device = model.device().value_or(Device::host());
     return exported(Tensor(device, dtype, shape), device);
   }
-  return empty_(
-      like, shape == model.shape() ? nb::none() : nb::cast(std::vector(shape.begin(), shape.end())),
-      dtype == model.dtype() ? nb::none() : nb::cast(dtype));
+  const View dense(nullptr, dtype, shape);
+  if (shape == model.shape() && model.strides() != dense.strides()) {
+    return empty_like_(like, static_cast<int>(dtype));
+  }
+  return empty_(like, tuple_of(shape), tuple_of(dense.strides()), static_cast<int>(dtype));
 }
 
 nb::object Framework::finished(nb::handle like, nb::object made) const {

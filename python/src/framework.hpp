@@ -8,12 +8,15 @@ namespace weft::detail::python {
 /// What must stay alive until a call has ended.
 using Held = std::vector<nb::object>;
 
+/// An array that is `filled` is a new one.
+enum class Usage : u8 { read, overwritten, filled };
+
 class Framework {
  public:
   /// Null if `object` is no array. Frameworks last as long as the process.
   static const Framework* of(nb::handle object);
 
-  View view_of(nb::handle array, bool is_written, Held& held) const;
+  View view_of(nb::handle array, Usage usage, Held& held) const;
 
   /// Where it has none, an export is ordered with the default stream.
   bool has_streams() const { return has_streams_; }
@@ -40,6 +43,7 @@ class Framework {
   nb::object stream_;
   /// None where weft allocates, and the framework then adopts.
   nb::object empty_;
+  nb::object empty_like_;
   nb::object note_writes_;
   const ExchangeTable* table_ = nullptr;
   bool has_streams_;

@@ -104,9 +104,7 @@ class FusedFunction final : public Function {
         }) {}
 
   std::vector<Result> results(const MapCall& call, const Reduced& /*reduced*/) const override {
-    // Another thread may hold the lock for tracing while it waits for the GIL.
-    const nb::gil_scoped_release released;
-    const fusion::Graph& graph = Internal::state_of(fusion_).graph_for(call.inputs);
+    const fusion::Graph& graph = graph_for(call.inputs);
     const std::vector<Dims> shapes = fusion::infer_shapes(graph, call.inputs);
     std::vector<Result> results;
     results.reserve(graph.outputs.size());
@@ -124,6 +122,16 @@ class FusedFunction final : public Function {
   i64 draws(const Inputs& inputs) const override { return fusion_.draws(inputs); }
 
  private:
+  const fusion::Graph& graph_for(const Inputs& inputs) const {
+    FusionState& state = Internal::state_of(fusion_);
+    if (const fusion::Graph* known = state.known_graph(inputs)) {
+      return *known;
+    }
+    // Another thread may hold the lock for tracing while it waits for the GIL.
+    const nb::gil_scoped_release released;
+    return state.graph_for(inputs);
+  }
+
   nb::weakref trace_;
   Fusion fusion_;
 };

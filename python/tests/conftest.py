@@ -41,7 +41,7 @@ class CuPyArrays(NumPyArrays):
     def values(self, array):
         if array.dtype.isbuiltin == 2:
             return super().values(array.view(f"u{array.itemsize}").get().view(array.dtype))
-        return array.get()
+        return array.get(order="A")
 
 
 class TorchArrays(NumPyArrays):

@@ -60,10 +60,12 @@ def test_autograd_sees_a_write_to_a_saved_tensor(tensors):
         assert copy(5.0, out=tensors([2.0])).item() == 5
 
 
-def test_pytorch_works_without_the_exchange_table(tensors, monkeypatch):
+def test_pytorch_works_without_its_shortcuts(tensors, monkeypatch):
     class Subclass(tensors.torch.Tensor):
         pass
 
+    for name in ("_empty_strided_cpu", "_empty_strided_cuda"):
+        monkeypatch.delattr(tensors.torch._C._dynamo.guards, name, raising=False)
     adapter = weft._frameworks.Torch()
     adapter.exchange_table = None
     monkeypatch.setattr(weft._frameworks, "of", lambda _: adapter)

@@ -7,7 +7,6 @@ import weft
 from weft import jiterator
 
 BLEND = """
-// T first(T x) { is in a comment
 template <typename T> T helper(T x, T y) { return x * y; }
 template <typename T> T blend(T x, T y, T alpha, int steps) {
   return helper(x, y) + alpha * T(steps);

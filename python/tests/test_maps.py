@@ -57,6 +57,12 @@ def test_a_result_is_laid_out_like_the_first_input(arrays):
     assert result.T.flags.c_contiguous
 
 
+def test_a_result_of_another_shape_is_row_major(arrays):
+    result = arrays.values(axpy(1, arrays(np.ones((3, 4))).T, arrays(np.ones((2, 1, 1)))))
+    assert result.shape == (2, 4, 3)
+    assert result.flags.c_contiguous
+
+
 def test_an_empty_array_gives_an_empty_result(arrays):
     assert tuple(axpy(1, arrays(np.ones((0, 1))), arrays(np.ones(3))).shape) == (0, 3)
 

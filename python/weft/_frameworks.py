@@ -9,6 +9,11 @@ from weft._core import DType
 from weft._dtypes import STANDARD_NAMES, as_dtype
 from weft._errors import ArgumentError
 
+Shape = tuple[int, ...]
+
+# The `isbuiltin` of the dtypes of ml_dtypes, which NumPy does not export.
+_ADDED_TO_NUMPY = 2
+
 
 class Framework:
     """Any producer of DLPack. src/framework.cpp reads these members."""
@@ -18,8 +23,10 @@ class Framework:
     is_immutable = False
     # The handle of the current stream on a GPU.
     stream: Callable[[int], int] | None = None
-    # A new array like another. Its shape and its dtype are None where they are the same.
-    empty: Callable[[Any, list[int] | None, DType | None], Any] | None = None
+    # A new row-major array on another's device, from its shape, strides and DType's value.
+    empty: Callable[[Any, Shape, Shape, int], Any] | None = None
+    # The same, with the other's shape and order in memory.
+    empty_like: Callable[[Any, int], Any] | None = None
     note_writes: Callable[[Any], None] | None = None
 
     def export(self, array: Any) -> object:
@@ -57,26 +64,32 @@ class Torch(Framework):
         # Autograd must see that a saved tensor has changed.
         self.note_writes = torch.autograd.graph.increment_version
         self._to_dlpack = torch.utils.dlpack.to_dlpack
-        empty_like = torch.empty_like
+        dtypes = [getattr(torch, STANDARD_NAMES[dtype], None) for dtype in DType]
+        # What Inductor's code allocates with. They skip the dispatcher, which is most of the time.
+        guards = getattr(getattr(torch._C, "_dynamo", None), "guards", None)
+        on_cpu = getattr(guards, "_empty_strided_cpu", None)
+        on_current_gpu = getattr(guards, "_empty_strided_cuda", None)
+        current_gpu = getattr(torch._C, "_cuda_getDevice", torch.cuda.current_device)
 
-        def empty(like: Any, shape: list[int] | None, dtype: DType | None) -> Any:
-            if dtype is None:
-                return empty_like(like) if shape is None else like.new_empty(shape)
-            own = getattr(torch, STANDARD_NAMES[dtype])
-            return (
-                empty_like(like, dtype=own) if shape is None else like.new_empty(shape, dtype=own)
-            )
+        def empty(like: Any, shape: Shape, strides: Shape, dtype: int) -> Any:
+            gpu = like.get_device()
+            direct = on_cpu if gpu < 0 else on_current_gpu if gpu == current_gpu() else None
+            if direct is None:
+                return like.new_empty(shape, dtype=dtypes[dtype])
+            return direct(shape, strides, dtypes[dtype])
 
         self.empty = empty
+        self.empty_like = lambda like, dtype: torch.empty_like(like, dtype=dtypes[dtype])
 
     def export(self, array: Any) -> object:
         return self._to_dlpack(array)
 
 
 @functools.cache
-def _numpy_dtype(dtype: DType) -> Any:
+def _numpy_dtype(value: int) -> Any:
     import numpy
 
+    dtype = DType(value)
     name = STANDARD_NAMES[dtype]
     if hasattr(numpy, name) or dtype is DType.boolean:
         return numpy.dtype(name)
@@ -92,20 +105,17 @@ class NumPy(Framework):
     def __init__(self) -> None:
         import numpy
 
-        self._empty_like: Callable[..., Any] = functools.partial(numpy.empty_like, subok=False)
-        self.empty = self._empty
-
-    def _empty(self, like: Any, shape: list[int] | None, dtype: DType | None) -> Any:
-        own = None if dtype is None else _numpy_dtype(dtype)
-        return self._empty_like(like, own, "K" if shape is None else "C", shape=shape)
+        self.empty = lambda like, shape, strides, dtype: numpy.empty(shape, _numpy_dtype(dtype))
+        self.empty_like = lambda like, dtype: numpy.empty_like(
+            like, _numpy_dtype(dtype), subok=False
+        )
 
     def _capsule(self, array: Any) -> object:
         return super().export(array)
 
     def export(self, array: Any) -> object:
         dtype = array.dtype
-        # Those of ml_dtypes, which are added to NumPy and which it does not export.
-        if dtype.isbuiltin == 2:
+        if dtype.isbuiltin == _ADDED_TO_NUMPY:
             stands_for = as_dtype(dtype)
             return self._capsule(array.view(f"u{dtype.itemsize}")), stands_for
         return self._capsule(array)
@@ -115,16 +125,22 @@ class CuPy(NumPy):
     def __init__(self) -> None:
         import cupy
 
-        self._empty_like = cupy.empty_like
-        self._current_gpu = cupy.cuda.runtime.getDevice
-        self.empty = self._empty_on_its_gpu
-        self.stream = lambda gpu: cupy.cuda.get_current_stream(gpu).ptr
+        current_gpu = cupy.cuda.runtime.getDevice
+        current_stream = cupy.cuda.get_current_stream
 
-    def _empty_on_its_gpu(self, like: Any, shape: list[int] | None, dtype: DType | None) -> Any:
-        if like.device.id == self._current_gpu():
-            return self._empty(like, shape, dtype)
-        with like.device:
-            return self._empty(like, shape, dtype)
+        def allocate(make: Callable[..., Any], model: Any, like: Any, value: int) -> Any:
+            if like.device.id != current_gpu():
+                with like.device:
+                    return allocate(make, model, like, value)
+            dtype = _numpy_dtype(value)
+            # CuPy can view an array as fp8, but not make one.
+            if dtype.isbuiltin == _ADDED_TO_NUMPY:
+                return make(model, f"u{dtype.itemsize}").view(dtype)
+            return make(model, dtype)
+
+        self.empty = lambda like, shape, strides, dtype: allocate(cupy.ndarray, shape, like, dtype)
+        self.empty_like = lambda like, dtype: allocate(cupy.empty_like, like, like, dtype)
+        self.stream = lambda gpu: current_stream(gpu).ptr
 
     def _capsule(self, array: Any) -> object:
         # No wait is needed, since weft uses CuPy's own stream.

@@ -1,9 +1,11 @@
 """Replacements for the two factory functions of `torch.cuda.jiterator`, under the same names."""
 
 import functools
+import operator
 import re
 from typing import Any
 
+from weft import _core
 from weft._core import DType
 from weft._dtypes import as_dtype
 from weft._errors import ArgumentError
@@ -22,6 +24,8 @@ _KEYWORD_TYPES = (
     (float, "double"),
     (complex, "weft::complex<double>"),
 )
+
+_dtype_and_rank = operator.attrgetter("dtype", "ndim")
 
 
 def _last_function(code: str) -> str:
@@ -60,6 +64,11 @@ def _keyword_type(name: str, value: object) -> str:
     )
 
 
+def _argument(value: Any) -> object:
+    """With `T` given, an `arg` differs from a scalar only in that an integer need not fit it."""
+    return value if type(value) is float else arg(value)
+
+
 class _JittedFunction:
     def __init__(self, code: str, outputs: int | None, defaults: dict[str, Any]) -> None:
         """`outputs` is None for an entry that returns its one result."""
@@ -67,22 +76,23 @@ class _JittedFunction:
         self._code = code
         self._outputs = outputs
         self._defaults = defaults
-        self._default_arguments = tuple(map(arg, defaults.values()))
-        self._maps: dict[tuple[object, ...], JitMap] = {}
+        self._default_arguments = tuple(map(_argument, defaults.values()))
+        self._functions: dict[tuple[object, ...], _core.Function] = {}
 
     def __call__(self, /, *tensors: Any, **keywords: Any) -> Any:
         values, arguments = self._defaults, self._default_arguments
-        signature: list[object] = [(tensor.dtype, tensor.ndim == 0) for tensor in tensors]
+        signature: tuple[object, ...] = tuple(map(_dtype_and_rank, tensors))
         if keywords:
             values = values | keywords
             if len(values) != len(self._defaults):
                 unknown = min(keywords.keys() - self._defaults)
                 raise KeyError(f"{unknown} is not declared in function definition")
-            arguments = tuple(map(arg, values.values()))
-            signature += map(type, values.values())
-        key = tuple(signature)
-        function = self._maps.get(key) or self._maps.setdefault(key, self._adapt(tensors, values))
-        return function(*tensors, *arguments)
+            arguments = tuple(map(_argument, values.values()))
+            signature += tuple(map(type, values.values()))
+        function = self._functions.get(signature)
+        if function is None:
+            function = self._functions[signature] = self._adapt(tensors, values)._function
+        return function.call(tensors + arguments, None, None, None, False)
 
     def _adapt(self, tensors: tuple[Any, ...], values: dict[str, Any]) -> JitMap:
         """Wraps the entry, since Jiterator converts each input to the common dtype first."""
