@@ -93,7 +93,7 @@ Operand with_counts(const Operand& output, int axis, const View& counts) {
   Dims count_strides;
   Dims position_strides;
   for (int own = 0; own < shape.size(); ++own) {
-    count_strides.push_back(own < axis ? broadcast_stride(counts, axis, own) : 0);
+    count_strides.push_back(own < axis ? broadcast_stride(counts, outer.size(), own) : 0);
     position_strides.push_back(own == axis ? 1 : 0);
   }
   return with_more("masked_rows", output,

@@ -35,7 +35,7 @@ class Search {
   }
 
   /// Uses the terms from `first` on.
-  Answer solve(int first, i64 low, i64 high) {  // NOLINT(misc-no-recursion): a level for each term.
+  Answer solve(int first, i64 low, i64 high) {
     if (high < 0 || low > reach_[first]) {
       return Answer::no;
     }

@@ -54,6 +54,7 @@ std::vector<Launch> prepare_stages(const Execution& execution, const CheckedCall
 
 class PreparedFusion final : public Prepared {
  public:
+  // NOLINTBEGIN(modernize-pass-by-value): moving these would copy them too.
   PreparedFusion(std::shared_ptr<FusionState> state, const Device& chosen, const Outputs& outputs,
                  const Inputs& inputs, const Options& options)
       : Prepared(fusion_name, chosen),
@@ -64,6 +65,7 @@ class PreparedFusion final : public Prepared {
         options_(options),
         execution_(state_->execution_for(call_, device().target(), options)),
         launches_(prepare_stages(*execution_, call_, options)) {}
+  // NOLINTEND(modernize-pass-by-value)
 
   void run(const Stream& stream) const override {
     if (execution_->temporary_bytes() == 0 || options_.workspace) {

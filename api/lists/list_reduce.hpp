@@ -16,6 +16,7 @@ class ListReduce {
   /// A compiled reducer or source text, with a call's axes and options.
   class Form {
    public:
+    // NOLINTNEXTLINE(modernize-pass-by-value): moving it would copy it too.
     Form(const Axes& given_axes, const Options& given) : axes(given_axes), options(given) {}
     Form(const Form&) = delete;
     Form& operator=(const Form&) = delete;

@@ -23,6 +23,7 @@ class OperandSets {
   /// Each list in it has the shape of them all, and its views have their sets' shapes. It has no
   /// device, since a list has no memory of its own.
   const MapCall& whole() const { return whole_; }
+  // NOLINTNEXTLINE(bugprone-unchecked-optional-access): the constructor ends by making it.
   const SetSpans& spans() const { return *spans_; }
 
   /// Calls `visit` with the problem of each set that has elements. `whole` is that of `whole()`,

@@ -69,9 +69,12 @@ void SetSpans::add(const MapCall& call, const View& view, ViewName name, Overlap
 bool SetSpans::is_overwritten(const MapCall& call, const View& input, ViewName name) {
   for (int i = 0; i < call.outputs.size() && input.data() != nullptr && input.size() != 0; ++i) {
     const View* output = view_in(call.outputs[i], name.set);
-    if (output == nullptr || output->data() != input.data() ||
-        !(has_same_elements(*output, input) ||
-          (input.size() == 1 && output->size() == 1 && output->dtype() == input.dtype()))) {
+    if (output == nullptr || output->data() != input.data()) {
+      continue;
+    }
+    const bool are_one_element =
+        input.size() == 1 && output->size() == 1 && output->dtype() == input.dtype();
+    if (!are_one_element && !has_same_elements(*output, input)) {
       continue;
     }
     const int earlier = std::exchange(overwrites_[name.position], i);

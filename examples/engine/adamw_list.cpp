@@ -171,7 +171,7 @@ void measure(Harness& harness, const std::string& name, std::vector<std::int64_t
         launches.push_back(fusion.prepare(harness.device(), outputs, inputs));
       });
   // Each gradient is read twice, and the other three are read and written.
-  const std::int64_t bytes = 8 * 4 * model.elements();
+  const std::int64_t bytes = model.elements() * 8 * 4;
   harness.report(name, plans, bytes, [&] { optimiser.step(harness.stream(), model.lists); });
   harness.report(name + "_prepared", plans, bytes, [&] {
     for (const weft::Launch& launch : launches) {

@@ -65,7 +65,7 @@ void kv_cache_write(Harness& harness) {
   }
 
   const std::array plans = {fusion.plan(harness.device().target(), outputs, inputs)};
-  const std::int64_t bytes = 2 * 3 * token_elements * (tokens - std::ranges::count(slot_of, -1));
+  const std::int64_t bytes = token_elements * 2 * 3 * (tokens - std::ranges::count(slot_of, -1));
   harness.report("kv_cache_write", plans, bytes, [&] { write(harness.stream()); });
   if (harness.device().is_gpu()) {
     constexpr int calls = 20;

@@ -49,7 +49,7 @@ void masked_swiglu(Harness& harness) {
   // Pairs of experts share half of one's rows, each pair in its own way.
   std::vector<std::int64_t> quarter;
   for (int pair = 0; pair < experts / 2; ++pair) {
-    quarter.push_back(pair * 37 % ((rows / 2) + 1));
+    quarter.push_back(std::int64_t{pair} * 37 % ((rows / 2) + 1));
     quarter.push_back((rows / 2) - quarter.back());
   }
   run("masked_swiglu_quarter", quarter);

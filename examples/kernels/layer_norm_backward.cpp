@@ -9,7 +9,6 @@ namespace {
 using weft::axes;
 using weft::keep_dims;
 using weft::Value;
-using weft::View;
 using enum weft::DType;
 
 constexpr double epsilon = 1e-5;

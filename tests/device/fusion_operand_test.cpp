@@ -43,11 +43,11 @@ TEST_P(FusedOperands, ARowKernelGathersScattersAndMasks) {
     const View tops = arena.allocate(f32, {{6, 1}});
     const std::vector<int> ids = {3, 1 << 30, 0, 4, 1, 2};
     const std::vector<int> slots = {8, 1, -1, 0, 5, 2};
-    const View id_view = arena.with_values(i32, {ids.begin(), ids.end()});
+    const View picks = arena.with_values(i32, {ids.begin(), ids.end()});
     const auto outputs =
         out(indexed(cache, 0, arena.with_values(i64, {slots.begin(), slots.end()})),
             masked_rows(tops, 0, arena.with_values(i32, {5}).reshape({})));
-    const auto inputs = in(indexed(table, 0, id_view), indexed(scales, 0, id_view));
+    const auto inputs = in(indexed(table, 0, picks), indexed(scales, 0, picks));
     fusion(stream(), outputs, inputs);
     for (const int i : {0, 2, 3, 4, 5}) {
       const View row = table.select(0, ids[i]);

@@ -148,5 +148,24 @@ TEST(Simulator, AddingBytesMovesSixteenAnAccess) {
   }
 }
 
+TEST(Simulator, RowsThatAreMaskedOrOutOfRangeAreNotLoaded) {
+  constexpr int width = 16 * 100;
+  const weft::JitMap copy("f", "template <class T> T f(T x) { return x; }");
+  for (const char* architecture : {"gfx942", "sm_90"}) {
+    const weft::Device device = gpu(architecture);
+    const weft::Tensor x =
+        weft::Tensor::from(device, std::vector<std::uint8_t>(4 * std::size_t{width}), {4, width});
+    const weft::Tensor y(device, weft::DType::u8, {4, width});
+    const weft::Tensor count = weft::Tensor::from(device, std::vector<int>{1}, {});
+    const weft::Tensor slots = weft::Tensor::from(device, std::vector<int>{-1, 2, 4, -1});
+    for (const weft::Operand& output : {masked_rows(y, 0, count), indexed(y, 0, slots)}) {
+      Traffic& traffic = machine_of(device).traffic = {};
+      copy(weft::Stream(device), weft::out(output), weft::in(x));
+      EXPECT_EQ(traffic.loads[16], 100) << architecture;
+      EXPECT_EQ(traffic.stores, (Counts{{16, 100}})) << architecture;
+    }
+  }
+}
+
 }  // namespace
 }  // namespace test::simulator

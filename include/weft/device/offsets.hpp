@@ -45,7 +45,7 @@ WEFT_INLINE SlotOffsets<Offset, Operands> locate(
   constexpr int vector = Shape::vector;
   const MapHeader& header = arguments.header;
   SlotOffsets<Offset, Operands> offsets{};
-  u32 column = slot;
+  u32 column = slot;  // NOLINT(misc-const-correctness): it changes where Rank > 1.
   if constexpr (Rank > 1) {
     if (Shape::fixed_rank || header.rank > 1) {
       const auto step_along = [&](const auto& axis) {
