@@ -18,6 +18,15 @@ std::string kind_of_operand(const MapOperand& operand) {
 
 }  // namespace
 
+InputSignature signature_of(const Inputs& inputs) {
+  InputSignature signature;
+  for (const Operand& input : inputs) {
+    signature.push_back((static_cast<int>(input.role()) << 16) |
+                        (static_cast<int>(input.view().dtype()) << 8) | input.view().rank());
+  }
+  return signature;
+}
+
 void check_signature(std::string_view call, const MapProblem& first, const MapProblem& given) {
   if (given.outputs != first.outputs || given.values() != first.values()) {
     refuse(call, "it was prepared for {} and {}, but the call has {} and {}",

@@ -13,17 +13,8 @@
 
 namespace weft::detail {
 
-FusionState::Signature FusionState::signature_of(const Inputs& inputs) {
-  Signature signature;
-  for (const Operand& input : inputs) {
-    signature.push_back((static_cast<int>(input.role()) << 16) |
-                        (static_cast<int>(input.view().dtype()) << 8) | input.view().rank());
-  }
-  return signature;
-}
-
 const fusion::Graph* FusionState::known_graph(const Inputs& inputs) const {
-  const Signature signature = signature_of(inputs);
+  const InputSignature signature = signature_of(inputs);
   const Traced* known = traced_.find([&](const Traced& one) { return one.signature == signature; });
   return known == nullptr ? nullptr : &known->graph;
 }

@@ -8,6 +8,7 @@
 #include "api/fusion/call_checks.hpp"
 #include "api/fusion/execution.hpp"
 #include "core/selectors.hpp"
+#include "core/signature.hpp"
 #include "jit/append_only_list.hpp"
 #include "weft/fusion.hpp"
 
@@ -28,14 +29,13 @@ class FusionState {
                                                          const Options& options);
 
  private:
-  using Signature = InlineVector<int, max_operands>;
   /// All that a schedule depends on.
   using LayoutKey =
       InlineVector<i64, 3 + (max_operands *
                              (1 + (2 * max_rank) + (max_operand_selectors * (1 + max_rank))))>;
 
   struct Traced {
-    Signature signature;
+    InputSignature signature;
     fusion::Graph graph;
   };
   struct Recent {
@@ -43,7 +43,6 @@ class FusionState {
     std::shared_ptr<const fusion::Execution> execution;
   };
 
-  static Signature signature_of(const Inputs& inputs);
   std::shared_ptr<const fusion::StageKernel> kernel_of(const fusion::Graph& graph,
                                                        const fusion::Stage& stage);
 

@@ -102,7 +102,7 @@ Framework::Framework(nb::handle adapter)
     : adapter_(nb::borrow(adapter)),
       export_(adapter.attr("export")),
       stream_(adapter.attr("stream")),
-      empty_(adapter.attr("empty")),
+      allocator_(adapter.attr("allocator")),
       empty_like_(adapter.attr("empty_like")),
       note_writes_(adapter.attr("note_writes")),
       has_streams_(!stream_.is_none()),
@@ -189,19 +189,26 @@ void* Framework::current_stream(const Device& gpu) const {
 
 nb::object Framework::new_array(nb::handle like, const View& model, DType dtype,
                                 const Dims& shape) const {
-  if (empty_.is_none()) {
-    const Device device = model.device().value_or(Device::host());
+  const Device device = model.device().value_or(Device::host());
+  if (allocator_.is_none()) {
     return exported(Tensor(device, dtype, shape), device);
   }
   const View dense(nullptr, dtype, shape);
   if (shape == model.shape() && model.strides() != dense.strides()) {
-    return empty_like_(like, static_cast<int>(dtype));
+    return empty_like_(like, dtype);
   }
-  return empty_(like, tuple_of(shape), tuple_of(dense.strides()), static_cast<int>(dtype));
+  const std::pair key(device.is_gpu() ? device.index() : -1, dtype);
+  auto known = allocators_.find(key);
+  if (known == allocators_.end()) {
+    const nb::object pair = allocator_(key.first, dtype);
+    known = allocators_.try_emplace(key, pair[0], pair[1]).first;
+  }
+  const auto& [allocate, own_dtype] = known->second;
+  return allocate(tuple_of(shape), tuple_of(dense.strides()), own_dtype);
 }
 
 nb::object Framework::finished(nb::handle like, nb::object made) const {
-  return empty_.is_none() ? adapter_.attr("adopt")(like, made) : std::move(made);
+  return allocator_.is_none() ? adapter_.attr("adopt")(like, made) : std::move(made);
 }
 
 void Framework::note_writes(nb::handle arrays) const {

@@ -1,6 +1,8 @@
 // Reads and makes the arrays of one library, with the help of its class in weft/_frameworks.py.
 #pragma once
 
+#include <map>
+
 #include "python/src/binding.hpp"
 
 namespace weft::detail::python {
@@ -42,7 +44,9 @@ class Framework {
   nb::object export_;
   nb::object stream_;
   /// None where weft allocates, and the framework then adopts.
-  nb::object empty_;
+  nb::object allocator_;
+  /// What it has given, by GPU and dtype. The GIL guards this.
+  mutable std::map<std::pair<int, DType>, std::pair<nb::object, nb::object>> allocators_;
   nb::object empty_like_;
   nb::object note_writes_;
   const ExchangeTable* table_ = nullptr;

@@ -1,4 +1,4 @@
-// The three kinds of Function, each with the shapes and dtypes of its results.
+// The kinds of Function, each with the shapes and dtypes of its results.
 #include <nanobind/stl/unique_ptr.h>
 
 #include "api/fusion/fusion_state.hpp"
@@ -136,6 +136,49 @@ class FusedFunction final : public Function {
   Fusion fusion_;
 };
 
+/// Is another Function for each signature, which Python makes from the inputs' dtypes and ranks.
+class AdaptedFunction final : public Function {
+ public:
+  /// As with a trace, the caller keeps `adapt` alive.
+  AdaptedFunction(std::string_view name, nb::handle adapt) : Function(name, {}), adapt_(adapt) {}
+
+  std::vector<Result> results(const MapCall& call, const Reduced& reduced) const override {
+    return adapted(call.inputs).results(call, reduced);
+  }
+  void run(const Stream& stream, const Arguments& given, const Axes& axes) const override {
+    adapted(given.inputs()).run(stream, given, axes);
+  }
+  Plan plan(const Target& target, const Arguments& given, const Axes& axes) const override {
+    return adapted(given.inputs()).plan(target, given, axes);
+  }
+
+ private:
+  struct Adapted {
+    InputSignature signature;
+    const Function* function;
+    nb::object owner;
+  };
+
+  const Function& adapted(const Inputs& inputs) const {
+    const InputSignature signature = signature_of(inputs);
+    if (const Adapted* known =
+            adapted_.find([&](const Adapted& one) { return one.signature == signature; })) {
+      return *known->function;
+    }
+    const nb::gil_scoped_acquire acquired;
+    nb::list described;
+    for (const Operand& input : inputs) {
+      described.append(nb::make_tuple(input.view().dtype(), input.view().rank(),
+                                      input.role() == Operand::Role::tensor));
+    }
+    const nb::object made = adapt_()(described);
+    return *adapted_.add({signature, nb::cast<const Function*>(made), made}).function;
+  }
+
+  nb::weakref adapt_;
+  mutable AppendOnlyList<Adapted> adapted_;
+};
+
 template <class Made, class... Parameters>
 std::unique_ptr<Function> make_function(Parameters... parameters) {
   return std::make_unique<Made>(parameters...);
@@ -155,6 +198,7 @@ void bind_kinds(nb::module_& module) {
   module.def("jit_reduce",
              make_function<ReduceFunction, Text, std::optional<Text>, int, const Options&>,
              nb::arg(), nb::arg().none(), nb::arg(), nb::arg());
+  module.def("adapted", make_function<AdaptedFunction, Text, nb::handle>);
   module.def("fusion", make_function<FusedFunction, Text, nb::handle, const Options&>);
 }
 

@@ -37,7 +37,7 @@ def test_keywords_have_defaults_and_no_say_in_t(tensors):
     assert blend(x, x, steps=3, alpha=1).tolist() == [12, 19]
     with pytest.raises(KeyError, match="beta"):
         blend(x, x, beta=1)
-    with pytest.raises(weft.ArgumentError, match="alpha is of type str"):
+    with pytest.raises(weft.ArgumentError, match="input 2 is of type str"):
         blend(x, x, alpha="1")
 
 
@@ -74,23 +74,31 @@ DTYPES = [
 PAIRS = [*zip(DTYPES, DTYPES, strict=True), *itertools.pairwise(DTYPES), ("int8", "uint8")]
 
 
+def blend(module, x, y):
+    return module._create_jit_fn(BLEND, alpha=1.5, steps=2)(x, y)
+
+
+def both(module, x, y):
+    return module._create_multi_output_jit_fn(BOTH, 2, k=2)(x, y, k=3.5)
+
+
 @pytest.mark.parametrize(("first", "second"), PAIRS)
 @pytest.mark.parametrize("second_shape", [(33,), ()])
-def test_matches_the_originals(torch_gpu, random, first, second, second_shape):
+@pytest.mark.parametrize("call", [blend, both])
+def test_matches_the_originals(torch_gpu, random, call, first, second, second_shape):
     from torch.cuda import jiterator as original
 
-    # Products of these are exact in f32, so whether they are contracted makes no difference.
-    x, y = (
-        torch_gpu.tensor(np.array(random.integers(3000, size=shape) / 2))
-        .to(getattr(torch_gpu, dtype))
-        .cuda()
-        for dtype, shape in ((first, (33,)), (second, second_shape))
-    )
-    results, expected = (
-        (
-            module._create_jit_fn(BLEND, alpha=1.5, steps=2)(x, y),
-            *module._create_multi_output_jit_fn(BOTH, 2, k=2)(x, y, k=3.5),
-        )
-        for module in (jiterator, original)
-    )
+    def tensor(dtype, shape):
+        # Their products are exact in f32, so whether they are contracted makes no difference.
+        values = np.array(random.integers(3000, size=shape) / 2)
+        return torch_gpu.tensor(values).to(getattr(torch_gpu, dtype)).cuda()
+
+    x, y = tensor(first, (33,)), tensor(second, second_shape)
+    results = call(jiterator, x, y)
+    try:
+        expected = call(original, x, y)
+    except RuntimeError:
+        if call is both and results[0].dtype in (torch_gpu.float16, torch_gpu.bfloat16):
+            pytest.skip("the original cannot bind an output of 16 bits to a T&")
+        raise
     torch_gpu.testing.assert_close(results, expected, rtol=0, atol=0)

@@ -1,11 +1,12 @@
 """Between weft's dtypes and the frameworks', which agree on their names."""
 
 import functools
+from typing import Any
 
 from weft._core import DType
 from weft._errors import ArgumentError
 
-STANDARD_NAMES = {
+_STANDARD_NAMES = {
     DType.boolean: "bool",
     **{DType[f"i{bits}"]: f"int{bits}" for bits in (8, 16, 32, 64)},
     **{DType[f"u{bits}"]: f"uint{bits}" for bits in (8, 16, 32, 64)},
@@ -16,7 +17,7 @@ STANDARD_NAMES = {
 }
 
 _BY_NAME = {
-    **{name: dtype for dtype, name in STANDARD_NAMES.items()},
+    **{name: dtype for dtype, name in _STANDARD_NAMES.items()},
     **DType.__members__,
     # Python's own types.
     "int": DType.i64,
@@ -43,3 +44,26 @@ def _named(given: object) -> DType:
 
 def as_dtypes(given: object) -> list[DType]:
     return [as_dtype(one) for one in (given if isinstance(given, tuple | list) else [given])]
+
+
+def torch_dtype(dtype: DType) -> Any:
+    import torch
+
+    return getattr(torch, _STANDARD_NAMES[dtype])
+
+
+@functools.cache
+def numpy_dtype(dtype: DType) -> Any:
+    import numpy
+
+    name = _STANDARD_NAMES[dtype]
+    if hasattr(numpy, name) or dtype is DType.boolean:
+        return numpy.dtype(name)
+    try:
+        import ml_dtypes
+
+        return numpy.dtype(getattr(ml_dtypes, name))
+    except (ImportError, AttributeError):
+        raise ArgumentError(
+            f"a result is {name}, which NumPy lacks and no ml_dtypes adds"
+        ) from None

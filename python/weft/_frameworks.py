@@ -6,10 +6,12 @@ from collections.abc import Callable
 from typing import Any
 
 from weft._core import DType
-from weft._dtypes import STANDARD_NAMES, as_dtype
+from weft._dtypes import as_dtype, numpy_dtype, torch_dtype
 from weft._errors import ArgumentError
 
 Shape = tuple[int, ...]
+# A function that makes a row-major array from its shape, its strides and the pair's second item.
+Allocator = tuple[Callable[[Shape, Shape, Any], Any], object]
 
 # The `isbuiltin` of the dtypes of ml_dtypes, which NumPy does not export.
 _ADDED_TO_NUMPY = 2
@@ -23,10 +25,10 @@ class Framework:
     is_immutable = False
     # The handle of the current stream on a GPU.
     stream: Callable[[int], int] | None = None
-    # A new row-major array on another's device, from its shape, strides and DType's value.
-    empty: Callable[[Any, Shape, Shape, int], Any] | None = None
-    # The same, with the other's shape and order in memory.
-    empty_like: Callable[[Any, int], Any] | None = None
+    # For a GPU's index, or -1 for the CPU, and a dtype. It is asked once for each.
+    allocator: Callable[[int, DType], Allocator] | None = None
+    # A new array with another's shape and order in memory.
+    empty_like: Callable[[Any, DType], Any] | None = None
     note_writes: Callable[[Any], None] | None = None
 
     def export(self, array: Any) -> object:
@@ -40,7 +42,7 @@ class Framework:
         return 0
 
     def adopt(self, like: Any, result: object) -> Any:
-        """Where there is no `empty`, turns a result in weft's memory into an array."""
+        """Where there is no `allocator`, turns a result in weft's memory into an array."""
         if not hasattr(like, "__array_namespace__"):
             kind = type(like).__name__
             raise ArgumentError(f"weft cannot make a new {kind}, so the results need out=")
@@ -49,6 +51,25 @@ class Framework:
 
 class Jax(Framework):
     is_immutable = True
+
+
+def _torch_allocator(gpu: int, dtype: DType) -> Allocator:
+    import torch
+
+    device = torch.device("cpu") if gpu < 0 else torch.device("cuda", gpu)
+    # What Inductor's code allocates with, on the current GPU. It skips the dispatcher, which is
+    # most of the time.
+    guards = getattr(getattr(torch._C, "_dynamo", None), "guards", None)
+    direct = getattr(guards, f"_empty_strided_{device.type}", None)
+    if direct is not None and (gpu < 0 or torch.cuda.device_count() == 1):
+        return direct, torch_dtype(dtype)
+
+    def empty(shape: Shape, strides: Shape, own: Any) -> Any:
+        if direct is not None and torch._C._cuda_getDevice() == gpu:
+            return direct(shape, strides, own)
+        return torch.empty(shape, dtype=own, device=device)
+
+    return empty, torch_dtype(dtype)
 
 
 class Torch(Framework):
@@ -64,50 +85,23 @@ class Torch(Framework):
         # Autograd must see that a saved tensor has changed.
         self.note_writes = torch.autograd.graph.increment_version
         self._to_dlpack = torch.utils.dlpack.to_dlpack
-        dtypes = [getattr(torch, STANDARD_NAMES[dtype], None) for dtype in DType]
-        # What Inductor's code allocates with. They skip the dispatcher, which is most of the time.
-        guards = getattr(getattr(torch._C, "_dynamo", None), "guards", None)
-        on_cpu = getattr(guards, "_empty_strided_cpu", None)
-        on_current_gpu = getattr(guards, "_empty_strided_cuda", None)
-        current_gpu = getattr(torch._C, "_cuda_getDevice", torch.cuda.current_device)
-
-        def empty(like: Any, shape: Shape, strides: Shape, dtype: int) -> Any:
-            gpu = like.get_device()
-            direct = on_cpu if gpu < 0 else on_current_gpu if gpu == current_gpu() else None
-            if direct is None:
-                return like.new_empty(shape, dtype=dtypes[dtype])
-            return direct(shape, strides, dtypes[dtype])
-
-        self.empty = empty
-        self.empty_like = lambda like, dtype: torch.empty_like(like, dtype=dtypes[dtype])
+        self.allocator = _torch_allocator
+        self.empty_like = lambda like, dtype: torch.empty_like(like, dtype=torch_dtype(dtype))
 
     def export(self, array: Any) -> object:
         return self._to_dlpack(array)
-
-
-@functools.cache
-def _numpy_dtype(value: int) -> Any:
-    import numpy
-
-    dtype = DType(value)
-    name = STANDARD_NAMES[dtype]
-    if hasattr(numpy, name) or dtype is DType.boolean:
-        return numpy.dtype(name)
-    try:
-        import ml_dtypes
-
-        return numpy.dtype(getattr(ml_dtypes, name))
-    except (ImportError, AttributeError):
-        raise ArgumentError(f"a result is {name}, for which NumPy needs ml_dtypes") from None
 
 
 class NumPy(Framework):
     def __init__(self) -> None:
         import numpy
 
-        self.empty = lambda like, shape, strides, dtype: numpy.empty(shape, _numpy_dtype(dtype))
+        def empty(shape: Shape, _: Shape, own: Any) -> Any:
+            return numpy.empty(shape, own)
+
+        self.allocator = lambda _, dtype: (empty, numpy_dtype(dtype))
         self.empty_like = lambda like, dtype: numpy.empty_like(
-            like, _numpy_dtype(dtype), subok=False
+            like, numpy_dtype(dtype), subok=False
         )
 
     def _capsule(self, array: Any) -> object:
@@ -128,18 +122,22 @@ class CuPy(NumPy):
         current_gpu = cupy.cuda.runtime.getDevice
         current_stream = cupy.cuda.get_current_stream
 
-        def allocate(make: Callable[..., Any], model: Any, like: Any, value: int) -> Any:
-            if like.device.id != current_gpu():
-                with like.device:
-                    return allocate(make, model, like, value)
-            dtype = _numpy_dtype(value)
+        def empty(make: Callable[..., Any], gpu: int, model: Any, _: object, own: Any) -> Any:
+            if gpu != current_gpu():
+                with cupy.cuda.Device(gpu):
+                    return empty(make, gpu, model, None, own)
             # CuPy can view an array as fp8, but not make one.
-            if dtype.isbuiltin == _ADDED_TO_NUMPY:
-                return make(model, f"u{dtype.itemsize}").view(dtype)
-            return make(model, dtype)
+            if own.isbuiltin == _ADDED_TO_NUMPY:
+                return make(model, f"u{own.itemsize}").view(own)
+            return make(model, own)
 
-        self.empty = lambda like, shape, strides, dtype: allocate(cupy.ndarray, shape, like, dtype)
-        self.empty_like = lambda like, dtype: allocate(cupy.empty_like, like, like, dtype)
+        self.allocator = lambda gpu, dtype: (
+            functools.partial(empty, cupy.ndarray, gpu),
+            numpy_dtype(dtype),
+        )
+        self.empty_like = lambda like, dtype: empty(
+            cupy.empty_like, like.device.id, like, None, numpy_dtype(dtype)
+        )
         self.stream = lambda gpu: current_stream(gpu).ptr
 
     def _capsule(self, array: Any) -> object:

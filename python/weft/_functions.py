@@ -146,12 +146,14 @@ class Fusion(_Function):
     ) -> Any:
         if named:
             inputs = self._take_keywords(inputs, **named)[0]
-        if Value in map(type, inputs):
-            if out is not None or dtype is not None:
-                raise ArgumentError(f"{self._name}: within another fusion it takes no out or dtype")
-            return self._traced(*inputs)
         dtypes = None if dtype is None else as_dtypes(dtype)
-        return self._function.call(inputs, out, dtypes, None, False)
+        try:
+            return self._function.call(inputs, out, dtypes, None, False)
+        except ArgumentError:
+            # Within another fusion. Testing for that first would slow every call.
+            if Value not in map(type, inputs) or out is not None or dtype is not None:
+                raise
+        return self._traced(*inputs)
 
     def draws(self, /, *inputs: object, **named: object) -> int:
         """How far a call with such inputs is to advance its generator's offset."""
