@@ -94,11 +94,5 @@ def test_matches_the_originals(torch_gpu, random, call, first, second, second_sh
         return torch_gpu.tensor(values).to(getattr(torch_gpu, dtype)).cuda()
 
     x, y = tensor(first, (33,)), tensor(second, second_shape)
-    results = call(jiterator, x, y)
-    try:
-        expected = call(original, x, y)
-    except RuntimeError:
-        if call is both and results[0].dtype in (torch_gpu.float16, torch_gpu.bfloat16):
-            pytest.skip("the original cannot bind an output of 16 bits to a T&")
-        raise
+    results, expected = call(jiterator, x, y), call(original, x, y)
     torch_gpu.testing.assert_close(results, expected, rtol=0, atol=0)
