@@ -1,5 +1,5 @@
 # Gives `work`, a new folder outside the checkout with a copy of the consumer, and the means to
-# build it there. OPTIONS go to its configuration.
+# build it there. OPTIONS go to its configuration, and LAMBDAS=ON gives it a GPU compiler.
 execute_process(COMMAND mktemp -d OUTPUT_VARIABLE work OUTPUT_STRIP_TRAILING_WHITESPACE
                 COMMAND_ERROR_IS_FATAL ANY)
 file(COPY "${CMAKE_CURRENT_LIST_DIR}/" DESTINATION "${work}/consumer")

@@ -2,7 +2,7 @@
 # FetchContent, then shared through add_subdirectory, and then against that build's own package.
 # The installed fmt and xxHash are hidden, and the headers in HEADERS stand in for their downloads.
 #
-#   cmake -DHEADERS=/usr/include -DLAMBDAS=ON -P tests/package/from_source.cmake
+#   cmake -DHEADERS=/usr/include -P tests/package/from_source.cmake
 include("${CMAKE_CURRENT_LIST_DIR}/consume.cmake")
 file(REAL_PATH "${CMAKE_CURRENT_LIST_DIR}/../.." checkout)
 run(git -C "${checkout}" rev-parse HEAD OUTPUT_VARIABLE commit OUTPUT_STRIP_TRAILING_WHITESPACE)
