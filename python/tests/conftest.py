@@ -74,6 +74,12 @@ def arrays(request):
     return MAKERS[request.param]()
 
 
+@pytest.fixture(params=["numpy", "cupy"])
+def numpy_like(request):
+    """One for the CPU and one for a GPU, both with negative strides."""
+    return MAKERS[request.param]()
+
+
 @pytest.fixture(params=["torch_cpu", "torch_gpu"])
 def tensors(request):
     return MAKERS[request.param]()
@@ -87,3 +93,17 @@ def torch_gpu():
 @pytest.fixture
 def random():
     return np.random.default_rng(1)
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--worst-errors", action="store_true", help="print each function's worst error"
+    )
+
+
+def pytest_terminal_summary(terminalreporter, config):
+    if config.getoption("--worst-errors"):
+        import errors
+
+        for line in errors.table():
+            terminalreporter.write_line(line)

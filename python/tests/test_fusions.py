@@ -105,6 +105,7 @@ def test_shapes_gathers_and_source_functions():
             weft.bit_cast(x, "int32"),
             weft.var(x, 1, correction=0),
             weft.softmax(x, 0),
+            weft.make_complex(x, -1),
         )
 
     x = np.arange(8, dtype=np.float32).reshape(2, 4)
@@ -117,6 +118,7 @@ def test_shapes_gathers_and_source_functions():
         x.view(np.int32),
         x.var(1),
         np.exp(x) / np.exp(x).sum(0),
+        x - 1j,
     )
     for result, wanted in zip(rearrange(x, np.array([[3], [4]])), expected, strict=True):
         assert_allclose(result, wanted, rtol=1e-6)
