@@ -4,35 +4,17 @@ Usage: engine_peers.py PATH_OF_WEFT_BENCHMARK [WORKLOAD...]
 """
 
 import json
-import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
+from gpu_timing import CALLS, Call, microseconds
 
-Call = Callable[[], object]
 # The row of weft's that it stands beside, the peer's name, and its microseconds.
 Timing = tuple[str, str, float]
-
-CALLS = 20
-
-
-def microseconds(call: Call, calls: int = CALLS) -> float:
-    """As weft's benchmark does: the median of 7 batches of queued calls."""
-    times = []
-    for _ in range(7):
-        call()
-        torch.cuda.synchronize()
-        start = time.perf_counter()
-        for _ in range(calls):
-            call()
-        torch.cuda.synchronize()
-        times.append((time.perf_counter() - start) * 1e6 / calls)
-    return statistics.median(times)
 
 
 def microseconds_in_graph(call: Call) -> float:

@@ -42,10 +42,12 @@ def jiterator_times(layout: str) -> list[float]:
 def jax_times() -> list[float]:
     os.environ.update(NO_OTHER_CACHE, XLA_PYTHON_CLIENT_PREALLOCATE="false")
     import jax
-    from jax_forms import FUSED
+    from jax_forms import FUNCTIONS
+    from peer_workloads import FUSIONS
 
     times = []
-    for function, shapes in FUSED.values():
+    for workload in FUSIONS:
+        function, shapes = FUNCTIONS[workload.name], workload.shapes(None)
         inputs = [jax.random.normal(jax.random.key(1), shape, "bfloat16") for shape in shapes]
         jax.block_until_ready(inputs)
         start = time.perf_counter()

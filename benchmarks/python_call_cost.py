@@ -2,11 +2,11 @@
 
 import functools
 import statistics
-import time
 from collections.abc import Callable
 
 import cupy
 import torch
+from gpu_timing import batch_microseconds
 from torch.cuda import jiterator
 
 import weft
@@ -44,19 +44,12 @@ def calls() -> dict[str, Callable[[], object]]:
     }
 
 
-def microseconds(call: Callable[[], object]) -> float:
-    call()
-    torch.cuda.synchronize()
-    start = time.perf_counter()
-    for _ in range(CALLS):
-        call()
-    torch.cuda.synchronize()
-    return (time.perf_counter() - start) / CALLS * 1e6
-
-
 def main() -> None:
     named = calls()
-    batches = [{name: microseconds(call) for name, call in named.items()} for _ in range(BATCHES)]
+    batches = [
+        {name: batch_microseconds(call, CALLS) for name, call in named.items()}
+        for _ in range(BATCHES)
+    ]
     medians = {name: statistics.median(batch[name] for batch in batches) for name in named}
     print(f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}, CuPy {cupy.__version__}")
     for name, median in medians.items():
