@@ -9,13 +9,13 @@
 namespace weft::detail {
 namespace {
 
-std::string variable(const char* name) {
+std::string process_variable(const char* name) {
   // These name code to load, so a program with more rights than its user does not read them.
   const char* value = secure_getenv(name);
   return value == nullptr ? "" : value;
 }
 
-bool is_switched_on(const char* name) {
+bool is_switched_on(const Variables& variable, const char* name) {
   const std::string value = variable(name);
   if (!value.empty() && value != "0" && value != "1") {
     refuse(name, "\"{}\" is neither 0 nor 1", value);
@@ -23,7 +23,7 @@ bool is_switched_on(const char* name) {
   return value == "1";
 }
 
-std::string cache_folder() {
+std::string cache_folder(const Variables& variable) {
   if (std::string chosen = variable("WEFT_CACHE_DIR"); !chosen.empty()) {
     return chosen;
   }
@@ -34,11 +34,11 @@ std::string cache_folder() {
   return home.starts_with('/') ? home + "/.cache/weft" : "";
 }
 
-CacheSettings read_cache_settings() {
+CacheSettings read_cache_settings(const Variables& variable) {
   CacheSettings settings;
-  settings.folder = cache_folder();
+  settings.folder = cache_folder(variable);
   settings.shipped_folder = variable("WEFT_SHIPPED_CACHE_DIR");
-  settings.allow_compiles = !is_switched_on("WEFT_NO_COMPILE");
+  settings.allow_compiles = !is_switched_on(variable, "WEFT_NO_COMPILE");
   if (const std::string limit = variable("WEFT_CACHE_MAX_BYTES"); !limit.empty()) {
     const char* const end = limit.data() + limit.size();
     const auto [stop, error] = std::from_chars(limit.data(), end, settings.max_bytes);
@@ -49,7 +49,9 @@ CacheSettings read_cache_settings() {
   return settings;
 }
 
-Environment read_environment() {
+}  // namespace
+
+Environment read_environment(const Variables& variable) {
   Environment found;
   std::istringstream dumps(variable("WEFT_DUMP"));
   for (std::string item; std::getline(dumps >> std::ws, item, ',');) {
@@ -63,19 +65,17 @@ Environment read_environment() {
       refuse("WEFT_DUMP", "\"{}\" is not one of plan, ir and source", item);
     }
   }
-  found.sync = is_switched_on("WEFT_SYNC");
+  found.sync = is_switched_on(variable, "WEFT_SYNC");
   found.host_compiler = variable("WEFT_HOST_COMPILER");
   found.nvrtc_library = variable("WEFT_NVRTC_LIBRARY");
   found.hiprtc_library = variable("WEFT_HIPRTC_LIBRARY");
-  found.cache = read_cache_settings();
+  found.cache = read_cache_settings(variable);
   return found;
 }
 
-}  // namespace
-
 const Environment& environment() {
   // Never destroyed, like all of weft's state: a user's static destructor may still call in.
-  static const auto* const found = new Environment(read_environment());
+  static const auto* const found = new Environment(read_environment(process_variable));
   return *found;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 
 #include "weft/cache.hpp"
@@ -18,6 +19,11 @@ struct Environment {
   CacheSettings cache;
 };
 
+/// Gives a variable's value, or nothing if it is unset.
+using Variables = std::function<std::string(const char* name)>;
+Environment read_environment(const Variables& variable);
+
+/// The process's.
 const Environment& environment();
 
 }  // namespace weft::detail

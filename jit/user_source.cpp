@@ -137,11 +137,12 @@ void find_declarations(UserSource& source, const std::vector<std::string_view>& 
 }  // namespace
 
 UserSource::UserSource(std::string_view form, std::string_view entry_name,
-                       std::string_view given_text)
-    : entry(entry_name) {
-  if (!is_identifier(entry)) {
-    refuse(form, "the entry name \"{}\" is not an identifier", summarise(entry));
+                       std::string_view given_text) {
+  if (entry_name.size() > max_source_bytes || !is_identifier(entry_name)) {
+    refuse(form, "the entry name \"{}\" is not an identifier that a source could hold",
+           summarise(entry_name));
   }
+  entry = entry_name;
   text = normalise(entry, given_text);
   const std::vector<std::string_view> tokens = tokenise(text);
   if (std::find(tokens.begin(), tokens.end(), entry) == tokens.end()) {

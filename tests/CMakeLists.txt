@@ -34,6 +34,8 @@ weft_add_sources(weft_test_cases
     device/selection_test.cpp
     device/source_test.cpp
     device/tile_test.cpp
+    fuzz/mutation_test.cpp
+    fuzz/parsers.cpp
     jiterator/jiterator_test.cpp
     support/arena.cpp
     support/array.cpp
@@ -46,6 +48,7 @@ weft_add_sources(weft_test_cases
     unit/fusion_plan_test.cpp
     unit/interop_test.cpp
     unit/kernel_ir_test.cpp
+    unit/limit_test.cpp
     unit/overlap_test.cpp
     unit/plan_test.cpp
     unit/promotion_test.cpp
@@ -103,6 +106,17 @@ set(discovery DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES)
 gtest_discover_tests(weft_tests ${discovery} TEST_FILTER "-*Jiterator*")
 gtest_discover_tests(weft_tests ${discovery} TEST_FILTER "*Jiterator*"
                      PROPERTIES FIXTURES_REQUIRED jiterator_cases COST 100)
+
+add_executable(weft_stress)
+weft_add_sources(weft_stress SOURCES stress/stress_test.cpp support/devices.cpp)
+target_link_libraries(weft_stress PRIVATE weft_internals GTest::gtest_main)
+gtest_discover_tests(weft_stress ${discovery})
+
+if(CMAKE_CXX_FLAGS MATCHES "fuzzer-no-link")
+  add_executable(weft_fuzz)
+  weft_add_sources(weft_fuzz SOURCES fuzz/guided.cpp fuzz/parsers.cpp)
+  target_link_libraries(weft_fuzz PRIVATE weft_internals -fsanitize=fuzzer)
+endif()
 
 add_executable(weft_fork_first)
 weft_add_sources(weft_fork_first SOURCES compiler/fork_first.cpp)

@@ -140,6 +140,10 @@ int Trace::axis_of(int id, i64 axis) const {
 
 void Trace::add_source(const std::string& text) {
   if (std::ranges::count(graph_.sources, text) == 0) {
+    source_bytes_ += text.size();
+    if (source_bytes_ > max_source_bytes) {
+      refuse(fusion_name, "call: the sources together are past the limit of 1 MiB");
+    }
     graph_.sources.push_back(text);
   }
 }

@@ -57,6 +57,7 @@ class Trace {
   Trace* outer_;
   std::string_view operation_;
   int operations_ = 0;
+  std::size_t source_bytes_ = 0;
   std::vector<Operand::Role> roles_;
   fusion::Graph graph_;
 };

@@ -116,6 +116,10 @@ Value concatenate(const std::vector<Value>& parts, int axis) {
   }
   std::vector<int> ids;
   for (const Value& part : parts) {
+    // Each part is as much work as an operation, and so counts as one.
+    if (!ids.empty()) {
+      Trace::for_operation("concatenate");
+    }
     ids.push_back(trace.id_of(part));
     if (part.rank() != parts[0].rank()) {
       trace.refuse_operands(ids, "their ranks differ");

@@ -8,6 +8,7 @@
 #include <locale>
 
 #include "jit/cache_entry.hpp"
+#include "jit/cache_folder.hpp"
 #include "tests/support/cache_fixture.hpp"
 #include "tests/support/devices.hpp"
 
@@ -70,6 +71,47 @@ TEST(CacheEntries, EveryFlippedBitAndEveryLengthButTheRightOneIsFound) {
     EXPECT_FALSE(CacheEntry::decode(damaged)) << "bit " << bit;
     EXPECT_FALSE(CacheEntry::decode(good.substr(0, bit / 8))) << "length " << bit / 8;
   }
+}
+
+TEST_F(CacheFaults, AWriterThatIsKilledLeavesTheEntryWholeAndItsDraftIsRemovedInTime) {
+  using weft::detail::CacheFolder;
+  const fs::path file = only_entry();
+  const std::optional<CacheEntry> entry = CacheEntry::decode(contents(file));
+  // A draft that is left shows that a writer died between its first step and its last.
+  for (int trial = 0; trial < 2000 && files_in(settings.folder).size() < 10; ++trial) {
+    const Child writer([&] {
+      CacheFolder folder(settings.folder, CacheFolder::Mode::use, true);
+      ualarm(200 + (37 * (trial % 50)), 0);
+      while (entry && folder.store(*entry)) {
+      }
+      return folder.fault();
+    });
+    ASSERT_TRUE(contains_all(writer.result(), {"ended with status 14"}));
+    ASSERT_EQ(in_child(adding()), from_disk);
+  }
+  ASSERT_GE(files_in(settings.folder).size(), 10U);
+  settings.max_bytes = fs::file_size(file) * 3 / 2;
+  in_child(adding(3));
+  EXPECT_EQ(files_in(settings.folder).size(), 1U);
+}
+
+TEST_F(CacheFaults, NoPathOrSourceReachesAShell) {
+  const std::string command = "$(touch made); `touch made` 'a' \"b\" *\n| -x @c";
+  settings.folder = scratch.path("cache " + command);
+  const std::string result = in_child([&] {
+    fs::current_path(scratch.path(""));
+    fs::create_directory(command);
+    setenv("TMPDIR", command.c_str(), 1);  // NOLINT(concurrency-mt-unsafe): a child has one thread.
+    int value = 1;
+    const weft::View x(&value, {});
+    weft::JitMap("f", "/* " + command + " */ int f(int x) { return x + 2; }")(
+        weft::Stream(weft::Device::host()), weft::out(x), weft::in(x));
+    return std::to_string(value) + ", ";
+  });
+  EXPECT_EQ(result, compiled);
+  EXPECT_EQ(files_in(settings.folder).size(), 1U);
+  EXPECT_FALSE(fs::exists(scratch.path("made")));
+  EXPECT_TRUE(refuses([&] { weft::JitMap(command, "int f();"); }, {"entry"}));
 }
 
 TEST_F(CacheFaults, SomethingElseHasAnEntrysName) {

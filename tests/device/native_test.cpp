@@ -151,5 +151,32 @@ TEST_P(Native, TheCurrentDeviceIsLeftAsItWas) {
   EXPECT_EQ(x.to_vector<std::uint8_t>(), Bytes(100, 2));
 }
 
+TEST_P(Native, TheWorkspaceOfABorrowedStreamIsGivenBack) {
+  const weft::Stream borrowed(device(), stream().native());
+  const weft::JitReduce sum("sum");
+  const Tensor x = Tensor::from(device(), Bytes(1 << 22, 1));
+  const Tensor total(device(), weft::DType::i64, {});
+  ASSERT_GT(sum.plan(device().target(), out(total), in(x), weft::all_axes).workspace_bytes(), 0U);
+  const auto free_bytes_after = [&](int calls) {
+    for (int call = 0; call < calls; ++call) {
+      sum(borrowed, out(total), in(x), weft::all_axes);
+    }
+    borrowed.wait();
+    std::size_t free_bytes = 0;
+    std::size_t all_bytes = 0;
+    native::check(WEFT_NATIVE(SetDevice)(device().index()));
+    native::check(WEFT_NATIVE(MemGetInfo)(&free_bytes, &all_bytes));
+    return free_bytes;
+  };
+  // Another process may take memory in one of these, but a leak would in all.
+  bool is_flat = false;
+  for (int attempt = 0; attempt < 10 && !is_flat; ++attempt) {
+    const std::size_t before = free_bytes_after(1);
+    is_flat = free_bytes_after(100'000) >= before;
+  }
+  EXPECT_TRUE(is_flat);
+  EXPECT_EQ(total.to_vector<std::int64_t>()[0], x.size());
+}
+
 }  // namespace
 }  // namespace test

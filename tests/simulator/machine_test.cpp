@@ -5,6 +5,7 @@
 #include "tests/simulator/gpu.hpp"
 #include "tests/support/devices.hpp"
 #include "tests/support/forms.hpp"
+#include "tests/support/random_layout.hpp"
 
 namespace test::simulator {
 namespace {
@@ -145,6 +146,41 @@ TEST(Simulator, AddingBytesMovesSixteenAnAccess) {
       EXPECT_EQ(traffic.stores, (Counts{{16, 1000}})) << architecture << " by " << form.name;
       EXPECT_EQ(sum.to_vector<std::uint8_t>(), std::vector<std::uint8_t>(count, 44));
     }
+  }
+}
+
+/// Were an element stored twice, another would be left, or there would be too many bytes.
+TEST(Simulator, EveryPlanStoresEachElementExactlyOnce) {
+  constexpr weft::DType f32 = weft::DType::f32;
+  const Form form = combine_forms()[0];
+  for (const char* architecture : {"gfx942", "sm_90"}) {
+    const weft::Device device = gpu(architecture);
+    weft::Tuning tuning = device.target().tuning;
+    tuning.tile_bytes = 512;
+    Random random(11);
+    int tiled = 0;
+    constexpr int trials = 30;
+    for (int trial = 0; trial < trials; ++trial) {
+      const weft::Dims shape = {1 + (random() % 9), 1 + (random() % 20), 1 + (random() % 70)};
+      Arena arena(device);
+      const weft::View y = arena.allocate(f32, random_layout(random, shape, f32, false));
+      const std::vector x = {arena.small_values(f32, random_layout(random, shape, f32, true)),
+                             arena.small_values(f32, random_layout(random, shape, f32, true))};
+      const Traffic& traffic = machine_of(device).traffic = {};
+      form.run(weft::Stream(device), weft::out(y), weft::in(x), {.tuning = tuning});
+      std::int64_t bytes = 0;
+      for (const auto [width, count] : traffic.stores) {
+        bytes += width * count;
+      }
+      ASSERT_EQ(bytes, 4 * y.size()) << architecture << ", trial " << trial;
+      arena.expect(y, x, combined);
+      ASSERT_TRUE(arena.matches()) << architecture << ", trial " << trial;
+      const weft::Plan plan =
+          form.plan(device.target(), weft::out(y), weft::in(x), {.tuning = tuning});
+      tiled += plan.explain().find("tiled") == std::string::npos ? 0 : 1;
+    }
+    EXPECT_GT(tiled, 0);
+    EXPECT_LT(tiled, trials);
   }
 }
 
