@@ -44,7 +44,7 @@ def residual_rmsnorm(x: Value, residual: Value, weight: Value) -> tuple[Value, V
 
 def quantize(x: Value) -> tuple[Value, Value]:
     scale = weft.maximum(weft.max(abs(x), -1, keepdims=True).astype("f32"), 1e-12) / 448
-    return (x * (1 / scale)).astype("e4m3fn"), scale
+    return (x / scale).astype("e4m3fn"), scale
 
 
 FUNCTIONS: dict[str, Callable[..., Any]] = {
