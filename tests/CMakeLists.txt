@@ -129,6 +129,10 @@ add_test(NAME Reducers.AMissingMemberStopsTheBuild
 set_tests_properties(Reducers.AMissingMemberStopsTheBuild
                      PROPERTIES PASS_REGULAR_EXPRESSION "the reducer has no member combine")
 
+add_test(NAME Docs.TheSamplesCompile
+         COMMAND "${CMAKE_COMMAND}" "-DCOMPILER=${CMAKE_CXX_COMPILER}"
+                 -P "${CMAKE_CURRENT_SOURCE_DIR}/docs/compile_samples.cmake")
+
 add_library(weft_prelude_lint OBJECT)
 weft_add_sources(weft_prelude_lint SOURCES compiler/prelude_lint.cpp)
 

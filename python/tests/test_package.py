@@ -34,12 +34,32 @@ def test_the_flags_for_nvcc_are_the_cmake_packages():
     assert weft.extension.gpu_flags() == ["-std=c++20", *flags.split(";")]
 
 
-def test_the_manuals_first_sample_runs():
-    sample = re.search(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL)[1]
+def samples_in(page):
+    return re.findall(r"```python\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
+
+
+def test_the_manuals_samples_run():
+    first, operator = samples_in("python.md")
     names = {}
-    exec(sample, names)
+    exec(first, names)
     assert names["y"].tolist() == [[-1, 2], [3, -0.5]]
     assert names["sums"].tolist() == [1, 2.5]
+
+    torch = names["torch"] = pytest.importorskip("torch")
+    exec(operator, names)
+    assert names["operator"](torch.full((2,), 1e3), torch.ones(2)).tolist() == pytest.approx([1, 1])
+
+    names |= {"x": torch.tensor([2.0]), "y": torch.tensor([1.0])}
+    exec(samples_in("porting.md")[0], names)
+    assert names["z"].item() == 6
+
+
+def test_the_forms_of_cupys_kernels_run(arrays):
+    names = {"weft": weft}
+    exec(samples_in("porting.md")[1].partition("# weft")[2], names)
+    x = arrays([3.0, 4.0])
+    assert names["axpy"](x, x, 2).tolist() == [9, 12]
+    assert names["norm"](x).item() == 5
 
 
 def test_a_pytorch_extension_builds_and_runs(tmp_path):

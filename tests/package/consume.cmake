@@ -15,7 +15,7 @@ function(check_flags)
   string(REGEX MATCHALL " -[^ ]+" flags "${command}")
   list(TRANSFORM flags STRIP)
   list(FILTER flags EXCLUDE REGEX
-       "^-(o|c|x|isystem|forward-unknown-to-host-compiler|D__HIP_ROCclr__=1|-cuda-host-only)$")
+       "^-(o|c|x|isystem.*|forward-unknown-to-host-compiler|D__HIP_ROCclr__=1|-cuda-host-only)$")
   list(FILTER flags EXCLUDE REGEX "^--(generate-code|offload-arch|options-file)|^-arch=")
   list(FILTER flags EXCLUDE REGEX "^-I.*/include$|^-std=(c|gnu)\\+\\+20$")
   list(FILTER flags EXCLUDE REGEX "^--(extended-lambda|expt-relaxed-constexpr|diag-error=.*)$")

@@ -1,0 +1,20 @@
+# Compiles each cpp block of the manual with COMPILER, as a function that sees the names of given.hpp.
+file(REAL_PATH "${CMAKE_CURRENT_LIST_DIR}/../.." root)
+file(GLOB pages "${root}/docs/*.md")
+set(program "#include \"tests/docs/given.hpp\"\n")
+set(count 0)
+foreach(page IN LISTS pages)
+  file(READ "${page}" rest)
+  while(rest MATCHES "```cpp\n([^`]*)```(.*)")
+    math(EXPR count "${count} + 1")
+    string(APPEND program "#line 1 \"${page}, sample ${count}\"\n"
+                          "void sample_${count}() { ${CMAKE_MATCH_1}}\n")
+    set(rest "${CMAKE_MATCH_2}")
+  endwhile()
+endforeach()
+if(count EQUAL 0)
+  message(FATAL_ERROR "No sample was found")
+endif()
+file(WRITE samples.cpp "${program}")
+execute_process(COMMAND "${COMPILER}" -std=c++20 -fsyntax-only -Wno-unused-result "-I${root}"
+                        "-I${root}/include" samples.cpp COMMAND_ERROR_IS_FATAL ANY)
