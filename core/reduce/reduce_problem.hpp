@@ -25,13 +25,13 @@ struct ReduceProblem : MapProblem {
   i64 bytes_moved() const;
 };
 
-/// With `batch_invariant` the reduced axes stay as the user sees them, the last first. Else they
-/// are ordered and merged for the main input.
 Dims broadcast_inputs(const MapCall& call);
 
 /// A bit for each of `axes`, once they have been checked.
 u32 reduced_mask(std::string_view call, const Axes& axes, const Dims& shape);
 
+/// With `batch_invariant` the reduced axes stay as the user sees them, the last first. Else they
+/// are ordered and merged for the main input.
 ReduceProblem make_reduce_problem(const MapCall& call, const Axes& axes, bool batch_invariant);
 
 }  // namespace weft::detail

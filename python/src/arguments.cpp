@@ -99,7 +99,9 @@ View Arguments::view_of(nb::handle given, Place place) {
       if (!error.matches(PyExc_Exception)) {
         throw;
       }
-      refuse(call_, "{} cannot be used: {}", place.label(), nb::str(error.value()).c_str());
+      // PyTorch follows its reason with a C++ stack.
+      const std::string reason = nb::str(error.value()).c_str();
+      refuse(call_, "{} cannot be used: {}", place.label(), reason.substr(0, reason.find('\n')));
     }
   }();
   if (!first_) {
@@ -123,7 +125,6 @@ nb::handle Arguments::member(nb::handle marked, const char* name) {
 
 Operand Arguments::list_operand(nb::handle arrays, Place place) {
   std::vector<View> views;
-  views.reserve(nb::len(arrays));
   for (const nb::handle array : arrays) {
     place.set = static_cast<int>(views.size());
     views.push_back(view_of(held_.emplace_back(nb::borrow(array)), place));

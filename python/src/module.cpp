@@ -33,6 +33,9 @@ Target target_of(nb::handle given) {
   if (nb::isinstance<nb::str>(given)) {
     return Target::parse(nb::cast<std::string_view>(given));
   }
+  if (Framework::of(given) == nullptr) {
+    refuse("target", "it takes an architecture's name or an array");
+  }
   return Arguments("target", nb::make_tuple(given)).device().target();
 }
 

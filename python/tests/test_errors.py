@@ -30,7 +30,7 @@ x = np.ones(3)
         (lambda y: copy(x, out=1.0), "output 0 is not a view"),
         (lambda y: copy(x, out=y, dtype=float), "dtype= is for new results"),
         (lambda y: copy(x, dtype=(int, int)), "has 2 dtypes, but the call gives 1 result"),
-        (lambda y: copy(x, dtype="float128"), "no dtype 'float128'"),
+        (lambda y: copy(x, dtype="float128"), "no dtype float128"),
         (lambda y: copy(y[:2], out=y[1:]), "output 0.*input 0"),
         (lambda y: copy(weft.each([x, 2]), out=weft.each([y, y])), "input 0.*set 1.*int"),
         (lambda y: copy(x, out=weft.indexed(y, 0, x)), "the indices are f64"),
@@ -51,6 +51,8 @@ x = np.ones(3)
         (lambda y: weft.JitReduce("total"), "not a built-in reducer"),
         (lambda y: weft.JitMap("f", "int f();", outputs=0), "outputs is 0"),
         (lambda y: weft.target("sm_x"), "sm_x"),
+        (lambda y: weft.target(90), "name or an array"),
+        (lambda y: copy(np.ma.masked_equal(x, 1), out=y), "input 0.*mask would be ignored"),
     ],
 )
 def test_a_wrong_call_names_the_cause_and_writes_nothing(call, message):

@@ -1,13 +1,20 @@
 """The installed package, and the examples that are built on it."""
 
+import copy
 import importlib.metadata
+import importlib.util
+import operator
 import os
+import pickle
 import re
 import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
+from functions import axpy, rms_norm
+from numpy.testing import assert_array_equal
 
 import weft
 
@@ -39,14 +46,14 @@ def samples_in(page):
 
 
 def test_the_manuals_samples_run():
-    first, operator = samples_in("python.md")
+    first, custom_operator = samples_in("python.md")
     names = {}
     exec(first, names)
     assert names["y"].tolist() == [[-1, 2], [3, -0.5]]
     assert names["sums"].tolist() == [1, 2.5]
 
     torch = names["torch"] = pytest.importorskip("torch")
-    exec(operator, names)
+    exec(custom_operator, names)
     assert names["operator"](torch.full((2,), 1e3), torch.ones(2)).tolist() == pytest.approx([1, 1])
 
     names |= {"x": torch.tensor([2.0]), "y": torch.tensor([1.0])}
@@ -71,3 +78,19 @@ def test_two_ranks_share_one_cache(tmp_path):
     printed = run_example("distributed.py", WEFT_CACHE_DIR=tmp_path)
     assert re.search(r"rank 0: correct, [1-9] compiled, 0 from the cache", printed)
     assert re.search(r"rank 1: correct, 0 compiled, [1-9] from the cache", printed)
+
+
+def test_functions_can_be_pickled_and_copied_with_the_model_that_holds_them():
+    x = np.array([3.0, 4.0])
+    difference = "template <class T> T f(T a, T b) { return a - b; }"
+    calls = [
+        (axpy, (2, x, x)),
+        (weft.JitReduce("sum", compute_type="f32"), (x,)),
+        (rms_norm, (x, x)),
+        (weft.Fusion(operator.sub, fast_math=True), (x, 1)),
+    ]
+    if importlib.util.find_spec("torch"):
+        calls.append((weft.jiterator._create_jit_fn(difference, b=1.0), (x,)))
+    for function, inputs in calls:
+        for twin in (pickle.loads(pickle.dumps(function)), copy.deepcopy(function)):
+            assert_array_equal(twin(*inputs), function(*inputs), strict=True)

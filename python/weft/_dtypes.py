@@ -33,7 +33,7 @@ def as_dtype(given: object) -> DType:
     try:
         return _named(given)
     except (KeyError, TypeError):
-        raise ArgumentError(f"weft has no dtype {given!r}") from None
+        raise ArgumentError(f"weft has no dtype {given}") from None
 
 
 @functools.lru_cache(maxsize=256, typed=True)

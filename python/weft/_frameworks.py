@@ -115,6 +115,11 @@ class NumPy(Framework):
         return self._capsule(array)
 
 
+class MaskedNumPy(NumPy):
+    def export(self, array: Any) -> object:
+        raise ArgumentError("its mask would be ignored; pass its filled() or its data")
+
+
 class CuPy(NumPy):
     def __init__(self) -> None:
         import cupy
@@ -164,6 +169,11 @@ def of(given: type) -> Framework | None:
         return None
     if given.__module__.partition(".")[0] in ("jax", "jaxlib"):
         return _instance(Jax)
-    known = (("torch", "Tensor", Torch), ("numpy", "ndarray", NumPy), ("cupy", "ndarray", CuPy))
+    known = (
+        ("torch", "Tensor", Torch),
+        ("numpy.ma", "MaskedArray", MaskedNumPy),
+        ("numpy", "ndarray", NumPy),
+        ("cupy", "ndarray", CuPy),
+    )
     kinds = (kind for module, name, kind in known if _is_subclass(given, module, name))
     return _instance(next(kinds, Framework))

@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import sys
 from collections.abc import Callable
 from typing import Any, overload
 
@@ -19,14 +20,28 @@ def _options(
     options = _core.Options()
     if compute_type is not None:
         options.compute_type = as_dtype(compute_type)
-    options.fast_math = fast_math
-    options.batch_invariant = batch_invariant
-    options.dependent_launch = dependent_launch
+    options.fast_math = bool(fast_math)
+    options.batch_invariant = bool(batch_invariant)
+    options.dependent_launch = bool(dependent_launch)
     return options
 
 
 class _Function:
     _function: _core.Function
+    _made_from: tuple[tuple[Any, ...], dict[str, Any]]
+
+    def __new__(cls, *arguments: Any, **keywords: Any) -> Any:
+        made = super().__new__(cls)
+        made._made_from = arguments, keywords
+        return made
+
+    def __reduce__(self) -> str | tuple[Any, ...]:
+        # A decorated function's name is now this object's, so it is pickled as that name.
+        name = getattr(self, "__qualname__", "")
+        if getattr(sys.modules.get(self.__module__), name, None) is self:
+            return name
+        arguments, keywords = self._made_from
+        return functools.partial(type(self), **keywords), arguments
 
     def explain(self, *inputs: object, target: str | None = None, **keywords: Any) -> str:
         """What that call would do, on the arrays' device or on a target such as "gfx942"."""
@@ -47,7 +62,7 @@ class _Function:
     ) -> _core.Plan:
         inputs, axis, keepdims = self._take_keywords(inputs, **others)
         dtypes = None if dtype is None else as_dtypes(dtype)
-        return self._function.plan(inputs, out, dtypes, axes_in(axis), keepdims, target)
+        return self._function.plan(inputs, out, dtypes, axes_in(axis), bool(keepdims), target)
 
     def _take_keywords(
         self, inputs: tuple[object, ...], /
@@ -107,7 +122,7 @@ class JitReduce(_Function):
         dtype: object = None,
     ) -> Any:
         dtypes = None if dtype is None else as_dtypes(dtype)
-        return self._function.call(inputs, out, dtypes, axes_in(axis), keepdims)
+        return self._function.call(inputs, out, dtypes, axes_in(axis), bool(keepdims))
 
     def _take_keywords(
         self, inputs: tuple[object, ...], /, axis: Axis = None, keepdims: bool = False

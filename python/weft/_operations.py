@@ -27,7 +27,7 @@ def _ternary(name: str) -> Callable[[Term, Term, Term], Value]:
 
 def _reduction(name: str) -> _Reduction:
     def reduce(x: Value, /, axis: Axis = None, *, keepdims: bool = False) -> Value:
-        return Value(getattr(operations, name)(handle_of(x), axes_in(axis), keepdims))
+        return Value(getattr(operations, name)(handle_of(x), axes_in(axis), bool(keepdims)))
 
     return reduce
 
@@ -126,7 +126,7 @@ sum = _reduction("sum")
 
 
 def var(x: Value, /, axis: Axis = None, *, correction: float = 1, keepdims: bool = False) -> Value:
-    return Value(operations.var(handle_of(x), axes_in(axis), correction, keepdims))
+    return Value(operations.var(handle_of(x), axes_in(axis), correction, bool(keepdims)))
 
 
 def softmax(x: Value, axis: int) -> Value:

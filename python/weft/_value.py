@@ -24,7 +24,9 @@ def apply(name: str, *terms: Term) -> Value:
 
 
 def axes_in(axis: Axis) -> Sequence[int] | None:
-    return axis if axis is None or isinstance(axis, Sequence) else (operator.index(axis),)
+    if isinstance(axis, Sequence):
+        return [operator.index(item) for item in axis]
+    return None if axis is None else (operator.index(axis),)
 
 
 def _prefix(name: str) -> Callable[[Value], Value]:

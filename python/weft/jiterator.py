@@ -96,6 +96,10 @@ class _JittedFunction:
         self._adapt = functools.partial(_adapt, code, self.kernel_name, outputs)
         self._function = _core.adapted(self.kernel_name, self._adapt)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        code, _, outputs = self._adapt.args
+        return _JittedFunction, (code, outputs, self._defaults)
+
     def __call__(self, /, *tensors: Any, **keywords: Any) -> Any:
         arguments = self._default_arguments
         if keywords:
