@@ -26,7 +26,7 @@ inline i64 power_of_two_above(i64 value) {
 
 /// 16 bits, to choose a place in a small table.
 inline u64 hash_of(std::span<const i64> values) {
-  u64 hash = 0;
+  u64 hash = 0;  // NOLINT(misc-const-correctness): the loop changes it.
   for (const i64 value : values) {
     hash = (hash + static_cast<u64>(value)) * 0x9e3779b97f4a7c15;
   }

@@ -26,7 +26,11 @@ std::string format_erased(fmt::string_view pattern, fmt::format_args values);
 
 template <class... Values>
 std::string text_of(fmt::format_string<Values...> pattern, Values&&... values) {
+#if FMT_VERSION >= 100000
+  return format_erased(pattern.get(), fmt::make_format_args(values...));
+#else
   return format_erased(pattern, fmt::make_format_args(values...));
+#endif
 }
 
 template <class Range>

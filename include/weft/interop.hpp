@@ -75,8 +75,10 @@ View from_dlpack(const Tensor& tensor) {
 template <detail::PlainMdspan Span>
   requires(Span::is_always_strided())
 View from_mdspan(const Span& span) {
+  // NOLINTBEGIN(misc-const-correctness): they change unless the rank is 0.
   Dims shape;
   Dims strides;
+  // NOLINTEND(misc-const-correctness)
   if constexpr (Span::rank() > 0) {
     for (typename Span::rank_type axis = 0; axis < Span::rank(); ++axis) {
       shape.push_back(span.extent(axis));

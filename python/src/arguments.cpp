@@ -261,9 +261,8 @@ nb::object Arguments::made_outputs() {
   return made_.size() == 1 ? made_[0] : nb::tuple(nb::cast(made_));
 }
 
-const Device& Arguments::device() const {
-  static const Device host = Device::host();
-  return first_ && first_->view.device() ? *first_->view.device() : host;
+Device Arguments::device() const {
+  return first_ ? first_->view.device().value_or(Device::host()) : Device::host();
 }
 
 void Arguments::run(const std::function<void(const Stream&)>& work) const {

@@ -31,7 +31,7 @@ class Arguments {
   /// Those that were made: one alone, or a tuple. Only once they have been written.
   nb::object made_outputs();
 
-  const Device& device() const;
+  Device device() const;
   /// Calls `work` without the GIL, in order with the work that the arrays' frameworks have queued.
   void run(const std::function<void(const Stream&)>& work) const;
 

@@ -164,7 +164,7 @@ View Framework::view_of(nb::handle array, Usage usage, Held& held) const {
   const auto read = [&](nb::handle source) {
     return table_ != nullptr ? view_by_table(source) : view_by_capsule(source, held);
   };
-  const View view = read(array);
+  View view = read(array);
   if (!has_lazy_signs_ || usage == Usage::filled || !has_pending_sign(array, view.dtype())) {
     return view;
   }

@@ -7,8 +7,8 @@ namespace weft::detail::python {
 namespace {
 
 /// A compiler's log, or an excerpt of the user's source, may not be UTF-8.
-nb::object python_text(std::string_view text) {
-  return nb::steal(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "replace"));
+nb::object python_text(const std::string& text) {
+  return nb::steal(PyUnicode_DecodeUTF8(text.c_str(), std::ssize(text), "replace"));
 }
 
 template <class... Texts>

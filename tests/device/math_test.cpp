@@ -62,7 +62,7 @@ Real random_real(Random& random, DType dtype) {
   const int widest = bytes_of(weft::detail::part_of(dtype)) == 4 ? 150 : 1075;
   const int reach = std::array{1, 3, 7, widest}[random() % 4];
   const Real fraction = std::ldexp(static_cast<Real>(static_cast<std::int64_t>(random())), -63);
-  const int exponent = static_cast<int>(random() % (2 * reach + 1)) - reach;
+  const int exponent = static_cast<int>(random() % ((2 * reach) + 1)) - reach;
   return std::ldexp(fraction, std::min(exponent, widest == 150 ? 127 : 1023));
 }
 

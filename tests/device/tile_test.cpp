@@ -37,7 +37,7 @@ class Tiles : public DeviceTest {
   /// The largest tiles that a problem of these bytes is sure to get.
   weft::Options random_tiles(Random& random, std::int64_t bytes) const {
     const auto most = static_cast<int>(std::max<std::int64_t>(bytes / 32, 256));
-    return with_tiles_of(most - static_cast<int>(random() % ((most - 256) / 2 + 1)),
+    return with_tiles_of(most - static_cast<int>(random() % (((most - 256) / 2) + 1)),
                          random() % 4 == 0 ? 192 : 64);
   }
 };

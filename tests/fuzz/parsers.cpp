@@ -93,10 +93,11 @@ weft::View view_of(const Descriptor& given) {
   std::ranges::copy(given.shape, shape.begin());
   std::ranges::copy(given.strides, strides.begin());
   // NOLINTNEXTLINE(performance-no-int-to-ptr): plans read no memory.
+  void* const data = reinterpret_cast<void*>(given.address);
   return weft::detail::view_of_dlpack(
-      {reinterpret_cast<void*>(given.address), given.byte_offset, given.device_type, 1 << 20,
-       given.type_code, given.bits, given.lanes, given.rank, shape.data(),
-       given.has_strides != 0 ? strides.data() : nullptr, given.flags});
+      {data, given.byte_offset, given.device_type, 1 << 20, given.type_code, given.bits,
+       given.lanes, given.rank, shape.data(), given.has_strides != 0 ? strides.data() : nullptr,
+       given.flags});
 }
 
 /// Two descriptors, whose views then go through each planner for each vendor.

@@ -169,7 +169,7 @@ TEST(Simulator, EveryPlanStoresEachElementExactlyOnce) {
       const Traffic& traffic = machine_of(device).traffic = {};
       form.run(weft::Stream(device), weft::out(y), weft::in(x), {.tuning = tuning});
       std::int64_t bytes = 0;
-      for (const auto [width, count] : traffic.stores) {
+      for (const auto& [width, count] : traffic.stores) {
         bytes += width * count;
       }
       ASSERT_EQ(bytes, 4 * y.size()) << architecture << ", trial " << trial;

@@ -100,7 +100,7 @@ TEST_P(Stress, TheHeapOfAMillionCallsIsGivenBack) {
   const std::size_t warm = heap_after(20'000);
   // One leaked allocation in every 100 calls would be past this.
   EXPECT_LT(heap_after(1'000'000), warm + 300'000);
-  EXPECT_EQ(x.to_vector<std::int64_t>(), Integers(4096, 1'020'000 / 4 * 3));
+  EXPECT_EQ(x.to_vector<std::int64_t>(), Integers(4096, std::int64_t{1'020'000} / 4 * 3));
 }
 
 TEST_P(Stress, AfterMemoryRunsOutTheNextCallWorks) {

@@ -51,7 +51,7 @@ std::function<void()> planning(Function function) {
 TEST(Limits, OfOperandsAndAxes) {
   const auto endless = std::views::iota(0LL, 1LL << 60);
   EXPECT_TRUE(is_refused_quickly([&] { in(endless); }, "limit of 32"));
-  EXPECT_TRUE(is_refused_quickly([&] { weft::Dims shape = endless; }, "limit of 16"));
+  EXPECT_TRUE(is_refused_quickly([&] { const weft::Dims shape = endless; }, "limit of 16"));
   EXPECT_TRUE(is_refused_quickly([&] { weft::axes(endless); }, "limit of 16"));
 }
 
