@@ -16,7 +16,8 @@ auto loss_and_gradient(const Value& logits, const Value& labels) {
   const Value top = max(logits, axes(1), keep_dims);
   const Value weights = exp(logits - top);
   const Value total = sum(weights, axes(1), keep_dims);
-  const Value loss = log(total) + top - gather(logits, 1, label, 0);
+  // The two logits cancel first, or a large one would swallow the logarithm.
+  const Value loss = log(total) + (top - gather(logits, 1, label, 0));
   return std::pair{loss, (weights * (1 / total)) - (index_along(logits, 1) == label)};
 }
 
