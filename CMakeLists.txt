@@ -44,6 +44,7 @@ add_library(weft
   api/fusion/fusion_state.cpp
   api/fusion/row_kernel.cpp
   api/fusion/stage_kernel.cpp
+  api/fusion/traced.cpp
   api/jit_map.cpp
   api/jit_reduce.cpp
   api/lambda_map.cpp
@@ -54,8 +55,10 @@ add_library(weft
   api/lists/list_reduce.cpp
   api/owned_stream.cpp
   api/plan.cpp
+  api/plan_steps.cpp
   api/prepared_map.cpp
   api/prepared_reduce.cpp
+  api/probes.cpp
   api/reduction.cpp
   api/run_map.cpp
   api/selection.cpp
@@ -90,12 +93,14 @@ add_library(weft
   core/errors.cpp
   core/explain.cpp
   core/footprints.cpp
+  core/fork.cpp
   core/instruction_set.cpp
   core/known_layout.cpp
   core/lists/batch.cpp
   core/lists/batch_launches.cpp
   core/lists/operand_sets.cpp
   core/lists/set_spans.cpp
+  core/lists/span_pairs.cpp
   core/map_launches.cpp
   core/maps/choices.cpp
   core/maps/lambda_plan.cpp
@@ -128,6 +133,7 @@ add_library(weft
   jit/cache_settings.cpp
   jit/diagnostics.cpp
   jit/digest.cpp
+  jit/fusion/called_source.cpp
   jit/fusion/emit.cpp
   jit/fusion/graph.cpp
   jit/fusion/lower.cpp
@@ -144,19 +150,23 @@ add_library(weft
   jit/fusion/rows/synchronise.cpp
   jit/fusion/rows/teams.cpp
   jit/fusion/rows/verify.cpp
+  jit/fusion/scalar_rules.cpp
   jit/fusion/schedule.cpp
   jit/fusion/shapes.cpp
   jit/fusion/simplify.cpp
   jit/fusion/trace.cpp
   jit/fusion/value_arithmetic.cpp
+  jit/fusion/value_random.cpp
   jit/fusion/value_reductions.cpp
   jit/fusion/value_shapes.cpp
   jit/generated_text.cpp
   jit/kernel_cache.cpp
+  jit/kernel_facts.cpp
   jit/map_source.cpp
   jit/prelude_choice.cpp
   jit/reduce_source.cpp
   jit/reducer_text.cpp
+  jit/tokens.cpp
   jit/user_source.cpp
   "${PROJECT_BINARY_DIR}/embedded_headers.cpp")
 add_library(weft::weft ALIAS weft)

@@ -150,11 +150,11 @@ Plan plan_reducer(const Target& target, const Outputs& outputs, const Inputs& in
   Reduction reduction(call, axes, options);
   reduction.workspace.reset();
   plan_compiled(reduction, compiled, nullptr, target, options);
-  return Plan(std::make_shared<PlanDetails>(
-      PlanDetails{explain_reduce(reduce_name, reduction.problem, reduction.plan, target),
-                  reduction.problem.bytes_moved(),
-                  {},
-                  [bytes = reduction.plan.teams.workspace_bytes] { return bytes; }}));
+  return Plan(std::make_shared<PlanDetails>(PlanDetails{
+      .explanation = explain_reduce(reduce_name, reduction.problem, reduction.plan, target),
+      .bytes_moved = reduction.problem.bytes_moved(),
+      .steps = {step_of(reduction.problem, reduction.plan, target)},
+      .workspace_bytes = [bytes = reduction.plan.teams.workspace_bytes] { return bytes; }}));
 }
 
 }  // namespace weft::detail

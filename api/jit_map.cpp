@@ -9,10 +9,23 @@
 #include "core/explain.hpp"
 #include "core/promotion.hpp"
 #include "core/signature.hpp"
+#include "jit/kernel_facts.hpp"
 #include "jit/map_source.hpp"
 
 namespace weft {
 namespace detail {
+
+struct LoadedMap {
+  /// Checks the scalars against the entry's parameters.
+  MapCode code_for(std::string_view call, MapProblem& problem) const {
+    check_scalar_parameters(call, problem, {facts.declared.begin(), facts.declared.end()});
+    return {kernel.get(), nullptr};
+  }
+
+  CachedKernel::Handle kernel;
+  KernelFacts facts;
+};
+
 namespace {
 
 /// A call taken as far as it goes without its source text.
@@ -21,7 +34,8 @@ struct SourceMap {
       : problem(make_problem(call)),
         plan(plan_source_map(problem, MapSetting(call.name, target, options))),
         variant(problem, plan, target,
-                choose_compute_type(call.name, problem, options.compute_type), options.fast_math) {}
+                choose_promoted_type(call.name, problem, options.compute_type), options.fast_math) {
+  }
 
   MapProblem problem;
   MapPlan plan;
@@ -30,25 +44,28 @@ struct SourceMap {
 
 class PreparedSource final : public PreparedMap {
  public:
-  PreparedSource(const MapCall& call, const SourceMap& first, const void* kernel,
+  PreparedSource(const MapCall& call, SourceMap& first, const LoadedMap& loaded,
                  const Options& options)
-      : PreparedMap(call, first.problem, first.plan, {kernel, nullptr}),
+      : PreparedMap(call, first.problem, first.plan, loaded.code_for(call.name, first.problem)),
+        loaded_(loaded),
         setting_(call.name, call.device->target(), options),
         requested_type_(options.compute_type) {}
 
   void plan_and_run(const Stream* stream, const Outputs& outputs,
                     const Inputs& inputs) const override {
-    const MapProblem given = make_problem({name(), outputs, inputs, false, &device()});
+    MapProblem given = make_problem({name(), outputs, inputs, false, &device()});
     check_signature(name(), problem(), given);
     // The same signature gives the same type, but the scalars must still fit it.
-    choose_compute_type(name(), given, requested_type_);
+    choose_promoted_type(name(), given, requested_type_);
+    const MapCode checked = loaded_.code_for(name(), given);
     const MapPlan planned = plan_same_kernel(name(), given, setting_, plan());
     if (stream != nullptr) {
-      run_map(name(), *stream, given, planned, code());
+      run_map(name(), *stream, given, planned, checked);
     }
   }
 
  private:
+  LoadedMap loaded_;
   MapSetting setting_;
   std::optional<DType> requested_type_;
 };
@@ -62,16 +79,21 @@ struct SourceFunction {
             &compiler_for(target)};
   }
 
-  const void* kernel_for(const MapVariant& variant, const Device& device,
-                         Compiling compiling = Compiling::allowed) {
+  const LoadedMap& kernel_for(const MapVariant& variant, const Device& device,
+                              Compiling compiling = Compiling::allowed) {
     return loaded.find_or_load(device, variant, [&] {
       check_may_compile(user->entry, compiling);
-      return load_kernel(source(variant, device.target()), device);
+      LoadedMap fresh{};
+      fresh.kernel =
+          load_kernel(source(variant, device.target()), device, [&](const Binary& binary) {
+            fresh.facts = map_has_facts(*user, variant) ? read_facts(binary) : KernelFacts{};
+          });
+      return fresh;
     });
   }
 
   std::shared_ptr<const UserSource> user;
-  LoadedKernels<MapVariant> loaded;
+  LoadedKernels<MapVariant, LoadedMap> loaded;
 };
 
 namespace {
@@ -84,16 +106,17 @@ class SourceOverLists final : public ListMap::Form {
         setting_(function_->user->entry, target, options),
         options_(options) {}
 
-  void check_types(MapProblem& whole) const override { compute_type(whole); }
+  void check_types(MapProblem& whole) const override { promoted(whole); }
   MapPlan plan(const MapProblem& problem) const override {
-    return plan_source_map(problem, setting_);
+    return plan_source_set(problem, setting_);
   }
   std::optional<MapPlan> plan_batch(const MapProblem& row) const override {
     return plan_source_batch(row, setting_);
   }
-  MapCode load(const MapProblem& problem, const MapPlan& plan, const Device& device,
+  MapCode load(MapProblem& problem, const MapPlan& plan, const Device& device,
                Compiling compiling) const override {
-    return {function_->kernel_for(variant(problem, plan), device, compiling), nullptr};
+    return function_->kernel_for(variant(problem, plan), device, compiling)
+        .code_for(function_->user->entry, problem);
   }
   std::optional<KernelSource> source(const MapProblem& problem,
                                      const MapPlan& plan) const override {
@@ -101,11 +124,11 @@ class SourceOverLists final : public ListMap::Form {
   }
 
  private:
-  DType compute_type(const MapProblem& problem) const {
-    return choose_compute_type(function_->user->entry, problem, options_.compute_type);
+  DType promoted(const MapProblem& problem) const {
+    return choose_promoted_type(function_->user->entry, problem, options_.compute_type);
   }
   MapVariant variant(const MapProblem& problem, const MapPlan& plan) const {
-    return {problem, plan, setting_.target, compute_type(problem), options_.fast_math};
+    return {problem, plan, setting_.target, promoted(problem), options_.fast_math};
   }
 
   std::shared_ptr<SourceFunction> function_;
@@ -134,10 +157,10 @@ void JitMap::operator()(const Stream& stream, const Outputs& outputs, const Inpu
         stream, given, detail::SourceOverLists(function_, device.target(), options));
     return;
   }
-  const detail::SourceMap call(given, device.target(), options);
+  detail::SourceMap call(given, device.target(), options);
   if (call.problem.count != 0) {
     detail::run_map(name, stream, call.problem, call.plan,
-                    {function_->kernel_for(call.variant, device), nullptr});
+                    function_->kernel_for(call.variant, device).code_for(name, call.problem));
   }
 }
 
@@ -149,7 +172,7 @@ Launch JitMap::prepare(const Device& device, const Outputs& outputs, const Input
     return detail::prepare_lists<detail::ListMap>(
         call, std::make_shared<detail::SourceOverLists>(function_, device.target(), options));
   }
-  const detail::SourceMap first(call, device.target(), options);
+  detail::SourceMap first(call, device.target(), options);
   detail::check_pointers(name, device, first.problem);
   return Launch(std::make_shared<const detail::PreparedSource>(
       call, first, function_->kernel_for(first.variant, device), options));
@@ -165,11 +188,13 @@ Plan JitMap::plan(const Target& target, const Outputs& outputs, const Inputs& in
   }
   const detail::SourceMap call(given, target, options);
   auto details = std::make_shared<detail::PlanDetails>();
-  details->explanation = detail::explain_map(
-      detail::text_of("{}<{}>", name, call.variant.compute_type), call.problem, call.plan, target);
+  details->explanation =
+      detail::explain_map(detail::text_of("{}<{}>", name, call.variant.compute_type()),
+                          call.problem, call.plan, target);
   details->bytes_moved = detail::bytes_moved(call.problem);
   if (call.problem.count != 0) {
     details->kernels = {function_->source(call.variant, target)};
+    details->steps = {detail::step_of(call.problem, call.plan, target)};
   }
   return Plan(details);
 }

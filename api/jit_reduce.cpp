@@ -8,50 +8,12 @@
 #include "core/promotion.hpp"
 #include "core/reduce/reduce_explain.hpp"
 #include "core/signature.hpp"
+#include "jit/kernel_facts.hpp"
 #include "jit/reduce_source.hpp"
 #include "jit/reducer_text.hpp"
 
 namespace weft {
 namespace detail {
-namespace {
-
-ReduceVariant variant_of(const Reduction& reduction, const Options& options) {
-  return {reduction.problem, reduction.plan.walk,
-          choose_compute_type(reduction.name, reduction.problem, options.compute_type),
-          options.fast_math};
-}
-
-/// Gives the reduction its walk.
-ReduceVariant choose_variant(Reduction& reduction, const Target& target, const Options& options) {
-  if (target.vendor != Vendor::cpu) {
-    reduction.plan.walk = walk_for_source(reduction.problem, options.batch_invariant);
-  }
-  return variant_of(reduction, options);
-}
-
-class PreparedSourceReduce final : public PreparedReduce {
- public:
-  PreparedSourceReduce(const MapCall& call, const Axes& axes, const Options& options,
-                       const Reduction& first, ReducerFacts facts)
-      : PreparedReduce(call, axes, options, first), facts_(facts) {}
-
-  void complete(Reduction& reduction) const override {
-    check_signature(name(), first().problem, reduction.problem);
-    // The same signature gives the same type, but the scalars must still fit it.
-    choose_compute_type(name(), reduction.problem, options().compute_type);
-    if (device().is_gpu() && reduction.problem.count != 0) {
-      reduction.plan.walk = walk_for_same_kernel(name(), reduction.problem,
-                                                 options().batch_invariant, first().plan.walk);
-    }
-    reduction.code = first().code;
-    reduction.bind(device().target(), facts_);
-  }
-
- private:
-  ReducerFacts facts_;
-};
-
-}  // namespace
 
 class SourceReducer {
  public:
@@ -62,43 +24,64 @@ class SourceReducer {
     return {name(), outputs, inputs, text_.may_take_index, device};
   }
 
+  /// Also checks the scalars against the compute type.
+  DType promoted_for(const ReduceProblem& problem, const Options& options) const {
+    return text_.promoted_for(problem, options.compute_type);
+  }
+  ReduceVariant variant_of(const Reduction& reduction, const Options& options) const {
+    return {reduction.problem, reduction.plan.walk, promoted_for(reduction.problem, options),
+            options.fast_math};
+  }
+  /// Gives the reduction its walk.
+  ReduceVariant choose_variant(Reduction& reduction, const Target& target,
+                               const Options& options) const {
+    if (target.vendor != Vendor::cpu) {
+      reduction.plan.walk = walk_for_source(reduction.problem, options.batch_invariant);
+    }
+    return variant_of(reduction, options);
+  }
+
   KernelSource source(const ReduceProblem& problem, const ReduceVariant& variant,
                       const Target& target) const {
-    const std::string type = text_.type_for(problem, variant.compute_type);
+    const std::string type = text_.type_for(problem, variant.compute_type());
     return {text_.user,
             {reduce_source(*text_.user, type, variant, target), target, variant.fast_math, false},
             &compiler_for(target)};
   }
 
-  /// Gives the reduction its code.
-  ReducerFacts load(Reduction& reduction, const ReduceVariant& variant, const Device& device,
-                    Compiling compiling = Compiling::allowed) {
-    const Loaded& found = loaded_.find_or_load(device, variant, [&] {
-      check_may_compile(reduction.name, compiling);
-      return compile(reduction.problem, variant, device);
+  struct Loaded {
+    /// Checks the scalars against the reducer's parameters, and gives the reduction its code.
+    ReducerFacts serve(Reduction& reduction) const {
+      check_scalar_parameters(reduction.name, reduction.problem,
+                              {facts.declared.begin(), facts.declared.end()});
+      reduction.code = code;
+      return facts.reducer;
+    }
+
+    CachedKernel::Handle kernel;
+    ReduceCode code;
+    KernelFacts facts;
+  };
+
+  const Loaded& load(const ReduceProblem& problem, const ReduceVariant& variant,
+                     const Device& device, Compiling compiling = Compiling::allowed) {
+    return loaded_.find_or_load(device, variant, [&] {
+      check_may_compile(name(), compiling);
+      return compile(problem, variant, device);
     });
-    reduction.code = found.code;
-    return found.facts;
   }
 
  private:
-  struct Loaded {
-    ReduceCode code;
-    ReducerFacts facts;
-  };
-
   Loaded compile(const ReduceProblem& problem, const ReduceVariant& variant,
                  const Device& device) const {
     Loaded fresh{};
-    KernelSource generated = source(problem, variant, device.target());
+    fresh.kernel = load_kernel(source(problem, variant, device.target()), device,
+                               [&](const Binary& binary) { fresh.facts = read_facts(binary); });
     if (device.is_gpu()) {
-      fresh.code.first_pass.loaded =
-          load_kernel(std::move(generated), device,
-                      [&](const Binary& binary) { fresh.facts = read_reducer_facts(binary); });
+      fresh.code.first_pass.loaded = fresh.kernel.get();
       fresh.code.second_pass = fresh.code.first_pass;
     } else {
-      fresh.code.loops = static_cast<const HostReducer*>(load_kernel(std::move(generated), device));
-      fresh.facts = fresh.code.loops->facts;
+      fresh.code.loops = static_cast<const HostReducer*>(fresh.kernel.get());
     }
     return fresh;
   }
@@ -109,17 +92,38 @@ class SourceReducer {
 
 namespace {
 
+class PreparedSourceReduce final : public PreparedReduce {
+ public:
+  PreparedSourceReduce(const MapCall& call, const Axes& axes, const Options& options,
+                       const Reduction& first, std::shared_ptr<const SourceReducer> reducer,
+                       const SourceReducer::Loaded& loaded)
+      : PreparedReduce(call, axes, options, first), reducer_(std::move(reducer)), loaded_(loaded) {}
+
+  void complete(Reduction& reduction) const override {
+    check_signature(name(), first().problem, reduction.problem);
+    // The same signature gives the same type, but the scalars must still fit it.
+    reducer_->promoted_for(reduction.problem, options());
+    if (device().is_gpu() && reduction.problem.count != 0) {
+      reduction.plan.walk = walk_for_same_kernel(name(), reduction.problem,
+                                                 options().batch_invariant, first().plan.walk);
+    }
+    reduction.bind(device().target(), loaded_.serve(reduction));
+  }
+
+ private:
+  std::shared_ptr<const SourceReducer> reducer_;
+  const SourceReducer::Loaded& loaded_;
+};
+
 class SourceReducerOverLists final : public ListReduce::Form {
  public:
   SourceReducerOverLists(const Axes& given_axes, const Options& given,
                          std::shared_ptr<SourceReducer> reducer)
       : Form(given_axes, given), reducer_(std::move(reducer)) {}
 
-  void check_types(ReduceProblem& whole) const override {
-    choose_compute_type(reducer_->name(), whole, options.compute_type);
-  }
+  void check_types(ReduceProblem& whole) const override { reducer_->promoted_for(whole, options); }
   ReduceWalk walk(const ReduceProblem& problem) const override {
-    return walk_for_source(problem, options.batch_invariant);
+    return walk_for_source_set(problem, options.batch_invariant);
   }
   std::optional<ReduceWalk> walk_batch(const ReduceProblem& row,
                                        const Target& target) const override {
@@ -127,11 +131,13 @@ class SourceReducerOverLists final : public ListReduce::Form {
   }
   ReducerFacts load(Reduction& reduction, const Device& device,
                     Compiling compiling) const override {
-    return reducer_->load(reduction, variant_of(reduction, options), device, compiling);
+    return reducer_
+        ->load(reduction.problem, reducer_->variant_of(reduction, options), device, compiling)
+        .serve(reduction);
   }
   std::optional<KernelSource> source(const Reduction& reduction,
                                      const Target& target) const override {
-    return reducer_->source(reduction.problem, variant_of(reduction, options), target);
+    return reducer_->source(reduction.problem, reducer_->variant_of(reduction, options), target);
   }
 
  private:
@@ -160,9 +166,11 @@ void JitReduce::operator()(const Stream& stream, const Outputs& outputs, const I
     return;
   }
   detail::Reduction reduction(call, axes, options);
-  const detail::ReduceVariant variant = detail::choose_variant(reduction, device.target(), options);
+  const detail::ReduceVariant variant =
+      reducer_->choose_variant(reduction, device.target(), options);
   if (reduction.problem.count != 0) {
-    reduction.bind(device.target(), reducer_->load(reduction, variant, device));
+    reduction.bind(device.target(),
+                   reducer_->load(reduction.problem, variant, device).serve(reduction));
     reduction.run(stream);
   }
 }
@@ -175,11 +183,11 @@ Launch JitReduce::prepare(const Device& device, const Outputs& outputs, const In
         call, std::make_shared<detail::SourceReducerOverLists>(axes, options, reducer_));
   }
   detail::Reduction first(call, axes, options);
-  const detail::ReducerFacts facts =
-      reducer_->load(first, detail::choose_variant(first, device.target(), options), device);
-  first.bind(device.target(), facts);
-  return Launch(
-      std::make_shared<const detail::PreparedSourceReduce>(call, axes, options, first, facts));
+  const detail::SourceReducer::Loaded& loaded = reducer_->load(
+      first.problem, reducer_->choose_variant(first, device.target(), options), device);
+  first.bind(device.target(), loaded.serve(first));
+  return Launch(std::make_shared<const detail::PreparedSourceReduce>(call, axes, options, first,
+                                                                     reducer_, loaded));
 }
 
 Plan JitReduce::plan(const Target& target, const Outputs& outputs, const Inputs& inputs,
@@ -192,25 +200,26 @@ Plan JitReduce::plan(const Target& target, const Outputs& outputs, const Inputs&
   }
   detail::Reduction reduction(call, axes, options);
   reduction.workspace.reset();
-  const detail::ReduceVariant variant = detail::choose_variant(reduction, target, options);
+  const detail::ReduceVariant variant = reducer_->choose_variant(reduction, target, options);
   // The explanation needs no compiler, so it takes the accumulator to be one T.
-  reduction.bind(target, {size_of(variant.compute_type), false});
+  reduction.bind(target, {size_of(variant.compute_type()), false});
 
   auto details = std::make_shared<detail::PlanDetails>();
   details->explanation =
-      detail::explain_reduce(detail::text_of("{}<{}>", reduction.name, variant.compute_type),
+      detail::explain_reduce(detail::text_of("{}<{}>", reduction.name, variant.compute_type()),
                              reduction.problem, reduction.plan, target);
   details->bytes_moved = reduction.problem.bytes_moved();
   if (reduction.problem.count == 0) {
     return Plan(details);
   }
+  details->steps = {detail::step_of(reduction.problem, reduction.plan, target)};
   const detail::KernelSource& kernel =
       details->kernels.emplace_back(reducer_->source(reduction.problem, variant, target));
   if (target.vendor != Vendor::cpu) {
     details->workspace_bytes = [kernel, reduction]() {
       detail::Reduction exact = reduction;
       exact.bind(kernel.request.target,
-                 detail::read_reducer_facts(detail::CachedKernel::compile(kernel).binary));
+                 detail::read_facts(detail::CachedKernel::compile(kernel).binary).reducer);
       return exact.plan.teams.workspace_bytes;
     };
   }

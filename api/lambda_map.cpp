@@ -103,7 +103,7 @@ class LambdaOverLists final : public ListMap::Form {
   std::optional<MapPlan> plan_batch(const MapProblem& row) const override {
     return plan_lambda_batch(row, setting_, kept_.lambda);
   }
-  MapCode load(const MapProblem& /*problem*/, const MapPlan& plan, const Device& device,
+  MapCode load(MapProblem& /*problem*/, const MapPlan& plan, const Device& device,
                Compiling /*compiling*/) const override {
     return loaded_code(device, kept_.lambda, kept_.function.get(), plan);
   }
@@ -156,8 +156,10 @@ Plan plan_lambda(const Target& target, const Outputs& outputs, const Inputs& inp
   }
   const MapProblem problem = lambda_problem(call, lambda);
   const MapPlan plan = plan_lambda_map(problem, setting, lambda);
-  return Plan(std::make_shared<PlanDetails>(PlanDetails{
-      explain_map(call.name, problem, plan, target), bytes_moved(problem), {}, nullptr}));
+  return Plan(std::make_shared<PlanDetails>(
+      PlanDetails{.explanation = explain_map(call.name, problem, plan, target),
+                  .bytes_moved = bytes_moved(problem),
+                  .steps = {step_of(problem, plan, target)}}));
 }
 
 }  // namespace weft::detail

@@ -7,17 +7,20 @@
 
 namespace weft::detail {
 
-/// The handle of generated source's kernel on a device, through the caches.
-inline const void* load_kernel(KernelSource source, const Device& device,
-                               const CachedKernel::Reader& read = nullptr) {
-  Runtime& runtime = Runtime::of(device);
+inline KernelSource for_device(KernelSource source, const Device& device) {
   source.request.allow_portable_code = true;
-  if (const Compiler* own = runtime.own_compiler()) {
+  if (const Compiler* own = Runtime::of(device).own_compiler()) {
     source.compiler = own;
   }
+  return source;
+}
+
+/// The handle of generated source's kernel on a device, through the caches.
+inline CachedKernel::Handle load_kernel(KernelSource source, const Device& device,
+                                        const CachedKernel::Reader& read = nullptr) {
   return CachedKernel::load(
-      source, device, [&](const Binary& binary) { return runtime.load(device.index(), binary); },
-      read);
+      for_device(std::move(source), device), device,
+      [&](const Binary& binary) { return Runtime::of(device).load(device.index(), binary); }, read);
 }
 
 /// A Launch that is given other lists takes only kernels that are loaded.
@@ -30,7 +33,7 @@ inline void check_may_compile(std::string_view call, Compiling compiling) {
 }
 
 /// One function's kernels. A warm call finds its own with no lock, and without hashing any source.
-template <class Variant, class Code = const void*>
+template <class Variant, class Code>
 class LoadedKernels {
  public:
   template <class Loader>

@@ -24,6 +24,7 @@ Reduction::Reduction(std::string_view call, const ReduceProblem& made, const Opt
 
 void Reduction::take(const Options& options) {
   workspace = options.workspace;
+  plan.forced = &forced_by(options);
   plan.batch_invariant = options.batch_invariant;
   plan.dependent_launch = options.dependent_launch;
 }
@@ -37,8 +38,8 @@ void Reduction::bind(const Target& target, ReducerFacts facts) {
            text_of_axes(problem), to_text(problem.shape));
   }
   if (target.vendor != Vendor::cpu) {
-    plan.teams =
-        plan_teams(problem, plan.walk, target, facts.accumulator_bytes, plan.batch_invariant);
+    plan.teams = plan_teams(problem, plan.walk, target, facts.accumulator_bytes,
+                            plan.batch_invariant, *plan.forced);
   }
   if (plan.teams.workspace_bytes == 0) {
     workspace.reset();

@@ -48,8 +48,11 @@ int warm_up(const std::string& folder, std::int64_t first, std::int64_t last,
   std::map<detail::Digest, detail::KernelSource> kernels;
   for (const std::int64_t extent : telling_extents(first, last)) {
     const Plan plan = plan_for(extent);
-    for (const detail::KernelSource& kernel : detail::PlanDetails::of(plan).kernels) {
-      kernels.try_emplace(kernel.key(), kernel);
+    const detail::PlanDetails& details = detail::PlanDetails::of(plan);
+    for (const auto* sources : {&details.kernels, &details.probes}) {
+      for (const detail::KernelSource& kernel : *sources) {
+        kernels.try_emplace(kernel.key(), kernel);
+      }
     }
   }
   for (const auto& [key, kernel] : kernels) {

@@ -13,6 +13,22 @@ void GpuRuntime::check_lambda_launch(int device, const char* error) const {
   }
 }
 
+std::shared_ptr<const void> GpuRuntime::handle_for(const void* kernel,
+                                                   std::function<void()> unload) {
+  return {kernel, [this, unload = std::move(unload)](const void* dropped) {
+            std::unique_lock lock(captured_mutex_);
+            if (!captured_.contains(dropped)) {
+              lock.unlock();
+              unload();
+            }
+          }};
+}
+
+void GpuRuntime::note_captured(const void* kernel) {
+  const std::lock_guard lock(captured_mutex_);
+  captured_.insert(kernel);
+}
+
 void GpuRuntime::run_map(int device, void* stream, const MapProblem& problem, const MapPlan& plan,
                          MapCode code) {
   const MapLaunches launches(problem, plan);

@@ -1,5 +1,9 @@
 #pragma once
 
+#include <functional>
+#include <mutex>
+#include <set>
+
 #include "backends/runtime.hpp"
 
 namespace weft::detail {
@@ -44,6 +48,15 @@ class GpuRuntime : public Runtime {
 
   /// Throws if a GpuLauncher gave an error.
   void check_lambda_launch(int device, const char* error) const;
+
+  /// What `load` returns. Its last copy calls `unload`, unless a graph may still run the kernel.
+  std::shared_ptr<const void> handle_for(const void* kernel, std::function<void()> unload);
+  /// Nothing tells when a graph ends, so a kernel that is captured stays loaded for good.
+  void note_captured(const void* kernel);
+
+ private:
+  std::mutex captured_mutex_;
+  std::set<const void*> captured_;
 };
 
 }  // namespace weft::detail

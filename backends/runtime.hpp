@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <string>
 
 #include "core/map_plan.hpp"
@@ -51,6 +52,8 @@ class Runtime {
   /// Both are done when they return. `download` first waits for all of the device's work.
   virtual void upload(int device, void* to, const void* from, std::size_t bytes) = 0;
   virtual void download(int device, void* to, const void* from, std::size_t bytes) = 0;
+  /// Sets the bytes to 0, in the stream's order.
+  virtual void clear(int device, void* stream, void* memory, std::size_t bytes) = 0;
   /// False only where it is known that the device's kernels cannot use `address`.
   virtual bool can_reach(int device, u64 address) = 0;
 
@@ -62,7 +65,8 @@ class Runtime {
 
   /// Null where the target's usual compiler serves.
   virtual const Compiler* own_compiler() const { return nullptr; }
-  virtual const void* load(int device, const Binary& binary) = 0;
+  /// Returns the kernel's handle. Its last copy unloads the kernel, once that is safe.
+  virtual std::shared_ptr<const void> load(int device, const Binary& binary) = 0;
   /// Lets a loaded kernel have the target's most shared memory and largest cluster. Returns the
   /// most blocks of so many threads that the device can really make one cluster.
   virtual int allow_largest_blocks(int device, const void* /*loaded*/, int /*threads*/) {

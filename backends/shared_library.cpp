@@ -38,6 +38,10 @@ void* SharedLibrary::symbol(const char* name) const {
   return address;
 }
 
+void SharedLibrary::close() const {
+  dlclose(handle_);
+}
+
 std::string SharedLibrary::path() const {
   link_map* map = nullptr;
   return dlinfo(handle_, RTLD_DI_LINKMAP, static_cast<void*>(&map)) == 0 ? map->l_name : "";

@@ -6,7 +6,7 @@
 
 namespace weft::detail {
 
-/// A library opened at run time. It is never closed: its code may still be running at exit.
+/// A library opened at run time. It stays open until `close`, since its code may run at exit.
 class SharedLibrary {
  public:
   /// Opens the first of `paths` that it can. The error says that `what` is missing, and why.
@@ -22,6 +22,9 @@ class SharedLibrary {
 
   /// The file that was opened.
   std::string path() const;
+
+  /// No symbol of it may be used after this.
+  void close() const;
 
  private:
   void* handle_ = nullptr;

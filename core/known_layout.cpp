@@ -19,9 +19,10 @@ bool is_moved_tensor(const MapOperand& operand, const Operand& known, const Oper
          view.device().value_or(device) == device;
 }
 
-/// An integer must be checked against the compute type, and another dtype must be converted.
+/// What is or becomes an integer must be checked, and another dtype must be converted.
 bool is_taken_as_given(const MapOperand& scalar, const Operand& given) {
-  return given.view().dtype() == scalar.dtype && kind_of(scalar.dtype) != Kind::integer;
+  return given.view().dtype() == scalar.dtype && kind_of(scalar.dtype) != Kind::integer &&
+         !scalar.has_integer_parameter;
 }
 
 /// Two tensors that moved alike are as disjoint as they were.

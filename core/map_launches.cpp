@@ -30,8 +30,8 @@ MapLaunches::MapLaunches(const MapProblem& problem, const MapPlan& plan)
   if (!plan.wide_offsets && !problem.fits_narrow_offsets) {
     cut_for_narrow_offsets();
   }
-  const bool fits = problem.count <= max_launch_elements;
-  i64 room = max_launch_elements;
+  i64 room = std::min(max_launch_elements, plan.forced->launch_room);
+  const bool fits = problem.count <= room;
   for (int axis = 0; axis < problem.rank && count_ != 0; ++axis) {
     piece_[axis] = axis < plan.kernel_rank ? std::min(piece_[axis], room) : 1;
     room = fits ? room : room / piece_[axis];

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string_view>
 
+#include "core/forced.hpp"
 #include "core/problem.hpp"
 #include "core/row_access.hpp"
 #include "core/tiles/tile_plan.hpp"
@@ -11,11 +12,13 @@
 
 namespace weft::detail {
 
-/// On the CPU only `operands` has meaning. With `tiles`, only that and the next three do.
+/// On the CPU, only `forced` and `operands` have meaning. With tiles, `cut` and the members after
+/// it have none.
 struct MapPlan {
   // NOLINTNEXTLINE(modernize-use-equals-default): that would fill the storage of `tiles`.
   MapPlan() {}
 
+  const Forced* forced = &nothing_forced;
   std::optional<TilePlan> tiles;
   int block_threads = 1;
   bool dependent_launch = false;
@@ -44,6 +47,7 @@ struct MapSetting {
   const Target& target;
   Tuning tuning;
   bool dependent_launch;
+  const Forced& forced;
 };
 
 /// For a kernel that will be compiled to fit.
@@ -56,6 +60,10 @@ MapPlan plan_same_kernel(std::string_view call, const MapProblem& problem,
 
 /// For the first of the lambda's kernels that serves the problem.
 MapPlan plan_lambda_map(const MapProblem& problem, const MapSetting& setting, const Lambda& lambda);
+
+/// For one set of a list that takes launches of its own. A list may have any number of layouts, so
+/// only the large sets that are aligned or tiled get a kernel that is compiled to fit.
+MapPlan plan_source_set(const MapProblem& problem, const MapSetting& setting);
 
 // For one row among a list's, on a GPU. Few plans are possible, so that many rows share each.
 

@@ -38,6 +38,8 @@ struct MapOperand {
   u32 selection;
   /// False for a placeholder too, whose address tells only its alignment.
   bool has_memory;
+  /// For a scalar of source text: whether each new value must be checked against an integer type.
+  bool has_integer_parameter;
 
   u64 address() const { return payload[0]; }
   bool is_tensor() const { return use == Use::output || use == Use::input; }

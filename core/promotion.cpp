@@ -1,6 +1,7 @@
 #include "core/promotion.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "core/conversions.hpp"
 #include "core/dtype_names.hpp"
@@ -14,12 +15,34 @@ u64 highest_value(DType integer) {
   return ~u64{0} >> (64 - (8 * size_of(integer)) + (is_signed(integer) ? 1 : 0));
 }
 
-void check_scalar_fits(std::string_view call, const MapOperand& scalar, DType type) {
-  if (const auto misfit = misfit_integer(scalar.dtype, scalar.payload[0], type)) {
-    refuse(call, "{} is the scalar {}, which does not fit the compute type {}", scalar.label(),
-           *misfit, type);
+/// `noun` is what the message calls `type`.
+void check_scalar_fits(std::string_view call, const MapOperand& scalar, DType type,
+                       std::string_view noun) {
+  if (kind_of(type) != Kind::integer) {
+    return;
+  }
+  if (const auto digits = misfit(value_of_scalar(scalar.dtype, scalar.payload), type)) {
+    refuse(call, "{} is the scalar {}, which does not fit {} {}", scalar.label(), *digits, noun,
+           type);
   }
 }
+
+/// Is shown each of a call's tensors.
+class FloatChoice {
+ public:
+  void add(DType dtype, bool is_output) {
+    has_float_input_ = has_float_input_ || (!is_output && kind_of(dtype) >= Kind::floating);
+    (is_output ? has_wide_output_ : has_wide_input_) |= part_of(dtype) == DType::f64;
+  }
+  DType result() const {
+    return (has_float_input_ ? has_wide_input_ : has_wide_output_) ? DType::f64 : DType::f32;
+  }
+
+ private:
+  bool has_float_input_ = false;
+  bool has_wide_input_ = false;
+  bool has_wide_output_ = false;
+};
 
 /// Only tensors of the highest kinds take part, so the order of the inputs never matters.
 std::optional<DType> promote_tensors(std::string_view call, const MapProblem& problem) {
@@ -44,54 +67,95 @@ std::optional<DType> promote_tensors(std::string_view call, const MapProblem& pr
 
 }  // namespace
 
-DType raise_to_kind(DType type, Kind kind) {
+DType float_for_integers(const MapProblem& problem) {
+  FloatChoice choice;
+  for (const MapOperand& operand : problem.operands) {
+    if (operand.is_tensor()) {
+      choice.add(operand.dtype, operand.use == Use::output);
+    }
+  }
+  return choice.result();
+}
+
+DType float_for_integers(const Outputs& outputs, const Inputs& inputs) {
+  FloatChoice choice;
+  const auto add = [&](const auto& operands, bool are_outputs) {
+    for (const Operand& operand : operands) {
+      if (role_of(operand) == Role::tensor || role_of(operand) == Role::list) {
+        choice.add(operand.view().dtype(), are_outputs);
+      }
+    }
+  };
+  add(outputs, true);
+  add(inputs, false);
+  return choice.result();
+}
+
+DType raise_to_kind(DType type, Kind kind, DType usual_float) {
   if (kind <= kind_of(type)) {
     return type;
   }
   if (kind == Kind::complex) {
-    return kind_of(type) == Kind::floating ? complex_of(type) : DType::c64;
+    return complex_of(kind_of(type) == Kind::floating ? type : usual_float);
   }
-  return kind == Kind::floating ? DType::f32 : DType::i64;
+  return kind == Kind::floating ? usual_float : DType::i64;
 }
 
-std::optional<std::string> misfit_integer(DType dtype, u64 bits, DType type) {
-  if (kind_of(dtype) != Kind::integer || kind_of(type) != Kind::integer) {
+long double value_of_scalar(DType dtype, const Payload& payload) {
+  if (dtype == DType::i64 || dtype == DType::u64) {
+    return is_signed(dtype) ? static_cast<long double>(static_cast<i64>(payload[0])) : payload[0];
+  }
+  double value = 0;
+  convert_elements(conversion_loop(part_of(dtype), DType::f64), payload.data(), &value, 1);
+  return value;
+}
+
+std::optional<std::string> misfit(long double value, DType type) {
+  if (kind_of(type) != Kind::integer) {
     return std::nullopt;
   }
-  const int unused_bits = 64 - (8 * size_of(dtype));
-  const i64 as_signed = static_cast<i64>(bits << unused_bits) >> unused_bits;
-  const bool negative = is_signed(dtype) && as_signed < 0;
-  const bool fits = negative
-                        ? is_signed(type) && static_cast<u64>(~as_signed) <= highest_value(type)
-                        : bits <= highest_value(type);
-  if (fits) {
+  const auto highest = static_cast<long double>(highest_value(type));
+  const bool is_whole = value == std::trunc(value);
+  if (is_whole && value <= highest && value >= (is_signed(type) ? -highest - 1 : 0)) {
     return std::nullopt;
   }
-  return negative ? std::to_string(as_signed) : std::to_string(bits);
+  return is_whole && std::abs(value) < 1e20 ? text_of("{:.0f}", value)
+                                            : text_of("{}", static_cast<double>(value));
 }
 
 DType promoted_type(std::string_view call, const MapProblem& problem) {
   DType type = promote_tensors(call, problem).value_or(problem.operands[0].dtype);
   for (const MapOperand& operand : problem.operands) {
-    if (operand.use == Use::scalar) {
-      type = raise_to_kind(type, kind_of(operand.dtype));
+    if (operand.use == Use::scalar && kind_of(operand.dtype) > kind_of(type)) {
+      type = raise_to_kind(type, kind_of(operand.dtype), float_for_integers(problem));
     }
   }
   return type;
 }
 
-DType choose_compute_type(std::string_view call, const MapProblem& problem,
-                          std::optional<DType> requested) {
+DType choose_promoted_type(std::string_view call, const MapProblem& problem,
+                           std::optional<DType> requested) {
   if (requested) {
     check_dtype(call, *requested);
   }
-  const DType type = compute_dtype(requested ? *requested : promoted_type(call, problem));
+  const DType type = requested ? *requested : promoted_type(call, problem);
   for (const MapOperand& operand : problem.operands) {
-    if (operand.use == Use::scalar) {
-      check_scalar_fits(call, operand, type);
+    if (operand.use == Use::scalar && kind_of(operand.dtype) == Kind::integer) {
+      check_scalar_fits(call, operand, type, "the compute type");
     }
   }
   return type;
+}
+
+void check_scalar_parameters(std::string_view call, MapProblem& problem,
+                             std::span<const DType> declared) {
+  for (int i = problem.outputs; i < std::ssize(declared); ++i) {
+    MapOperand& operand = problem.operands[i];
+    if (operand.use == Use::scalar || operand.use == Use::argument) {
+      operand.has_integer_parameter = kind_of(declared[i]) == Kind::integer;
+      check_scalar_fits(call, operand, declared[i], "its parameter's type");
+    }
+  }
 }
 
 void bind_declared_types(std::string_view call, MapProblem& problem, const DType* declared) {
@@ -112,7 +176,7 @@ void bind_declared_types(std::string_view call, MapProblem& problem, const DType
         refuse(call, "the last index, {}, does not fit its {} parameter", problem.count - 1, type);
       }
     } else if (!operand.is_tensor() && operand.dtype != type) {
-      check_scalar_fits(call, operand, type);
+      check_scalar_fits(call, operand, type, "the compute type");
       alignas(16) unsigned char given[sizeof(Payload)];
       alignas(16) unsigned char converted[sizeof(Payload)] = {};
       std::memcpy(given, operand.payload.data(), sizeof(given));

@@ -8,18 +8,32 @@
 
 namespace weft::detail {
 
-/// With a scalar of that kind, which sets the kind but not the width.
-DType raise_to_kind(DType type, Kind kind);
+/// The float that an integer or a bool becomes in a call: f64 if a float input tensor has that
+/// precision or, with no float input tensor, if an output has. Otherwise it is f32.
+DType float_for_integers(const MapProblem& problem);
+DType float_for_integers(const Outputs& outputs, const Inputs& inputs);
 
-/// The digits of a scalar, if it is an integer that an integer `type` does not hold.
-std::optional<std::string> misfit_integer(DType dtype, u64 bits, DType type);
+/// With a scalar of that kind, which sets the kind but not the width. An integer `type` that must
+/// become a float becomes `usual_float`.
+DType raise_to_kind(DType type, Kind kind, DType usual_float);
+
+/// The value of a scalar, or its real part. A long double holds that of every dtype exactly.
+long double value_of_scalar(DType dtype, const Payload& payload);
+
+/// The digits of `value`, if `type` is an integer type that does not hold it exactly.
+std::optional<std::string> misfit(long double value, DType type);
 
 /// Of the operands it reads only their dtypes and uses.
 DType promoted_type(std::string_view call, const MapProblem& problem);
 
-/// The `T` of a function given as source. Checks the scalars against it.
-DType choose_compute_type(std::string_view call, const MapProblem& problem,
-                          std::optional<DType> requested);
+/// The type of a call to source text, whose compute type is its `T`. Checks the scalars against it.
+DType choose_promoted_type(std::string_view call, const MapProblem& problem,
+                           std::optional<DType> requested);
+
+/// Refuses a scalar that its integer parameter does not hold. `declared` has a type for each
+/// operand, or is empty if no scalar can go to an integer.
+void check_scalar_parameters(std::string_view call, MapProblem& problem,
+                             std::span<const DType> declared);
 
 /// For a function whose types are known: `declared` has one for each operand. Refuses what does
 /// not convert, and converts the scalars.

@@ -62,6 +62,11 @@ OperandPlan element_access(const MapOperand& operand, bool is_broadcast, bool ex
   return {is_broadcast ? Access::broadcast : Access::strided, static_cast<u8>(bytes)};
 }
 
+OperandPlan access_for_any_layout(const MapOperand& operand) {
+  return operand.is_tensor() ? element_access(operand, false, false)
+                             : access_without_memory(operand);
+}
+
 void check_access_serves(std::string_view call, const MapOperand& operand, OperandPlan best,
                          OperandPlan compiled, bool has_vectors) {
   if (operand.use == Use::index && has_vectors && best.access_bytes < compiled.access_bytes) {

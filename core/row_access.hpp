@@ -40,6 +40,9 @@ std::optional<OperandPlan> vector_access(const MapOperand& operand, int vector, 
                                          bool exact_width);
 OperandPlan element_access(const MapOperand& operand, bool is_broadcast, bool exact_width);
 
+/// An access that assumes nothing of the operand's strides or alignment.
+OperandPlan access_for_any_layout(const MapOperand& operand);
+
 /// Refuses an operand whose `best` access is worse than the one that a kernel was `compiled` for.
 /// Where no whole vector is loaded, any stride will do.
 void check_access_serves(std::string_view call, const MapOperand& operand, OperandPlan best,

@@ -15,13 +15,13 @@ const BuiltInReducer& BuiltInReducer::named(std::string_view name) {
       {"mean", "Mean", Gives::floating, true},
       {"min", "Min", Gives::same, false, true},
       {"max", "Max", Gives::same, false, true},
-      {"argmin", "ArgMin", Gives::index, false, true},
-      {"argmax", "ArgMax", Gives::index, false, true},
+      {"argmin", "ArgMin", Gives::index, false, true, 2},
+      {"argmax", "ArgMax", Gives::index, false, true, 2},
       {"any", "Any", Gives::boolean, true},
       {"all", "All", Gives::boolean, true},
-      {"var_mean", "VarMean", Gives::floating, false, false, 2, "detail::CorrectedVarMean"},
+      {"var_mean", "VarMean", Gives::floating, false, false, 4, 2, "detail::CorrectedVarMean"},
       {"norm", "Norm", Gives::magnitude, true},
-      {"logsumexp", "LogSumExp", Gives::floating, false},
+      {"logsumexp", "LogSumExp", Gives::floating, false, false, 2},
   }};
   const auto* found = std::ranges::find(all, name, &BuiltInReducer::name);
   if (found == all.end()) {
@@ -34,16 +34,16 @@ const BuiltInReducer& BuiltInReducer::named(std::string_view name) {
   return *found;
 }
 
-DType BuiltInReducer::result_dtype(DType input) const {
+DType BuiltInReducer::result_dtype(DType input, DType usual_float) const {
   const bool is_integral = kind_of(input) < Kind::floating;
   switch (gives) {
     case Gives::widened:
       return !is_integral ? input
                           : (input == DType::boolean || is_signed(input) ? DType::i64 : DType::u64);
     case Gives::floating:
-      return is_integral ? DType::f32 : input;
+      return is_integral ? usual_float : input;
     case Gives::magnitude:
-      return is_integral ? DType::f32 : part_of(input);
+      return is_integral ? usual_float : part_of(input);
     case Gives::index:
       return DType::i64;
     case Gives::boolean:
@@ -51,6 +51,23 @@ DType BuiltInReducer::result_dtype(DType input) const {
     default:
       return input;
   }
+}
+
+bool BuiltInReducer::averages_in_double(DType parameter) const {
+  return (gives == Gives::floating || gives == Gives::magnitude) &&
+         kind_of(parameter) < Kind::floating && (size_of(parameter) >= 4 || name == "mean");
+}
+
+DType BuiltInReducer::parameter_dtype(DType input, DType usual_float) const {
+  const bool gives_double = result_dtype(input, usual_float) == DType::f64;
+  return gives_double && kind_of(input) < Kind::floating && !averages_in_double(input) ? DType::f64
+                                                                                       : input;
+}
+
+int BuiltInReducer::total_bytes(DType parameter) const {
+  const DType number = compute_dtype(
+      result_dtype(parameter, averages_in_double(parameter) ? DType::f64 : DType::f32));
+  return totals * std::max(size_of(number), 4);
 }
 
 }  // namespace weft::detail

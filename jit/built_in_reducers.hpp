@@ -14,16 +14,29 @@ struct BuiltInReducer {
   /// Refuses any other name.
   static const BuiltInReducer& named(std::string_view name);
 
-  DType result_dtype(DType input) const;
+  // `usual_float` is what an integer becomes in the call, where it becomes a float.
+
+  DType result_dtype(DType input, DType usual_float) const;
+  /// The reducer's `T`. That is `input`, unless its arithmetic would then be narrower than its
+  /// result.
+  DType parameter_dtype(DType input, DType usual_float) const;
+  /// Of the accumulator for that `T`, in whole words. Generated source asserts it.
+  int total_bytes(DType parameter) const;
 
   std::string_view name;
   std::string_view type;
   Gives gives;
   bool takes_complex;
   bool needs_elements = false;
+  /// The numbers in its accumulator.
+  int totals = 1;
   int outputs = 1;
   /// For a call with a second input.
   std::string_view type_with_scalar = {};  // NOLINT(readability-redundant-member-init)
+
+ private:
+  /// Whether it takes integers of this type as they are, and still computes in 64 bits.
+  bool averages_in_double(DType parameter) const;
 };
 
 }  // namespace weft::detail

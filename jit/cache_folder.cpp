@@ -63,6 +63,20 @@ void make_private_folders(const std::filesystem::path& path) {
   }
 }
 
+std::vector<std::string> entries_in(int folder) {
+  std::vector<std::string> found;
+  dirent** listed = nullptr;
+  const int count = scandirat(folder, ".", &listed, nullptr, nullptr);
+  for (int i = 0; i < count; ++i) {
+    if (is_cache_file(listed[i]->d_name)) {
+      found.emplace_back(listed[i]->d_name);
+    }
+    std::free(listed[i]);
+  }
+  std::free(static_cast<void*>(listed));
+  return found;
+}
+
 /// A write past this limit would not fail, but end the process.
 bool passes_file_size_limit(std::size_t bytes) {
   rlimit limit{};
@@ -83,17 +97,29 @@ CacheFolder::CacheFolder(const std::string& path, Mode mode, bool for_cpu_code)
   if (mode == Mode::create) {
     make_private_folders(path);
   }
-  folder_ = open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-  if (folder_ < 0) {
+  top_ = open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  if (top_ < 0) {
     note_system_error();
-  } else if (!may_load_from(folder_)) {
-    close(std::exchange(folder_, -1));
+    return;
+  }
+  const bool is_trusted = may_load_from(top_);
+  const std::string inner_name = text_of("weft-user-{}", geteuid());
+  if (!is_trusted && mode == Mode::create) {
+    mkdirat(top_, inner_name.c_str(), S_IRWXU);
+  }
+  inner_ = openat(top_, inner_name.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+  if (is_trusted) {
+    folder_ = top_;
+  } else if (may_load_from(inner_)) {
+    folder_ = inner_;
   }
 }
 
 CacheFolder::~CacheFolder() {
-  if (folder_ >= 0) {
-    close(folder_);
+  for (const int descriptor : {top_, inner_}) {
+    if (descriptor >= 0) {
+      close(descriptor);
+    }
   }
 }
 
@@ -110,20 +136,6 @@ bool CacheFolder::may_load_from(int descriptor) {
   }
   fault_ = "someone other than the user and root can write there, so it is not used for CPU code";
   return false;
-}
-
-std::vector<std::string> CacheFolder::names() const {
-  std::vector<std::string> found;
-  dirent** listed = nullptr;
-  const int count = scandirat(folder_, ".", &listed, nullptr, nullptr);
-  for (int i = 0; i < count; ++i) {
-    if (is_cache_file(listed[i]->d_name)) {
-      found.emplace_back(listed[i]->d_name);
-    }
-    std::free(listed[i]);
-  }
-  std::free(static_cast<void*>(listed));
-  return found;
 }
 
 std::optional<CacheEntry> CacheFolder::read(const std::string& name) {
@@ -153,7 +165,7 @@ std::optional<CacheEntry> CacheFolder::find(const Digest& kernel,
     return read(entry_name(kernel, *compiler));
   }
   const std::string prefix = kernel.text();
-  for (const std::string& name : names()) {
+  for (const std::string& name : entries_in(folder_)) {
     if (std::optional<CacheEntry> entry = name.starts_with(prefix) ? read(name) : std::nullopt) {
       return entry;
     }
@@ -195,23 +207,26 @@ void CacheFolder::trim_to(std::uint64_t max_bytes) const {
   struct File {
     timespec used;
     std::uint64_t bytes;
+    int folder;
     std::string name;
   };
   std::vector<File> files;
   std::uint64_t total = 0;
-  for (std::string& name : names()) {
-    struct stat status{};
-    if (fstatat(folder_, name.c_str(), &status, AT_SYMLINK_NOFOLLOW) == 0) {
-      files.push_back(
-          {status.st_mtim, static_cast<std::uint64_t>(status.st_size), std::move(name)});
-      total += files.back().bytes;
+  for (const int folder : {top_, inner_}) {
+    for (std::string& name : entries_in(folder)) {
+      struct stat status{};
+      if (fstatat(folder, name.c_str(), &status, AT_SYMLINK_NOFOLLOW) == 0) {
+        files.push_back(
+            {status.st_mtim, static_cast<std::uint64_t>(status.st_size), folder, std::move(name)});
+        total += files.back().bytes;
+      }
     }
   }
   std::sort(files.begin(), files.end(), [](const File& a, const File& b) {
     return std::tie(a.used.tv_sec, a.used.tv_nsec) < std::tie(b.used.tv_sec, b.used.tv_nsec);
   });
   for (auto file = files.begin(); total > max_bytes; ++file) {
-    unlinkat(folder_, file->name.c_str(), 0);
+    unlinkat(file->folder, file->name.c_str(), 0);
     total -= file->bytes;
   }
 }

@@ -16,7 +16,8 @@ class CacheFolder {
  public:
   enum class Mode : std::uint8_t { read_only, use, create };
 
-  /// With `for_cpu_code`, it is as if empty unless only the user and root can write it.
+  /// CPU code is kept only where no one but the user and root can write. If others can write
+  /// `path`, that is a private folder inside it.
   CacheFolder(const std::string& path, Mode mode, bool for_cpu_code);
   CacheFolder(const CacheFolder&) = delete;
   CacheFolder& operator=(const CacheFolder&) = delete;
@@ -35,11 +36,13 @@ class CacheFolder {
   const std::string& fault() const { return fault_; }
 
  private:
-  std::vector<std::string> names() const;
   std::optional<CacheEntry> read(const std::string& name);
   bool may_load_from(int descriptor);
   void note_system_error();
 
+  /// Descriptors of the folder that was named, of the private one inside it, and of the one in use.
+  int top_ = -1;
+  int inner_ = -1;
   int folder_ = -1;
   Mode mode_;
   bool for_cpu_code_;

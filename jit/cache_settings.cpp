@@ -3,6 +3,7 @@
 
 #include "core/environment.hpp"
 #include "core/errors.hpp"
+#include "core/fork.hpp"
 #include "weft/cache.hpp"
 
 namespace weft {
@@ -37,11 +38,13 @@ CurrentSettings& current_settings() {
 }  // namespace
 
 CacheSettings cache_settings() {
+  const auto delay = detail::delay_forks();
   const std::lock_guard lock(current_settings().mutex);
   return current_settings().settings;
 }
 
 void set_cache_settings(const CacheSettings& settings) {
+  const auto delay = detail::delay_forks();
   const std::lock_guard lock(current_settings().mutex);
   current_settings().settings = anchored(settings);
 }

@@ -12,14 +12,14 @@ namespace weft::detail {
 std::string enclose_user_text(const UserSource& user, const Target& target,
                               std::string_view entry_header, std::string_view kernel_header) {
   return text_of(
-      "#define WEFT_WAVE_SIZE {}\n{}"
+      "#define WEFT_WAVE_SIZE {}\n#define WEFT_KEEPS_NAN_SIGNS {:d}\n{}"
       "#include \"weft/device/{}.hpp\"\n"
       "#include \"weft/device/{}.hpp\"\n"
       "#include \"weft/device/jit/prelude_math.hpp\"\n"
       "WEFT_BEGIN_USER_CODE\n{}\n\n"
       "#line 1 \"generated\"\nWEFT_END_USER_CODE\n",
-      target.wave_size, choose_prelude(user.text), entry_header, kernel_header,
-      user.numbered_text());
+      target.wave_size, user.minds_nan_signs, choose_prelude(user.text), entry_header,
+      kernel_header, user.numbered_text());
 }
 
 std::vector<std::string_view> input_types(const OperandVariants& operands, DType compute_type) {
@@ -59,6 +59,17 @@ std::string complex_requirements(const OperandVariants& operands, std::string_vi
     }
   }
   return text;
+}
+
+std::string body_definition(std::string_view body, const OperandVariants& operands,
+                            DType promoted) {
+  u32 kept = 0;
+  for (int i = 0; i < operands.size() && promoted == DType::e5m2; ++i) {
+    kept |= operands[i].use == Use::output && operands[i].dtype == promoted ? 1U << i : 0;
+  }
+  return kept == 0
+             ? text_of("using weft_body = {};\n", body)
+             : text_of("using weft_body = weft::detail::KeepingInfinities<{}, {}>;\n", body, kept);
 }
 
 std::string fixed_policy(const OperandVariant& operand) {

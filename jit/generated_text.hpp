@@ -35,6 +35,10 @@ std::string requirement(std::string_view condition, std::string_view reason);
 /// That no complex value of `weft_body` goes to a real type. `noun` is what messages call it.
 std::string complex_requirements(const OperandVariants& operands, std::string_view noun);
 
+/// Names `body` as `weft_body`. A store to a dtype that is also the `promoted` type is no
+/// conversion.
+std::string body_definition(std::string_view body, const OperandVariants& operands, DType promoted);
+
 std::string fixed_policy(const OperandVariant& operand);
 std::string policy_list(const std::vector<std::string>& policies);
 /// The last template argument of a kernel that takes a table of rows. Empty for 0.

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cstdio>
+#include <deque>
 #include <map>
 
 #include "core/environment.hpp"
@@ -14,6 +15,9 @@ namespace weft::detail {
 namespace {
 
 using Mode = CacheFolder::Mode;
+
+/// So many of the newest kernels stay loaded although no function holds them.
+constexpr std::size_t spare_kernels = 32;
 
 std::atomic<std::int64_t> compiles{0};
 std::atomic<std::int64_t> memory_hits{0};
@@ -71,19 +75,41 @@ Digest KernelSource::key() const {
                             joined(compiler->options(request), " "), request.source));
 }
 
-CachedKernel& CachedKernel::of(const KernelSource& source) {
+CachedKernel::Turn::Turn(const KernelSource& asked)
+    : source(asked),
+      settings(cache_settings()),
+      kernel(of(asked)),
+      lock(kernel->mutex_),
+      fork_delay(delay_forks()) {}
+
+std::shared_ptr<CachedKernel> CachedKernel::of(const KernelSource& source) {
   struct Table {
     std::mutex mutex;
-    std::map<Digest, CachedKernel> kernels;
+    std::map<Digest, std::weak_ptr<CachedKernel>> kernels;
+    std::deque<std::shared_ptr<CachedKernel>> newest;
   };
+  const auto delay = delay_forks();
   // Never destroyed: unloading at exit can come after the driver has gone.
   static auto* const table = new Table;
   const Digest key = source.key();
+  // It is declared first, so that it is unloaded after the lock is released.
+  std::shared_ptr<CachedKernel> oldest;
   const std::lock_guard lock(table->mutex);
-  return table->kernels[key];
+  if (std::shared_ptr<CachedKernel> known = table->kernels[key].lock()) {
+    return known;
+  }
+  std::erase_if(table->kernels, [](const auto& item) { return item.second.expired(); });
+  if (table->newest.size() == spare_kernels) {
+    oldest = std::move(table->newest.front());
+    table->newest.pop_front();
+  }
+  table->kernels[key] = table->newest.emplace_back(std::make_shared<CachedKernel>());
+  return table->newest.back();
 }
 
-const CacheEntry& CachedKernel::obtain(const KernelSource& source, const CacheSettings& settings) {
+const CacheEntry& CachedKernel::obtain(Turn& turn) {
+  const KernelSource& source = turn.source;
+  const CacheSettings& settings = turn.settings;
   if (entry_) {
     count_memory_hit();
     return *entry_;
@@ -111,13 +137,18 @@ const CacheEntry& CachedKernel::obtain(const KernelSource& source, const CacheSe
   if (!settings.allow_compiles) {
     refuse_to_compile(source, faults);
   }
-  return compile_anew(source, settings);
+  return compile_anew(turn);
 }
 
-const CacheEntry& CachedKernel::compile_anew(const KernelSource& source,
-                                             const CacheSettings& settings) {
+const CacheEntry& CachedKernel::compile_anew(Turn& turn) {
+  const KernelSource& source = turn.source;
   if (environment().dump_source) {
     std::fputs(source.request.source.c_str(), stderr);
+  }
+  // The CPU's compiler is another process. A GPU's is a library, with locks that a child would
+  // need.
+  if (source.compiler->makes_cpu_code) {
+    turn.fork_delay.unlock();
   }
   Binary binary;
   try {
@@ -125,68 +156,66 @@ const CacheEntry& CachedKernel::compile_anew(const KernelSource& source,
   } catch (const CompileError& error) {
     throw_compile_failure(*source.user, error.log());
   }
+  turn.fork_delay = delay_forks();
   ++compiles;
   const CacheEntry& entry = entry_.emplace(CacheEntry{
       source.key(), installed_compiler(*source.compiler).value_or(Digest{}), std::move(binary)});
   was_compiled_here_ = true;
   kept_in_.clear();
-  keep_on_disk(source, settings, entry);
+  keep_on_disk(turn, entry);
   return entry;
 }
 
-void CachedKernel::keep_on_disk(const KernelSource& source, const CacheSettings& settings,
-                                const CacheEntry& entry) {
+void CachedKernel::keep_on_disk(const Turn& turn, const CacheEntry& entry) {
+  const CacheSettings& settings = turn.settings;
   if (!has_cache_folder(settings) || kept_in_ == settings.folder) {
     return;
   }
-  CacheFolder folder(settings.folder, Mode::create, source.compiler->makes_cpu_code);
+  CacheFolder folder(settings.folder, Mode::create, turn.source.compiler->makes_cpu_code);
   if (folder.store(entry)) {
     kept_in_ = settings.folder;
     folder.trim_to(settings.max_bytes);
   }
 }
 
-const CacheEntry& CachedKernel::load_on(const KernelSource& source, const Device& device,
-                                        const Loader& load, const void*& handle) {
-  const CacheSettings settings = cache_settings();
-  const CacheEntry* entry = &obtain(source, settings);
+const CacheEntry& CachedKernel::load_on(Turn& turn, const Device& device, const Loader& load,
+                                        const void*& handle) {
+  const CacheEntry* entry = &obtain(turn);
   for (const auto& [owner, known] : loaded_) {
     if (owner == device) {
-      handle = known;
+      handle = known.get();
       return *entry;
     }
   }
   try {
-    handle = load(entry->binary);
+    loaded_.emplace_back(device, load(entry->binary));
   } catch (const BackendError&) {
-    if (was_compiled_here_ || !settings.allow_compiles || !installed_compiler(*source.compiler)) {
+    if (was_compiled_here_ || !turn.settings.allow_compiles ||
+        !installed_compiler(*turn.source.compiler)) {
       throw;
     }
-    entry = &compile_anew(source, settings);
-    handle = load(entry->binary);
+    entry = &compile_anew(turn);
+    loaded_.emplace_back(device, load(entry->binary));
   }
-  loaded_.emplace_back(device, handle);
+  handle = loaded_.back().second.get();
   return *entry;
 }
 
-const void* CachedKernel::load(const KernelSource& source, const Device& device, const Loader& load,
-                               const Reader& read) {
-  CachedKernel& kernel = of(source);
-  const std::lock_guard lock(kernel.mutex_);
+CachedKernel::Handle CachedKernel::load(const KernelSource& source, const Device& device,
+                                        const Loader& load, const Reader& read) {
+  Turn turn(source);
   const void* handle = nullptr;
-  const CacheEntry& entry = kernel.load_on(source, device, load, handle);
+  const CacheEntry& entry = turn.kernel->load_on(turn, device, load, handle);
   if (read) {
     read(entry.binary);
   }
-  return handle;
+  return {turn.kernel, handle};
 }
 
 CacheEntry CachedKernel::compile(const KernelSource& source) {
-  const CacheSettings settings = cache_settings();
-  CachedKernel& kernel = of(source);
-  const std::lock_guard lock(kernel.mutex_);
-  const CacheEntry& entry = kernel.obtain(source, settings);
-  kernel.keep_on_disk(source, settings, entry);
+  Turn turn(source);
+  const CacheEntry& entry = turn.kernel->obtain(turn);
+  turn.kernel->keep_on_disk(turn, entry);
   return entry;
 }
 

@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "core/fork.hpp"
 #include "jit/cache_entry.hpp"
 #include "jit/user_source.hpp"
 #include "weft/cache.hpp"
@@ -26,36 +27,50 @@ struct KernelSource {
   Digest key() const;
 };
 
-/// However many threads ask for a kernel, it is compiled once. A failure is not remembered.
+/// However many threads ask for a kernel, it is compiled once. A failure is not remembered. It
+/// stays in memory while anything holds it, and for a while after, in case its function is made
+/// again.
 class CachedKernel {
  public:
-  using Loader = std::function<const void*(const Binary&)>;
+  /// The kernel's handle on one device. Its last copy unloads it.
+  using Handle = std::shared_ptr<const void>;
+  using Loader = std::function<Handle(const Binary&)>;
   using Reader = std::function<void(const Binary&)>;
 
   /// Calls `load` once for each device. Code from disk that it refuses is compiled again.
   /// `read`, if there is one, is then shown the code.
-  static const void* load(const KernelSource& source, const Device& device, const Loader& load,
-                          const Reader& read = nullptr);
+  static Handle load(const KernelSource& source, const Device& device, const Loader& load,
+                     const Reader& read = nullptr);
 
   /// Also sees that the entry is in the cache folder, even if it was in memory.
   static CacheEntry compile(const KernelSource& source);
 
  private:
-  static CachedKernel& of(const KernelSource& source);
+  /// One thread's exclusive use of a kernel.
+  struct Turn {
+    explicit Turn(const KernelSource& asked);
 
-  const CacheEntry& load_on(const KernelSource& source, const Device& device, const Loader& load,
+    const KernelSource& source;
+    CacheSettings settings;
+    std::shared_ptr<CachedKernel> kernel;
+    std::lock_guard<ForkSafeMutex> lock;
+    std::shared_lock<std::shared_mutex> fork_delay;
+  };
+
+  static std::shared_ptr<CachedKernel> of(const KernelSource& source);
+
+  const CacheEntry& load_on(Turn& turn, const Device& device, const Loader& load,
                             const void*& handle);
-  const CacheEntry& obtain(const KernelSource& source, const CacheSettings& settings);
-  const CacheEntry& compile_anew(const KernelSource& source, const CacheSettings& settings);
-  void keep_on_disk(const KernelSource& source, const CacheSettings& settings,
-                    const CacheEntry& entry);
+  const CacheEntry& obtain(Turn& turn);
+  const CacheEntry& compile_anew(Turn& turn);
+  void keep_on_disk(const Turn& turn, const CacheEntry& entry);
 
-  std::mutex mutex_;
+  ForkSafeMutex mutex_;
   std::optional<CacheEntry> entry_;
   bool was_compiled_here_ = false;
   /// The cache folder that is known to have the entry.
   std::string kept_in_;
-  std::vector<std::pair<Device, const void*>> loaded_;
+  std::vector<std::pair<Device, Handle>> loaded_;
 };
 
 /// For a caller that remembered the kernel itself.

@@ -4,12 +4,12 @@
 
 #include "core/dtype_names.hpp"
 #include "core/errors.hpp"
-#include "jit/compiler.hpp"
+#include "jit/kernel_facts.hpp"
 
 namespace weft::detail {
 namespace {
 
-constexpr std::string_view entry_template = R"(struct weft_entry {{
+constexpr std::string_view entry_template = R"(struct {name} {{
   template <class weft_T, class... weft_A>
   static WEFT_INLINE auto call(weft_A&&... weft_a)
       -> decltype({entry}(static_cast<weft_A&&>(weft_a)...)) {{
@@ -47,29 +47,13 @@ extern "C" __attribute__((visibility("default")))
 const weft::detail::HostKernel {symbol} = {{weft_loop, weft::detail::DenseBlocks<weft_body>::dtypes}};
 )";
 
-/// See weft/device/jit/map_entry.hpp for what these members are asked.
-std::string entry_adapter(const UserSource& user, int operands) {
-  const std::string entry = text_of("::{}{}", user.entry, user.entry_is_template ? "<weft_T>" : "");
-  std::string declares;
-  std::string parameters;
-  std::string earlier;
-  for (int position = 0; position < operands; ++position) {
-    parameters += text_of(", auto& weft_{}", position);
-    declares += text_of(declares_template, fmt::arg("position", position),
-                        fmt::arg("parameters", parameters), fmt::arg("entry", entry),
-                        fmt::arg("earlier", earlier));
-    earlier += text_of("weft_{}, ", position);
-  }
-  return text_of(entry_template, fmt::arg("entry", entry), fmt::arg("declares", declares));
-}
-
 std::string body_alias(const MapVariant& variant) {
-  std::string text = text_of("using weft_body = weft::detail::EntryBody<weft_entry, {}, {}",
-                             cpp_name_of(variant.compute_type), variant.outputs);
-  for (const std::string_view type : input_types(variant.operands, variant.compute_type)) {
+  std::string text = text_of("weft::detail::EntryBody<weft_entry, {}, {}",
+                             cpp_name_of(variant.compute_type()), variant.outputs);
+  for (const std::string_view type : input_types(variant.operands, variant.compute_type())) {
     text += text_of(", {}", type);
   }
-  return text + ">;\n";
+  return body_definition(text + ">", variant.operands, variant.promoted);
 }
 
 /// Only the compiler knows the entry's types, so it makes these checks on the operands.
@@ -78,7 +62,7 @@ std::string operand_requirements(const MapVariant& variant) {
   const std::string text = requirement(
       "weft_body::fits",
       text_of("the entry does not take {} and give {} with T = {}", counted(inputs, "input"),
-              counted(variant.outputs, "output"), variant.compute_type));
+              counted(variant.outputs, "output"), variant.compute_type()));
   return text + complex_requirements(variant.operands, "entry");
 }
 
@@ -117,18 +101,54 @@ std::string gpu_kernel(const MapVariant& variant) {
                  fmt::arg("threads", variant.block_threads), fmt::arg("symbol", kernel_symbol));
 }
 
+std::string checked_body(const UserSource& user, const MapVariant& variant, const Target& target,
+                         std::string_view kernel_header) {
+  return text_of("{}{}\n{}{}\n", enclose_user_text(user, target, "jit/map_entry", kernel_header),
+                 entry_adapter("weft_entry", user, "", variant.operands.size()),
+                 body_alias(variant), operand_requirements(variant));
+}
+
+std::string facts_of(const MapVariant& variant, const Target& target) {
+  return facts_record(target, false, variant.outputs, variant.operands.size() - variant.outputs);
+}
+
 }  // namespace
+
+std::string entry_adapter(std::string_view name, const UserSource& user, std::string_view scope,
+                          int operands) {
+  const std::string entry =
+      text_of("{}::{}{}", scope, user.entry, user.entry_is_template ? "<weft_T>" : "");
+  std::string declares;
+  std::string parameters;
+  std::string earlier;
+  for (int position = 0; position < operands; ++position) {
+    parameters += text_of(", auto& weft_{}", position);
+    declares += text_of(declares_template, fmt::arg("position", position),
+                        fmt::arg("parameters", parameters), fmt::arg("entry", entry),
+                        fmt::arg("earlier", earlier));
+    earlier += text_of("weft_{}, ", position);
+  }
+  return text_of(entry_template, fmt::arg("name", name), fmt::arg("entry", entry),
+                 fmt::arg("declares", declares));
+}
+
+bool map_has_facts(const UserSource& user, const MapVariant& variant) {
+  const bool takes_only_floats = user.takes_only_t && kind_of(variant.promoted) >= Kind::floating;
+  return !user.is_own && !takes_only_floats && variant.has_scalars();
+}
 
 std::string map_source(const UserSource& user, const MapVariant& variant, const Target& target) {
   const bool on_cpu = target.vendor == Vendor::cpu;
   const char* const rows_header = variant.list_bytes == 0 ? "map_kernel" : "lists/map_kernel";
   const char* const kernel_header =
       on_cpu ? "map_loop" : (variant.tiled ? "tile_kernel" : rows_header);
-  return text_of(
-      "{}{}\n{}{}\n{}", enclose_user_text(user, target, "jit/map_entry", kernel_header),
-      entry_adapter(user, variant.operands.size()), body_alias(variant),
-      operand_requirements(variant),
-      on_cpu ? text_of(cpu_template, fmt::arg("symbol", kernel_symbol)) : gpu_kernel(variant));
+  return checked_body(user, variant, target, kernel_header) +
+         (map_has_facts(user, variant) ? facts_of(variant, target) : "") +
+         (on_cpu ? text_of(cpu_template, fmt::arg("symbol", kernel_symbol)) : gpu_kernel(variant));
+}
+
+std::string map_probe(const UserSource& user, const MapVariant& variant, const Target& target) {
+  return checked_body(user, variant, target, "jit/map_entry") + facts_of(variant, target);
 }
 
 }  // namespace weft::detail

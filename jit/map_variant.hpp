@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "core/map_plan.hpp"
 #include "jit/generated_text.hpp"
 
@@ -10,7 +12,7 @@ namespace weft::detail {
 struct MapVariant {
   MapVariant(const MapProblem& problem, const MapPlan& plan, const Target& target, DType type,
              bool fast)
-      : compute_type(type),
+      : promoted(type),
         fast_math(fast),
         tiled(plan.tiles.has_value()),
         outputs(problem.outputs),
@@ -38,15 +40,25 @@ struct MapVariant {
     }
   }
 
+  /// For a probe, which depends on no layout.
+  MapVariant(DType type, int output_count, const OperandVariants& given)
+      : promoted(type), outputs(output_count), operands(given) {}
+
+  DType compute_type() const { return compute_dtype(promoted); }
+  bool has_scalars() const {
+    return std::ranges::any_of(operands, [](const OperandVariant& operand) {
+      return operand.use == Use::scalar || operand.use == Use::argument;
+    });
+  }
   int selectors() const { return selection.empty() ? 0 : selection.size() - operands.size(); }
 
   friend bool operator==(const MapVariant&, const MapVariant&) = default;
 
-  DType compute_type;
-  bool fast_math;
-  bool tiled;
+  DType promoted;
+  bool fast_math = false;
+  bool tiled = false;
   int outputs;
-  int block_threads;
+  int block_threads = 1;
   bool wide_offsets = false;
   bool peels = false;
   int vector = 0;

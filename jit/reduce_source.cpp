@@ -1,16 +1,11 @@
 #include "jit/reduce_source.hpp"
 
-#include <charconv>
-
 #include "core/dtype_names.hpp"
 #include "core/errors.hpp"
+#include "jit/kernel_facts.hpp"
 
 namespace weft::detail {
 namespace {
-
-// The facts reach the host in the name of an empty kernel, which every format of machine code and
-// PTX spells out alike, with no device needed to read it.
-constexpr std::string_view facts_name = "weft_reducer_factsILi";
 
 constexpr std::string_view gpu_reduce_template =
     R"(using weft_kernel_type = weft::detail::{list}ReduceKernel<
@@ -21,10 +16,6 @@ extern "C" WEFT_UNSPILLED_KERNEL(weft::detail::reduce_block_threads)
 {symbol}(const WEFT_GRID_CONSTANT weft_kernel_type::Arguments weft_arguments) {{
   weft_kernel_type::run_either_pass(weft_arguments, weft_body(nullptr));
 }}
-
-template <int>
-WEFT_KERNEL(1) weft_reducer_facts() {{}}
-template WEFT_KERNEL(1) weft_reducer_facts<2 * sizeof(weft_body::Total) + weft_body::needs_elements>();
 )";
 
 constexpr std::string_view cpu_reduce_template =
@@ -64,7 +55,7 @@ std::string reducer_requirements(const ReduceVariant& variant, int inputs) {
 
 ReduceVariant::ReduceVariant(const ReduceProblem& problem, const ReduceWalk& walk, DType type,
                              bool fast)
-    : compute_type(type),
+    : promoted(type),
       fast_math(fast),
       outputs(problem.outputs),
       has_index(problem.operands[problem.operands.size() - 1].position < 0),
@@ -75,12 +66,28 @@ ReduceVariant::ReduceVariant(const ReduceProblem& problem, const ReduceWalk& wal
   }
 }
 
-std::string reduce_source(const UserSource& user, std::string_view type,
-                          const ReduceVariant& variant, const Target& target) {
-  const bool on_cpu = target.vendor == Vendor::cpu;
-  std::vector<std::string_view> inputs = input_types(variant.operands, variant.compute_type);
+std::string reducer_probe(const UserSource& user, std::string_view type,
+                          const ReduceVariant& variant, const Target& target,
+                          std::string_view kernel_header) {
+  std::vector<std::string_view> inputs = input_types(variant.operands, variant.compute_type());
   if (variant.has_index) {
     inputs.pop_back();
+  }
+  const std::string body = text_of(
+      "weft::detail::ReducerBody<\n"
+      "    decltype(weft::detail::reducer_named<::{}, {}>()), weft::detail::List<{}>>",
+      type, cpp_name_of(variant.compute_type()), joined(inputs, ", "));
+  const auto count = static_cast<int>(inputs.size());
+  return enclose_user_text(user, target, "jit/reduce_entry", kernel_header) +
+         body_definition(body, variant.operands, variant.promoted) +
+         reducer_requirements(variant, count) + facts_record(target, true, variant.outputs, count);
+}
+
+std::string reduce_source(const UserSource& user, std::string_view type,
+                          const ReduceVariant& variant, const Target& target) {
+  if (target.vendor == Vendor::cpu) {
+    return reducer_probe(user, type, variant, target, "reduce/loops") +
+           text_of(cpu_reduce_template, fmt::arg("symbol", kernel_symbol));
   }
   std::vector<std::string> policies;
   for (const OperandVariant& operand : variant.operands) {
@@ -88,33 +95,15 @@ std::string reduce_source(const UserSource& user, std::string_view type,
   }
   const ReduceKernelShape& kernel = variant.kernel;
   const bool is_list = kernel.list_bytes != 0;
-  const char* const gpu_header = is_list ? "lists/reduce_kernel" : "reduce/kernel";
-  return enclose_user_text(user, target, "jit/reduce_entry", on_cpu ? "reduce/loops" : gpu_header) +
-         text_of(
-             "using weft_body = weft::detail::ReducerBody<\n"
-             "    decltype(weft::detail::reducer_named<::{}, {}>()), weft::detail::List<{}>>;\n",
-             type, cpp_name_of(variant.compute_type), joined(inputs, ", ")) +
-         reducer_requirements(variant, static_cast<int>(inputs.size())) + "\n" +
-         (on_cpu ? text_of(cpu_reduce_template, fmt::arg("symbol", kernel_symbol))
-                 : text_of(gpu_reduce_template, fmt::arg("across", kernel.across),
-                           fmt::arg("vector", kernel.vector), fmt::arg("unroll", kernel.unroll),
-                           fmt::arg("rank", kernel.rank), fmt::arg("outer", kernel.has_outer_axes),
-                           fmt::arg("policies", policy_list(policies)),
-                           fmt::arg("list", is_list ? "List" : ""),
-                           fmt::arg("bytes", list_bytes_argument(kernel.list_bytes)),
-                           fmt::arg("symbol", kernel_symbol)));
-}
-
-ReducerFacts read_reducer_facts(const Binary& binary) {
-  const std::string_view code(reinterpret_cast<const char*>(binary.data()), binary.size());
-  int facts = 0;
-  if (const std::size_t found = code.find(facts_name); found != std::string_view::npos) {
-    std::from_chars(code.data() + found + facts_name.size(), code.data() + code.size(), facts);
-  }
-  if (facts < 2) {
-    throw BackendError("the compiled reducer does not tell the size of its accumulator");
-  }
-  return {facts / 2, facts % 2 != 0};
+  return reducer_probe(user, type, variant, target,
+                       is_list ? "lists/reduce_kernel" : "reduce/kernel") +
+         text_of(gpu_reduce_template, fmt::arg("across", kernel.across),
+                 fmt::arg("vector", kernel.vector), fmt::arg("unroll", kernel.unroll),
+                 fmt::arg("rank", kernel.rank), fmt::arg("outer", kernel.has_outer_axes),
+                 fmt::arg("policies", policy_list(policies)),
+                 fmt::arg("list", is_list ? "List" : ""),
+                 fmt::arg("bytes", list_bytes_argument(kernel.list_bytes)),
+                 fmt::arg("symbol", kernel_symbol));
 }
 
 }  // namespace weft::detail

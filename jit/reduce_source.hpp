@@ -14,13 +14,21 @@ struct ReduceVariant {
   /// On the CPU `walk` is empty, and one set of loops serves every layout.
   ReduceVariant(const ReduceProblem& problem, const ReduceWalk& walk, DType type, bool fast);
 
+  /// For a probe, which depends on no layout.
+  ReduceVariant(DType type, int output_count, const OperandVariants& given)
+      : promoted(type), outputs(output_count), operands(given) {
+    operands.push_back(OperandVariant{DType::i64, Use::index, {}});
+  }
+
   friend bool operator==(const ReduceVariant&, const ReduceVariant&) = default;
 
-  DType compute_type;
-  bool fast_math;
+  DType compute_type() const { return compute_dtype(promoted); }
+
+  DType promoted;
+  bool fast_math = false;
   int outputs;
   /// Whether the last operand is the index along the reduced axes.
-  bool has_index;
+  bool has_index = true;
   ReduceKernelShape kernel;
   OperandVariants operands;
 };
@@ -29,7 +37,9 @@ struct ReduceVariant {
 std::string reduce_source(const UserSource& user, std::string_view type,
                           const ReduceVariant& variant, const Target& target);
 
-/// From what a GPU's compiler made of that source.
-ReducerFacts read_reducer_facts(const Binary& binary);
+/// That source up to its kernel. It is enough to learn the reducer's facts.
+std::string reducer_probe(const UserSource& user, std::string_view type,
+                          const ReduceVariant& variant, const Target& target,
+                          std::string_view kernel_header = "jit/reduce_entry");
 
 }  // namespace weft::detail

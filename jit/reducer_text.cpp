@@ -1,6 +1,7 @@
 #include "jit/reducer_text.hpp"
 
 #include "core/errors.hpp"
+#include "core/promotion.hpp"
 #include "jit/prelude_choice.hpp"
 
 namespace weft::detail {
@@ -11,6 +12,16 @@ ReducerText::ReducerText(std::shared_ptr<const UserSource> source)
 ReducerText::ReducerText(std::string_view built_in)
     : may_take_index(built_in.starts_with("arg")), built_in_(&BuiltInReducer::named(built_in)) {
   user = std::make_shared<const UserSource>(built_in);
+}
+
+DType ReducerText::promoted_for(const MapProblem& problem, std::optional<DType> requested) const {
+  const bool reads_tensor =
+      problem.operands.size() > problem.outputs && problem.operands[problem.outputs].is_tensor();
+  if (built_in_ == nullptr || requested || !reads_tensor) {
+    return choose_promoted_type(user->entry, problem, requested);
+  }
+  return built_in_->parameter_dtype(problem.operands[problem.outputs].dtype,
+                                    float_for_integers(problem));
 }
 
 std::string ReducerText::type_for(const MapProblem& problem, DType compute_type) const {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -14,6 +15,9 @@ namespace weft::detail {
 struct ReducerText {
   explicit ReducerText(std::shared_ptr<const UserSource> source);
   explicit ReducerText(std::string_view built_in);
+
+  /// As `choose_promoted_type`. A built-in reducer's follows from its tensor alone.
+  DType promoted_for(const MapProblem& problem, std::optional<DType> requested) const;
 
   /// The struct to compile for a call, once what is known without a compiler has been checked.
   std::string type_for(const MapProblem& problem, DType compute_type) const;

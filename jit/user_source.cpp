@@ -1,26 +1,18 @@
 #include "jit/user_source.hpp"
 
 #include <algorithm>
+#include <array>
+#include <span>
 #include <vector>
 
 #include "core/errors.hpp"
+#include "jit/prelude_choice.hpp"
+#include "jit/tokens.hpp"
 
 namespace weft::detail {
 namespace {
 
-// Not <cctype>, whose answers depend on the locale.
-bool is_digit(char c) {
-  return c >= '0' && c <= '9';
-}
-
-bool is_word_character(char c) {
-  return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_' || is_digit(c);
-}
-
-bool is_identifier(std::string_view text) {
-  return !text.empty() && !is_digit(text[0]) &&
-         std::all_of(text.begin(), text.end(), is_word_character);
-}
+using Tokens = std::span<const std::string_view>;
 
 std::string normalise(std::string_view call, std::string_view text) {
   if (text.size() > max_source_bytes) {
@@ -54,50 +46,6 @@ std::string normalise(std::string_view call, std::string_view text) {
   return clean;
 }
 
-std::size_t length_through(std::string_view text, std::string_view end, std::size_t from) {
-  const std::size_t found = text.find(end, from);
-  return found == std::string_view::npos ? text.size() : found + end.size();
-}
-
-std::size_t literal_length(std::string_view text) {
-  std::size_t length = 1;
-  while (length < text.size() && text[length] != text[0] && text[length] != '\n') {
-    length += text[length] == '\\' ? 2 : 1;
-  }
-  return std::min(length + 1, text.size());
-}
-
-std::size_t word_length(std::string_view text) {
-  std::size_t length = 1;
-  while (length < text.size() &&
-         (is_word_character(text[length]) || (is_digit(text[0]) && text[length] == '\''))) {
-    ++length;
-  }
-  return length;
-}
-
-/// Words, literals and single marks, without comments and white space.
-std::vector<std::string_view> tokenise(std::string_view text) {
-  std::vector<std::string_view> tokens;
-  while (!text.empty()) {
-    std::size_t length = 1;
-    if (text.starts_with("//")) {
-      length = length_through(text, "\n", 2);
-    } else if (text.starts_with("/*")) {
-      length = length_through(text, "*/", 2);
-    } else if (static_cast<unsigned char>(text[0]) > ' ') {
-      if (text[0] == '"' || text[0] == '\'') {
-        length = literal_length(text);
-      } else if (is_word_character(text[0])) {
-        length = word_length(text);
-      }
-      tokens.push_back(text.substr(0, length));
-    }
-    text.remove_prefix(length);
-  }
-  return tokens;
-}
-
 /// One line, of at most a few hundred characters.
 std::string summarise(std::string_view text) {
   std::string line;
@@ -111,27 +59,93 @@ std::string summarise(std::string_view text) {
   return line.substr(0, line.find_last_not_of(' ') + 1);
 }
 
-/// Looks outside all braces for `entry(`, and at whether `template` begins that declaration.
-void find_declarations(UserSource& source, const std::vector<std::string_view>& tokens) {
+/// Whether what is declared within the brace after `before` can be named as `::name`. Within a
+/// named namespace that takes a `using`, which the caller may assume.
+bool opens_global_scope(Tokens before, bool assumes_using) {
+  const auto back = [&](std::size_t steps) {
+    return steps <= before.size() ? before[before.size() - steps] : std::string_view();
+  };
+  return (back(2) == "extern" && back(1).starts_with('"')) || back(1) == "namespace" ||
+         (back(2) == "namespace" && (assumes_using || back(3) == "inline"));
+}
+
+/// One declaration of the entry.
+struct Declaration {
+  /// From `template` up to the entry's name. Empty for a plain function.
+  Tokens head;
+  /// From the name up to the body.
+  Tokens rest;
+};
+
+std::vector<Declaration> find_declarations(std::string_view entry, Tokens tokens,
+                                           bool assumes_using) {
+  std::vector<Declaration> found;
   int depth = 0;
-  bool under_template = false;
-  bool any_template = false;
+  auto head = tokens.end();
   for (auto token = tokens.begin(); token + 1 < tokens.end(); ++token) {
-    depth += static_cast<int>(*token == "{") - static_cast<int>(*token == "}");
+    if (*token == "{") {
+      depth += depth != 0 || !opens_global_scope({tokens.begin(), token}, assumes_using) ? 1 : 0;
+    } else if (*token == "}") {
+      depth = std::max(depth - 1, 0);
+    }
     if (depth != 0) {
       continue;
     }
-    under_template = *token == "template" || (under_template && *token != ";" && *token != "}");
-    if (*token == source.entry && token[1] == "(" && (under_template || !any_template)) {
-      any_template = under_template;
+    if (*token == "template" || *token == ";" || *token == "}") {
+      head = *token == "template" ? token : tokens.end();
+    } else if (*token == entry && token[1] == "(") {
       const auto end = std::find_if(token, tokens.end() - 1, [](std::string_view next) {
         return next == "{" || next == ";";
       });
-      source.declaration = summarise({token->begin(), end->begin()});
+      found.push_back({{std::min(head, token), token}, {token, end}});
       token = end - 1;
     }
   }
-  source.entry_is_template = any_template || source.declaration.empty();
+  return found;
+}
+
+/// Sets what a lone declaration of the form `template <class T> ... entry(...)` shows.
+void note_uses_of_t(const Declaration& declared, UserSource& source) {
+  constexpr std::size_t head_length = 5;
+  const Tokens head = declared.head;
+  if (head.size() <= head_length || head[head_length - 1] != ">" || declared.rest.back() != ")") {
+    return;
+  }
+  const std::string_view t = head[head_length - 2];
+  bool names_only_t = true;
+  for (const auto* token = &declared.rest[2]; token < &declared.rest.back(); ++token) {
+    const bool is_name = is_identifier(*token) && (token[1] == "," || token[1] == ")") &&
+                         (token[-1] == t || token[-1] == "&");
+    names_only_t = names_only_t &&
+                   (is_name || *token == t || *token == "const" || *token == "&" || *token == ",");
+  }
+  source.takes_only_t = names_only_t;
+  constexpr std::array neutral = {"inline",     "static",   "constexpr",       "WEFT_FN",
+                                  "__device__", "__host__", "__forceinline__", "weft",
+                                  "std",        "tuple"};
+  source.gives_only_t = std::ranges::all_of(head.subspan(head_length), [&](std::string_view token) {
+    return token == t || !is_identifier(token) || std::ranges::count(neutral, token) != 0 ||
+           (token == "void" && names_only_t);
+  });
+}
+
+void describe_entry(UserSource& source, Tokens tokens) {
+  std::vector<Declaration> all = find_declarations(source.entry, tokens, false);
+  if (all.empty()) {
+    all = find_declarations(source.entry, tokens, true);
+  }
+  const Declaration* last = nullptr;
+  for (const Declaration& declared : all) {
+    last = last == nullptr || last->head.empty() || !declared.head.empty() ? &declared : last;
+  }
+  if (last == nullptr) {
+    return;
+  }
+  source.entry_is_template = !last->head.empty();
+  source.declaration = summarise({last->rest.front().begin(), last->rest.back().end()});
+  if (all.size() == 1) {
+    note_uses_of_t(*last, source);
+  }
 }
 
 }  // namespace
@@ -148,7 +162,8 @@ UserSource::UserSource(std::string_view form, std::string_view entry_name,
   if (std::find(tokens.begin(), tokens.end(), entry) == tokens.end()) {
     refuse(entry, "the entry name \"{}\" is not in the source", entry);
   }
-  find_declarations(*this, tokens);
+  describe_entry(*this, tokens);
+  minds_nan_signs = may_name(text, {"copysign", "signbit"});
 }
 
 std::string UserSource::numbered_text() const {

@@ -16,8 +16,12 @@ struct UserSource {
   /// `form` is the class that was given them.
   UserSource(std::string_view form, std::string_view entry_name, std::string_view given_text);
   /// For what weft itself writes, which needs no checks and has no limit. Its entry is no template.
-  explicit UserSource(std::string_view name, std::string own_text = "")
-      : entry(name), text(std::move(own_text)), entry_is_template(false) {}
+  explicit UserSource(std::string_view name, std::string own_text = "", bool minds_signs = false)
+      : entry(name),
+        text(std::move(own_text)),
+        is_own(true),
+        entry_is_template(false),
+        minds_nan_signs(minds_signs) {}
 
   /// `text` for a compiler. g++ reports no column past 4,096, so a long line is broken into pieces
   /// that keep its number. Their file name ends in "@LINE+COLUMNS", the columns before the piece.
@@ -26,7 +30,14 @@ struct UserSource {
   std::string entry;
   /// With Unix line ends and no byte-order mark. Lines keep their numbers.
   std::string text;
+  bool is_own = false;
   bool entry_is_template = true;
+  /// True where the declaration plainly shows that every parameter, or every result, is `T`. Where
+  /// it does not, only a compiler can tell their types.
+  bool takes_only_t = false;
+  bool gives_only_t = false;
+  /// Whether the code may read or set the sign of a NaN, which conversions must then keep.
+  bool minds_nan_signs = false;
   /// The head of the entry's last declaration, for messages. Empty if a macro makes it.
   std::string declaration;
 };

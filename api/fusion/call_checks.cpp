@@ -2,7 +2,6 @@
 
 #include "core/errors.hpp"
 #include "core/internal.hpp"
-#include "core/promotion.hpp"
 #include "jit/fusion/shapes.hpp"
 
 namespace weft::detail::fusion {
@@ -55,13 +54,6 @@ void CheckedCall::check_types(const Graph& graph, const Options& options) const 
              dtype);
     }
   }
-  for (const auto [position, type] : graph.scalar_fits) {
-    const Operand& scalar = inputs()[position];
-    if (const auto misfit = misfit_integer(scalar.view().dtype(), payload_of(scalar)[0], type)) {
-      refuse(fusion_name, "input {} is the scalar {}, which does not fit the compute type {}",
-             position, *misfit, type);
-    }
-  }
 }
 
 void CheckedCall::check_workspace(Workspace given, std::size_t needed) const {
@@ -83,7 +75,9 @@ Outputs CheckedCall::shaped_outputs(const Graph& graph, const std::vector<Dims>&
       shaped.push_back(output);
       continue;
     }
+    // Beside lists, a tensor of one element may have any rank.
     const bool is_other_form =
+        (sets_ && view.size() == 1 && layout_of(shape).size() == 1) ||
         (node.op == Op::squeeze && view.shape() == shapes[node.operands[0]]) ||
         (node.op == Op::reduce && view.shape() == without_axes(shape, node.numbers[0]));
     if (!is_other_form || role_of(output) == Role::list) {

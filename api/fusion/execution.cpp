@@ -1,6 +1,5 @@
 #include "api/fusion/execution.hpp"
 
-#include "api/plan_details.hpp"
 #include "core/errors.hpp"
 #include "core/integers.hpp"
 #include "core/internal.hpp"
@@ -49,8 +48,10 @@ View laid_out(const View& whole, const View& layout) {
 
 }  // namespace
 
-Execution::Execution(Schedule schedule, const KernelSource& kernel_of)
+Execution::Execution(Schedule schedule, std::vector<i64> scalar_extents,
+                     const KernelSource& kernel_of)
     : schedule_(std::move(schedule)),
+      scalar_extents_(std::move(scalar_extents)),
       places_(lifetimes_of(schedule_)),
       temporary_bytes_(place_by_lifetime(places_, temporary_alignment)) {
   bool has_written = false;
@@ -136,29 +137,30 @@ StageCall Execution::call_of(int stage, const Operands& operands) const {
   return call;
 }
 
-Plan Execution::plan(const Target& target, const Operands& operands) const {
-  auto details = std::make_shared<PlanDetails>();
-  details->explanation =
+PlanDetails Execution::plan(const Target& target, const Operands& operands) const {
+  PlanDetails details;
+  details.explanation =
       text_of("Fusion on {}: {}\n", target.architecture, counted(stages(), "kernel"));
   for (const Temporary& temporary : schedule_.temporaries) {
-    details->explanation += text_of("  {}, so it goes through workspace as {} {}\n",
-                                    temporary.reason, temporary.dtype, to_text(temporary.shape));
+    details.explanation += text_of("  {}, so it goes through workspace as {} {}\n",
+                                   temporary.reason, temporary.dtype, to_text(temporary.shape));
   }
   std::vector<Plan> plans;
   for (int stage = 0; stage < stages(); ++stage) {
     const Plan& plan = plans.emplace_back(kernel(stage).plan(target, call_of(stage, operands)));
-    details->explanation += text_of("kernel {}: {}", stage, plan.explain());
-    details->bytes_moved += plan.bytes_moved();
-    std::ranges::copy(PlanDetails::of(plan).kernels, std::back_inserter(details->kernels));
+    details.explanation += text_of("kernel {}: {}", stage, plan.explain());
+    details.bytes_moved += plan.bytes_moved();
+    std::ranges::copy(PlanDetails::of(plan).kernels, std::back_inserter(details.kernels));
+    std::ranges::copy(PlanDetails::of(plan).steps, std::back_inserter(details.steps));
   }
-  details->workspace_bytes = [plans, own = temporary_bytes()] {
+  details.workspace_bytes = [plans, own = temporary_bytes()] {
     std::size_t most = 0;
     for (const Plan& plan : plans) {
       most = std::max(most, plan.workspace_bytes());
     }
     return own + most;
   };
-  return Plan(details);
+  return details;
 }
 
 }  // namespace weft::detail::fusion

@@ -167,12 +167,15 @@ Plan Fusion::plan(const Target& target, const Outputs& outputs, const Inputs& in
   Options planned = options;
   planned.workspace.reset();
   const detail::fusion::CheckedCall call(outputs, inputs, nullptr);
-  return state_->execution_for(call, target, planned)
-      ->plan(target, {call.outputs(), call.inputs(), planned, nullptr});
+  auto details = std::make_shared<detail::PlanDetails>(
+      state_->execution_for(call, target, planned)
+          ->plan(target, {call.outputs(), call.inputs(), planned, nullptr}));
+  details->probes = state_->trace_for(call.outputs(), call.inputs()).probes(target);
+  return Plan(details);
 }
 
 std::int64_t Fusion::draws(const Inputs& inputs) const {
-  return state_->graph_for(inputs).draws;
+  return state_->trace_for(out(), inputs).graph().draws;
 }
 
 }  // namespace weft

@@ -6,40 +6,49 @@
 #include "core/environment.hpp"
 #include "core/integers.hpp"
 #include "core/internal.hpp"
-#include "jit/fusion/emit.hpp"
+#include "core/promotion.hpp"
+#include "core/text.hpp"
+#include "jit/fusion/called_source.hpp"
 #include "jit/fusion/rows/teams.hpp"
 #include "jit/fusion/shapes.hpp"
-#include "jit/fusion/trace.hpp"
 
 namespace weft::detail {
 
-const fusion::Graph* FusionState::known_graph(const Inputs& inputs) const {
-  const InputSignature signature = signature_of(inputs);
-  const Traced* known = traced_.find([&](const Traced& one) { return one.signature == signature; });
-  return known == nullptr ? nullptr : &known->graph;
+fusion::Traced* FusionState::find_trace(const InputSignature& signature, DType usual_float) const {
+  const auto* known =
+      traced_.find([&](const auto& one) { return one->is_for(signature, usual_float); });
+  return known == nullptr ? nullptr : known->get();
 }
 
-const fusion::Graph& FusionState::graph_for(const Inputs& inputs) {
-  if (const fusion::Graph* known = known_graph(inputs)) {
+const fusion::Traced* FusionState::known_trace(const Outputs& outputs, const Inputs& inputs) const {
+  const fusion::Traced* known =
+      find_trace(signature_of(inputs), float_for_integers(outputs, inputs));
+  return known != nullptr && known->is_complete() ? known : nullptr;
+}
+
+const fusion::Traced& FusionState::trace_for(const Outputs& outputs, const Inputs& inputs) {
+  if (const fusion::Traced* known = known_trace(outputs, inputs)) {
     return *known;
   }
-  const std::lock_guard lock(trace_mutex_);
-  if (const fusion::Graph* known = known_graph(inputs)) {
-    return *known;
+  const InputSignature signature = signature_of(inputs);
+  const DType usual_float = float_for_integers(outputs, inputs);
+  std::unique_lock lock(mutex_);
+  fusion::Traced* traced = find_trace(signature, usual_float);
+  if (traced == nullptr) {
+    traced = traced_.add(std::make_unique<fusion::Traced>(signature, usual_float)).get();
   }
-  fusion::Graph graph = Trace::of(function_, inputs);
-  fusion::simplify(graph);
-  if (environment().dump_ir) {
-    std::fputs(print(graph).c_str(), stderr);
-  }
-  return traced_.add({signature_of(inputs), std::move(graph)}).graph;
+  lock.unlock();
+  traced->complete(function_, inputs);
+  return *traced;
 }
 
 std::shared_ptr<const fusion::StageKernel> FusionState::kernel_of(const fusion::Graph& graph,
                                                                   const fusion::Stage& stage) {
-  const std::string preamble = fusion::emit_preamble(graph);
+  const UserSource preamble(fusion::fusion_name, fusion::emit_preamble(graph),
+                            graph.minds_nan_signs);
   const std::string program = print(stage.program);
-  const std::string key = std::to_string(static_cast<int>(stage.kernel)) + preamble + program;
+  const std::string key = text_of("{} {} {}{}", static_cast<int>(stage.kernel),
+                                  preamble.minds_nan_signs, preamble.text, program);
   {
     const std::lock_guard lock(mutex_);
     if (const auto known = kernels_.find(key); known != kernels_.end()) {
@@ -50,6 +59,7 @@ std::shared_ptr<const fusion::StageKernel> FusionState::kernel_of(const fusion::
     std::fputs(program.c_str(), stderr);
   }
   const auto kernel = make_stage_kernel(stage, preamble);
+  const auto delay = delay_forks();
   const std::lock_guard lock(mutex_);
   return kernels_.try_emplace(key, kernel).first->second;
 }
@@ -57,8 +67,18 @@ std::shared_ptr<const fusion::StageKernel> FusionState::kernel_of(const fusion::
 std::shared_ptr<const fusion::Execution> FusionState::execution_for(const fusion::CheckedCall& call,
                                                                     const Target& target,
                                                                     const Options& options) {
-  const fusion::Graph& graph = graph_for(call.inputs());
-  call.check_types(graph, options);
+  const fusion::Traced& traced = trace_for(call.outputs(), call.inputs());
+  call.check_types(traced.graph(), options);
+  auto execution = schedule_for(traced, call, target, options);
+  traced.check_scalars(call.inputs(), execution->scalar_extents(), call.device());
+  return execution;
+}
+
+std::shared_ptr<const fusion::Execution> FusionState::schedule_for(const fusion::Traced& traced,
+                                                                   const fusion::CheckedCall& call,
+                                                                   const Target& target,
+                                                                   const Options& options) {
+  const fusion::Graph& graph = traced.graph();
   const Overwrites& overwrites = call.overwrites();
 
   const i64 capacity = target.vendor == Vendor::cpu ? 0 : fusion::row_capacity(target);
@@ -105,8 +125,10 @@ std::shared_ptr<const fusion::Execution> FusionState::execution_for(const fusion
                              {overwrites.begin(), overwrites.end()},
                              capacity,
                              options.batch_invariant}),
+      traced.rules().extents_in(graph, shapes),
       [&](const fusion::Stage& stage) { return kernel_of(graph, stage); });
   Recent fresh{{key.begin(), key.end()}, execution};
+  const auto delay = delay_forks();
   const std::lock_guard lock(mutex_);
   std::swap(place, fresh);
   return execution;

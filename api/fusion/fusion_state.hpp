@@ -7,6 +7,7 @@
 
 #include "api/fusion/call_checks.hpp"
 #include "api/fusion/execution.hpp"
+#include "api/fusion/traced.hpp"
 #include "core/selectors.hpp"
 #include "core/signature.hpp"
 #include "jit/append_only_list.hpp"
@@ -18,10 +19,10 @@ class FusionState {
  public:
   explicit FusionState(TracedFunction function) : function_(std::move(function)) {}
 
-  /// Null if this signature is new. It takes no lock.
-  const fusion::Graph* known_graph(const Inputs& inputs) const;
+  /// Null if this signature is new. It takes no lock. Where the outputs are not known, pass none.
+  const fusion::Traced* known_trace(const Outputs& outputs, const Inputs& inputs) const;
   /// Traces, if this signature is new.
-  const fusion::Graph& graph_for(const Inputs& inputs);
+  const fusion::Traced& trace_for(const Outputs& outputs, const Inputs& inputs);
 
   /// Checks the call, and schedules it if its layouts are new. It compiles nothing.
   std::shared_ptr<const fusion::Execution> execution_for(const fusion::CheckedCall& call,
@@ -34,23 +35,23 @@ class FusionState {
       InlineVector<i64, 3 + (max_operands *
                              (1 + (2 * max_rank) + (max_operand_selectors * (1 + max_rank))))>;
 
-  struct Traced {
-    InputSignature signature;
-    fusion::Graph graph;
-  };
   struct Recent {
     std::vector<i64> key;
     std::shared_ptr<const fusion::Execution> execution;
   };
 
+  fusion::Traced* find_trace(const InputSignature& signature, DType usual_float) const;
+  std::shared_ptr<const fusion::Execution> schedule_for(const fusion::Traced& traced,
+                                                        const fusion::CheckedCall& call,
+                                                        const Target& target,
+                                                        const Options& options);
   std::shared_ptr<const fusion::StageKernel> kernel_of(const fusion::Graph& graph,
                                                        const fusion::Stage& stage);
 
   TracedFunction function_;
-  std::mutex trace_mutex_;
-  AppendOnlyList<Traced> traced_;
-  /// Held only to read or write the two below.
-  std::mutex mutex_;
+  AppendOnlyList<std::unique_ptr<fusion::Traced>> traced_;
+  /// Held only to add to the list above, and to read or write the two below.
+  ForkSafeMutex mutex_;
   std::array<Recent, 256> recent_;
   std::map<std::string, std::shared_ptr<const fusion::StageKernel>> kernels_;
 };

@@ -41,10 +41,10 @@ struct LoadedPlan {
 
 class RowKernel final : public StageKernel, public std::enable_shared_from_this<RowKernel> {
  public:
-  RowKernel(Program program, const std::string& preamble)
+  RowKernel(Program program, const UserSource& preamble)
       : program_(std::move(program)),
         needs_(program_),
-        user_(std::make_shared<const UserSource>(fusion_name, preamble)) {}
+        user_(std::make_shared<const UserSource>(preamble)) {}
 
   RowPlan plan_for(const Target& target, int cluster_blocks, const StageCall& call) const {
     return {{fusion_name, call.outputs, call.inputs, false, nullptr},
@@ -61,7 +61,7 @@ class RowKernel final : public StageKernel, public std::enable_shared_from_this<
     for (;;) {
       const Loaded& loaded = kernel_for(ready.plan.variant(), device);
       if (ready.plan.variant().cluster <= loaded.cluster_blocks) {
-        ready.kernel = loaded.kernel;
+        ready.kernel = loaded.kernel.get();
         return ready;
       }
       ready.cluster_blocks = static_cast<int>(power_of_two_below(loaded.cluster_blocks));
@@ -80,20 +80,20 @@ class RowKernel final : public StageKernel, public std::enable_shared_from_this<
     const RowPlan planned = plan_for(target, target.cluster_blocks, call);
     return Plan(std::make_shared<PlanDetails>(PlanDetails{planned.explain(),
                                                           bytes_moved(planned.problem()),
-                                                          {source(planned.variant(), target)},
-                                                          nullptr}));
+                                                          {step_of(planned)},
+                                                          {source(planned.variant(), target)}}));
   }
 
  private:
   struct Loaded {
-    const void* kernel;
+    CachedKernel::Handle kernel;
     int cluster_blocks;
   };
 
   const Loaded& kernel_for(const RowVariant& variant, const Device& device) const {
     return loaded_.find_or_load(device, variant, [&] {
-      const void* kernel = load_kernel(source(variant, device.target()), device);
-      return Loaded{kernel, Runtime::of(device).allow_largest_blocks(device.index(), kernel,
+      const CachedKernel::Handle kernel = load_kernel(source(variant, device.target()), device);
+      return Loaded{kernel, Runtime::of(device).allow_largest_blocks(device.index(), kernel.get(),
                                                                      variant.threads)};
     });
   }
@@ -159,7 +159,7 @@ Launch RowKernel::prepare(const Device& device, const StageCall& call) const {
 }  // namespace
 
 std::shared_ptr<const StageKernel> make_row_kernel(const Program& program,
-                                                   const std::string& preamble) {
+                                                   const UserSource& preamble) {
   return std::make_shared<RowKernel>(program, preamble);
 }
 

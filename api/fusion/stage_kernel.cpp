@@ -9,14 +9,14 @@ namespace weft::detail::fusion {
 namespace {
 
 template <class Function>
-Function compiled_from(const std::string& source) {
-  return Internal::from_own_source<Function>(
-      std::make_shared<const UserSource>(stage_entry, source));
+Function compiled_from(const UserSource& preamble, const std::string& code) {
+  return Internal::from_own_source<Function>(std::make_shared<const UserSource>(
+      stage_entry, preamble.text + code, preamble.minds_nan_signs));
 }
 
 class MapStage final : public StageKernel {
  public:
-  explicit MapStage(const std::string& source) : map_(compiled_from<JitMap>(source)) {}
+  explicit MapStage(JitMap map) : map_(std::move(map)) {}
 
   void run(const Stream& stream, const StageCall& call) const override {
     map_(stream, call.outputs, call.inputs, call.options);
@@ -34,7 +34,7 @@ class MapStage final : public StageKernel {
 
 class ReduceStage final : public StageKernel {
  public:
-  explicit ReduceStage(const std::string& source) : reduce_(compiled_from<JitReduce>(source)) {}
+  explicit ReduceStage(JitReduce reduce) : reduce_(std::move(reduce)) {}
 
   void run(const Stream& stream, const StageCall& call) const override {
     reduce_(stream, call.outputs, call.inputs, call.axes, call.options);
@@ -53,12 +53,14 @@ class ReduceStage final : public StageKernel {
 }  // namespace
 
 std::shared_ptr<const StageKernel> make_stage_kernel(const Stage& stage,
-                                                     const std::string& preamble) {
+                                                     const UserSource& preamble) {
   switch (stage.kernel) {
     case Stage::Kernel::map:
-      return std::make_shared<const MapStage>(preamble + emit_map(stage.program));
+      return std::make_shared<const MapStage>(
+          compiled_from<JitMap>(preamble, emit_map(stage.program)));
     case Stage::Kernel::reduce:
-      return std::make_shared<const ReduceStage>(preamble + emit_reducer(stage.program));
+      return std::make_shared<const ReduceStage>(
+          compiled_from<JitReduce>(preamble, emit_reducer(stage.program)));
     default:
       return make_row_kernel(stage.program, preamble);
   }

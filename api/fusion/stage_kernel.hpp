@@ -31,8 +31,8 @@ class StageKernel {
 
 /// `preamble` comes before its code.
 std::shared_ptr<const StageKernel> make_stage_kernel(const Stage& stage,
-                                                     const std::string& preamble);
+                                                     const UserSource& preamble);
 std::shared_ptr<const StageKernel> make_row_kernel(const Program& program,
-                                                   const std::string& preamble);
+                                                   const UserSource& preamble);
 
 }  // namespace weft::detail::fusion

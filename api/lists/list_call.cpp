@@ -7,7 +7,7 @@
 namespace weft::detail {
 
 void check_pointers(std::string_view call, const Device& device, const SetSpans& spans) {
-  for (const SetSpans::Span& span : spans.all()) {
+  for (const ViewSpan& span : spans.all()) {
     for (const u64 address : {span.begin, span.end - 1}) {
       if (!Runtime::of(device).can_reach(device.index(), address)) {
         refuse_unreachable(call, operand_label(span.name.use, span.name.position, span.name.set),

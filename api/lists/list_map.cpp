@@ -35,10 +35,10 @@ void ListMap::add(const MapProblem& problem) {
     return part.plan.lambda_kernel == shared->lambda_kernel && part.plan.cut == shared->cut &&
            part.plan.operands == shared->operands && part.batch.has_strides_of(problem);
   });
-  BatchPart& part =
-      found != batches_.end()
-          ? *found
-          : batches_.emplace_back(BatchPart{{problem, *shared, {}}, Batch(problem), {}});
+  BatchPart& part = found != batches_.end()
+                        ? *found
+                        : batches_.emplace_back(BatchPart{
+                              {problem, *shared, {}}, Batch(problem, *shared->forced), {}});
   part.batch.add(problem);
 }
 
@@ -98,9 +98,11 @@ std::string ListMap::explain() const {
 }
 
 Plan ListMap::plan() const {
-  auto details = std::make_shared<PlanDetails>(PlanDetails{explain(), bytes_moved_, {}, nullptr});
+  auto details = std::make_shared<PlanDetails>(
+      PlanDetails{.explanation = explain(), .bytes_moved = bytes_moved_});
   const auto add_source = [&](const Part& part) {
     add_kernel(form_.source(part.problem, part.plan), details->kernels);
+    details->steps.push_back(step_of(part.problem, part.plan, target_));
   };
   std::ranges::for_each(batches_, add_source);
   std::ranges::for_each(others_, add_source);

@@ -22,7 +22,7 @@ class ListMap {
     virtual void check_types(MapProblem& whole) const = 0;
     virtual MapPlan plan(const MapProblem& problem) const = 0;
     virtual std::optional<MapPlan> plan_batch(const MapProblem& row) const = 0;
-    virtual MapCode load(const MapProblem& problem, const MapPlan& plan, const Device& device,
+    virtual MapCode load(MapProblem& problem, const MapPlan& plan, const Device& device,
                          Compiling compiling) const = 0;
     virtual std::optional<KernelSource> source(const MapProblem& /*problem*/,
                                                const MapPlan& /*plan*/) const {

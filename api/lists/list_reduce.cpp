@@ -9,7 +9,7 @@
 #include "backends/host/reduce_runner.hpp"
 #include "core/environment.hpp"
 #include "core/lists/batch_launches.hpp"
-#include "jit/reduce_source.hpp"
+#include "jit/kernel_facts.hpp"
 
 namespace weft::detail {
 
@@ -61,7 +61,9 @@ void ListReduce::add(const ReduceProblem& problem) {
     return part.first.plan.walk == *walk && part.batch.has_strides_of(problem);
   });
   if (found == batches_.end()) {
-    batches_.push_back({{sets_.whole().name, problem, form_.options}, Batch(problem), {}});
+    batches_.push_back({{sets_.whole().name, problem, form_.options},
+                        Batch(problem, forced_by(form_.options)),
+                        {}});
     found = std::prev(batches_.end());
     found->first.plan.walk = *walk;
   }
@@ -192,12 +194,14 @@ Plan ListReduce::plan(const MapCall& call, const Target& target, std::shared_ptr
   ListReduce planned(call, target, *form);
   planned.bind(facts);
   auto details = std::make_shared<PlanDetails>(
-      PlanDetails{planned.explain(), planned.bytes_moved_, {}, nullptr});
+      PlanDetails{.explanation = planned.explain(), .bytes_moved = planned.bytes_moved_});
   for (const BatchPart& part : planned.batches_) {
     add_kernel(form->source(part.first, target), details->kernels);
+    details->steps.push_back(step_of(part.first.problem, part.first.plan, target));
   }
   for (const Reduction& part : planned.others_) {
     add_kernel(form->source(part, target), details->kernels);
+    details->steps.push_back(step_of(part.problem, part.plan, target));
   }
   if (details->kernels.empty() || target.vendor == Vendor::cpu) {
     details->workspace_bytes = [bytes = planned.workspace_bytes_] { return bytes; };
@@ -207,7 +211,7 @@ Plan ListReduce::plan(const MapCall& call, const Target& target, std::shared_ptr
                               inputs = call.inputs, indexed = call.indexed, form = std::move(form),
                               kernel = details->kernels[0]] {
     ListReduce exact({name, outputs, inputs, indexed, nullptr}, kernel.request.target, *form);
-    exact.bind(read_reducer_facts(CachedKernel::compile(kernel).binary));
+    exact.bind(read_facts(CachedKernel::compile(kernel).binary).reducer);
     return exact.workspace_bytes_;
   };
   return Plan(details);

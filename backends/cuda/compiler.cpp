@@ -17,6 +17,8 @@
 namespace weft::detail::cuda {
 namespace {
 
+constexpr const char* missing_return_is_an_error = "--diag-error=117,940";
+
 std::vector<std::string> library_paths() {
   if (!environment().nvrtc_library.empty()) {
     return {environment().nvrtc_library};
@@ -124,7 +126,8 @@ Binary compile(const CompileRequest& request) {
   std::vector<std::string> options = code_options(request);
   options.insert(options.end(),
                  {"--gpu-architecture=" + architecture, "--device-as-default-execution-space",
-                  "--no-source-include", "--modify-stack-limit=false", "--disable-warnings"});
+                  "--no-source-include", "--modify-stack-limit=false", "--disable-warnings",
+                  missing_return_is_an_error});
   if (nvrtc().at_least(12, 4)) {
     options.emplace_back("--minimal");
   }

@@ -16,7 +16,7 @@
   X(cuThreadExchangeStreamCaptureMode) X(cuLibraryLoadData) X(cuLibraryGetKernel)                  \
   X(cuKernelGetFunction) X(cuLaunchKernel) X(cuLaunchKernelEx) X(cuMemPoolCreate)                  \
   X(cuMemPoolSetAttribute) X(cuMemAllocFromPoolAsync) X(cuMemFreeAsync) X(cuKernelSetAttribute) \
-  X(cuCtxGetId) X(cuOccupancyMaxPotentialClusterSize)
+  X(cuCtxGetId) X(cuOccupancyMaxPotentialClusterSize) X(cuLibraryUnload) X(cuMemsetD8Async)
 // clang-format on
 
 namespace weft::detail::cuda {

@@ -113,6 +113,13 @@ class CudaRuntime final : public GpuRuntime {
     clean_up(device, [&] { driver_.cuStreamDestroy(static_cast<CUstream>(stream)); });
   }
 
+  void clear(int device, void* stream, void* memory, std::size_t bytes) override {
+    const ContextScope scope(driver_, gpus_[device]);
+    driver_.check(
+        driver_.cuMemsetD8Async(reinterpret_cast<CUdeviceptr>(memory), 0, bytes, handle_of(stream)),
+        "clear memory");
+  }
+
   void* allocate_in_order(int device, void* stream, std::size_t bytes) override {
     Gpu& gpu = gpus_[device];
     const ContextScope scope(driver_, gpu);
@@ -172,12 +179,10 @@ class CudaRuntime final : public GpuRuntime {
 
   bool is_capturing(int device, void* stream) override {
     const ContextScope scope(driver_, gpus_[device]);
-    CUstreamCaptureStatus status{};
-    driver_.check(driver_.cuStreamIsCapturing(handle_of(stream), &status), "query the stream");
-    return status != CU_STREAM_CAPTURE_STATUS_NONE;
+    return is_being_captured(stream);
   }
 
-  const void* load(int device, const Binary& binary) override {
+  std::shared_ptr<const void> load(int device, const Binary& binary) override {
     const ContextScope scope(driver_, gpus_[device]);
     const RelaxedCapture relaxed(driver_);
     CUlibrary library = nullptr;
@@ -190,7 +195,9 @@ class CudaRuntime final : public GpuRuntime {
     // Loading is lazy, and would otherwise cost, or fail, at the first launch.
     CUfunction function = nullptr;
     driver_.check(driver_.cuKernelGetFunction(&function, kernel), "load a compiled kernel");
-    return kernel;
+    return handle_for(kernel, [this, device, library] {
+      clean_up(device, [&] { driver_.cuLibraryUnload(library); });
+    });
   }
 
   int allow_largest_blocks(int device, const void* loaded, int threads) override {
@@ -229,6 +236,10 @@ class CudaRuntime final : public GpuRuntime {
       check_lambda_launch(device, kernel.lambda(grid, handle_of(stream), parameters));
       return;
     }
+    // The default stream cannot be captured.
+    if (stream != nullptr && is_being_captured(stream)) {
+      note_captured(kernel.loaded);
+    }
     auto* const function = static_cast<CUfunction>(const_cast<void*>(kernel.loaded));
     driver_.check(
         grid.dependent || grid.cluster_blocks > 1
@@ -239,6 +250,13 @@ class CudaRuntime final : public GpuRuntime {
   }
 
  private:
+  /// The stream's device must be current.
+  bool is_being_captured(void* stream) const {
+    CUstreamCaptureStatus status{};
+    driver_.check(driver_.cuStreamIsCapturing(handle_of(stream), &status), "query the stream");
+    return status != CU_STREAM_CAPTURE_STATUS_NONE;
+  }
+
   /// This fails only after a fault or at exit, when there is nothing left to give back.
   template <class Action>
   void clean_up(int device, Action action) noexcept {

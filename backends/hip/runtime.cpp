@@ -132,6 +132,11 @@ class HipRuntime final : public GpuRuntime {
     check_hip(hipMemcpy(to, from, bytes, hipMemcpyDeviceToHost), "copy from the GPU");
   }
 
+  void clear(int device, void* stream, void* memory, std::size_t bytes) override {
+    const DeviceScope scope(device);
+    check_hip(hipMemsetAsync(memory, 0, bytes, hip_stream(stream)), "clear memory");
+  }
+
   bool can_reach(int device, u64 address) override {
     const DeviceScope scope(device);
     // Memory that HIP does not know is an error before ROCm 6, and has no device pointer after.
@@ -164,7 +169,7 @@ class HipRuntime final : public GpuRuntime {
   }
 
   /// A module belongs to the device that is current when it is loaded.
-  const void* load(int device, const Binary& binary) override {
+  std::shared_ptr<const void> load(int device, const Binary& binary) override {
     const DeviceScope scope(device);
     const RelaxedCapture relaxed;
 #ifdef __HIP_PLATFORM_NVIDIA__
@@ -175,7 +180,10 @@ class HipRuntime final : public GpuRuntime {
     hipFunction_t kernel = nullptr;
     check_hip(hipModuleLoadData(&module, binary.data()), "load a compiled kernel");
     check_hip(hipModuleGetFunction(&kernel, module, kernel_symbol), "find a compiled kernel");
-    return kernel;
+    return handle_for(kernel, [module] {
+      const RelaxedCapture relaxed_again;
+      static_cast<void>(hipModuleUnload(module));
+    });
   }
 
   void launch(int device, void* stream, GpuKernel kernel, Grid grid, void** parameters) override {
@@ -184,6 +192,10 @@ class HipRuntime final : public GpuRuntime {
     if (kernel.lambda != nullptr) {
       check_lambda_launch(device, kernel.lambda(grid, stream, parameters));
       return;
+    }
+    // The default stream cannot be captured.
+    if (stream != nullptr && is_capturing(device, stream)) {
+      note_captured(kernel.loaded);
     }
     check_hip(hipModuleLaunchKernel(static_cast<hipFunction_t>(const_cast<void*>(kernel.loaded)),
                                     grid.blocks, 1, 1, grid.threads, 1, 1, grid.shared_bytes,

@@ -114,9 +114,9 @@ Binary compile_library(const std::string& source, std::vector<std::string> optio
   for (const Header& header : embedded_headers()) {
     folder.write(text_of("include/{}", header.name), header.text);
   }
-  command.insert(command.end(),
-                 {"-shared", "-fPIC", "-pipe", "-w", "-nostdinc", "-I", folder.path("include"),
-                  folder.write("kernel.cpp", source), "-o", folder.path("kernel.so")});
+  command.insert(command.end(), {"-shared", "-fPIC", "-pipe", "-Werror=return-type", "-nostdinc",
+                                 "-I", folder.path("include"), folder.write("kernel.cpp", source),
+                                 "-o", folder.path("kernel.so")});
 
   int status = 0;
   if (const int error = run(command, folder.path("log"), status); error != 0) {

@@ -216,20 +216,22 @@ class Worker {
   alignas(BlockBuffers::alignment) std::array<std::byte, arena_bytes> arena_;
 };
 
-void run_blocks(const Schedule& schedule, const HostKernel& kernel, const void* function) {
-  parallel_ranges(schedule.block_count(), schedule.problem().count / min_thread_elements,
+void run_blocks(const Schedule& schedule, const HostKernel& kernel, const void* function,
+                i64 most_threads) {
+  parallel_ranges(schedule.block_count(), most_threads,
                   [&](i64 first, i64 end) { Worker(schedule, kernel, function).run(first, end); });
 }
 
 }  // namespace
 
-void run_map(const MapProblem& problem, const HostKernel& kernel, const void* function) {
+void run_map(const MapProblem& problem, const HostKernel& kernel, const void* function,
+             i64 most_threads) {
   if (const int axis = transposed_axis(problem); axis != 0 && problem.selectors == 0) {
     MapProblem turned = problem;
     swap_axes(turned, 1, axis);
-    run_blocks(Schedule(turned, kernel, true), kernel, function);
+    run_blocks(Schedule(turned, kernel, true), kernel, function, most_threads);
   } else {
-    run_blocks(Schedule(problem, kernel, false), kernel, function);
+    run_blocks(Schedule(problem, kernel, false), kernel, function, most_threads);
   }
 }
 

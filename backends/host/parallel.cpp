@@ -1,12 +1,51 @@
 #include "backends/host/parallel.hpp"
 
-#include <unistd.h>
+#include <omp.h>
+
+#include <algorithm>
+#include <exception>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+#include "core/fork.hpp"
 
 namespace weft::detail::host {
 
 int available_threads() {
-  static const pid_t pool_owner = getpid();
-  return getpid() == pool_owner ? omp_get_max_threads() : 1;
+  return omp_get_max_threads();
+}
+
+void share_ranges(i64 count, i64 most_threads, const std::function<void(i64, i64)>& work) {
+  std::mutex mutex;
+  std::exception_ptr failure;
+  const auto take_share = [&](i64 thread, i64 team) {
+    const auto start_of = [&](i64 member) {
+      return (count / team * member) + std::min(member, count % team);
+    };
+    try {
+      work(start_of(thread), start_of(thread + 1));
+    } catch (...) {
+      const std::lock_guard lock(mutex);
+      failure = std::current_exception();
+    }
+  };
+  const auto threads = static_cast<int>(std::min<i64>({count, most_threads, available_threads()}));
+  if (threads == 1 || is_survivor_of_fork()) {
+    // If any library of the parent used OpenMP on this thread, libgomp would wait for ever for the
+    // threads that it had then.
+    std::vector<std::jthread> helpers;
+    for (int thread = 1; thread < threads; ++thread) {
+      helpers.emplace_back(take_share, thread, threads);
+    }
+    take_share(0, threads);
+  } else {
+#pragma omp parallel num_threads(threads)
+    take_share(omp_get_thread_num(), omp_get_num_threads());
+  }
+  if (failure) {
+    std::rethrow_exception(failure);
+  }
 }
 
 }  // namespace weft::detail::host

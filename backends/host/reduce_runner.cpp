@@ -240,11 +240,11 @@ class ReduceWorker {
 }  // namespace
 
 void run_reduce(const ReduceProblem& problem, bool batch_invariant, const HostReducer& loops,
-                const void* reducer, void* total) {
+                const void* reducer, void* total, i64 most_threads) {
   const ReduceSchedule schedule(problem, batch_invariant, loops);
   const i64 tiles = schedule.tiles();
   const i64 chunks = schedule.chunks();
-  const i64 threads = std::clamp<i64>(problem.count / min_thread_elements, 1, available_threads());
+  const i64 threads = std::clamp<i64>(most_threads, 1, available_threads());
   // With a few tasks each, threads that get one more than the others lose little.
   const i64 wanted_parts = threads == 1 ? 1 : divide_up(8 * threads, tiles);
   const i64 chunks_in_part = power_of_two_above(divide_up(chunks, wanted_parts));

@@ -14,6 +14,7 @@
 #include "backends/host/scratch_folder.hpp"
 #include "backends/host/target.hpp"
 #include "backends/shared_library.hpp"
+#include "core/fork.hpp"
 #include "core/text.hpp"
 #include "weft/error.hpp"
 
@@ -47,6 +48,9 @@ class HostRuntime final : public Runtime {
   void download(int device, void* to, const void* from, std::size_t bytes) override {
     upload(device, to, from, bytes);
   }
+  void clear(int /*device*/, void* /*stream*/, void* memory, std::size_t bytes) override {
+    std::memset(memory, 0, bytes);
+  }
   bool can_reach(int /*device*/, u64 /*address*/) override { return true; }
 
   void* create_stream(int /*device*/) override { return nullptr; }
@@ -54,36 +58,40 @@ class HostRuntime final : public Runtime {
   void wait(int /*device*/, void* /*stream*/) override {}
   bool is_capturing(int /*device*/, void* /*stream*/) override { return false; }
 
-  const void* load(int /*device*/, const Binary& binary) override {
+  std::shared_ptr<const void> load(int /*device*/, const Binary& binary) override {
     const host::ScratchFolder folder;
     // The loader would take a path that it has seen before for the same library.
     const std::string path =
         folder.write(text_of("kernel-{}.so", loads_++),
                      {reinterpret_cast<const char*>(binary.data()), binary.size()});
-    return SharedLibrary("a compiled CPU kernel (TMPDIR must allow programs to run)",
-                         std::array{path})
-        .symbol(kernel_symbol);
+    const SharedLibrary library("a compiled CPU kernel (TMPDIR must allow programs to run)",
+                                std::array{path});
+    return {library.symbol(kernel_symbol), [library](const void* /*kernel*/) {
+              const auto delay = delay_forks();
+              library.close();
+            }};
   }
 
-  void run_map(int /*device*/, void* /*stream*/, const MapProblem& problem, const MapPlan& /*plan*/,
+  void run_map(int /*device*/, void* /*stream*/, const MapProblem& problem, const MapPlan& plan,
                MapCode code) override {
-    host::run_map(problem, *static_cast<const HostKernel*>(code.kernel), code.function);
+    host::run_map(problem, *static_cast<const HostKernel*>(code.kernel), code.function,
+                  plan.forced->cpu_threads(problem.count));
   }
 
   void run_reduce(int /*device*/, void* /*stream*/, const ReduceProblem& problem,
                   const ReducePlan& plan, const ReduceCode& code, void* workspace) override {
     host::run_reduce(problem, plan.batch_invariant, *code.loops, code.reducer,
-                     plan.leaves_parts ? workspace : nullptr);
+                     plan.leaves_parts ? workspace : nullptr,
+                     plan.forced->cpu_threads(problem.count));
   }
 
-  void run_rows(int /*device*/, void* /*stream*/, const MapProblem& problem,
+  void run_rows(int /*device*/, void* /*stream*/, const MapProblem& /*problem*/,
                 const MapLaunch& launch, const void* kernel) override {
     using Rows = void (*)(const void* arguments, u32 first, u32 end);
     const auto rows = reinterpret_cast<Rows>(const_cast<void*>(kernel));
-    host::parallel_ranges(
-        launch.grid.blocks, problem.count / host::min_thread_elements, [&](i64 first, i64 end) {
-          rows(launch.arguments.data(), static_cast<u32>(first), static_cast<u32>(end));
-        });
+    host::parallel_ranges(launch.grid.blocks, launch.grid.threads, [&](i64 first, i64 end) {
+      rows(launch.arguments.data(), static_cast<u32>(first), static_cast<u32>(end));
+    });
   }
 
  private:

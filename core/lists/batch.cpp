@@ -8,12 +8,12 @@
 
 namespace weft::detail {
 
-Batch::Batch(const MapProblem& row) {
+Batch::Batch(const MapProblem& row, const Forced& forced) : most_rows_(forced.batch_sets) {
   i64 widest = 1;
   for (const MapOperand& operand : row.operands) {
     widest = std::max(widest, std::abs(strides_.emplace_back(operand.strides[0])));
   }
-  longest_row_ = power_of_two_below((i64{1} << 30) / widest);
+  longest_row_ = std::min(power_of_two_below((i64{1} << 30) / widest), forced.launch_room);
 }
 
 bool Batch::has_strides_of(const MapProblem& row) const {
@@ -65,7 +65,8 @@ std::vector<ListLaunch> Batch::write(const MapLaunch& common, int argument_bytes
     }
   }
   const u32 capacity =
-      table_words(argument_bytes, static_cast<int>(common.used_bytes)) / head.entry_words;
+      std::min(table_words(argument_bytes, static_cast<int>(common.used_bytes)) / head.entry_words,
+               most_rows_);
 
   std::vector<ListLaunch> launches;
   for (std::size_t row = 0; row < rows_.size();) {

@@ -16,7 +16,7 @@ struct ListLaunch {
 
 class Batch {
  public:
-  explicit Batch(const MapProblem& row);
+  Batch(const MapProblem& row, const Forced& forced);
 
   bool has_strides_of(const MapProblem& row) const;
   void add(const MapProblem& row);
@@ -37,6 +37,7 @@ class Batch {
   std::vector<i64> strides_;
   /// A longer row is several in the table, so that its offsets fit 32 bits.
   i64 longest_row_;
+  u32 most_rows_;
   /// For each row its elements, then each operand's address.
   std::vector<u64> rows_;
   int sets_ = 0;

@@ -150,8 +150,8 @@ void OperandSets::fit_tensor(Operand& tensor, ViewName name) const {
     refuse(name_, "{} has shape {}, but beside these lists it must have one element, or shape [{}]",
            label_of(name), to_text(view.shape()), elements());
   }
-  if (view.size() == 1 && name.use == Use::input) {
-    tensor = view.reshape({});
+  if (view.size() == 1 && view.rank() > 1 && name.use == Use::input) {
+    tensor = view.reshape({1});
   }
 }
 

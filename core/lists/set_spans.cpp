@@ -35,8 +35,11 @@ SetSpans::SetSpans(const MapCall& call, int sets) {
       add(call, flag.view, {Use::selector, -1}, test);
     }
   }
-  std::ranges::sort(spans_, {}, &Span::begin);
-  sweep(call, test);
+  std::ranges::sort(spans_, {}, &ViewSpan::begin);
+  for_each_near_pair(spans_, [&](const ViewSpan& output, const ViewSpan& other) {
+    test.check_apart(ViewFootprint(call, *output.view, output.name).footprint(),
+                     ViewFootprint(call, *other.view, other.name).footprint());
+  });
 }
 
 void SetSpans::add_set(const MapCall& call, int set, OverlapTest& test) {
@@ -87,33 +90,10 @@ bool SetSpans::is_overwritten(const MapCall& call, const View& input, ViewName n
   return false;
 }
 
-/// Only views whose spans meet need the exact test, and inputs may share what they like.
-void SetSpans::sweep(const MapCall& call, OverlapTest& test) const {
-  std::vector<const Span*> open_outputs;
-  std::vector<const Span*> open_inputs;
-  for (const Span& span : spans_) {
-    const bool is_output = span.name.use == Use::output;
-    const auto check_against = [&](std::vector<const Span*>& open) {
-      std::erase_if(open, [&](const Span* other) { return other->end <= span.begin; });
-      for (const Span* other : open) {
-        const Span& output = other->name.use == Use::output ? *other : span;
-        const Span& second = &output == other ? span : *other;
-        test.check_apart(ViewFootprint(call, *output.view, output.name).footprint(),
-                         ViewFootprint(call, *second.view, second.name).footprint());
-      }
-    };
-    check_against(open_outputs);
-    if (is_output) {
-      check_against(open_inputs);
-    }
-    (is_output ? open_outputs : open_inputs).push_back(&span);
-  }
-}
-
 void SetSpans::check_workspace(std::string_view call, Workspace given, std::size_t needed) const {
   detail::check_workspace(call, {}, given, needed);
   const auto address = reinterpret_cast<u64>(given.data);
-  for (const Span& span : spans_) {
+  for (const ViewSpan& span : spans_) {
     if (span.begin < address + needed && address < span.end) {
       refuse_workspace_within(call,
                               operand_label(span.name.use, span.name.position, span.name.set));

@@ -3,26 +3,18 @@
 
 #include <vector>
 
-#include "core/footprints.hpp"
+#include "core/lists/span_pairs.hpp"
 
 namespace weft::detail {
 
 class SetSpans {
  public:
-  struct Span {
-    /// From the lowest byte to one past the highest.
-    u64 begin;
-    u64 end;
-    const View* view;
-    ViewName name;
-  };
-
   /// Checks each view, and refuses any overlap but that of an output with an input of its own set
   /// that has exactly its elements. The operands must outlast this.
   SetSpans(const MapCall& call, int sets);
 
   /// Those that have memory, by their first byte.
-  const std::vector<Span>& all() const { return spans_; }
+  const std::vector<ViewSpan>& all() const { return spans_; }
   /// In any set.
   const Overwrites& overwrites() const { return overwrites_; }
   void check_workspace(std::string_view call, Workspace given, std::size_t needed) const;
@@ -31,9 +23,8 @@ class SetSpans {
   void add_set(const MapCall& call, int set, OverlapTest& test);
   void add(const MapCall& call, const View& view, ViewName name, OverlapTest& test);
   bool is_overwritten(const MapCall& call, const View& input, ViewName name);
-  void sweep(const MapCall& call, OverlapTest& test) const;
 
-  std::vector<Span> spans_;
+  std::vector<ViewSpan> spans_;
   Overwrites overwrites_;
 };
 

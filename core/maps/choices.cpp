@@ -26,11 +26,12 @@ void plan_operands(const MapProblem& problem, MapPlan& plan, bool exact_width, b
   }
 }
 
-void share_out_slots(const MapProblem& problem, const Target& target, MapPlan& plan) {
+void share_out_slots(const MapProblem& problem, const MapSetting& setting, MapPlan& plan) {
   constexpr i64 busy_threads_per_unit = 1024;
-  const i64 busy_elements = busy_threads_per_unit * target.compute_units * plan.cut.vector;
+  const i64 busy_elements = busy_threads_per_unit * setting.target.compute_units * plan.cut.vector;
   plan.slots_per_thread = plan.unroll;
-  while (plan.slots_per_thread > 1 && problem.count < busy_elements * plan.slots_per_thread) {
+  while (plan.slots_per_thread > 1 && !setting.forced.full_threads &&
+         problem.count < busy_elements * plan.slots_per_thread) {
     plan.slots_per_thread /= 2;
   }
 }
@@ -46,17 +47,22 @@ bool pieces_are_large(const MapProblem& problem, int kernel_rank) {
   return MapLaunches(problem, narrow).count() <= problem.count / large_piece;
 }
 
-bool wants_tiles(const MapProblem& problem, const Tuning& tuning, const MapPlan& rows) {
-  if (problem.selectors != 0) {
-    return false;
-  }
+bool is_large(const MapProblem& problem, const Tuning& tuning) {
   i64 element_bytes = 0;
   for (const MapOperand& operand : problem.operands) {
     element_bytes += operand.is_tensor() ? size_of(operand.dtype) : 0;
   }
   const auto bytes = static_cast<double>(problem.count) * static_cast<double>(element_bytes);
-  return bytes >= static_cast<double>(fewest_tiles * tuning.tile_bytes) &&
-         !rows_are_fast(problem, rows.cut, {rows.operands.begin(), rows.operands.end()});
+  return bytes >= static_cast<double>(fewest_tiles * tuning.tile_bytes);
+}
+
+bool wants_tiles(const MapProblem& problem, const MapSetting& setting, const MapPlan& rows) {
+  if (problem.selectors != 0 || problem.count <= 1) {
+    return false;
+  }
+  return setting.forced.tiles ||
+         (is_large(problem, setting.tuning) &&
+          !rows_are_fast(problem, rows.cut, {rows.operands.begin(), rows.operands.end()}));
 }
 
 bool try_tiles(const MapProblem& problem, const MapSetting& setting, int block_threads,
@@ -76,8 +82,15 @@ RowCut unless_singles(const MapProblem& problem, RowCut cut) {
   return selects_within_rows(problem) ? RowCut{.vector = cut.vector, .singles = true} : cut;
 }
 
-MapPlan plan_for_cpu(const MapProblem& problem) {
+MapPlan start_plan(const MapSetting& setting) {
   MapPlan plan;
+  plan.forced = &setting.forced;
+  plan.dependent_launch = setting.dependent_launch;
+  return plan;
+}
+
+MapPlan plan_for_cpu(const MapProblem& problem, const MapSetting& setting) {
+  MapPlan plan = start_plan(setting);
   plan_operands(problem, plan, true, false);
   return plan;
 }

@@ -26,8 +26,7 @@ const LambdaKernel& first_to_serve(std::span<const LambdaKernel> kernels,
 
 MapPlan plan_lambda_rows(const MapProblem& problem, const MapSetting& setting,
                          const LambdaKernel& kernel, RowCut cut) {
-  MapPlan plan;
-  plan.dependent_launch = setting.dependent_launch;
+  MapPlan plan = start_plan(setting);
   plan.lambda_kernel = &kernel;
   plan.cut = cut;
   plan.unroll = kernel.unroll;
@@ -50,8 +49,8 @@ MapPlan plan_lambda_on_gpu(const MapProblem& problem, const MapSetting& setting,
   }
   MapPlan plan = plan_lambda_rows(problem, setting, kernel, unless_singles(problem, cut));
   plan.block_threads = std::min(block_threads_for(problem, tuning), lambda_block_threads);
-  share_out_slots(problem, setting.target, plan);
-  if (!lambda.tiles.empty() && !plan.cut.spreads && wants_tiles(problem, tuning, plan) &&
+  share_out_slots(problem, setting, plan);
+  if (!lambda.tiles.empty() && !plan.cut.spreads && wants_tiles(problem, setting, plan) &&
       try_tiles(problem, setting, std::min(tuning.tile_threads, lambda_block_threads), plan)) {
     plan.lambda_kernel = &*std::find_if(
         lambda.tiles.begin(), lambda.tiles.end() - 1,
@@ -65,7 +64,7 @@ MapPlan plan_lambda_on_gpu(const MapProblem& problem, const MapSetting& setting,
 MapPlan plan_lambda_map(const MapProblem& problem, const MapSetting& setting,
                         const Lambda& lambda) {
   if (setting.target.vendor == Vendor::cpu) {
-    return plan_for_cpu(problem);
+    return plan_for_cpu(problem, setting);
   }
   return plan_lambda_on_gpu(problem, setting, lambda);
 }

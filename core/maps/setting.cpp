@@ -18,7 +18,8 @@ void check_threads(std::string_view call, const char* field, int threads, int wa
 MapSetting::MapSetting(std::string_view call, const Target& chosen, const Options& options)
     : target(chosen),
       tuning(options.tuning.value_or(chosen.tuning)),
-      dependent_launch(options.dependent_launch) {
+      dependent_launch(options.dependent_launch),
+      forced(forced_by(options)) {
   check_threads(call, "block_threads", tuning.block_threads, target.wave_size);
   check_threads(call, "tile_threads", tuning.tile_threads, target.wave_size);
   if (tuning.thread_bytes < 1 || tuning.thread_bytes > 256) {

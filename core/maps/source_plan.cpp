@@ -15,6 +15,10 @@ constexpr int max_thread_elements = 32;
 /// Under a mask, fewer and larger blocks are idle for less time.
 constexpr int masked_unroll = 2;
 
+/// Of the kernel that serves a list's set of any layout. Unused axes cost it a division each.
+constexpr int any_layout_unroll = 4;
+constexpr int any_layout_rank = 4;
+
 int choose_vector(const MapProblem& problem, const Tuning& tuning) {
   SlotBytes bytes;
   bool stores_vectors = false;
@@ -72,8 +76,7 @@ void check_rows_fit(std::string_view call, const MapProblem& problem, const MapP
 }
 
 MapPlan plan_source_rows(const MapProblem& problem, const MapSetting& setting, RowCut cut) {
-  MapPlan plan;
-  plan.dependent_launch = setting.dependent_launch;
+  MapPlan plan = start_plan(setting);
   plan.cut = cut;
   plan.unroll = choose_unroll(problem, cut.vector, setting.tuning);
   plan.selectors = problem.selectors;
@@ -81,18 +84,37 @@ MapPlan plan_source_rows(const MapProblem& problem, const MapSetting& setting, R
   return plan;
 }
 
+/// Takes every operand an element at a time, so that one kernel serves all strides and alignments.
+MapPlan plan_any_layout(const MapProblem& problem, const MapSetting& setting) {
+  MapPlan plan = start_plan(setting);
+  plan.unroll = any_layout_unroll;
+  plan.selectors = problem.selectors;
+  for (const MapOperand& operand : problem.value_operands()) {
+    plan.operands.push_back(access_for_any_layout(operand));
+  }
+  return plan;
+}
+
+bool has_whole_vectors(const MapProblem& problem, const MapPlan& plan) {
+  return plan.cut.vector > 1 && has_aligned_vectors(problem, plan.cut) &&
+         std::ranges::count(plan.operands, Access::strided, &OperandPlan::access) == 0;
+}
+
+/// Completes the plan of a kernel that takes `rank` axes, or as many as its arguments hold.
+void shape_launches(const MapProblem& problem, const MapSetting& setting, int rank, MapPlan& plan) {
+  plan.block_threads = block_threads_for(problem, setting.tuning);
+  plan.wide_offsets = !problem.fits_narrow_offsets || setting.forced.wide_offsets;
+  plan.kernel_rank = std::min(rank, rank_capacity(problem.operands.size(), plan.wide_offsets, 0));
+  share_out_slots(problem, setting, plan);
+}
+
 MapPlan plan_source_on_gpu(const MapProblem& problem, const MapSetting& setting) {
-  const Tuning& tuning = setting.tuning;
-  const int vector = choose_vector(problem, tuning);
+  const int vector = choose_vector(problem, setting.tuning);
   MapPlan plan = plan_source_rows(problem, setting,
                                   unless_singles(problem, {vector, should_peel(problem, vector)}));
-  plan.block_threads = block_threads_for(problem, tuning);
-  plan.wide_offsets = !problem.fits_narrow_offsets;
-  plan.kernel_rank =
-      std::min(problem.rank, rank_capacity(problem.operands.size(), plan.wide_offsets, 0));
-  share_out_slots(problem, setting.target, plan);
-  if (wants_tiles(problem, tuning, plan)) {
-    try_tiles(problem, setting, tuning.tile_threads, plan);
+  shape_launches(problem, setting, problem.rank, plan);
+  if (wants_tiles(problem, setting, plan)) {
+    try_tiles(problem, setting, setting.tuning.tile_threads, plan);
   }
   return plan;
 }
@@ -100,14 +122,13 @@ MapPlan plan_source_on_gpu(const MapProblem& problem, const MapSetting& setting)
 }  // namespace
 
 MapPlan plan_source_map(const MapProblem& problem, const MapSetting& setting) {
-  return setting.target.vendor == Vendor::cpu ? plan_for_cpu(problem)
+  return setting.target.vendor == Vendor::cpu ? plan_for_cpu(problem, setting)
                                               : plan_source_on_gpu(problem, setting);
 }
 
 MapPlan plan_same_kernel(std::string_view call, const MapProblem& problem,
                          const MapSetting& setting, const MapPlan& compiled) {
-  MapPlan plan;
-  plan.dependent_launch = compiled.dependent_launch;
+  MapPlan plan = start_plan(setting);
   plan.block_threads = compiled.block_threads;
   if (setting.target.vendor == Vendor::cpu || problem.count == 0) {
     plan_operands(problem, plan, true, false);
@@ -123,15 +144,30 @@ MapPlan plan_same_kernel(std::string_view call, const MapProblem& problem,
     plan.kernel_rank = compiled.kernel_rank;
     plan.wide_offsets = compiled.wide_offsets;
     plan.operands = compiled.operands;
-    share_out_slots(problem, setting.target, plan);
+    share_out_slots(problem, setting, plan);
   }
+  return plan;
+}
+
+MapPlan plan_source_set(const MapProblem& problem, const MapSetting& setting) {
+  MapPlan plan = plan_source_map(problem, setting);
+  if (setting.target.vendor == Vendor::cpu || plan.tiles) {
+    return plan;
+  }
+  if (!is_large(problem, setting.tuning) || !has_whole_vectors(problem, plan)) {
+    plan = plan_any_layout(problem, setting);
+  }
+  shape_launches(problem, setting, problem.rank <= any_layout_rank ? any_layout_rank : max_rank,
+                 plan);
   return plan;
 }
 
 MapPlan plan_source_batch(const MapProblem& row, const MapSetting& setting) {
   const int vector = choose_vector(row, setting.tuning);
-  const RowCut cut{vector, vector > 1 && can_peel(row)};
-  MapPlan plan = plan_source_rows(row, setting, has_aligned_vectors(row, cut) ? cut : RowCut{});
+  MapPlan plan = plan_source_rows(row, setting, {vector, vector > 1 && can_peel(row)});
+  if (!has_whole_vectors(row, plan)) {
+    plan = plan_any_layout(row, setting);
+  }
   plan.block_threads = setting.tuning.block_threads;
   plan.wide_offsets = false;
   plan.list_bytes = setting.target.argument_bytes;

@@ -8,6 +8,7 @@
 namespace weft::detail {
 
 struct ReducePlan {
+  const Forced* forced = &nothing_forced;
   bool batch_invariant = false;
   /// For one set of a list: its totals stay in the workspace, and no output is written. On the CPU
   /// that is one total, and nothing below has meaning.

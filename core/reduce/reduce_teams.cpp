@@ -132,7 +132,7 @@ TeamPlan largest_team(int accumulator_bytes, int wave_size) {
 }
 
 ReduceTeams plan_teams(const ReduceProblem& problem, const ReduceWalk& walk, const Target& target,
-                       int accumulator_bytes, bool batch_invariant) {
+                       int accumulator_bytes, bool batch_invariant, const Forced& forced) {
   ReduceTeams teams;
   teams.wave_size = target.wave_size;
   teams.partial_bytes = static_cast<int>(round_up(accumulator_bytes, 4));
@@ -143,7 +143,7 @@ ReduceTeams plan_teams(const ReduceProblem& problem, const ReduceWalk& walk, con
     reduced.push_back(problem.extents[axis]);
   }
   const int reduced_rank = std::clamp(reduced.size(), 1, walk.kernel.rank - 1);
-  teams.reduced = Pieces(reduced, reduced_rank, launch_room);
+  teams.reduced = Pieces(reduced, reduced_rank, std::min(launch_room, forced.launch_room));
   const Extents kept = kept_slot_extents(problem, walk);
   i64 slots = 1;
   for (const i64 extent : kept) {
@@ -159,8 +159,9 @@ ReduceTeams plan_teams(const ReduceProblem& problem, const ReduceWalk& walk, con
   teams.first_pass = place_teams(size, walk.reduces_rows, slots, slot_bytes, target.wave_size);
 
   const i64 limit = std::max(least_workspace_limit, problem.input_bytes() / 100);
-  const i64 wanted = batch_invariant ? divide_up(divider.batches(size), invariant_batches_in_part)
-                                     : divider.parts(teams.first_pass.size);
+  const i64 wanted = batch_invariant
+                         ? divide_up(divider.batches(size), invariant_batches_in_part)
+                         : std::max<i64>(divider.parts(teams.first_pass.size), forced.parts);
   const i64 affordable = (batch_invariant ? least_workspace_limit : limit / slots) / slot_bytes;
   teams.parts_in_piece = std::max<i64>(std::min(wanted, affordable / teams.reduced.count()), 1);
 
@@ -172,7 +173,8 @@ ReduceTeams plan_teams(const ReduceProblem& problem, const ReduceWalk& walk, con
     room =
         std::min({room, limit / slot_bytes / teams.parts(), launch_room / second / walk.lanes()});
   }
-  teams.kept = Pieces(kept, walk.kernel.rank - reduced_rank, std::max<i64>(room, 1));
+  teams.kept =
+      Pieces(kept, walk.kernel.rank - reduced_rank, std::clamp<i64>(room, 1, forced.launch_room));
   teams.workspace_bytes = teams.parts() > 1 ? teams.kept.size() * teams.parts() * slot_bytes : 0;
   return teams;
 }

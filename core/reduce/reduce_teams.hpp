@@ -1,6 +1,7 @@
 // How a GPU reduction is shared among threads, blocks and launches.
 #pragma once
 
+#include "core/forced.hpp"
 #include "core/reduce/pieces.hpp"
 #include "core/reduce/reduce_walk.hpp"
 
@@ -51,6 +52,6 @@ TeamPlan largest_team(int accumulator_bytes, int wave_size);
 
 /// Requires outputs that are not empty.
 ReduceTeams plan_teams(const ReduceProblem& problem, const ReduceWalk& walk, const Target& target,
-                       int accumulator_bytes, bool batch_invariant);
+                       int accumulator_bytes, bool batch_invariant, const Forced& forced);
 
 }  // namespace weft::detail

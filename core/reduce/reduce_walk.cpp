@@ -234,8 +234,27 @@ ReduceWalk walk_for_compiled(const ReduceProblem& problem, bool batch_invariant,
   return walk;
 }
 
+ReduceWalk walk_for_source_set(const ReduceProblem& problem, bool batch_invariant) {
+  ReduceWalk walk = walk_for_source(problem, batch_invariant);
+  walk.kernel.has_outer_axes = true;
+  bool has_whole_vectors = true;
+  for (int i = problem.outputs; i < problem.operands.size(); ++i) {
+    const MapOperand& input = problem.operands[i];
+    const OperandPlan planned = walk.operands[i];
+    const int whole = std::min(widest_access, walk.kernel.vector * size_of(input.dtype));
+    has_whole_vectors =
+        has_whole_vectors && (!input.is_tensor() || planned.access == Access::broadcast ||
+                              (planned.access == Access::vector && planned.access_bytes == whole));
+  }
+  for (int i = 0; i < problem.operands.size() && !has_whole_vectors; ++i) {
+    walk.operands[i] = access_for_any_layout(problem.operands[i]);
+  }
+  return walk;
+}
+
 ReduceWalk walk_for_source_batch(const ReduceProblem& row, const Target& target) {
-  ReduceWalk walk = walk_for_source(row, false);
+  ReduceWalk walk = walk_for_source_set(row, false);
+  walk.kernel.has_outer_axes = false;
   walk.kernel.rank = 2;
   walk.kernel.list_bytes = target.argument_bytes;
   return walk;

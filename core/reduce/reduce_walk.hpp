@@ -61,6 +61,9 @@ ReduceWalk walk_for_same_kernel(std::string_view call, const ReduceProblem& prob
 ReduceWalk walk_for_compiled(const ReduceProblem& problem, bool batch_invariant,
                              const CompiledReducer& reducer);
 
+/// For one set of a list. A list may have any number of layouts, so they share few kernels.
+ReduceWalk walk_for_source_set(const ReduceProblem& problem, bool batch_invariant);
+
 // For one row among a list's, which all have one output.
 
 ReduceWalk walk_for_source_batch(const ReduceProblem& row, const Target& target);

@@ -7,6 +7,9 @@
 #include "weft/target.hpp"
 
 namespace weft {
+namespace detail {
+struct Forced;
+}
 
 /// Memory on the stream's device, aligned to 16 bytes. It need not be cleared.
 struct Workspace {
@@ -30,6 +33,8 @@ struct Options {
   std::optional<Workspace> workspace = std::nullopt;
   /// Replaces the target's tuning for maps.
   std::optional<Tuning> tuning = std::nullopt;
+  /// For weft's own tests.
+  const detail::Forced* forced = nullptr;
 };
 
 }  // namespace weft

@@ -43,10 +43,10 @@ WEFT_FOR_VALUE_REDUCTIONS(WEFT_REDUCTION)
 Value clamp(const Value& x, const Value& low, const Value& high);
 /// Rounds, as a store of `dtype` would.
 Value cast(const Value& x, DType dtype);
-/// The bits that a store of `x` would have, as another dtype of that size. Neither is bool.
+/// The bits that a store of `x` would have, as another dtype of that size.
 Value bit_cast(const Value& x, DType dtype);
 /// Calls `entry<T>(arguments...)` of source text, where `T` is their promoted type and the
-/// result's.
+/// result's. Each argument converts straight to the type of its parameter.
 Value call(std::string_view entry, std::string_view source, const std::vector<Value>& arguments);
 
 Value var(const Value& x, const Axes& axes, double correction = 1, KeepDims keep = {});
@@ -69,10 +69,10 @@ Value concatenate(const std::vector<Value>& parts, int axis);
 Value gather(const Value& x, int axis, const Value& indices, const Value& fill);
 
 // `generator` is an input that the call gives a weft::Philox. Each has the shape of its first
-// operand.
+// operand. Unless a `dtype` is given, a draw is f64 where `like` has that precision, and else f32.
 Value random_bits(const Value& like, const Value& generator);
-Value uniform(const Value& like, const Value& generator);
-Value normal(const Value& like, const Value& generator);
+Value uniform(const Value& like, const Value& generator, std::optional<DType> dtype = std::nullopt);
+Value normal(const Value& like, const Value& generator, std::optional<DType> dtype = std::nullopt);
 Value dropout(const Value& x, const Value& probability, const Value& generator);
 
 struct FloatInfo {

@@ -190,14 +190,6 @@ void SourceWriter::define(const Program& program, int id, std::string_view value
                value.empty() ? with_arguments(program[id]) : std::string(value)));
 }
 
-std::string emit_preamble(const Graph& graph) {
-  std::string text = "#include \"weft/device/jit/fused_operations.hpp\"\n";
-  for (const std::string& source : graph.sources) {
-    text += source + "\n\n";
-  }
-  return text;
-}
-
 std::string emit_map(const Program& program) {
   SourceWriter writer;
   writer.open(text_of("WEFT_INLINE auto {}({})", stage_entry,

@@ -10,9 +10,6 @@ namespace weft::detail::fusion {
 /// The name of the function or the reducer in that text.
 inline constexpr std::string_view stage_entry = "weft_fused";
 
-/// The includes, and the user's functions.
-std::string emit_preamble(const Graph& graph);
-
 /// For a JitMap and for a JitReduce.
 std::string emit_map(const Program& program);
 std::string emit_reducer(const Program& program);

@@ -1,6 +1,8 @@
 #include "jit/fusion/graph.hpp"
 
+#include "core/dtype_names.hpp"
 #include "core/text.hpp"
+#include "weft/value_functions.hpp"
 
 namespace weft::detail::fusion {
 
@@ -9,6 +11,14 @@ int Node::values_read() const {
     return 0;
   }
   return op == Op::reshape ? 1 : static_cast<int>(operands.size());
+}
+
+std::string code_to_stay_below_one(DType held, DType dtype) {
+  if (kind_of(dtype) < Kind::floating || size_of(part_of(dtype)) >= size_of(held)) {
+    return "";
+  }
+  return text_of("weft::minimum($0, static_cast<{}>({:a}))", cpp_name_of(held),
+                 1 - (finfo(dtype).epsilon / 2));
 }
 
 std::string print(const Graph& graph) {

@@ -52,8 +52,7 @@ class UseLowering {
       case Op::gather:
         return gather(std::move(arguments));
       case Op::reduce:
-        return stage_.program.add(Instruction::Action::reduce, node_.held_type(), node_.code,
-                                  std::move(arguments), id_);
+        return reduce(std::move(arguments));
       default:
         return arguments[0];
     }
@@ -76,6 +75,13 @@ class UseLowering {
   int compute(std::string code, std::vector<int> arguments) {
     return stage_.program.add(Instruction::Action::compute, node_.held_type(), std::move(code),
                               std::move(arguments), id_);
+  }
+
+  int reduce(std::vector<int> arguments) {
+    const int id = stage_.program.add(Instruction::Action::reduce, node_.held_type(), node_.code,
+                                      std::move(arguments), id_);
+    stage_.program.instructions[id].total_bytes = static_cast<int>(node_.numbers[2]);
+    return id;
   }
 
   int load(const StageOperand& operand, DType type) {
@@ -113,11 +119,12 @@ class UseLowering {
   int draw() {
     const Buffer generator{Buffer::Owner::input, axis()};
     const bool is_in_memory = role_of(input(generator.index)) == Role::generator_in_memory;
-    return compute(text_of("weft::detail::philox_word{}($0, $1 + {}, $2)",
-                           is_in_memory ? "_from" : "", node_.numbers[1]),
-                   {load_scalar(Form::word, generator, 0, DType::u64),
-                    load_scalar(Form::word, generator, 1, DType::u64),
-                    load_index(random_indices(input(generator.index).view()))});
+    return compute(
+        text_of("weft::detail::philox_word{}($0, $1 + {}, $2{})", is_in_memory ? "_from" : "",
+                node_.numbers[1], node_.numbers[2] == 0 ? "" : " | 1ULL << 63"),
+        {load_scalar(Form::word, generator, 0, DType::u64),
+         load_scalar(Form::word, generator, 1, DType::u64),
+         load_index(random_indices(input(generator.index).view()))});
   }
 
   /// Those of the whole value, or of its place in what the generator is a shard of.
@@ -160,6 +167,22 @@ class UseLowering {
   Stage& stage_;
 };
 
+/// The instruction whose value is to be stored as `dtype`, where instruction `value` has that of
+/// the graph's node `id`. A store alone would saturate an e5m2 infinity, and round a uniform number
+/// to 1.
+int ready_for_store(Program& program, const Graph& graph, int id, int value, DType dtype) {
+  const Node& node = graph.nodes[id];
+  const auto compute = [&](DType type, std::string code) {
+    return program.add(Instruction::Action::compute, type, std::move(code), {value}, id);
+  };
+  if (node.dtype == DType::e5m2 && dtype == DType::e5m2) {
+    return compute(dtype, "weft::detail::round_held<weft::e5m2>($0)");
+  }
+  const std::string bounded =
+      node.is_below_one ? code_to_stay_below_one(node.held_type(), dtype) : "";
+  return bounded.empty() ? value : compute(node.held_type(), bounded);
+}
+
 /// A reducer's finish takes the last inputs.
 void put_scalars_last(Stage& stage) {
   std::vector<StageOperand> ordered;
@@ -196,8 +219,13 @@ void lower(const ScheduleRequest& request, Partition& partition) {
     const Dims kept = with_ones(stage.domain, stage.reduced_axes);
     for (std::size_t i = 0; i < stage.outputs.size(); ++i) {
       const auto [id, use] = partition.roots[index][i];
+      const auto [owner, position] = stage.outputs[i].buffer;
+      const DType stored = owner == Buffer::Owner::output
+                               ? request.outputs[position].view().dtype()
+                               : partition.schedule.temporaries[position].dtype;
       stage.program.results.push_back(
-          {instructions[id][use], stage.outputs[i].layout.shape() == kept});
+          {ready_for_store(stage.program, request.graph, id, instructions[id][use], stored),
+           stage.outputs[i].layout.shape() == kept});
     }
     const auto has_layout = [](const StageOperand& input) { return input.has_layout(); };
     if (stage.has_reductions && std::ranges::none_of(stage.inputs, has_layout)) {

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "core/fork.hpp"
 #include "core/text.hpp"
 #include "weft/device/complex_math.hpp"
 
@@ -16,6 +17,7 @@ class OperationTable {
     add_operators();
     add_functions({WEFT_FOR_UNARY_FUNCTIONS(WEFT_NAME_OF) "sigmoid", "silu", "gelu", "gelu_tanh"},
                   Typing::floating, "$0");
+    add_functions({WEFT_FOR_ROUNDING_FUNCTIONS(WEFT_NAME_OF)}, Typing::rounding, "$0");
     add_functions({WEFT_FOR_PREDICATES(WEFT_NAME_OF)}, Typing::predicate, "$0");
     add_functions({WEFT_FOR_BINARY_FUNCTIONS(WEFT_NAME_OF)}, Typing::floating, "$0, $1");
     add_functions({WEFT_FOR_REDEFINED_FUNCTIONS(WEFT_NAME_OF) "maximum", "minimum", "floor_divide",
@@ -30,6 +32,10 @@ class OperationTable {
       }
     }
     add("where", Typing::selection, Kind::complex, "$0 ? $1 : $2");
+    for (const char* name : {"==", "!=", "<", "<=", ">", ">=", "floor_divide", "trunc_divide",
+                             "remainder", "fmod", "nextafter"}) {
+      all_.at(name).jumps = true;
+    }
     all_.emplace("%", all_.at("remainder"));
   }
 
@@ -93,6 +99,7 @@ class OperationTable {
 }  // namespace
 
 const Operation& operation_named(std::string_view name) {
+  const auto delay = delay_forks();
   static const auto* const table = new OperationTable;
   return table->at(name);
 }

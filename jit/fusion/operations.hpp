@@ -12,7 +12,8 @@ namespace weft::detail::fusion {
 /// result's.
 enum class Typing : u8 {
   same,        ///< Both are the promoted type.
-  floating,    ///< Both are that, or f32 for integers.
+  floating,    ///< Both are that, or the call's usual float for integers.
+  rounding,    ///< As `same`, and an integer is its own result.
   part,        ///< It computes in the promoted type, and gives its real part's.
   complex,     ///< It computes as `floating` does, and gives the complex type of that.
   predicate,   ///< It computes as `floating` does, and gives bool.
@@ -32,6 +33,9 @@ struct Operation {
   /// For integers and bools, and for complex numbers, where those differ.
   std::string integer_code;
   std::string complex_code;
+  /// Whether its result jumps where its operands meet. A scalar is then rounded to the promoted
+  /// type.
+  bool jumps = false;
 };
 
 /// `name` is a function's, an operator's symbol, or "unary " and a symbol.

@@ -113,7 +113,9 @@ void Partition::place(int id, const StageOperand& destination,
       }
     };
     // Parts that are joined along an index, where the stride is 0, may go to the same elements.
-    if (is_free && root.op == Op::concatenate &&
+    // A join that has other readers is stored once, or joins of joins would double at each level.
+    const bool is_shared = next != id && readers_[next] > 1;
+    if (is_free && root.op == Op::concatenate && !is_shared &&
         target.layout.strides()[static_cast<int>(root.numbers[0])] != 0 &&
         std::ssize(pieces) + std::ssize(waiting) < max_operations) {
       const auto axis = static_cast<int>(root.numbers[0]);
@@ -142,8 +144,27 @@ void Partition::place(int id, const StageOperand& destination,
   }
 }
 
+/// Each piece of a selected output takes selectors of its own. Where every output is whole, the
+/// limit is the call's, and is checked once it is known which selectors are the same.
+bool Partition::has_selectors_for(const Stage& stage, const StageOperand& output) const {
+  std::size_t selectors = output.selectors.size();
+  bool has_pieces = false;
+  for (const StageOperand& other : stage.outputs) {
+    selectors += other.selectors.size();
+    const auto is_same_output = [&](const StageOperand& one) { return one.buffer == other.buffer; };
+    has_pieces =
+        has_pieces ||
+        (!other.selectors.empty() &&
+         (is_same_output(output) || std::ranges::count_if(stage.outputs, is_same_output) > 1));
+  }
+  for (const Operand& input : request_.inputs) {
+    selectors += Internal::selectors(input).size();
+  }
+  return !has_pieces || selectors <= max_selectors;
+}
+
 /// One from `first_stage` on that suits a root, or a new one.
-int Partition::stage_for(int id, int first_stage) {
+int Partition::stage_for(int id, const StageOperand& output, int first_stage) {
   Stage wanted{Stage::Kernel::map, shape(id), false, 0, {}, {}, {}};
   const int anchor = anchors_[id];
   const bool is_read = cuts_.contains(id) && temporary_of[id] < 0;
@@ -162,7 +183,7 @@ int Partition::stage_for(int id, int first_stage) {
                            : stage.domain == wanted.domain ||
                                  (stage.has_reductions &&
                                   is_kept_shape(shape(id), stage.domain, stage.reduced_axes));
-    if (suits && stage.outputs.size() < max_operands / 2) {
+    if (suits && stage.outputs.size() < max_operands / 2 && has_selectors_for(stage, output)) {
       return i;
     }
   }
@@ -178,7 +199,7 @@ void Partition::add_roots(std::vector<std::pair<int, StageOperand>> pieces) {
   const auto first_stage = static_cast<int>(roots.size());
   for (auto& [id, output] : pieces) {
     const int index =
-        stage_for(id, std::max(first_stage, static_cast<int>(roots.size()) - max_operands));
+        stage_for(id, output, std::max(first_stage, static_cast<int>(roots.size()) - max_operands));
     Stage& stage = schedule.stages[index];
     int chain = -1;
     if (shape(id) != stage.domain) {

@@ -64,7 +64,8 @@ class Partition {
   void place(int id, const StageOperand& destination,
              std::vector<std::pair<int, StageOperand>>& pieces) const;
   void add_roots(std::vector<std::pair<int, StageOperand>> pieces);
-  int stage_for(int id, int first_stage);
+  bool has_selectors_for(const Stage& stage, const StageOperand& output) const;
+  int stage_for(int id, const StageOperand& output, int first_stage);
   int extend(int chain, int view, const Dims& shape);
   int add_use(int id, int stage, int chain);
   bool reduces_in_place(int id, const NodeUse& use) const;

@@ -10,13 +10,6 @@ namespace weft::detail::fusion {
 
 using Action = Instruction::Action;
 
-int Instruction::total_bytes() const {
-  const int parts = code.starts_with("weft::VarMean")
-                        ? 3
-                        : (takes_position() || code.starts_with("weft::LogSumExp") ? 2 : 1);
-  return parts * std::max(size_of(type), 4);
-}
-
 int Program::add(Action action, DType type, std::string code, std::vector<int> arguments,
                  int node) {
   Level level = Level::uniform;
@@ -29,8 +22,8 @@ int Program::add(Action action, DType type, std::string code, std::vector<int> a
     level = Level::kept;
     ++phase;
   }
-  instructions.push_back(
-      {action, type, level, phase, -1, std::move(code), std::move(arguments), node});
+  instructions.push_back({action, type, level, phase, -1, std::move(code), std::move(arguments),
+                          node, std::max(size_of(type), 4)});
   return size() - 1;
 }
 
@@ -93,7 +86,8 @@ void verify(const Program& program) {
   };
   for (int id = 0; id < program.size(); ++id) {
     const Instruction& step = program[id];
-    require(step.type == compute_dtype(step.type), id, "values have compute types");
+    require(step.type == compute_dtype(step.type) || step.type == DType::e5m2, id,
+            "values have compute types, but for e5m2 on its way to a store");
     require((step.action == Action::load) == (step.input >= 0 && step.input < program.inputs), id,
             "loads, and only loads, name an input");
     require(step.action != Action::reduce || step.arguments.size() == 1, id,

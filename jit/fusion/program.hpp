@@ -30,10 +30,10 @@ struct Instruction {
   std::vector<int> arguments;
   /// In the graph.
   int node;
+  /// Of a reduction's accumulator, in whole words. Generated source asserts it.
+  int total_bytes = 0;
 
   bool takes_position() const { return action == Action::reduce && code.starts_with("weft::Arg"); }
-  /// Of a reduction's accumulator, in whole words. Generated source asserts it.
-  int total_bytes() const;
 };
 
 struct Program {

@@ -19,6 +19,9 @@ void renumber(Graph& graph, Place place) {
   for (int& output : graph.outputs) {
     output = ids[output];
   }
+  for (ScalarRule& rule : graph.scalar_rules) {
+    rule.node = ids[rule.node];
+  }
   graph.nodes = std::move(kept);
 }
 
@@ -40,6 +43,9 @@ void drop_dead(Graph& graph) {
   std::vector<bool> is_live(graph.nodes.size());
   for (const int output : graph.outputs) {
     is_live[output] = true;
+  }
+  for (const ScalarRule& rule : graph.scalar_rules) {
+    is_live[rule.node] = true;
   }
   for (std::size_t id = graph.nodes.size(); id-- > 0;) {
     for (const int operand : graph.nodes[id].operands) {

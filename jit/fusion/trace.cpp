@@ -9,7 +9,6 @@
 #include "core/errors.hpp"
 #include "core/internal.hpp"
 #include "core/promotion.hpp"
-#include "jit/fusion/operations.hpp"
 
 namespace weft::detail {
 namespace {
@@ -17,6 +16,7 @@ namespace {
 using fusion::fusion_name;
 using fusion::Node;
 using fusion::Op;
+using fusion::ScalarRule;
 using fusion::Typing;
 
 thread_local Trace* current_trace = nullptr;
@@ -38,13 +38,10 @@ std::string literal_of(double value) {
   return digits.find_first_of(".e") == std::string::npos ? digits + ".0" : digits;
 }
 
-DType at_least_floating(DType type, bool is_weak) {
-  return kind_of(type) >= Kind::floating ? type : (is_weak ? DType::f64 : DType::f32);
-}
-
 }  // namespace
 
-Trace::Trace() : outer_(std::exchange(current_trace, this)) {
+Trace::Trace(DType usual_float)
+    : usual_float_(usual_float), outer_(std::exchange(current_trace, this)) {
   static std::atomic<u64> traces{0};
   serial_ = ++traces;
 }
@@ -53,12 +50,12 @@ Trace::~Trace() {
   current_trace = outer_;
 }
 
-fusion::Graph Trace::of(const TracedFunction& function, const Inputs& inputs) {
+fusion::Graph Trace::of(const TracedFunction& function, const Inputs& inputs, DType usual_float) {
   if (function.arity >= 0 && inputs.size() != function.arity) {
     refuse(fusion_name, "the function takes {}, but the call has {}",
            counted(function.arity, "input"), inputs.size());
   }
-  Trace trace;
+  Trace trace(usual_float);
   std::vector<Value> values;
   for (const Operand& input : inputs) {
     trace.roles_.push_back(role_of(input));
@@ -118,6 +115,10 @@ int Trace::generator_of(const Value& value) const {
 }
 
 int Trace::add(Node node) {
+  if (node.is_view() || node.op == Op::concatenate) {
+    node.is_below_one = std::ranges::all_of(std::span(node.operands).first(node.values_read()),
+                                            [&](int id) { return graph_.nodes[id].is_below_one; });
+  }
   graph_.nodes.push_back(std::move(node));
   return static_cast<int>(graph_.nodes.size()) - 1;
 }
@@ -138,13 +139,35 @@ int Trace::axis_of(int id, i64 axis) const {
   return static_cast<int>(axis < 0 ? axis + rank : axis);
 }
 
-void Trace::add_source(const std::string& text) {
-  if (std::ranges::count(graph_.sources, text) == 0) {
-    source_bytes_ += text.size();
+int Trace::add_source(const UserSource& user) {
+  const auto number = std::ranges::find(graph_.sources, user.text) - graph_.sources.begin();
+  if (number == std::ssize(graph_.sources)) {
+    source_bytes_ += user.text.size();
     if (source_bytes_ > max_source_bytes) {
       refuse(fusion_name, "call: the sources together are past the limit of 1 MiB");
     }
-    graph_.sources.push_back(text);
+    graph_.sources.push_back(user.text);
+    graph_.minds_nan_signs = graph_.minds_nan_signs || user.minds_nan_signs;
+  }
+  return static_cast<int>(number);
+}
+
+int Trace::add_call(fusion::EntryCall call) {
+  const auto same = std::ranges::find_if(graph_.calls, [&](const fusion::EntryCall& known) {
+    return known.user->entry == call.user->entry && known.user->text == call.user->text &&
+           known.promoted == call.promoted && known.arguments == call.arguments;
+  });
+  const auto number = static_cast<int>(same - graph_.calls.begin());
+  if (same == graph_.calls.end()) {
+    graph_.calls.push_back(std::move(call));
+  }
+  return number;
+}
+
+void Trace::require(ScalarRule rule) {
+  if (node(rule.node).is_weak) {
+    rule.operation = operation_;
+    graph_.scalar_rules.push_back(std::move(rule));
   }
 }
 
@@ -168,6 +191,7 @@ int Trace::constant(const Operand& scalar) {
     node.numbers = {value};
   }
   node.name = "constant " + node.code;
+  node.constant = value_of_scalar(given, payload_of(scalar));
   return add(std::move(node));
 }
 
@@ -192,20 +216,15 @@ int Trace::add_pointwise(DType dtype, std::string name, std::string code,
 int Trace::convert(int id, DType dtype) {
   const Node& from = node(id);
   const DType type = compute_dtype(dtype);
-  if (from.held_type() == type) {
+  // An e5m2 value keeps its infinities in a store, and one that has been converted does not.
+  if (from.held_type() == type && (from.dtype != DType::e5m2 || dtype == DType::e5m2)) {
     return id;
   }
   if (!can_convert(from.dtype, type)) {
     refuse_operands({&id, 1}, text_of("it does not convert to {}; take real() or abs()", dtype));
   }
-  if (from.is_weak && from.op == Op::input) {
-    graph_.scalar_fits.push_back({id, type});
-  } else if (from.op == Op::pointwise && !from.numbers.empty()) {
-    const auto bits = static_cast<u64>(from.numbers[0]);
-    if (const auto misfit = misfit_integer(from.dtype, bits, type)) {
-      refuse(fusion_name, "{}: the constant {} does not fit the compute type {}", operation_,
-             *misfit, type);
-    }
+  if (kind_of(type) == Kind::integer && from.dtype != DType::boolean) {
+    require({.kind = ScalarRule::Kind::fits, .node = id, .operation = "", .type = type});
   }
   return add_pointwise(type, "convert", text_of("weft::cast<{}>($0)", cpp_name_of(type)), {id});
 }
@@ -232,35 +251,80 @@ DType Trace::promoted(std::span<const int> operands) const {
   }
   // Scalars among themselves lose nothing.
   constexpr std::array widest = {DType::boolean, DType::i64, DType::f64, DType::c128};
-  return type ? raise_to_kind(*type, highest) : widest.at(static_cast<int>(highest));
+  return type ? raise_to_kind(*type, highest, usual_float_) : widest.at(static_cast<int>(highest));
+}
+
+DType Trace::operation_type(const fusion::Operation& operation,
+                            std::span<const int> operands) const {
+  const Typing typing = operation.typing;
+  const DType type = promoted(operands.subspan(typing == Typing::selection ? 1 : 0));
+  if (kind_of(type) < operation.lowest || kind_of(type) > operation.highest) {
+    refuse_operands(operands, text_of("it is not defined for {}", type));
+  }
+  const auto is_weak = [&](int id) { return node(id).is_weak; };
+  if (kind_of(type) < Kind::floating &&
+      (typing == Typing::floating || typing == Typing::complex || typing == Typing::predicate)) {
+    return std::ranges::all_of(operands, is_weak) ? DType::f64 : usual_float_;
+  }
+  // In f32, an integer of 32 bits could equal a scalar that its neighbour equals too.
+  const auto is_wide_integer = [&](int id) {
+    return !is_weak(id) && kind_of(node(id).dtype) == Kind::integer && size_of(node(id).dtype) >= 4;
+  };
+  const bool compares_with_scalar =
+      typing == Typing::comparison && type == DType::f32 && std::ranges::any_of(operands, is_weak);
+  return compares_with_scalar && std::ranges::any_of(operands, is_wide_integer) ? DType::f64 : type;
+}
+
+/// `dtype` is a narrow float. `compared` is the tensor that the scalar is compared with, or -1.
+int Trace::round_scalar(int scalar, DType dtype, int compared) {
+  const DType held = compute_dtype(dtype);
+  const int rounded =
+      add_pointwise(held, "round_scalar",
+                    text_of("weft::detail::round_scalar<{}>($0)", cpp_name_of(dtype)), {scalar});
+  if (compared < 0 || node(compared).op == Op::input || node(compared).is_cast()) {
+    return rounded;
+  }
+  // The tensor is not rounded. Where it has taken the scalar's own value, as from a clamp, the two
+  // must still be equal.
+  return add_pointwise(held, "round_scalar", "$0 == $1 ? $1 : $2",
+                       {compared, convert(scalar, held), rounded});
 }
 
 int Trace::pointwise(const std::vector<int>& operands) {
   const fusion::Operation& operation = fusion::operation_named(operation_);
   const Typing typing = operation.typing;
-  const bool all_weak = std::ranges::all_of(operands, [&](int id) { return node(id).is_weak; });
-  DType type = promoted(std::span(operands).subspan(typing == Typing::selection ? 1 : 0));
-  if (kind_of(type) < operation.lowest || kind_of(type) > operation.highest) {
-    refuse_operands(operands, text_of("it is not defined for {}", type));
-  }
-  if (typing == Typing::floating || typing == Typing::complex || typing == Typing::predicate) {
-    type = at_least_floating(type, all_weak);
+  const DType type = operation_type(operation, operands);
+  const bool is_integral = kind_of(type) <= Kind::integer;
+  const bool is_narrow = type != compute_dtype(type);
+  if (typing == Typing::rounding && is_integral) {
+    return operands[0];
   }
 
-  const bool is_integral = kind_of(type) <= Kind::integer;
   std::vector<int> arguments;
   for (const int id : operands) {
-    const bool is_condition =
-        typing == Typing::logic || (typing == Typing::selection && arguments.empty());
-    const bool keeps_type =
-        is_integral && node(id).is_weak &&
-        (typing == Typing::comparison || (typing == Typing::shift && !arguments.empty()));
-    arguments.push_back(keeps_type ? id : convert(id, is_condition ? DType::boolean : type));
+    const bool is_first = arguments.empty();
+    const bool is_weak = node(id).is_weak;
+    if (typing == Typing::logic || (typing == Typing::selection && is_first)) {
+      arguments.push_back(convert(id, DType::boolean));
+    } else if (is_weak && is_integral &&
+               (typing == Typing::comparison || (typing == Typing::shift && !is_first))) {
+      arguments.push_back(id);
+    } else if (is_weak && is_narrow && operation.jumps) {
+      const int other = convert(operands[is_first ? 1 : 0], type);
+      arguments.push_back(round_scalar(id, type, typing == Typing::comparison ? other : -1));
+    } else {
+      arguments.push_back(convert(id, type));
+    }
   }
 
-  const std::string& special = is_integral                      ? operation.integer_code
-                               : kind_of(type) == Kind::complex ? operation.complex_code
-                                                                : operation.code;
+  std::string code = is_integral                      ? operation.integer_code
+                     : kind_of(type) == Kind::complex ? operation.complex_code
+                                                      : "";
+  if (operation_ == "nextafter" && is_narrow) {
+    code = text_of(
+        "weft::nextafter(weft::detail::round_held<{0}>($0), weft::detail::round_held<{0}>($1))",
+        cpp_name_of(type));
+  }
   DType result = typing == Typing::part ? part_of(type) : type;
   if (typing == Typing::complex) {
     result = complex_of(type);
@@ -269,11 +333,16 @@ int Trace::pointwise(const std::vector<int>& operands) {
     result = DType::boolean;
   }
   const int id = add_pointwise(result, std::string(operation_),
-                               special.empty() ? operation.code : special, std::move(arguments));
+                               code.empty() ? operation.code : code, std::move(arguments));
+  graph_.minds_nan_signs =
+      graph_.minds_nan_signs || operation_ == "copysign" || operation_ == "signbit";
+  if (operation_ == "pow" && is_integral) {
+    require({ScalarRule::Kind::is_whole_power, id, ""});
+  }
   // A choice between two scalars by a tensor is a tensor, of the usual width.
-  if (typing == Typing::selection && !all_weak && node(operands[1]).is_weak &&
+  if (typing == Typing::selection && !node(id).is_weak && node(operands[1]).is_weak &&
       node(operands[2]).is_weak) {
-    return convert(id, raise_to_kind(DType::boolean, kind_of(result)));
+    return convert(id, raise_to_kind(DType::boolean, kind_of(result), usual_float_));
   }
   return id;
 }

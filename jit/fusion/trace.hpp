@@ -4,14 +4,16 @@
 #include <span>
 
 #include "jit/fusion/graph.hpp"
+#include "jit/fusion/operations.hpp"
 #include "weft/fusion.hpp"
 
 namespace weft::detail {
 
 class Trace {
  public:
-  /// Of the inputs it reads only their dtypes, ranks and roles.
-  static fusion::Graph of(const TracedFunction& function, const Inputs& inputs);
+  /// Of the inputs it reads only their dtypes, ranks and roles. An integer that must become a float
+  /// becomes `usual_float`.
+  static fusion::Graph of(const TracedFunction& function, const Inputs& inputs, DType usual_float);
 
   /// The thread's own. Each operation that the user calls asks once, and is counted.
   static Trace& for_operation(std::string_view name);
@@ -39,20 +41,30 @@ class Trace {
   /// An axis of a node, counted from 0.
   int axis_of(int id, i64 axis) const;
 
+  DType usual_float() const { return usual_float_; }
+
   int next_draw() { return graph_.draws++; }
-  void add_source(const std::string& text);
+  /// Returns the source's number in the graph.
+  int add_source(const UserSource& user);
+  /// Returns the call's number in the graph.
+  int add_call(fusion::EntryCall call);
+  /// Does nothing unless the rule's node is made of scalars alone. It sets the rule's operation.
+  void require(fusion::ScalarRule rule);
+  int add_pointwise(DType dtype, std::string name, std::string code, std::vector<int> operands);
 
   /// Throws an ArgumentError that names the operation and these operands.
   [[noreturn]] void refuse_operands(std::span<const int> operands, std::string_view reason) const;
 
  private:
-  Trace();
+  explicit Trace(DType usual_float);
   ~Trace();
 
   void check_owner(const Value& value) const;
-  int add_pointwise(DType dtype, std::string name, std::string code, std::vector<int> operands);
+  DType operation_type(const fusion::Operation& operation, std::span<const int> operands) const;
+  int round_scalar(int scalar, DType dtype, int compared);
 
   u64 serial_;
+  DType usual_float_;
   /// A function may call another Fusion while it is traced.
   Trace* outer_;
   std::string_view operation_;

@@ -1,9 +1,7 @@
-// The pointwise and random operations on a Value.
-#include <numbers>
-
+// The pointwise operations on a Value.
 #include "core/dtype_names.hpp"
 #include "core/errors.hpp"
-#include "core/internal.hpp"
+#include "jit/fusion/called_source.hpp"
 #include "jit/fusion/trace.hpp"
 
 namespace weft {
@@ -65,24 +63,31 @@ Value cast(const Value& x, DType dtype) {
     trace.refuse_operands({&id, 1},
                           text_of("it does not convert to {}; take real() or abs()", dtype));
   }
+  const bool is_below_one = trace.node(id).is_below_one;
+  const std::string bounded =
+      is_below_one ? detail::fusion::code_to_stay_below_one(trace.node(id).held_type(), dtype) : "";
+  const std::string code =
+      text_of("weft::{}<{}>({})", x.dtype() == dtype ? "detail::round_held" : "cast",
+              cpp_name_of(dtype), bounded.empty() ? "$0" : bounded);
   return trace.value(trace.add({Op::pointwise,
                                 dtype,
                                 false,
                                 x.rank(),
                                 "cast",
-                                text_of("weft::cast<{}>($0)", cpp_name_of(dtype)),
+                                code,
                                 {id},
-                                {}}));
+                                {},
+                                0,
+                                is_below_one && detail::kind_of(dtype) == detail::Kind::floating}));
 }
 
 Value bit_cast(const Value& x, DType dtype) {
   Trace& trace = Trace::for_operation("bit_cast");
   const int id = trace.id_of(x);
   detail::check_dtype("bit_cast", dtype);
-  if (size_of(x.dtype()) != size_of(dtype) || x.dtype() == DType::boolean ||
-      dtype == DType::boolean) {
-    trace.refuse_operands(
-        {&id, 1}, text_of("it cannot become {}: they must be of one size, and not bool", dtype));
+  if (size_of(x.dtype()) != size_of(dtype)) {
+    trace.refuse_operands({&id, 1},
+                          text_of("it cannot become {}: they must be of one size", dtype));
   }
   return trace.value(trace.add(
       {Op::pointwise,
@@ -99,7 +104,7 @@ Value call(std::string_view entry, std::string_view source, const std::vector<Va
   // Its arguments and a result must fit in one kernel.
   constexpr int most_arguments = 16;
   Trace& trace = Trace::for_operation("call");
-  const detail::UserSource user("call", entry, source);
+  const auto user = std::make_shared<const detail::UserSource>("call", entry, source);
   if (arguments.empty() || arguments.size() > most_arguments) {
     detail::refuse(detail::fusion::fusion_name, "call: {} has {}, but must have from 1 to {}",
                    entry, detail::counted(std::ssize(arguments), "argument"), most_arguments);
@@ -113,51 +118,26 @@ Value call(std::string_view entry, std::string_view source, const std::vector<Va
     rank = std::max(rank, argument.rank());
   }
   const DType type = trace.promoted(ids);
-  for (int& id : ids) {
-    id = trace.convert(id, type);
-  }
-  trace.add_source(user.text);
+  const std::string scope = detail::fusion::scope_of_source(trace.add_source(*user));
   const std::string_view held = cpp_name_of(detail::compute_dtype(type));
-  const std::string code =
-      text_of("weft::cast<{}>(::{}{}({}))", held, entry,
-              user.entry_is_template ? text_of("<{}>", held) : "", detail::joined(places, ", "));
-  return trace.value(trace.add({Op::pointwise, type, false, rank, user.entry, code, ids, {}}));
-}
-
-Operand shard(const Operand& generator, const Dims& whole, const Dims& origin) {
-  if (!detail::is_generator(detail::role_of(generator))) {
-    detail::refuse("shard", "it takes a weft::Philox or a weft::PhiloxInMemory");
+  std::string code;
+  if (user->takes_only_t) {
+    for (int& id : ids) {
+      id = trace.convert(id, type);
+    }
+    code = text_of("weft::cast<{0}>({1}::{2}<{0}>({3}))", held, scope, entry,
+                   detail::joined(places, ", "));
+  } else {
+    const int number = trace.add_call({user, type, static_cast<int>(ids.size())});
+    for (int position = 0; position < std::ssize(ids); ++position) {
+      trace.require({detail::fusion::ScalarRule::Kind::fits_parameter, ids[position], "", type,
+                     number, position});
+    }
+    code = text_of("weft::detail::call_entry<{}, {}>({})", detail::fusion::adapter_of_call(number),
+                   held, detail::joined(places, ", "));
   }
-  if (whole.size() != origin.size()) {
-    detail::refuse("shard", "the shape {} and the origin {} differ in rank", detail::to_text(whole),
-                   detail::to_text(origin));
-  }
-  return detail::Internal::with_shard(generator, whole, origin);
-}
-
-Value random_bits(const Value& like, const Value& generator) {
-  Trace& trace = Trace::for_operation("random_bits");
-  return trace.value(trace.add({Op::random,
-                                DType::u32,
-                                false,
-                                like.rank(),
-                                "random_bits",
-                                "",
-                                {trace.id_of(like)},
-                                {trace.generator_of(generator), trace.next_draw()}}));
-}
-
-Value uniform(const Value& like, const Value& generator) {
-  return (random_bits(like, generator) >> 8) * 0x1p-24;
-}
-
-Value normal(const Value& like, const Value& generator) {
-  const Value radius = sqrt(-2 * log(1 - uniform(like, generator)));
-  return radius * cos(2 * std::numbers::pi * uniform(like, generator));
-}
-
-Value dropout(const Value& x, const Value& probability, const Value& generator) {
-  return where(uniform(x, generator) >= probability, x * (1.0 / (1 - probability)), 0);
+  return trace.value(
+      trace.add({Op::pointwise, type, false, rank, "call of " + user->entry, code, ids, {}}));
 }
 
 FloatInfo finfo(DType dtype) {

@@ -31,17 +31,20 @@ Value reduce_value(const char* operation, const BuiltInReducer& reducer, const V
     }
     mask |= 1U << axis;
   }
-  const DType dtype = reducer.result_dtype(x.dtype());
-  const std::string object = text_of("weft::{}<{}>{{{}}}", reducer.type,
-                                     detail::cpp_name_of(trace.node(id).held_type()), members);
-  const int kept = trace.add({Op::reduce,
-                              dtype,
-                              false,
-                              x.rank(),
-                              operation,
-                              object,
-                              {id},
-                              {mask, reducer.needs_elements ? 1 : 0}});
+  const DType dtype = reducer.result_dtype(x.dtype(), trace.usual_float());
+  const DType parameter = reducer.parameter_dtype(x.dtype(), trace.usual_float());
+  const std::string object =
+      text_of("weft::{}<{}>{{{}}}", reducer.type,
+              detail::cpp_name_of(detail::compute_dtype(parameter)), members);
+  const int kept =
+      trace.add({Op::reduce,
+                 dtype,
+                 false,
+                 x.rank(),
+                 operation,
+                 object,
+                 {trace.convert(id, parameter)},
+                 {mask, reducer.needs_elements ? 1 : 0, reducer.total_bytes(parameter)}});
   if (keep == keep_dims || mask == 0) {
     return trace.value(kept);
   }
@@ -69,12 +72,16 @@ Value var(const Value& x, const Axes& axes, double correction, KeepDims keep) {
 }
 
 Value softmax(const Value& x, int axis) {
-  const Value real = kind_of(x.dtype()) < Kind::floating ? cast(x, DType::f32) : x;
+  const bool is_integral = kind_of(x.dtype()) < Kind::floating;
+  const DType usual_float = Trace::for_operation("softmax").usual_float();
   // An empty row has no elements to need its maximum.
   BuiltInReducer largest = reducer_for("max");
   largest.needs_elements = false;
-  const Value top = reduce_value("softmax", largest, real, axes(axis), keep_dims);
-  const Value weights = exp(real - top);
+  const Value top = reduce_value("softmax", largest, x, axes(axis), keep_dims);
+  // Large integers may differ by less than a float can tell, so they are subtracted first.
+  const Value weights = is_integral
+                            ? exp(-cast(cast(top, DType::u64) - cast(x, DType::u64), usual_float))
+                            : exp(x - top);
   return weights * (1 / sum(weights, axes(axis), keep_dims));
 }
 

@@ -23,7 +23,7 @@ LOADS_LESS = r"^(stencil_f32|sum_short_rows|sum_narrow_columns) |normalise.*MapK
 STORES_LESS = r"^(sum|dot|argmax|var_mean|quantize)_|reducer_pass.*ReduceShapeILb0E"
 # General kernels serve no benchmark, and the others here move next to nothing.
 UNCHECKED = (
-    r"lambda_.*RuntimeOperandILj\d+ELb1E|ReduceShapeILb0ELi\d+ELi1E|reducer_(partials|facts)"
+    r"lambda_.*RuntimeOperandILj\d+ELb1E|ReduceShapeILb0ELi\d+ELi1E|reducer_partials|weft_facts"
 )
 
 

@@ -103,6 +103,9 @@ class SimulatedRuntime final : public weft::detail::GpuRuntime {
   void download(int /*device*/, void* to, const void* from, std::size_t bytes) override {
     std::memcpy(to, from, bytes);
   }
+  void clear(int /*device*/, void* /*stream*/, void* memory, std::size_t bytes) override {
+    std::memset(memory, 0, bytes);
+  }
   bool can_reach(int /*device*/, u64 /*address*/) override { return true; }
 
   void* create_stream(int /*device*/) override { return nullptr; }
@@ -114,7 +117,9 @@ class SimulatedRuntime final : public weft::detail::GpuRuntime {
     static constexpr weft::detail::Compiler compiler{options, identity, compile, true};
     return &compiler;
   }
-  const void* load(int /*device*/, const Binary& binary) override { return cpu_.load(0, binary); }
+  std::shared_ptr<const void> load(int /*device*/, const Binary& binary) override {
+    return cpu_.load(0, binary);
+  }
   int allow_largest_blocks(int device, const void* /*loaded*/, int /*threads*/) override {
     return static_cast<int>(machine(device).cluster_blocks);
   }

@@ -179,6 +179,13 @@ void write_element(DType dtype, Number value, std::byte* element) {
   }
 }
 
+void write_exactly(DType dtype, Number value, std::byte* element) {
+  write_element(dtype, value, element);
+  if (dtype == e5m2 && std::isinf(value.real())) {
+    *element = value.real() < 0 ? std::byte{0xfc} : std::byte{0x7c};
+  }
+}
+
 Number convert(Number value, DType from, DType to) {
   if (from == to) {
     return value;

@@ -30,6 +30,9 @@ Number read_element(weft::DType dtype, const std::byte* element);
 /// Stores a floating-point value by the rules in docs/semantics.md.
 void write_element(weft::DType dtype, Number value, std::byte* element);
 
+/// Writes a value that `dtype` has. Unlike a store, that keeps an infinity of e5m2.
+void write_exactly(weft::DType dtype, Number value, std::byte* element);
+
 /// What `value`, of dtype `from`, becomes when it is converted to `to`.
 Number convert(Number value, weft::DType from, weft::DType to);
 

@@ -29,7 +29,7 @@ class KernelIr : public testing::Test {
     variant_.team = variant_.threads = 256;
     variant_.wave_size = 32;
     variant_.cluster = 2;
-    variant_.holding = Holding::shared_memory;
+    variant_.holding = weft::detail::Holding::shared_memory;
     variant_.staged = 1U << 1;
     variant_.operands.push_back().dtype = f32;
     variant_.operands.push_back().dtype = f32;

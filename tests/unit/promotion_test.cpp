@@ -70,16 +70,22 @@ TEST(Promotion, NarrowFloatsComputeInSinglePrecision) {
 }
 
 TEST(Promotion, AScalarSetsTheKindButNotTheWidth) {
-  EXPECT_EQ(compute_type(in(of(i32), 2.5)), "f32");
+  EXPECT_EQ(compute_type(in(of(i32), 2.5), {}, f32), "f32");
   EXPECT_EQ(compute_type(in(2.5, of(f16))), "f32");
   EXPECT_EQ(compute_type(in(of(boolean), 1)), "i64");
   EXPECT_EQ(compute_type(in(of(u8), 1LL)), "u8");
   EXPECT_EQ(compute_type(in(of(f64), std::complex<float>())), "c128");
-  EXPECT_EQ(compute_type(in(of(i8), std::complex<double>())), "c64");
+  EXPECT_EQ(compute_type(in(of(i8), std::complex<double>()), {}, c64), "c64");
   EXPECT_EQ(compute_type(in(of(i32), weft::arg(2.5))), "i32");
 }
 
-TEST(Promotion, OnlyWithNoTensorInputDoesTheOutputHaveASay) {
+TEST(Promotion, AnIntegerThatBecomesAFloatKeepsTheWidthOfItsOutput) {
+  EXPECT_EQ(compute_type(in(of(i32), 2.5), {}, f64), "f64");
+  EXPECT_EQ(compute_type(in(of(i32), 2.5), {}, f16), "f32");
+  EXPECT_EQ(compute_type(in(of(i8), std::complex<double>()), {}, c128), "c128");
+}
+
+TEST(Promotion, OnlyWithNoTensorInputDoesTheOutputSetTheKind) {
   EXPECT_EQ(compute_type(in(), {}, i16), "i16");
   EXPECT_EQ(compute_type(in(0.1), {}, f64), "f64");
   EXPECT_EQ(compute_type(in(of(u8)), {}, f64), "u8");

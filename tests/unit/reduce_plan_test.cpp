@@ -73,7 +73,7 @@ TEST(PlanningReductions, EachGpuCompilerTellsTheAccumulatorsSize) {
         return weft::JitReduce(reducer).plan(target, outputs, in(x), axes(0)).workspace_bytes();
       };
       EXPECT_GT(bytes("sum", out(y)), 0);
-      EXPECT_EQ(bytes("var_mean", out(y, y)), 3 * bytes("sum", out(y))) << name;
+      EXPECT_EQ(bytes("var_mean", out(y, y)), 4 * bytes("sum", out(y))) << name;
     }
   }
   if (compilers == 0) {

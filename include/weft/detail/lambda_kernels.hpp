@@ -127,8 +127,20 @@ lambda_map(const WEFT_GRID_CONSTANT typename Kernel::Arguments arguments,
 }
 
 template <class Function, class Kernel>
+WEFT_UNSPILLED_KERNEL(lambda_block_threads)
+lambda_unspilled_map(const WEFT_GRID_CONSTANT typename Kernel::Arguments arguments,
+                     const WEFT_GRID_CONSTANT Function function) {
+  Kernel::run(arguments, LambdaBody<Function>(&function));
+}
+
+template <class Function, class Kernel, bool MaySpill = true>
 const char* launch_lambda_map(Grid grid, void* stream, void** parameters) {
-  return launch_with_user_runtime(&lambda_map<Function, Kernel>, grid, stream, parameters);
+  if constexpr (MaySpill) {
+    return launch_with_user_runtime(&lambda_map<Function, Kernel>, grid, stream, parameters);
+  } else {
+    return launch_with_user_runtime(&lambda_unspilled_map<Function, Kernel>, grid, stream,
+                                    parameters);
+  }
 }
 #endif
 
@@ -145,7 +157,9 @@ constexpr LambdaKernel lambda_kernel() {
   if constexpr (How == Walk::rows) {
     launch = launch_lambda_map<Function, MapKernel<Body, Fixed, typename Shape::Policies>>;
   } else if constexpr (How == Walk::tiles) {
-    launch = launch_lambda_map<Function, TileKernel<Body, typename Shape::TilePolicies>>;
+    // With more than four operands, a third block fits a multiprocessor only by spilling.
+    constexpr bool may_spill = Shape::is_general || Shape::TilePolicies::size <= 4;
+    launch = launch_lambda_map<Function, TileKernel<Body, typename Shape::TilePolicies>, may_spill>;
   } else {
     launch = launch_lambda_map<Function,
                                ListMapKernel<Body, Fixed, typename Shape::Policies, list_bytes>>;

@@ -94,6 +94,13 @@ WEFT_INLINE T where(bool condition, A if_true, B if_false) {
   return condition ? weft::cast<T>(if_true) : weft::cast<T>(if_false);
 }
 
+/// As a float, an infinity would saturate when it is stored again.
+template <detail::Element T>
+  requires detail::is_same<T, e5m2>
+WEFT_INLINE T where(bool condition, T if_true, T if_false) {
+  return condition ? if_true : if_false;
+}
+
 #define WEFT_EXTREME(name, larger, skip_nan)                                        \
   template <detail::Real A, detail::Real B, class T = detail::Common<A, B>>         \
   WEFT_INLINE T name(A a, B b) {                                                    \
@@ -166,7 +173,9 @@ WEFT_INLINE T floor_divide(A dividend, B divisor) {
 template <detail::Real A, detail::Real B, class T = detail::Common<A, B>>
 WEFT_INLINE T pow(A base, B exponent) {
   if constexpr (detail::is_native_float<T>) {
-    return detail::libm::pow(static_cast<T>(base), static_cast<T>(exponent));
+    // A square is the commonest power, and a GPU's pow does not always round it correctly.
+    const auto x = static_cast<T>(base);
+    return static_cast<T>(exponent) == 2 ? x * x : detail::libm::pow(x, static_cast<T>(exponent));
   } else {
     return detail::integer_power(static_cast<T>(base), static_cast<T>(exponent));
   }

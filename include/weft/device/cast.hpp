@@ -56,6 +56,19 @@ WEFT_INLINE To cast_nonsaturating(From value) {
 
 namespace detail {
 
+/// Rounds a value that is of dtype `T` already, but is held in that dtype's compute type. That is
+/// no conversion, so an infinity stays one, where `cast` to e5m2 would saturate it.
+template <class T, class Held>
+WEFT_INLINE T round_held(Held value) {
+  if constexpr (is_same<T, e5m2> && is_same<Held, float>) {
+    // Its infinities are the codes just past its largest values.
+    const bool is_infinite = (bit_cast<u32>(value) & ~float_sign) == float_infinity;
+    return T::from_bits(static_cast<u8>(weft::cast<T>(value).bits() + (is_infinite ? 1 : 0)));
+  } else {
+    return weft::cast<T>(value);
+  }
+}
+
 /// The type to read a `T` from memory as. A bool's byte may hold any value.
 template <class T>
 using InMemory = Conditional<is_same<T, bool>, u8, T>;

@@ -60,8 +60,9 @@ WEFT_INLINE u32 narrow_in_software(float value) {
   const u32 bits = bit_cast<u32>(value);
   const u32 magnitude = bits & ~float_sign;
   const bool is_nan = static_cast<i32>(magnitude) > static_cast<i32>(float_infinity);
+  const u32 sign = (bits >> (32 - Layout::bits)) & Layout::sign;
   if constexpr (F == Format::bf16) {
-    return blend(is_nan, Layout::nan, shift_right_to_nearest_even(bits, 16));
+    return blend(is_nan, Layout::nan | sign, shift_right_to_nearest_even(bits, 16));
   } else {
     constexpr u32 rebias = static_cast<u32>(127 - Layout::bias) << 23;
     const u32 normal = shift_right_to_nearest_even(magnitude - rebias, 23 - Layout::mantissa);
@@ -71,9 +72,8 @@ WEFT_INLINE u32 narrow_in_software(float value) {
         bit_cast<u32>(bit_cast<float>(magnitude) + anchor) - bit_cast<u32>(anchor);
     u32 result = blend(magnitude < rebias + (1U << 23), subnormal, normal);
     result = blend(result > Layout::largest, Saturate ? Layout::largest : Layout::overflow, result);
-    const u32 sign = (bits >> (32 - Layout::bits)) & Layout::sign;
     result |= blend(Layout::has_negative_zero || result != 0, sign, 0U);
-    return blend(is_nan, Layout::nan, result);
+    return blend(is_nan, Layout::nan | sign, result);
   }
 }
 

@@ -9,10 +9,11 @@
 #endif
 
 // clang-format off
-#define WEFT_FOR_LIBRARY_FUNCTIONS(X)                                                        \
-  X(acos) X(acosh) X(asin) X(asinh) X(atan) X(atanh) X(cbrt) X(ceil) X(cos) X(cosh) X(erfc)  \
-  X(exp2) X(expm1) X(fabs) X(floor) X(lgamma) X(log10) X(log1p) X(log2) X(logb) X(nearbyint) \
-  X(rint) X(round) X(sin) X(sinh) X(sqrt) X(tan) X(tgamma) X(trunc)
+#define WEFT_FOR_ROUNDING_FUNCTIONS(X) X(ceil) X(floor) X(nearbyint) X(rint) X(round) X(trunc)
+#define WEFT_FOR_LIBRARY_FUNCTIONS(X)                                                       \
+  X(acos) X(acosh) X(asin) X(asinh) X(atan) X(atanh) X(cbrt) X(cos) X(cosh) X(erfc) X(exp2) \
+  X(expm1) X(fabs) X(lgamma) X(log10) X(log1p) X(log2) X(logb) X(sin) X(sinh) X(sqrt) X(tan) \
+  X(tgamma) WEFT_FOR_ROUNDING_FUNCTIONS(X)
 #define WEFT_FOR_VECTORISED_FUNCTIONS(X) X(erf) X(exp) X(log) X(tanh)
 #define WEFT_FOR_GPU_ONLY_FUNCTIONS(X) X(erfcinv) X(erfcx) X(erfinv)
 #define WEFT_FOR_UNARY_FUNCTIONS(X) \

@@ -1,5 +1,5 @@
 // The functions of <cmath> and the common activations, with one meaning under every compiler.
-// Integers and narrow floats compute in `float`.
+// Narrow floats compute in `float`, and so do integers but for the functions that round.
 #pragma once
 
 #include "weft/device/cast.hpp"
@@ -11,6 +11,22 @@ namespace detail {
 template <class... Types>
 using Floating = Conditional<is_one_of<double, Types...>, double, float>;
 
+/// The neighbour of `from` among the values of the narrow float `T`, on the side of `to`.
+template <class T>
+WEFT_INLINE float next_small_float(T from, T to) {
+  using Layout = LayoutOf<T::format>;
+  const float a = from;
+  const float b = to;
+  if (!(a < b || b < a)) {
+    return a == b ? b : a + b;
+  }
+  const u32 sign = (a == 0 ? b : a) < 0 ? Layout::sign : 0;
+  const u32 magnitude =
+      (from.bits() & (Layout::sign - 1)) + (a == 0 || (a < b) == (a > 0) ? 1 : -1);
+  const bool is_signed = Layout::has_negative_zero || magnitude != 0;
+  return T::from_bits(static_cast<typename T::Bits>(magnitude | (is_signed ? sign : 0)));
+}
+
 }  // namespace detail
 
 #define WEFT_UNARY(name)                                            \
@@ -21,6 +37,16 @@ using Floating = Conditional<is_one_of<double, Types...>, double, float>;
 WEFT_FOR_UNARY_FUNCTIONS(WEFT_UNARY)
 #undef WEFT_UNARY
 
+// An integer is whole already, and a float might not hold it.
+#define WEFT_ROUNDING(name)                                     \
+  template <detail::Real T>                                     \
+    requires(detail::is_integer<T> || detail::is_same<T, bool>) \
+  WEFT_INLINE T name(T x) {                                     \
+    return x;                                                   \
+  }
+WEFT_FOR_ROUNDING_FUNCTIONS(WEFT_ROUNDING)
+#undef WEFT_ROUNDING
+
 #define WEFT_BINARY(name)                                            \
   template <detail::Real A, detail::Real B>                          \
   WEFT_INLINE detail::Floating<A, B> name(A a, B b) {                \
@@ -29,6 +55,12 @@ WEFT_FOR_UNARY_FUNCTIONS(WEFT_UNARY)
   }
 WEFT_FOR_BINARY_FUNCTIONS(WEFT_BINARY)
 #undef WEFT_BINARY
+
+template <detail::Format F>
+WEFT_INLINE float nextafter(detail::storage::SmallFloat<F> from,
+                            detail::storage::SmallFloat<F> to) {
+  return detail::next_small_float(from, to);
+}
 
 #define WEFT_PREDICATE(name)                                        \
   template <detail::Real T>                                         \

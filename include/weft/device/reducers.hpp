@@ -15,9 +15,11 @@ template <class T>
 using Widened = Conditional<(kind_of(dtype_of<T>) >= Kind::floating), Computed<T>,
                             Conditional<is_signed(dtype_of<T>) || is_same<T, bool>, i64, u64>>;
 
-/// The type of a mean, and of its parts.
+/// The type that a variance or a norm computes in, and its parts' type. A float would not hold
+/// every integer of 32 bits.
 template <class T>
-using Averaged = Conditional<(kind_of(dtype_of<T>) >= Kind::floating), Computed<T>, float>;
+using Averaged = Conditional<(kind_of(dtype_of<T>) >= Kind::floating), Computed<T>,
+                             Conditional<(sizeof(T) < 4), float, double>>;
 template <class T>
 using RealPart = TypeOf<part_of(dtype_of<Averaged<T>>)>;
 
@@ -46,7 +48,9 @@ struct Extreme {
   WEFT_INLINE Total identity() const { return weakest<Larger, Total>(); }
   WEFT_INLINE Total map(T value) const { return weft::cast<Total>(value); }
   WEFT_INLINE Total combine(Total a, Total b) const { return extreme<Larger, false>(a, b); }
-  WEFT_INLINE Total finish(Total total, long long /*count*/) const { return total; }
+  WEFT_INLINE auto finish(Total total, long long /*count*/) const {
+    return round_held<Conditional<is_same<Canonical<T>, e5m2>, e5m2, Total>>(total);
+  }
 };
 
 template <class T, bool Larger>
@@ -128,13 +132,16 @@ struct Product : detail::Accumulation<T, true> {};
 
 template <class T>
 struct Mean {
-  using Total = detail::Averaged<T>;
+  static constexpr bool is_narrow_integer =
+      detail::kind_of(dtype_of<T>) < detail::Kind::floating && sizeof(T) < 4;
+  using Total = detail::Conditional<is_narrow_integer, detail::i64, detail::Averaged<T>>;
 
   WEFT_INLINE Total identity() const { return static_cast<Total>(0); }
   WEFT_INLINE Total map(T value) const { return weft::cast<Total>(value); }
   WEFT_INLINE Total combine(Total a, Total b) const { return a + b; }
-  WEFT_INLINE Total finish(Total total, long long count) const {
-    return total / static_cast<detail::RealPart<T>>(count);
+  WEFT_INLINE auto finish(Total total, long long count) const {
+    using Divisor = detail::Conditional<is_narrow_integer, double, detail::RealPart<T>>;
+    return total / static_cast<Divisor>(count);
   }
 };
 
@@ -160,7 +167,10 @@ struct VarMean {
 
   struct Total {
     Real count;
+    /// The mean is the sum of these two. Where the values lie close together and far from 0, the
+    /// last place of one number is too coarse to measure the distance between two means.
     Real mean;
+    Real mean_rest;
     /// Of the distances from the mean.
     Real squares;
   };
@@ -168,40 +178,67 @@ struct VarMean {
   /// The divisor is the count less this: 1 for a sample, and 0 for a whole population.
   double correction = 1;
 
-  WEFT_INLINE Total identity() const { return {0, 0, 0}; }
+  WEFT_INLINE Total identity() const { return {0, 0, 0, 0}; }
   WEFT_INLINE Total map(T value) const {
     const auto x = weft::cast<Real>(value);
-    return {1, x, x * 0};  // NaN for an infinity.
+    return {1, x, rounding_error(value), x * 0};  // NaN for an infinity.
   }
   /// Chan, Golub and LeVeque's update, in an order that keeps the identity exact.
   WEFT_INLINE Total combine(Total a, Total b) const {
     const Real count = a.count + b.count;
     const Real weight = b.count / (count < 1 ? 1 : count);
-    const Real distance = b.mean - a.mean;
-    const Real shift = distance * weight;
-    return {count,
-            detail::blend(weft::isfinite(distance), a.mean + shift,
-                          (a.mean * (1 - weight)) + (b.mean * weight)),
-            a.squares + b.squares + (distance * a.count * shift)};
+    const Real coarse = b.mean - a.mean;
+    const Real fine = b.mean_rest - a.mean_rest;
+    const Real shift = coarse * weight;
+    const Real mean = a.mean + shift;
+    const Real rest = (a.mean_rest + (fine * weight)) + (shift - (mean - a.mean));
+    const Real distance = coarse + fine;
+    const bool is_finite = weft::isfinite(coarse);
+    return {count, detail::blend(is_finite, mean, (a.mean * (1 - weight)) + (b.mean * weight)),
+            detail::blend(is_finite, rest, Real{0}),
+            a.squares + b.squares + (distance * a.count * (distance * weight))};
   }
   WEFT_INLINE tuple<Real, Real> finish(Total total, long long count) const {
     const auto divisor = static_cast<Real>(static_cast<double>(count) - correction);
+    const Real mean = total.mean + (weft::isfinite(total.mean_rest) ? total.mean_rest : 0);
     // With no elements, both are 0 / 0.
     return {total.squares / (divisor < 0 || count == 0 ? 0 : divisor),
-            total.mean / static_cast<Real>(count != 0)};
+            mean / static_cast<Real>(count != 0)};
   }
 
   /// Two passes over values that are in registers take no division.
   template <class Given, int Count>
   WEFT_INLINE Total map_batch(const detail::Lanes<Given, Count>& values) const {
     const auto value = [&](int i) { return weft::cast<Real>(values.lane[i]); };
-    const Real mean = detail::fold_tree<Count>(value, [](Real a, Real b) { return a + b; }) / Count;
+    const auto add = [](Real a, Real b) { return a + b; };
+    const Real mean = detail::fold_tree<Count>(value, add) / Count;
+    const auto distance = [&](int i) {
+      if constexpr (detail::is_integer<Given>) {
+        return (value(i) - mean) + rounding_error(values.lane[i]);
+      } else {
+        return value(i) - mean;
+      }
+    };
+    const Real rest = detail::fold_tree<Count>(distance, add) / Count;
     Real squares = 0;
     WEFT_UNROLL
     for (int i = 0; i < Count; ++i) {
-      squares = weft::fma(value(i) - mean, value(i) - mean, squares);
+      squares = weft::fma(distance(i), distance(i), squares);
     }
-    return {Count, mean, squares};
+    return {Count, mean, rest, weft::fma(rest * -Count, rest, squares)};
+  }
+
+ private:
+  /// What `value` loses when it becomes a `Real`. Only an integer of 64 bits loses anything.
+  template <class Given>
+  static WEFT_INLINE Real rounding_error([[maybe_unused]] Given value) {
+    if constexpr (detail::is_integer<Given> && sizeof(Given) == 8) {
+      // A double holds each of the two parts exactly.
+      const Given low = value & 0x7ff;
+      return (static_cast<Real>(value - low) - static_cast<Real>(value)) + static_cast<Real>(low);
+    } else {
+      return 0;
+    }
   }
 };
 

@@ -153,7 +153,29 @@ struct Hardware {
   static constexpr bool widens = false;
 };
 
+// NVIDIA's conversions make every NaN positive, and restoring its sign costs about an instruction
+// for each element. Generated source turns that off where nothing reads or sets a sign.
+#ifndef WEFT_KEEPS_NAN_SIGNS
+#define WEFT_KEEPS_NAN_SIGNS 1
+#endif
+
 #if WEFT_NVIDIA_ARCH
+/// `pair` holds `first` and `second` in `Bytes` each. The result has their signs too.
+template <int Bytes>
+WEFT_DEVICE u32 with_signs(u32 pair, float first, float second) {
+  if constexpr (WEFT_KEEPS_NAN_SIGNS) {
+    const u32 high_bytes =
+        __byte_perm(bit_cast<u32>(first), bit_cast<u32>(second), Bytes == 2 ? 0x7030 : 0x73);
+    pair |= high_bytes & (Bytes == 2 ? 0x80008000 : 0x8080);
+  }
+  return pair;
+}
+
+/// `value` with the sign that is the top bit of `word`.
+WEFT_DEVICE float with_sign(float value, u32 word) {
+  return WEFT_KEEPS_NAN_SIGNS ? bit_cast<float>(bit_cast<u32>(value) | (word & 0x80000000)) : value;
+}
+
 template <>
 struct Hardware<Format::f16> {
   static constexpr bool narrows = true;
@@ -168,13 +190,13 @@ struct Hardware<Format::f16> {
         : "=r"(pair)
         : "f"(first), "f"(second));
 #endif
-    return pair;
+    return with_signs<2>(pair, first, second);
   }
 
   static WEFT_DEVICE float widen(u16 bits) {
     float value;
     asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));
-    return value;
+    return with_sign(value, u32{bits} << 16);
   }
 };
 #endif
@@ -188,7 +210,7 @@ struct Hardware<Format::bf16> {
   static WEFT_DEVICE u32 narrow(float first, float second) {
     u32 pair;
     asm("cvt.rn.bf16x2.f32 %0, %2, %1;" : "=r"(pair) : "f"(first), "f"(second));
-    return pair;
+    return with_signs<2>(pair, first, second);
   }
 };
 #endif
@@ -196,23 +218,23 @@ struct Hardware<Format::bf16> {
 // sm_89 has these instructions too, but only from CUDA 12.1.
 #if WEFT_NVIDIA_ARCH >= 900 || \
     (WEFT_NVIDIA_ARCH == 890 && __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1201)
-#define WEFT_NVIDIA_FP8(format, ptx)                                                          \
-  template <>                                                                                 \
-  struct Hardware<Format::format> {                                                           \
-    static constexpr bool narrows = true;                                                     \
-    static constexpr bool widens = true;                                                      \
-                                                                                              \
-    static WEFT_DEVICE u32 narrow(float first, float second) {                                \
-      u16 pair;                                                                               \
-      asm("cvt.rn.satfinite." ptx ".f32 %0, %2, %1;" : "=h"(pair) : "f"(first), "f"(second)); \
-      return pair;                                                                            \
-    }                                                                                         \
-                                                                                              \
-    static WEFT_DEVICE float widen(u16 bits) {                                                \
-      u32 halves;                                                                             \
-      asm("cvt.rn.f16x2." ptx " %0, %1;" : "=r"(halves) : "h"(bits));                         \
-      return Hardware<Format::f16>::widen(static_cast<u16>(halves));                          \
-    }                                                                                         \
+#define WEFT_NVIDIA_FP8(format, ptx)                                                             \
+  template <>                                                                                    \
+  struct Hardware<Format::format> {                                                              \
+    static constexpr bool narrows = true;                                                        \
+    static constexpr bool widens = true;                                                         \
+                                                                                                 \
+    static WEFT_DEVICE u32 narrow(float first, float second) {                                   \
+      u16 pair;                                                                                  \
+      asm("cvt.rn.satfinite." ptx ".f32 %0, %2, %1;" : "=h"(pair) : "f"(first), "f"(second));    \
+      return with_signs<1>(pair, first, second);                                                 \
+    }                                                                                            \
+                                                                                                 \
+    static WEFT_DEVICE float widen(u16 bits) {                                                   \
+      u32 halves;                                                                                \
+      asm("cvt.rn.f16x2." ptx " %0, %1;" : "=r"(halves) : "h"(bits));                            \
+      return with_sign(Hardware<Format::f16>::widen(static_cast<u16>(halves)), u32{bits} << 24); \
+    }                                                                                            \
   };
 WEFT_NVIDIA_FP8(e4m3fn, "e4m3x2")
 WEFT_NVIDIA_FP8(e5m2, "e5m2x2")

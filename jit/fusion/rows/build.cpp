@@ -275,7 +275,7 @@ class KernelBuilder {
     const auto pass_on = [&](Do step, Memory kind, int lines) {
       for (std::size_t i = 0; i < group.size(); ++i) {
         const int shared = allocate(body, kind, Part::row, group[i],
-                                    i64{variant_.cells(lines)} * program_[group[i]].total_bytes());
+                                    i64{variant_.cells(lines)} * program_[group[i]].total_bytes);
         body.push_back({step, Part::row, shared, std::exchange(places[i], shared), group[i]});
       }
     };

@@ -93,7 +93,7 @@ class KernelEmitter {
           "const weft::detail::ReducerBody<decltype(reducer{0})> body{0}(&reducer{0});", value));
       writer_.line(
           text_of("static_assert(weft::detail::padded_size<decltype(body{}.identity())> == {});",
-                  value, step.total_bytes()));
+                  value, step.total_bytes));
       writer_.line(text_of("auto {} = row.identity(body{});", name, value));
     } else {
       writer_.line(text_of("weft::detail::Lanes<{}, {}.lanes> {}{};", cpp_name_of(step.type), part,

@@ -69,12 +69,12 @@ std::vector<Round> rounds_of(const Program& program) {
       round.values.push_back(id);
     }
     if (step.action == Instruction::Action::reduce) {
-      if (bytes[step.phase] + step.total_bytes() > most_exchanged_bytes) {
+      if (bytes[step.phase] + step.total_bytes > most_exchanged_bytes) {
         round.exchanges.emplace_back();
         bytes[step.phase] = 0;
       }
       round.exchanges.back().push_back(id);
-      bytes[step.phase] += step.total_bytes();
+      bytes[step.phase] += step.total_bytes;
     }
   }
   return rounds;
@@ -100,7 +100,7 @@ RowNeeds::RowNeeds(const Program& program) {
     for (const std::vector<int>& group : round.exchanges) {
       int bytes = 0;
       for (const int id : group) {
-        bytes += program[id].total_bytes();
+        bytes += program[id].total_bytes;
       }
       exchanged_bytes = std::max(exchanged_bytes, bytes);
     }

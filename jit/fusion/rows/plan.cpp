@@ -77,12 +77,16 @@ RowPlan::RowPlan(const MapCall& call, const Axes& axes, const RowNeeds& needs, c
     auto singles = static_cast<int>(length_ % along);
     singles += variant_.peeled >= 0 && singles < along - 1 ? along : 0;
     shared_bytes_ = form_teams({length_ / along, singles, items}, needs, target, cluster_blocks,
-                               options.batch_invariant, variant_);
+                               options, variant_);
     if (variant_.holding == Holding::registers) {
       variant_.loaded_at_use = weights_to_load_at_use(call, axes, needs);
     }
   }
-  items_ = Pieces(kept, kept.size(), max_launch_elements / variant_.team / variant_.cluster);
+  const Forced& forced = forced_by(options);
+  items_ =
+      Pieces(kept, kept.size(),
+             std::min(max_launch_elements / variant_.team / variant_.cluster, forced.launch_room));
+  cpu_threads_ = std::min(forced.cpu_threads(problem_.count), items_.size());
 }
 
 bool RowPlan::is_streamed_operand(int operand) const {
@@ -245,8 +249,8 @@ void RowPlan::write(i64 index, MapLaunch& launch) const {
   }
   launch.grid = {
       static_cast<u32>(divide_up(items, variant_.threads / variant_.team) * variant_.cluster),
-      static_cast<u32>(variant_.threads), static_cast<u32>(shared_bytes_), dependent_launch_,
-      static_cast<u32>(variant_.cluster)};
+      static_cast<u32>(variant_.on_cpu ? cpu_threads_ : variant_.threads),
+      static_cast<u32>(shared_bytes_), dependent_launch_, static_cast<u32>(variant_.cluster)};
 
   ReduceHeader header{};
   header.teams.items = static_cast<u32>(items);

@@ -19,7 +19,8 @@ class RowPlan {
   const RowVariant& variant() const { return variant_; }
 
   i64 launches() const { return items_.count(); }
-  /// On the CPU, the grid's blocks are the rows.
+  i64 cpu_threads() const { return cpu_threads_; }
+  /// On the CPU, the grid's blocks are the rows, and its threads the most that may share them.
   void write(i64 index, MapLaunch& launch) const;
   std::string explain() const;
 
@@ -47,6 +48,7 @@ class RowPlan {
   RowVariant variant_;
   i64 shared_bytes_ = 0;
   Pieces items_;
+  i64 cpu_threads_ = 1;
   bool dependent_launch_;
 };
 

@@ -24,7 +24,7 @@ class Synchroniser {
           body_.push_back({Do::await_mailboxes});
         }
         statement.exchange = passed(Memory::inbox);
-        forwarded_bytes_ += kernel_.program[statement.value].total_bytes();
+        forwarded_bytes_ += kernel_.program[statement.value].total_bytes;
       }
       body_.push_back(std::move(statement));
     }

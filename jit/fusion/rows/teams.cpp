@@ -75,14 +75,20 @@ void form_cluster(i64 steps, int step_bytes, const RowNeeds& needs, i64 largest,
 }  // namespace
 
 i64 form_teams(RowSize size, const RowNeeds& needs, const Target& target, int cluster_blocks,
-               bool batch_invariant, RowVariant& variant) {
+               const Options& options, RowVariant& variant) {
+  const bool batch_invariant = options.batch_invariant;
+  const Forced& forced = forced_by(options);
   variant.wave_size = target.wave_size;
   if (variant.is_across) {
     variant.side_by_side =
         static_cast<int>(std::min<i64>(power_of_two_above(size.items), strip_teams));
   }
   const int step_bytes = variant.staged_step_bytes();
-  if (!form_small_team(size, batch_invariant ? 1 : needs.held_values, variant)) {
+  if (forced.cluster_blocks != 0) {
+    variant.cluster = std::min(forced.cluster_blocks, cluster_blocks);
+    variant.threads = smallest_block;
+    variant.team = variant.threads / variant.side_by_side;
+  } else if (!form_small_team(size, batch_invariant ? 1 : needs.held_values, variant)) {
     form_cluster(size.steps, batch_invariant || step_bytes == 0 ? widest_access : step_bytes, needs,
                  cluster_blocks, variant);
   }
@@ -92,7 +98,8 @@ i64 form_teams(RowSize size, const RowNeeds& needs, const Target& target, int cl
 
   const i64 exchange_bytes = variant.exchange_room(needs.exchanged_bytes);
   const i64 most_slots = slots_in_registers(needs.held_values, variant.vector);
-  if (slots <= most_slots && (variant.cluster == 1 || step_bytes == 0)) {
+  if (slots <= most_slots && (variant.cluster == 1 || step_bytes == 0) &&
+      forced.holding == Holding::registers) {
     variant.holding = Holding::registers;
     variant.staged = 0;
     // Rounding up lets more lengths share a kernel.
@@ -103,7 +110,8 @@ i64 form_teams(RowSize size, const RowNeeds& needs, const Target& target, int cl
   variant.slots = static_cast<int>(
       std::clamp<i64>(std::min<i64>(chunk_elements / variant.vector, most_slots), 2, 4));
   const i64 staged_bytes = slots * variant.threads * step_bytes;
-  if (step_bytes == 0 || exchange_bytes + staged_bytes > target.shared_bytes) {
+  if (step_bytes == 0 || exchange_bytes + staged_bytes > target.shared_bytes ||
+      forced.holding == Holding::nowhere) {
     variant.staged = 0;
     return exchange_bytes;
   }

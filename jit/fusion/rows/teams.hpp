@@ -19,7 +19,7 @@ struct RowSize {
 /// `batch_invariant`, the threads depend only on the size and the target. Returns the shared memory
 /// of a block.
 i64 form_teams(RowSize size, const RowNeeds& needs, const Target& target, int cluster_blocks,
-               bool batch_invariant, RowVariant& variant);
+               const Options& options, RowVariant& variant);
 
 /// The bytes of a row that a cluster can hold.
 i64 row_capacity(const Target& target);

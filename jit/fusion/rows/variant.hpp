@@ -2,13 +2,11 @@
 
 #include <algorithm>
 
+#include "core/forced.hpp"
 #include "core/integers.hpp"
 #include "jit/generated_text.hpp"
 
 namespace weft::detail::fusion {
-
-/// Where a row's vectors are from one pass to the next.
-enum class Holding : u8 { registers, shared_memory, nowhere };
 
 /// Everything but the program that a row kernel's source depends on.
 struct RowVariant {

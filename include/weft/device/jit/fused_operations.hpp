@@ -41,12 +41,30 @@ WEFT_INLINE T shift_right(T value, Count count) {
 /// `value` is in the compute type of `Stored`, and the result in that of `To`.
 template <class To, class Stored, class T>
 WEFT_INLINE Computed<To> stored_bits(T value) {
-  auto stored = weft::cast<Stored>(value);
-  if constexpr (is_same<Stored, e5m2>) {
-    // A store would saturate an infinity that was loaded.
-    stored = weft::isinf(value) ? weft::cast_nonsaturating<e5m2>(value) : stored;
+  return weft::cast<Computed<To>>(
+      from_memory<To>(bit_cast<InMemory<To>>(round_held<Stored>(value))));
+}
+
+/// A scalar as a tensor of the narrow float `Stored` would hold it. One that is past the range
+/// stays as it is, so that it still compares rightly with the largest values and with infinity.
+template <class Stored, class T>
+WEFT_INLINE Computed<Stored> round_scalar(T value) {
+  const auto unrounded = weft::cast<Computed<Stored>>(value);
+  Computed<Stored> rounded;
+  if constexpr (sizeof(Stored) == 1) {
+    rounded = weft::cast_nonsaturating<Stored>(value);
+  } else {
+    rounded = weft::cast<Computed<Stored>>(weft::cast<Stored>(value));
   }
-  return weft::cast<Computed<To>>(bit_cast<To>(stored));
+  return weft::isfinite(rounded) ? rounded : unrounded;
+}
+
+/// A uniform random number from the top 24 bits of one word, or from the top 53 of two.
+WEFT_INLINE float uniform_from(u32 word) {
+  return static_cast<float>(word >> 8) * 0x1p-24F;
+}
+WEFT_INLINE double uniform_from(u32 high, u32 low) {
+  return static_cast<double>(((u64{high} << 32) | low) >> 11) * 0x1p-53;
 }
 
 /// `first` and `stride` count elements from `address`.

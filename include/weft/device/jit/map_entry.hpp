@@ -8,7 +8,7 @@
 //                                        exists if parameter k has a type that is not deduced
 #pragma once
 
-#include "weft/device/signature.hpp"
+#include "weft/device/jit/keeping_infinities.hpp"
 
 namespace weft::detail {
 
@@ -135,5 +135,17 @@ WEFT_FN auto bind_entry(Indices<Output...> outputs, List<Inputs...> inputs) {
 /// A body for MapKernel and MapLoop, if its `fits` is true.
 template <class Entry, class T, int Outputs, class... Inputs>
 using EntryBody = decltype(bind_entry<Entry, T>(IndicesUpTo<Outputs>{}, List<Inputs...>{}));
+
+template <class Entry, class T, class... Parameters, class... Given>
+WEFT_INLINE T call_with(List<Parameters...> /*parameters*/, Given... given) {
+  return weft::cast<T>(Entry::template call<T>(weft::cast<Parameters>(given)...));
+}
+
+/// A fusion's call of an entry. Each argument converts straight to its parameter's type.
+template <class Entry, class T, class... Given>
+WEFT_INLINE T call_entry(Given... given) {
+  using Fallbacks = List<Conditional<Element<Given>, T, void>...>;
+  return call_with<Entry, T>(typename EntryParameters<Entry, T, Fallbacks>::Types{}, given...);
+}
 
 }  // namespace weft::detail

@@ -200,10 +200,15 @@ WEFT_INLINE constexpr T norm(T x) {
   WEFT_FOR_COMPLEX_FUNCTIONS(WEFT_USE_COMPLEX)     \
   WEFT_USE(abs)
 
-WEFT_USE_ALL
+// A namespace that holds a user's source starts with this too, so that the user's overloads join
+// the prelude's and do not hide them.
+#define WEFT_USE_PRELUDE            \
+  WEFT_USE_ALL                      \
+  using weft::prelude::global::max; \
+  using weft::prelude::global::min;
+
+WEFT_USE_PRELUDE
 using namespace weft::prelude::global;
-using weft::prelude::global::max;
-using weft::prelude::global::min;
 
 namespace std {
 WEFT_USE_ALL

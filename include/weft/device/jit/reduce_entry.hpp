@@ -1,6 +1,7 @@
 // Turns the name of a reducer in source text into a body for the kernels.
 #pragma once
 
+#include "weft/device/jit/keeping_infinities.hpp"
 #include "weft/device/reducers.hpp"
 
 namespace weft::detail {
