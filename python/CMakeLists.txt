@@ -3,7 +3,8 @@ find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(nanobind 2.10 CONFIG REQUIRED)
 
 nanobind_add_module(_core NB_SUPPRESS_WARNINGS NOMINSIZE
-  src/arguments.cpp src/framework.cpp src/function.cpp src/kinds.cpp src/module.cpp src/values.cpp)
+  src/arguments.cpp src/framework.cpp src/function.cpp src/kinds.cpp src/module.cpp
+  src/source_results.cpp src/values.cpp)
 target_link_libraries(_core PRIVATE weft::weft weft_internals)
 set_target_properties(_core PROPERTIES UNITY_BUILD ON INSTALL_RPATH "$ORIGIN/${CMAKE_INSTALL_LIBDIR}")
 weft_enable_warnings(_core)
@@ -11,3 +12,9 @@ install(TARGETS _core DESTINATION .)
 
 # ROCm is often outside the loader's path.
 set_target_properties(weft PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+
+# With DT_RUNPATH, the loader would ignore the interpreter's own path and take the system's C++
+# library. That is too old for a conda environment's PyTorch, if it is imported afterwards.
+foreach(target IN ITEMS _core weft)
+  target_link_options(${target} PRIVATE LINKER:--disable-new-dtags)
+endforeach()

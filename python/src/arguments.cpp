@@ -93,9 +93,13 @@ View Arguments::view_of(nb::handle given, const Framework* framework, Place plac
   const bool is_written = place.use == Use::output && place.part.empty();
   const Usage usage =
       !is_written ? Usage::read : (made_.empty() ? Usage::overwritten : Usage::filled);
+  if (std::ranges::count(frameworks_, framework) == 0) {
+    frameworks_.push_back(framework);
+    watched_ = framework->is_watched() ? framework : watched_;
+  }
   const View view = [&] {
     try {
-      return framework->view_of(given, usage, held_);
+      return framework->view_of(given, usage, framework == watched_, held_);
     } catch (const ArgumentError& error) {
       refuse(call_, "{} cannot be used: {}", place.label(), error.what());
     } catch (const nb::python_error& error) {
@@ -113,11 +117,20 @@ View Arguments::view_of(nb::handle given, const Framework* framework, Place plac
     refuse(call_, "{} is on {}, but {} is on {}", place.label(),
            view.device().value_or(Device::host()).name(), first_->place.label(), device().name());
   }
-  if (std::ranges::count(frameworks_, framework) == 0) {
-    frameworks_.push_back(framework);
+  if (framework->tracks_writes()) {
+    tracking_ = framework;
+    if (usage != Usage::filled && framework->needs_gradient(given)) {
+      needing_gradients_.push_back(given);
+    }
+    if (usage == Usage::overwritten || (usage == Usage::filled && !needing_gradients_.empty())) {
+      written_.push_back(given);
+    }
   }
-  if (usage == Usage::overwritten && framework->tracks_writes()) {
-    written_.emplace_back(framework, given);
+  // Where an index is out of range, nothing is written.
+  if (usage == Usage::filled && view.size() != 0 &&
+      std::ranges::any_of(inputs_,
+                          [](const Operand& input) { return index_of(input) != nullptr; })) {
+    to_clear_.push_back(view);
   }
   return view;
 }
@@ -264,7 +277,14 @@ Device Arguments::device() const {
   return first_ ? first_->view.device().value_or(Device::host()) : Device::host();
 }
 
+nb::object Arguments::guard_gradients() const {
+  return needing_gradients_.empty()
+             ? nb::none()
+             : tracking_->guard_gradients(call_, needing_gradients_, written_);
+}
+
 void Arguments::run(const std::function<void(const Stream&)>& work) const {
+  const nb::object attach_guard = guard_gradients();
   std::optional<void*> native;
   // Those of other frameworks, which know nothing of the call's.
   std::vector<void*> foreign;
@@ -288,14 +308,22 @@ void Arguments::run(const std::function<void(const Stream&)>& work) const {
     for (void* const other : foreign) {
       Stream(device(), other).wait();
     }
+    for (const View& result : to_clear_) {
+      // A new array is dense, in some order of its axes.
+      Runtime::of(device()).clear(device().index(), stream.native(), result.data(),
+                                  result.size() * size_of(result.dtype()));
+    }
     work(stream);
     // Their frameworks may read, change or free the arrays as soon as the call returns.
     if (!foreign.empty()) {
       stream.wait();
     }
   }
-  for (const auto& [framework, array] : written_) {
-    framework->note_writes(array);
+  for (const nb::handle array : written_) {
+    tracking_->note_writes(array);
+  }
+  if (!attach_guard.is_none()) {
+    attach_guard();
   }
 }
 

@@ -63,6 +63,7 @@ class Arguments {
   /// Within an operand. The result keeps it alive.
   nb::handle member(nb::handle marked, const char* name);
   nb::object new_array(DType dtype, const Dims& shape) const;
+  nb::object guard_gradients() const;
 
   std::string_view call_;
   Inputs inputs_ = in();
@@ -70,9 +71,15 @@ class Arguments {
   Held held_;
   std::optional<Array> first_;
   std::vector<const Framework*> frameworks_;
-  /// The given outputs whose frameworks track writes.
-  std::vector<std::pair<const Framework*, nb::handle>> written_;
+  /// One of those, if it may be recording what happens to its arrays.
+  const Framework* watched_ = nullptr;
+  /// The outputs of a framework that tracks writes, and the arrays that need a gradient.
+  const Framework* tracking_ = nullptr;
+  std::vector<nb::handle> written_;
+  std::vector<nb::handle> needing_gradients_;
   Held made_;
+  /// The memory of new results that the call may leave partly unwritten.
+  std::vector<View> to_clear_;
 };
 
 }  // namespace weft::detail::python

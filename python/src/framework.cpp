@@ -2,6 +2,7 @@
 
 #include <nanobind/ndarray.h>
 
+#include <algorithm>
 #include <unordered_map>
 
 #include "core/dlpack.hpp"
@@ -105,6 +106,9 @@ Framework::Framework(nb::handle adapter)
       allocator_(adapter.attr("allocator")),
       empty_like_(adapter.attr("empty_like")),
       note_writes_(adapter.attr("note_writes")),
+      check_(adapter.attr("check")),
+      watchers_(nb::cast<std::vector<nb::object>>(adapter.attr("watchers"))),
+      has_gradients_(!adapter.attr("guard_gradients").is_none()),
       has_lazy_signs_(nb::cast<bool>(adapter.attr("has_lazy_signs"))),
       is_immutable_(nb::cast<bool>(adapter.attr("is_immutable"))) {
   const nb::object capsule = adapter.attr("exchange_table");
@@ -159,18 +163,52 @@ View Framework::view_by_capsule(nb::handle array, Held& held) const {
   return stands_for ? view.bit_cast(*stands_for) : view;
 }
 
-View Framework::view_of(nb::handle array, Usage usage, Held& held) const {
-  const auto read = [&](nb::handle source) {
-    return table_ != nullptr ? view_by_table(source) : view_by_capsule(source, held);
-  };
-  View view = read(array);
+View Framework::describe(nb::handle array, Held& held) const {
+  // A tensor with no storage shows its offset as its address. Real memory is seldom so low.
+  constexpr u64 lowest_unsuspected = u64{1} << 40;
+  std::optional<View> view;
+  try {
+    view = table_ != nullptr ? view_by_table(array) : view_by_capsule(array, held);
+  } catch (const nb::python_error&) {
+    // The adapter may know a better reason.
+    if (!check_.is_none()) {
+      check_(array);
+    }
+    throw;
+  }
+  if (!check_.is_none() && Internal::address(*view) < lowest_unsuspected) {
+    check_(array);
+  }
+  return *view;
+}
+
+bool Framework::is_watched() const {
+  return std::ranges::any_of(
+      watchers_, [](nb::handle watcher) { return PyObject_IsTrue(watcher().ptr()) != 0; });
+}
+
+bool Framework::needs_gradient(nb::handle array) const {
+  static const nb::handle requires_grad = PyUnicode_InternFromString("requires_grad");
+  return has_gradients_ && array.attr(requires_grad).is(Py_True);
+}
+
+nb::object Framework::guard_gradients(std::string_view call, const std::vector<nb::handle>& needing,
+                                      const std::vector<nb::handle>& outputs) const {
+  return adapter_.attr("guard_gradients")(call, needing, outputs);
+}
+
+View Framework::view_of(nb::handle array, Usage usage, bool is_watched, Held& held) const {
+  if (is_watched) {
+    check_(array);
+  }
+  View view = describe(array, held);
   if (!has_lazy_signs_ || usage == Usage::filled || !has_pending_sign(array, view.dtype())) {
     return view;
   }
   if (usage == Usage::overwritten) {
     throw ArgumentError("it is a lazily conjugated or negated view, which cannot be written");
   }
-  return read(held.emplace_back(array.attr("resolve_conj")().attr("resolve_neg")()));
+  return describe(held.emplace_back(array.attr("resolve_conj")().attr("resolve_neg")()), held);
 }
 
 void* Framework::current_stream(const Device& gpu) const {

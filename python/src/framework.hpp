@@ -18,7 +18,16 @@ class Framework {
   /// Null if `object` is no array. Frameworks last as long as the process.
   static const Framework* of(nb::handle object);
 
-  View view_of(nb::handle array, Usage usage, Held& held) const;
+  /// With `is_watched`, the adapter checks the array first.
+  View view_of(nb::handle array, Usage usage, bool is_watched, Held& held) const;
+
+  /// Whether the framework may be recording what happens to its arrays, as a tracer does.
+  bool is_watched() const;
+
+  bool needs_gradient(nb::handle array) const;
+  /// Before a call with such arrays. Returns what is to be called once the outputs are written.
+  nb::object guard_gradients(std::string_view call, const std::vector<nb::handle>& needing,
+                             const std::vector<nb::handle>& outputs) const;
 
   /// Where it has none, an export is ordered with the default stream.
   bool has_streams() const { return !stream_.is_none(); }
@@ -37,6 +46,7 @@ class Framework {
 
   explicit Framework(nb::handle adapter);
 
+  View describe(nb::handle array, Held& held) const;
   View view_by_table(nb::handle array) const;
   View view_by_capsule(nb::handle array, Held& held) const;
 
@@ -49,6 +59,9 @@ class Framework {
   mutable std::map<std::pair<int, DType>, std::pair<nb::object, nb::object>> allocators_;
   nb::object empty_like_;
   nb::object note_writes_;
+  nb::object check_;
+  std::vector<nb::object> watchers_;
+  bool has_gradients_;
   const ExchangeTable* table_ = nullptr;
   bool has_lazy_signs_;
   bool is_immutable_;

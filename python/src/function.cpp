@@ -5,8 +5,6 @@
 namespace weft::detail::python {
 namespace {
 
-using DTypes = std::optional<std::vector<DType>>;
-
 void replace_dtypes(std::string_view call, const std::vector<DType>& dtypes,
                     std::vector<Result>& results) {
   if (dtypes.size() != 1 && dtypes.size() != results.size()) {
@@ -18,51 +16,52 @@ void replace_dtypes(std::string_view call, const std::vector<DType>& dtypes,
   }
 }
 
-void make_outputs(const Function& function, Arguments& given, const DTypes& dtypes,
-                  const Reduced& reduced) {
+void make_outputs(const Function& function, Arguments& given, Request& request) {
   const Outputs unknown = out(std::nullopt);
   const MapCall call{function.name(), unknown, given.inputs(), false, nullptr};
   const auto sets =
       any_is_list(unknown, given.inputs()) ? std::make_unique<OperandSets>(call) : nullptr;
-  std::vector<Result> results = function.results(sets ? sets->whole() : call, reduced);
-  if (dtypes) {
-    replace_dtypes(function.name(), *dtypes, results);
+  std::vector<Result> results =
+      function.results(sets ? sets->whole() : call, given.device(), request);
+  if (request.dtypes) {
+    replace_dtypes(function.name(), *request.dtypes, results);
   }
   given.make_outputs(results);
 }
 
 /// Returns the arrays in `outputs`, or null if they had to be made.
 nb::object add_outputs(const Function& function, Arguments& given, nb::handle outputs,
-                       const DTypes& dtypes, const Reduced& reduced) {
+                       Request& request) {
   if (outputs.is_none()) {
-    make_outputs(function, given, dtypes, reduced);
+    make_outputs(function, given, request);
     return {};
   }
-  if (dtypes) {
+  if (request.dtypes) {
     refuse(function.name(), "dtype= is for new results, but out= was given");
   }
   return given.take_outputs(outputs);
 }
 
 nb::object call_function(const Function& function, const nb::tuple& inputs, nb::handle outputs,
-                         const DTypes& dtypes, const AxisNumbers& axes, bool keeps_dims) {
-  const Reduced reduced{axes_in(axes), keeps_dims};
+                         DTypes dtypes, const AxisNumbers& axes, bool keeps_dims) {
   Arguments given(function.name(), inputs);
-  const nb::object taken = add_outputs(function, given, outputs, dtypes, reduced);
-  const auto work = [&](const Stream& stream) { function.run(stream, given, reduced.axes); };
+  Request request{axes_in(axes), keeps_dims, std::move(dtypes),
+                  function.options_for(given.inputs()), false};
+  const nb::object taken = add_outputs(function, given, outputs, request);
+  const auto work = [&](const Stream& stream) { function.run(stream, given, request); };
   given.run(std::cref(work));
   return taken.is_valid() ? taken : given.made_outputs();
 }
 
 Plan plan_function(const Function& function, const nb::tuple& inputs, nb::handle outputs,
-                   const DTypes& dtypes, const AxisNumbers& axes, bool keeps_dims,
+                   DTypes dtypes, const AxisNumbers& axes, bool keeps_dims,
                    std::optional<std::string_view> target) {
-  const Reduced reduced{axes_in(axes), keeps_dims};
   Arguments given(function.name(), inputs);
-  add_outputs(function, given, outputs, dtypes, reduced);
+  Request request{axes_in(axes), keeps_dims, std::move(dtypes),
+                  function.options_for(given.inputs()), true};
+  add_outputs(function, given, outputs, request);
   const nb::gil_scoped_release released;
-  return function.plan(target ? Target::parse(*target) : given.device().target(), given,
-                       reduced.axes);
+  return function.plan(target ? Target::parse(*target) : given.device().target(), given, request);
 }
 
 i64 count_draws(const Function& function, const nb::tuple& inputs) {

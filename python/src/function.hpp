@@ -7,10 +7,18 @@
 
 namespace weft::detail::python {
 
-/// What a call has beside its operands. Only a JitReduce reads it.
-struct Reduced {
+using DTypes = std::optional<std::vector<DType>>;
+
+/// What a call has beside its operands.
+struct Request {
+  /// Only a JitReduce reads these two.
   Axes axes;
   bool keeps_dims;
+  /// Of the new results: one for all, or one for each.
+  DTypes dtypes;
+  Options options;
+  /// The call will not run, so source that does not compile is no error yet.
+  bool is_plan;
 };
 
 class Function {
@@ -21,13 +29,15 @@ class Function {
   virtual ~Function() = default;
 
   const std::string& name() const { return name_; }
-  const Options& options() const { return options_; }
+  virtual const Options& options_for(const Inputs& /*inputs*/) const { return options_; }
 
-  /// `call` has no outputs, and any lists in it have been broadcast.
-  virtual std::vector<Result> results(const MapCall& call, const Reduced& reduced) const = 0;
+  /// `call` has no outputs, and any lists in it have been broadcast. The request's `dtypes` may
+  /// widen its compute type.
+  virtual std::vector<Result> results(const MapCall& call, const Device& device,
+                                      Request& request) const = 0;
   // These are called without the GIL.
-  virtual void run(const Stream& stream, const Arguments& given, const Axes& axes) const = 0;
-  virtual Plan plan(const Target& target, const Arguments& given, const Axes& axes) const = 0;
+  virtual void run(const Stream& stream, const Arguments& given, const Request& request) const = 0;
+  virtual Plan plan(const Target& target, const Arguments& given, const Request& request) const = 0;
   virtual i64 draws(const Inputs& /*inputs*/) const { return 0; }
 
  private:

@@ -3,11 +3,9 @@
 
 #include "api/fusion/fusion_state.hpp"
 #include "core/operand_checks.hpp"
-#include "core/promotion.hpp"
 #include "core/reduce/reduce_problem.hpp"
-#include "jit/built_in_reducers.hpp"
 #include "jit/fusion/shapes.hpp"
-#include "python/src/function.hpp"
+#include "python/src/source_results.hpp"
 #include "weft/jit_map.hpp"
 #include "weft/jit_reduce.hpp"
 
@@ -24,43 +22,30 @@ Result pointwise_result(const MapCall& call, DType dtype, const Dims& shape) {
   return {dtype, shape};
 }
 
-DType promoted_inputs(const MapCall& call, const Options& options) {
-  MapProblem problem;
-  for (int position = 0; position < call.inputs.size(); ++position) {
-    describe_operand(call, false, position, problem);
-  }
-  if (options.compute_type || problem.operands.empty()) {
-    return options.compute_type.value_or(DType::f32);
-  }
-  return promoted_type(call.name, problem);
-}
-
-int checked_outputs(std::string_view call, int outputs) {
-  if (outputs < 1 || outputs > max_operands) {
-    refuse(call, "outputs is {}, but must be from 1 to {}", outputs, max_operands);
-  }
-  return outputs;
-}
-
 class MapFunction final : public Function {
  public:
   MapFunction(std::string_view entry, std::string_view source, int outputs, const Options& options)
-      : Function(entry, options), map_(entry, source), outputs_(checked_outputs(entry, outputs)) {}
+      : Function(entry, options), map_(entry, source), results_(entry, source, false, outputs) {}
 
-  std::vector<Result> results(const MapCall& call, const Reduced& /*reduced*/) const override {
-    return std::vector(
-        outputs_, pointwise_result(call, promoted_inputs(call, options()), broadcast_inputs(call)));
+  std::vector<Result> results(const MapCall& call, const Device& device,
+                              Request& request) const override {
+    const Dims shape = broadcast_inputs(call);
+    std::vector<Result> results;
+    for (const DType dtype : results_.dtypes(call, device, request)) {
+      results.push_back(pointwise_result(call, dtype, shape));
+    }
+    return results;
   }
-  void run(const Stream& stream, const Arguments& given, const Axes& /*axes*/) const override {
-    map_(stream, given.outputs(), given.inputs(), options());
+  void run(const Stream& stream, const Arguments& given, const Request& request) const override {
+    map_(stream, given.outputs(), given.inputs(), request.options);
   }
-  Plan plan(const Target& target, const Arguments& given, const Axes& /*axes*/) const override {
-    return map_.plan(target, given.outputs(), given.inputs(), options());
+  Plan plan(const Target& target, const Arguments& given, const Request& request) const override {
+    return map_.plan(target, given.outputs(), given.inputs(), request.options);
   }
 
  private:
   JitMap map_;
-  int outputs_;
+  SourceResults results_;
 };
 
 class ReduceFunction final : public Function {
@@ -70,28 +55,34 @@ class ReduceFunction final : public Function {
       : Function(entry, options),
         reduce_(source ? JitReduce(entry, *source) : JitReduce(entry)),
         built_in_(source ? nullptr : &BuiltInReducer::named(entry)),
-        outputs_(source ? checked_outputs(entry, outputs) : built_in_->outputs) {}
+        own_results_(source ? std::make_unique<SourceResults>(entry, *source, true, outputs)
+                            : nullptr) {}
 
-  std::vector<Result> results(const MapCall& call, const Reduced& reduced) const override {
-    const Dims shape = broadcast_inputs(call);
-    const u32 mask = reduced_mask(call.name, reduced.axes, shape);
-    const DType dtype = promoted_inputs(call, options());
-    return std::vector(outputs_,
-                       Result{built_in_ == nullptr ? dtype : built_in_->result_dtype(dtype),
-                              reduced.keeps_dims ? fusion::with_ones(shape, mask)
-                                                 : fusion::without_axes(shape, mask)});
+  std::vector<Result> results(const MapCall& call, const Device& device,
+                              Request& request) const override {
+    const Dims whole = broadcast_inputs(call);
+    const u32 mask = reduced_mask(call.name, request.axes, whole);
+    const Dims shape =
+        request.keeps_dims ? fusion::with_ones(whole, mask) : fusion::without_axes(whole, mask);
+    std::vector<Result> results;
+    for (const DType dtype : own_results_ ? own_results_->dtypes(call, device, request)
+                                          : built_in_dtypes(*built_in_, call, request)) {
+      results.push_back({dtype, shape});
+    }
+    return results;
   }
-  void run(const Stream& stream, const Arguments& given, const Axes& axes) const override {
-    reduce_(stream, given.outputs(), given.inputs(), axes, options());
+  void run(const Stream& stream, const Arguments& given, const Request& request) const override {
+    reduce_(stream, given.outputs(), given.inputs(), request.axes, request.options);
   }
-  Plan plan(const Target& target, const Arguments& given, const Axes& axes) const override {
-    return reduce_.plan(target, given.outputs(), given.inputs(), axes, options());
+  Plan plan(const Target& target, const Arguments& given, const Request& request) const override {
+    return reduce_.plan(target, given.outputs(), given.inputs(), request.axes, request.options);
   }
 
  private:
   JitReduce reduce_;
+  /// Exactly one of these is set.
   const BuiltInReducer* built_in_;
-  int outputs_;
+  std::unique_ptr<SourceResults> own_results_;
 };
 
 class FusedFunction final : public Function {
@@ -103,7 +94,8 @@ class FusedFunction final : public Function {
           return nb::cast<std::vector<Value>>(trace_()(std::vector(inputs.begin(), inputs.end())));
         }) {}
 
-  std::vector<Result> results(const MapCall& call, const Reduced& /*reduced*/) const override {
+  std::vector<Result> results(const MapCall& call, const Device& /*device*/,
+                              Request& /*request*/) const override {
     const fusion::Graph& graph = graph_for(call.inputs);
     const std::vector<Dims> shapes = fusion::infer_shapes(graph, call.inputs);
     std::vector<Result> results;
@@ -113,23 +105,23 @@ class FusedFunction final : public Function {
     }
     return results;
   }
-  void run(const Stream& stream, const Arguments& given, const Axes& /*axes*/) const override {
-    fusion_(stream, given.outputs(), given.inputs(), options());
+  void run(const Stream& stream, const Arguments& given, const Request& request) const override {
+    fusion_(stream, given.outputs(), given.inputs(), request.options);
   }
-  Plan plan(const Target& target, const Arguments& given, const Axes& /*axes*/) const override {
-    return fusion_.plan(target, given.outputs(), given.inputs(), options());
+  Plan plan(const Target& target, const Arguments& given, const Request& request) const override {
+    return fusion_.plan(target, given.outputs(), given.inputs(), request.options);
   }
   i64 draws(const Inputs& inputs) const override { return fusion_.draws(inputs); }
 
  private:
   const fusion::Graph& graph_for(const Inputs& inputs) const {
     FusionState& state = Internal::state_of(fusion_);
-    if (const fusion::Graph* known = state.known_graph(inputs)) {
-      return *known;
+    if (const fusion::Traced* known = state.known_trace(out(), inputs)) {
+      return known->graph();
     }
     // Another thread may hold the lock for tracing while it waits for the GIL.
     const nb::gil_scoped_release released;
-    return state.graph_for(inputs);
+    return state.trace_for(out(), inputs).graph();
   }
 
   nb::weakref trace_;
@@ -142,14 +134,18 @@ class AdaptedFunction final : public Function {
   /// As with a trace, the caller keeps `adapt` alive.
   AdaptedFunction(std::string_view name, nb::handle adapt) : Function(name, {}), adapt_(adapt) {}
 
-  std::vector<Result> results(const MapCall& call, const Reduced& reduced) const override {
-    return adapted(call.inputs).results(call, reduced);
+  const Options& options_for(const Inputs& inputs) const override {
+    return adapted(inputs).options_for(inputs);
   }
-  void run(const Stream& stream, const Arguments& given, const Axes& axes) const override {
-    adapted(given.inputs()).run(stream, given, axes);
+  std::vector<Result> results(const MapCall& call, const Device& device,
+                              Request& request) const override {
+    return adapted(call.inputs).results(call, device, request);
   }
-  Plan plan(const Target& target, const Arguments& given, const Axes& axes) const override {
-    return adapted(given.inputs()).plan(target, given, axes);
+  void run(const Stream& stream, const Arguments& given, const Request& request) const override {
+    adapted(given.inputs()).run(stream, given, request);
+  }
+  Plan plan(const Target& target, const Arguments& given, const Request& request) const override {
+    return adapted(given.inputs()).plan(target, given, request);
   }
 
  private:

@@ -35,8 +35,7 @@ void bind_pointwise(nb::module_& operations) {
 #define WEFT_INFIX(symbol) operations.def(#symbol, +[](Term a, Term b) { return a symbol b; });
   // clang-format off
   WEFT_FOR_UNARY_VALUE_FUNCTIONS(WEFT_UNARY)
-  WEFT_FOR_BINARY_VALUE_FUNCTIONS(WEFT_BINARY) WEFT_BINARY(random_bits) WEFT_BINARY(uniform)
-  WEFT_BINARY(normal)
+  WEFT_FOR_BINARY_VALUE_FUNCTIONS(WEFT_BINARY) WEFT_BINARY(random_bits)
   WEFT_FOR_TERNARY_VALUE_FUNCTIONS(WEFT_TERNARY) WEFT_TERNARY(clamp) WEFT_TERNARY(dropout)
   WEFT_PREFIX(-) WEFT_PREFIX(!) WEFT_PREFIX(~)
   WEFT_INFIX(==) WEFT_INFIX(!=) WEFT_INFIX(<) WEFT_INFIX(<=) WEFT_INFIX(>) WEFT_INFIX(>=)
@@ -103,6 +102,8 @@ void bind_values(nb::module_& module) {
   bind_shapes(operations);
   operations.def("cast", [](Term x, DType dtype) { return weft::cast(x, dtype); });
   operations.def("bit_cast", [](Term x, DType dtype) { return weft::bit_cast(x, dtype); });
+  operations.def("uniform", &uniform, nb::arg(), nb::arg(), nb::arg().none());
+  operations.def("normal", &normal, nb::arg(), nb::arg(), nb::arg().none());
   operations.def("call", &weft::call);
 }
 

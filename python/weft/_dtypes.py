@@ -42,6 +42,17 @@ def _named(given: object) -> DType:
     return _BY_NAME[name.removeprefix("torch.").removesuffix("_")]
 
 
+def _is_same_dtype(own: DType, other: object) -> bool:
+    try:
+        return own is as_dtype(other)
+    except ArgumentError:
+        return False
+
+
+# A fused function compares a Value's dtype with whichever spelling its author is used to.
+DType.__eq__ = _is_same_dtype  # type: ignore[assignment]
+
+
 def as_dtypes(given: object) -> list[DType]:
     return [as_dtype(one) for one in (given if isinstance(given, tuple | list) else [given])]
 

@@ -16,3 +16,7 @@ class CompileError(Error):
 
 class BackendError(Error, RuntimeError):
     """A driver, a device or a compiler is missing or has failed, or memory ran out."""
+
+
+class GradientError(Error, RuntimeError):
+    """A backward pass has reached a call of weft's, which records no gradient."""

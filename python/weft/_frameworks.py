@@ -2,7 +2,7 @@
 
 import functools
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from weft._core import DType
@@ -30,6 +30,11 @@ class Framework:
     # A new array with another's shape and order in memory.
     empty_like: Callable[[Any, DType], Any] | None = None
     note_writes: Callable[[Any], None] | None = None
+    # Raises the reason why an array cannot be used. It is asked only where there is cause for doubt.
+    check: Callable[[Any], None] | None = None
+    # Each gives such cause for all of a call's arrays, if it returns a true value.
+    watchers: Sequence[Callable[[], object]] = ()
+    guard_gradients: Callable[[str, list[Any], list[Any]], Callable[[], None] | None] | None = None
 
     def export(self, array: Any) -> object:
         """A capsule, or a pair of one and the dtype that its bits stand for."""
@@ -78,6 +83,11 @@ class Torch(Framework):
     def __init__(self) -> None:
         import torch
 
+        from weft import _torch_guards
+
+        self.check = _torch_guards.check
+        self.watchers = _torch_guards.WATCHERS
+        self.guard_gradients = _torch_guards.guard_gradients
         # The table's stream is untried on ROCm, where PyTorch's streams pose as CUDA's.
         if torch.version.hip is None:
             self.exchange_table = getattr(torch.Tensor, "__dlpack_c_exchange_api__", None)

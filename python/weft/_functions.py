@@ -9,9 +9,17 @@ from typing import Any, overload
 from weft import _core
 from weft._dtypes import as_dtype, as_dtypes
 from weft._errors import ArgumentError
+from weft._reads import Reads
 from weft._value import Axis, Value, axes_in, handle_of
 
 __all__ = ["Fusion", "JitMap", "JitReduce", "fuse"]
+
+
+# What is to be called, then the inputs, `axis` and `keepdims`.
+_Call = tuple[_core.Function, tuple[object, ...], Axis, bool]
+
+# A fused function keeps its traces for so many states of what it reads, such as training or not.
+_MOST_VERSIONS = 8
 
 
 def _options(
@@ -60,15 +68,13 @@ class _Function:
         dtype: object = None,
         **others: Any,
     ) -> _core.Plan:
-        inputs, axis, keepdims = self._take_keywords(inputs, **others)
+        function, inputs, axis, keepdims = self._take_keywords(inputs, **others)
         dtypes = None if dtype is None else as_dtypes(dtype)
-        return self._function.plan(inputs, out, dtypes, axes_in(axis), bool(keepdims), target)
+        return function.plan(inputs, out, dtypes, axes_in(axis), bool(keepdims), target)
 
-    def _take_keywords(
-        self, inputs: tuple[object, ...], /
-    ) -> tuple[tuple[object, ...], Axis, bool]:
-        """The inputs, `axis` and `keepdims`, from a call's keywords other than out and dtype."""
-        return inputs, None, False
+    def _take_keywords(self, inputs: tuple[object, ...], /) -> _Call:
+        """From a call's keywords other than out and dtype."""
+        return self._function, inputs, None, False
 
 
 class JitMap(_Function):
@@ -126,12 +132,50 @@ class JitReduce(_Function):
 
     def _take_keywords(
         self, inputs: tuple[object, ...], /, axis: Axis = None, keepdims: bool = False
-    ) -> tuple[tuple[object, ...], Axis, bool]:
-        return inputs, axis, keepdims
+    ) -> _Call:
+        return self._function, inputs, axis, keepdims
+
+
+class _Version:
+    """The traces of a function that were made while what it reads was in one state."""
+
+    def __init__(self, name: str, function: Callable[..., Any], options: _core.Options) -> None:
+        self._name, self._traced, self._options = name, function, options
+        # None until the first trace, and where the function reads nothing.
+        self.reads: Reads | None = None
+        # For each tuple of the last inputs' names, the compiled function and its trace, to which
+        # that has only a weak reference.
+        self._by_names: dict[tuple[str, ...], tuple[_core.Function, object]] = {}
+        self.positional = self.function_for(())
+
+    def function_for(self, names: tuple[str, ...]) -> _core.Function:
+        if names not in self._by_names:
+            trace = functools.partial(self._trace, names)
+            made = _core.fusion(self._name, trace, self._options), trace
+            self._by_names.setdefault(names, made)
+        return self._by_names[names][0]
+
+    def _trace(self, names: tuple[str, ...], inputs: list[_core.Value]) -> list[_core.Value]:
+        values = [Value(given) if given.has_value else None for given in inputs]
+        first_named = len(values) - len(names)
+        earlier = Reads(self._traced)
+        returned = self._traced(
+            *values[:first_named], **dict(zip(names, values[first_named:], strict=True))
+        )
+        reads = Reads(self._traced)
+        reads.ignore_tallies(earlier)
+        self.reads = reads or None
+        results = returned if isinstance(returned, tuple | list) else (returned,)
+        if any(result is None for result in results):
+            raise ArgumentError(f"{self._name}: it returned None, but must return Values")
+        return [handle_of(result) for result in results]
 
 
 class Fusion(_Function):
-    """A function of Values, traced once for each signature and compiled at first use."""
+    """A function of Values, traced once for each signature and compiled at first use.
+
+    It is traced again when a value that it reads from outside itself has changed.
+    """
 
     def __init__(
         self,
@@ -141,55 +185,63 @@ class Fusion(_Function):
         batch_invariant: bool = False,
         dependent_launch: bool = False,
     ) -> None:
-        def trace(inputs: list[_core.Value]) -> list[_core.Value]:
-            returned = function(*(Value(given) if given.has_value else None for given in inputs))
-            results = returned if isinstance(returned, tuple | list) else (returned,)
-            if any(result is None for result in results):
-                raise ArgumentError(f"{self._name}: it returned None, but must return Values")
-            return [handle_of(result) for result in results]
-
         functools.update_wrapper(self, function, updated=())
         self._name = getattr(function, "__name__", "Fusion")
         self._traced = function
-        # The compiled function has only a weak reference to this.
-        self._trace = trace
-        options = _options(None, fast_math, batch_invariant, dependent_launch)
-        self._function = _core.fusion(self._name, trace, options)
+        self._options = _options(None, fast_math, batch_invariant, dependent_launch)
+        # The one that was used last comes first.
+        self._versions = [_Version(self._name, function, self._options)]
 
     def __call__(
         self, /, *inputs: object, out: object = None, dtype: object = None, **named: object
     ) -> Any:
-        if named:
-            inputs = self._take_keywords(inputs, **named)[0]
+        version = self._versions[0]
+        if named or version.reads is not None:
+            function, given, _, _ = self._take_keywords(inputs, **named)
+        else:
+            function, given = version.positional, inputs
         dtypes = None if dtype is None else as_dtypes(dtype)
         try:
-            return self._function.call(inputs, out, dtypes, None, False)
+            return function.call(given, out, dtypes, None, False)
         except ArgumentError:
             # Within another fusion. Testing for that first would slow every call.
-            if Value not in map(type, inputs) or out is not None or dtype is not None:
+            if Value not in map(type, given) or out is not None or dtype is not None:
                 raise
-        return self._traced(*inputs)
+        return self._traced(*inputs, **named)
 
     def draws(self, /, *inputs: object, **named: object) -> int:
         """How far a call with such inputs is to advance its generator's offset."""
-        return self._function.draws(self._take_keywords(inputs, **named)[0])
+        function, given, _, _ = self._take_keywords(inputs, **named)
+        return function.draws(given)
 
     @functools.cached_property
     def _signature(self) -> inspect.Signature:
         return inspect.signature(self._traced)
 
-    def _take_keywords(
-        self, inputs: tuple[object, ...], /, **named: object
-    ) -> tuple[tuple[object, ...], Axis, bool]:
+    def _current_version(self) -> _Version:
+        versions = self._versions
+        for version in versions:
+            if version.reads is None or version.reads.are_unchanged():
+                break
+        else:
+            version = _Version(self._name, self._traced, self._options)
+        if version is not versions[0]:
+            others = [other for other in versions if other is not version]
+            self._versions = [version, *others[: _MOST_VERSIONS - 1]]
+        return version
+
+    def _take_keywords(self, inputs: tuple[object, ...], /, **named: object) -> _Call:
+        version = self._current_version()
         if not named:
-            return inputs, None, False
+            return version.positional, inputs, None, False
+        # After a parameter that is left to its default, the inputs go by name.
         bound = self._signature.bind(*inputs, **named)
-        if bound.kwargs:
-            # A parameter before a named one was left to its default.
-            bound.apply_defaults()
-        if unplaced := named.keys() & bound.kwargs:
-            raise ArgumentError(f"{self._name}: {min(unplaced)} is keyword-only, so it is no input")
-        return bound.args, None, False
+        for name in bound.kwargs:
+            parameter = self._signature.parameters.get(name)
+            if parameter is None or parameter.kind is not parameter.POSITIONAL_OR_KEYWORD:
+                raise ArgumentError(f"{self._name}: {name} is keyword-only, so it is no input")
+        function = version.function_for(tuple(bound.kwargs))
+        return function, (*bound.args, *bound.kwargs.values()), None, False
 
 
 @overload

@@ -1,6 +1,6 @@
 """Operands that are more than an array or a number. src/arguments.cpp reads their members."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -20,7 +20,12 @@ class each:
     """One operand that has an array for each of many sets."""
 
     _weft_operand: ClassVar[str] = "each"
-    operand: Sequence[Any]
+    operand: Iterable[Any]
+
+    def __post_init__(self) -> None:
+        # An iterator, such as a model's parameters(), would be empty at its second use.
+        if isinstance(self.operand, Iterator):
+            object.__setattr__(self, "operand", list(self.operand))
 
 
 @dataclass(frozen=True, eq=False)

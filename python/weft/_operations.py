@@ -69,7 +69,8 @@ logb = _unary("logb")
 nearbyint = _unary("nearbyint")
 real = _unary("real")
 rint = _unary("rint")
-round = _unary("round")
+# As in NumPy, a tie goes to the even neighbour. In C++ it goes away from zero.
+round = _unary("rint")
 rsqrt = _unary("rsqrt")
 sigmoid = _unary("sigmoid")
 signbit = _unary("signbit")
@@ -97,12 +98,10 @@ make_complex = _binary("make_complex")
 maximum = _binary("maximum")
 minimum = _binary("minimum")
 nextafter = _binary("nextafter")
-normal = _binary("normal")
 pow = _binary("pow")
 random_bits = _binary("random_bits")
 remainder = _binary("remainder")
 trunc_divide = _binary("trunc_divide")
-uniform = _binary("uniform")
 logical_and = _binary("&&")
 logical_or = _binary("||")
 
@@ -131,6 +130,21 @@ def var(x: Value, /, axis: Axis = None, *, correction: float = 1, keepdims: bool
 
 def softmax(x: Value, axis: int) -> Value:
     return Value(operations.softmax(handle_of(x), axis))
+
+
+def uniform(like: Value, generator: Value, dtype: object = None) -> Value:
+    """From 0 up to 1. Unless `dtype` is given, it is f64 where `like` is, and else f32."""
+    return _draw(operations.uniform, like, generator, dtype)
+
+
+def normal(like: Value, generator: Value, dtype: object = None) -> Value:
+    """Of mean 0 and variance 1. Its dtype is chosen as `uniform`'s is."""
+    return _draw(operations.normal, like, generator, dtype)
+
+
+def _draw(kind: Callable[..., _core.Value], like: Value, generator: Value, dtype: object) -> Value:
+    wanted = None if dtype is None else as_dtype(dtype)
+    return Value(kind(handle_of(like), handle_of(generator), wanted))
 
 
 def cast(x: Term, dtype: object) -> Value:

@@ -39,4 +39,5 @@ def gpu_flags() -> list[str]:
 
 def link_flags() -> list[str]:
     folder = _PREFIX / "lib"
-    return [f"-L{folder}", "-lweft", f"-Wl,-rpath,{folder}"]
+    # The last flag keeps the interpreter's own C++ library ahead of the system's.
+    return [f"-L{folder}", "-lweft", f"-Wl,-rpath,{folder}", "-Wl,--disable-new-dtags"]
