@@ -20,8 +20,12 @@ PlanStep step_of(const MapProblem& problem, const MapPlan& plan, const Target& t
     return step_with(problem, {{Way::cpu_map, true},
                                {Way::cpu_threads, plan.forced->cpu_threads(problem.count) > 1}});
   }
-  if (plan.tiles || plan.list_bytes != 0) {
-    return step_with(problem, {{plan.tiles ? Way::map_tiles : Way::map_batch, true}});
+  if (plan.tiles) {
+    return step_with(problem,
+                     {{plan.tiles->spreads_slots ? Way::map_tiles_spread : Way::map_tiles, true}});
+  }
+  if (plan.list_bytes != 0) {
+    return step_with(problem, {{Way::map_batch, true}});
   }
   const bool has_vectors = plan.cut.vector > 1 && problem.extents[0] >= 2 * plan.cut.vector;
   return step_with(problem, {{Way::map_rows, has_vectors && !plan.cut.singles},

@@ -22,6 +22,7 @@ enum class Way : u8 {
   map_wide_offsets,
   map_in_pieces,
   map_tiles,
+  map_tiles_spread,
   map_batch,
   reduce_along,
   reduce_across,

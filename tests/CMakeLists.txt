@@ -2,7 +2,7 @@ find_package(GTest REQUIRED)
 include(GoogleTest)
 
 # unit/ needs nothing, compiler/ needs a JIT's compiler, and device/ runs on each device present.
-set(lambda_sources device/lambda_test.cpp support/forms.cpp support/reducer_forms.cpp)
+set(lambda_sources device/lambda_test.cpp)
 if(NOT weft_backend STREQUAL "HOST")
   list(APPEND lambda_sources device/native_test.cpp)
 endif()
@@ -10,6 +10,21 @@ option(WEFT_TEST_ON_SIMULATOR "Also run the device tests on simulated GPUs" OFF)
 if(WEFT_TEST_ON_SIMULATOR OR NOT weft_backend STREQUAL "HOST")
   list(APPEND lambda_sources device/collective_test.cpp)
 endif()
+
+# What the tests and the fuzzer share. It does the work of a test, and so is worth optimising a little.
+set(support_lambda_sources support/forms.cpp support/reducer_forms.cpp)
+add_library(weft_test_support OBJECT)
+weft_add_sources(weft_test_support
+  SOURCES
+    support/arena.cpp
+    support/array.cpp
+    support/devices.cpp
+    support/reductions.cpp
+    support/reference.cpp
+  LAMBDAS ${support_lambda_sources})
+target_link_libraries(weft_test_support PUBLIC weft_internals GTest::gtest)
+target_compile_options(weft_test_support PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:-O1>")
+
 add_library(weft_test_cases OBJECT)
 weft_add_sources(weft_test_cases
   SOURCES
@@ -37,13 +52,8 @@ weft_add_sources(weft_test_cases
     fuzz/mutation_test.cpp
     fuzz/parsers.cpp
     jiterator/jiterator_test.cpp
-    support/arena.cpp
-    support/array.cpp
     support/cache_fixture.cpp
-    support/devices.cpp
     support/random_layout.cpp
-    support/reductions.cpp
-    support/reference.cpp
     unit/arithmetic_test.cpp
     unit/fusion_plan_test.cpp
     unit/interop_test.cpp
@@ -69,7 +79,9 @@ if(WEFT_INTEROP_INCLUDE_DIR)
                "-idirafter${WEFT_INTEROP_INCLUDE_DIR}")
 endif()
 add_executable(weft_tests)
-target_link_libraries(weft_tests PRIVATE weft_test_cases)
+target_link_libraries(weft_tests PRIVATE weft_test_cases weft_test_support)
+
+add_subdirectory(differential)
 
 if(WEFT_TEST_ON_SIMULATOR)
   include(simulator/Simulator.cmake)
@@ -86,7 +98,7 @@ endif()
 set_property(SOURCE compiler/environment_test.cpp PROPERTY COMPILE_DEFINITIONS
              "WEFT_NO_GPU_REASON=\"${no_gpu_reason}\"")
 # The tests' own code is not what is measured, and optimising it would double the build. Only the
-# reference and the simulator, which do the work, are worth a little.
+# helpers, which do the work, are worth a little.
 get_target_property(test_sources weft_test_cases SOURCES)
 foreach(source IN LISTS test_sources)
   if(NOT source MATCHES "_test.cpp$")

@@ -8,6 +8,6 @@ endif()
 # The program's own gpu_runtime() comes before the library's.
 add_executable(weft_tests_through_hip EXCLUDE_FROM_ALL "${CMAKE_CURRENT_LIST_DIR}/runtime.cpp")
 target_include_directories(weft_tests_through_hip SYSTEM PRIVATE "${WEFT_HIP_INCLUDE_DIR}")
-target_link_libraries(weft_tests_through_hip PRIVATE weft_test_cases weft::weft
+target_link_libraries(weft_tests_through_hip PRIVATE weft_test_cases weft_test_support weft::weft
                                                      CUDA::cudart_static CUDA::cuda_driver)
 weft_enable_warnings(weft_tests_through_hip)

@@ -5,13 +5,14 @@ endif()
 find_package(Boost CONFIG REQUIRED COMPONENTS context)
 
 set(folder "${CMAKE_CURRENT_LIST_DIR}")
-weft_add_sources(weft_test_cases SOURCES
-  "${folder}/fiber.cpp" "${folder}/gpu.cpp" "${folder}/machine.cpp" "${folder}/machine_test.cpp"
-  "${folder}/shared_memory.cpp")
-target_link_libraries(weft_test_cases PUBLIC Boost::context)
-target_compile_definitions(weft_test_cases PRIVATE
-                           "WEFT_SIMULATOR_PRIMITIVES=\"${folder}/primitives.hpp\"")
-set_property(SOURCE ${lambda_sources} "${folder}/machine_test.cpp"
+weft_add_sources(weft_test_support SOURCES
+  "${folder}/fiber.cpp" "${folder}/gpu.cpp" "${folder}/machine.cpp" "${folder}/shared_memory.cpp")
+weft_add_sources(weft_test_cases SOURCES "${folder}/machine_test.cpp")
+foreach(target IN ITEMS weft_test_cases weft_test_support)
+  target_link_libraries(${target} PUBLIC Boost::context)
+  target_compile_definitions(${target} PRIVATE "WEFT_SIMULATOR_PRIMITIVES=\"${folder}/primitives.hpp\"")
+endforeach()
+set_property(SOURCE ${lambda_sources} ${support_lambda_sources} "${folder}/machine_test.cpp"
              PROPERTY COMPILE_OPTIONS -include "${folder}/lambdas.hpp")
 # Kernels from source text call back into the program.
 set_target_properties(weft_tests PROPERTIES ENABLE_EXPORTS ON)

@@ -63,23 +63,26 @@ void compile_for_gpus(const weft::JitMap& map, const weft::Outputs& outputs,
   }
 }
 
-void DeviceTest::SetUp() {
-  if (GetParam() == "cpu") {
-    return;
-  }
+weft::Device device_named(const std::string& name) {
 #ifdef WEFT_SIMULATOR_PRIMITIVES
-  if (constexpr std::string_view prefix = "simulated_"; GetParam().starts_with(prefix)) {
-    stream_ = weft::Stream(simulator::gpu(GetParam().substr(prefix.size())));
-    return;
+  if (constexpr std::string_view prefix = "simulated_"; name.starts_with(prefix)) {
+    return simulator::gpu(name.substr(prefix.size()));
   }
 #endif
-  const int index = std::stoi(GetParam().substr(3));
+  if (name != "cpu" && !name.starts_with("gpu")) {
+    throw std::invalid_argument("this build has no device called " + name);
+  }
+  return name == "cpu" ? weft::Device::host() : weft::Device::gpu(std::stoi(name.substr(3)));
+}
+
+void DeviceTest::SetUp() {
+  std::optional<weft::Device> device;
   try {
-    weft::Device::gpu(index);
+    device = device_named(GetParam());
   } catch (const weft::Error& error) {
     GTEST_SKIP() << "there is no GPU: " << error.what();
   }
-  stream_ = weft::Stream(weft::Device::gpu(index));
+  stream_ = weft::Stream(*device);
 }
 
 testing::AssertionResult contains_all(std::string_view text,

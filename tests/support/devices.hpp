@@ -20,6 +20,9 @@ std::vector<std::string> real_device_names();
 std::vector<std::string> device_names();
 std::vector<std::string> gpu_names(std::vector<std::string> names);
 
+/// Throws if there is no such device.
+weft::Device device_named(const std::string& name);
+
 /// Why the target's compiler cannot be used, if it cannot.
 std::optional<std::string> missing_compiler(const weft::Target& target);
 

@@ -35,6 +35,14 @@ struct AddIndex {
   }
 };
 
+struct NegatedMaximum {
+  WEFT_FN weft::tuple<int, int> operator()(std::int64_t index, int a, int b, int c) const {
+    const auto negated = [](int x) { return static_cast<int>(0 - static_cast<unsigned>(x)); };
+    return {weft::maximum(weft::maximum(negated(a), negated(b)), negated(c)),
+            static_cast<int>(index)};
+  }
+};
+
 struct Butterfly {
   WEFT_FN weft::tuple<float, float> operator()(float a, float b) const { return {a + b, a - b}; }
 };
@@ -50,6 +58,20 @@ Form lambda_form(Function f, const char* name = "lambda") {
           },
           [f](const Target& target, const Outputs& y, const Inputs& x, const Options& options) {
             return weft::plan_map(target, marked<Traits>(y), marked<Traits>(x), f, options);
+          }};
+}
+
+template <class Function>
+Form indexed_form(Function f) {
+  return {"lambda",
+          [f](const Stream& stream, const Outputs& y, const Inputs& x, const Options& options) {
+            weft::map_indexed(stream, y, x, f, options);
+          },
+          [f](const Device& device, const Outputs& y, const Inputs& x, const Options& options) {
+            return weft::prepare_map_indexed(device, y, x, f, options);
+          },
+          [f](const Target& target, const Outputs& y, const Inputs& x, const Options& options) {
+            return weft::plan_map_indexed(target, y, x, f, options);
           }};
 }
 
@@ -137,16 +159,11 @@ std::vector<Form> add_bytes_forms() {
 }
 
 Form indexed_lambda() {
-  return {"lambda",
-          [](const Stream& stream, const Outputs& y, const Inputs& x, const Options& options) {
-            weft::map_indexed(stream, y, x, AddIndex{}, options);
-          },
-          [](const Device& device, const Outputs& y, const Inputs& x, const Options& options) {
-            return weft::prepare_map_indexed(device, y, x, AddIndex{}, options);
-          },
-          [](const Target& target, const Outputs& y, const Inputs& x, const Options& options) {
-            return weft::plan_map_indexed(target, y, x, AddIndex{}, options);
-          }};
+  return indexed_form(AddIndex{});
+}
+
+Form negated_maximum_lambda() {
+  return indexed_form(NegatedMaximum{});
 }
 
 }  // namespace test

@@ -67,5 +67,7 @@ std::vector<Form> add_bytes_forms();
 
 /// index + 0.5 * x, in double.
 Form indexed_lambda();
+/// The largest of -a, -b and -c, and the index, both in i32.
+Form negated_maximum_lambda();
 
 }  // namespace test

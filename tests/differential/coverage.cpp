@@ -1,0 +1,241 @@
+#include "tests/differential/coverage.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "api/plan_details.hpp"
+#include "core/row_access.hpp"
+#include "core/selectors.hpp"
+#include "core/text.hpp"
+#include "tests/differential/typing.hpp"
+#include "weft/device/selection.hpp"
+
+namespace test::fuzz {
+namespace {
+
+using weft::detail::MapOperand;
+using weft::detail::MapProblem;
+using weft::detail::text_of;
+using weft::detail::Use;
+
+constexpr std::array way_names = {"cpu_map",           "cpu_reduce",
+                                  "cpu_rows",          "cpu_threads",
+                                  "map_rows",          "map_peeled",
+                                  "map_spread",        "map_singles",
+                                  "map_wide_offsets",  "map_in_pieces",
+                                  "map_tiles",         "map_tiles_spread",
+                                  "map_batch",         "reduce_along",
+                                  "reduce_across",     "reduce_peeled",
+                                  "reduce_spread",     "reduce_split",
+                                  "reduce_in_pieces",  "reduce_batch",
+                                  "rows_in_registers", "rows_in_shared_memory",
+                                  "rows_not_held",     "rows_in_cluster",
+                                  "rows_across",       "rows_peeled",
+                                  "rows_in_pieces"};
+static_assert(way_names.size() == static_cast<int>(Way::count));
+
+constexpr std::array feature_names = {
+    "lambda",  "source_text", "fusion",   "boolean",          "signed_integer",  "unsigned_integer",
+    "fp8",     "half",        "single",   "wide_float",       "complex",         "negative_stride",
+    "stepped", "broadcast",   "gather",   "scatter",          "flags",           "counts",
+    "list",    "random",      "position", "counts_in_groups", "several_outputs", "in_place",
+    "prepared"};
+static_assert(feature_names.size() == static_cast<int>(Feature::count));
+
+Feature feature_of(DType dtype) {
+  if (kind_of(dtype) == Kind::floating) {
+    return dtype == DType::f64
+               ? Feature::wide_float
+               : (dtype == DType::f32 ? Feature::single
+                                      : (bytes_of(dtype) == 2 ? Feature::half : Feature::fp8));
+  }
+  if (kind_of(dtype) == Kind::integer) {
+    return convert(-1, DType::i64, dtype).real() < 0 ? Feature::signed_integer
+                                                     : Feature::unsigned_integer;
+  }
+  return is_complex(dtype) ? Feature::complex : Feature::boolean;
+}
+
+/// Null for a temporary.
+const Buffer* buffer_of(const Placement& placement, const MapOperand& operand) {
+  const auto found = std::ranges::find_if(placement.buffers(), [&](const Buffer& buffer) {
+    return operand.address() - reinterpret_cast<std::uintptr_t>(buffer.memory.data()) <
+           static_cast<std::uint64_t>(buffer.memory.size());
+  });
+  return found == placement.buffers().end() ? nullptr : &*found;
+}
+
+void add_layout_features(const Buffer& buffer, std::set<Feature>& features) {
+  const weft::View& view = buffer.view;
+  std::int64_t nearest = 0;
+  for (int axis = 0; axis < view.rank(); ++axis) {
+    const std::int64_t stride = view.shape()[axis] > 1 ? view.strides()[axis] : 0;
+    nearest =
+        nearest == 0 || (stride != 0 && std::abs(stride) < nearest) ? std::abs(stride) : nearest;
+    if (stride < 0) {
+      features.insert(Feature::negative_stride);
+    }
+  }
+  if (nearest > 1) {
+    features.insert(Feature::stepped);
+  }
+  if (buffer.is_in_list) {
+    features.insert(Feature::list);
+  }
+}
+
+bool has_groups(const MapProblem& problem, const MapOperand& operand) {
+  constexpr int group = weft::detail::index_group;
+  return operand.use == Use::index && operand.strides[0] == 1 && problem.extents[0] >= 2 * group &&
+         weft::detail::is_contiguous(problem.operands[0]) &&
+         std::all_of(operand.strides.begin() + 1, operand.strides.begin() + problem.rank,
+                     [](std::int64_t stride) { return stride % group == 0; });
+}
+
+std::set<Feature> features_of(const Case& made, const Placement& placement,
+                              const MapProblem& problem) {
+  std::set<Feature> features;
+  const auto add_if = [&](bool holds, Feature feature) {
+    if (holds) {
+      features.insert(feature);
+    }
+  };
+  features.insert(made.written == Written::fusion
+                      ? Feature::fusion
+                      : (made.written >= Written::lambda ? Feature::lambda : Feature::source_text));
+  add_if(made.calling == Calling::prepared || made.calling == Calling::prepared_elsewhere,
+         Feature::prepared);
+  add_if(problem.outputs > 1, Feature::several_outputs);
+  // A draw takes its generator as two arguments of u64, and a gather takes an address as one.
+  const auto words = std::ranges::count_if(problem.operands, [](const MapOperand& operand) {
+    return operand.use == Use::argument && operand.dtype == DType::u64;
+  });
+  const bool has_draws = words != 0 && !made.has(Op::gather);
+  std::set<const Buffer*> written;
+  for (const MapOperand& operand : problem.operands) {
+    add_if(operand.use == Use::index, has_draws ? Feature::random : Feature::position);
+    add_if(made.written < Written::lambda && has_groups(problem, operand),
+           Feature::counts_in_groups);
+    if (operand.use == Use::selector) {
+      add_if((operand.selection & weft::detail::keeps_nonzero) != 0, Feature::flags);
+      add_if((operand.selection & weft::detail::keeps_above_next) != 0, Feature::counts);
+    }
+    const Buffer* buffer = operand.is_tensor() ? buffer_of(placement, operand) : nullptr;
+    if (buffer == nullptr) {
+      continue;
+    }
+    const bool is_output = operand.use == Use::output;
+    const bool is_indexed = mover_of(problem, operand) != nullptr;
+    features.insert(feature_of(operand.dtype));
+    add_layout_features(*buffer, features);
+    add_if(is_indexed, is_output ? Feature::scatter : Feature::gather);
+    for (int axis = 0; axis < problem.rank; ++axis) {
+      add_if(!is_output && !is_indexed && problem.extents[axis] > 1 && operand.strides[axis] == 0,
+             Feature::broadcast);
+    }
+    add_if(!is_output && written.contains(buffer), Feature::in_place);
+    if (is_output) {
+      written.insert(buffer);
+    }
+  }
+  return features;
+}
+
+template <class T>
+bool is_among(T one, std::initializer_list<T> all) {
+  return std::ranges::count(all, one) != 0;
+}
+
+bool is_on(const weft::Target& target, Way way) {
+  return (way <= Way::cpu_threads) == (target.vendor == weft::Vendor::cpu) &&
+         (way != Way::rows_in_cluster || target.cluster_blocks > 1);
+}
+
+/// Each rule gives the reason why weft never takes such a pair.
+bool can_meet(Way way, Feature feature) {
+  using enum Feature;
+  const bool is_reduction =
+      way == Way::cpu_reduce || (way >= Way::reduce_along && way <= Way::reduce_batch);
+  const bool is_row_kernel = way == Way::cpu_rows || way >= Way::rows_in_registers;
+  const bool is_selector = is_among(feature, {gather, scatter, flags, counts});
+  // Only a fusion has row kernels, and never over lists.
+  if (is_row_kernel && is_among(feature, {lambda, source_text, list})) {
+    return false;
+  }
+  // A fusion that reduces with selectors takes a row kernel, which then lies along the rows.
+  if (is_selector &&
+      (is_reduction || is_among(way, {Way::map_tiles, Way::map_tiles_spread, Way::rows_across}))) {
+    return false;
+  }
+  // Beside lists, only one flag for all may select.
+  if (way == Way::map_batch && is_among(feature, {gather, scatter, counts})) {
+    return false;
+  }
+  // Only a lambda spreads its rows, and only those of contiguous elements of 4 bytes or more.
+  if (way == Way::map_spread &&
+      is_among(feature, {source_text, fusion, random, counts_in_groups})) {
+    return false;
+  }
+  // A list is reduced whole, which leaves no axis to lie across. And where a thread has several
+  // outputs, some are computed twice, which in place would be wrong.
+  return way != Way::reduce_across || !is_among(feature, {list, in_place});
+}
+
+}  // namespace
+
+Pairs pairs_in(const Case& made, const Placement& placement, const weft::Plan& plan) {
+  Pairs pairs;
+  for (const weft::detail::PlanStep& step : weft::detail::PlanDetails::of(plan).steps) {
+    for (const Feature feature : features_of(made, placement, step.problem)) {
+      for (const Way way : step.ways) {
+        pairs.emplace(way, feature);
+      }
+    }
+  }
+  return pairs;
+}
+
+Pairs valid_pairs(const weft::Target& target) {
+  Pairs pairs;
+  for (std::size_t way = 0; way < way_names.size(); ++way) {
+    for (std::size_t feature = 0; feature < feature_names.size(); ++feature) {
+      const Pair pair(static_cast<Way>(way), static_cast<Feature>(feature));
+      if (is_on(target, pair.first) && can_meet(pair.first, pair.second)) {
+        pairs.insert(pair);
+      }
+    }
+  }
+  return pairs;
+}
+
+std::string name_of(Pair pair) {
+  return text_of("{} with {}", way_names.at(static_cast<int>(pair.first)),
+                 feature_names.at(static_cast<int>(pair.second)));
+}
+
+std::string report(const Pairs& reached, const Pairs& valid) {
+  std::string text;
+  for (std::size_t feature = 0; feature < feature_names.size(); ++feature) {
+    text += text_of("{:22}", "");
+    for (std::size_t earlier = 0; earlier < feature; ++earlier) {
+      text += "| ";
+    }
+    text += text_of("{}\n", feature_names.at(feature));
+  }
+  for (std::size_t way = 0; way < way_names.size(); ++way) {
+    std::string marks;
+    for (std::size_t feature = 0; feature < feature_names.size(); ++feature) {
+      const Pair pair(static_cast<Way>(way), static_cast<Feature>(feature));
+      marks += reached.contains(pair) ? "+ " : (valid.contains(pair) ? "? " : ". ");
+    }
+    if (marks.find_first_not_of(". ") != std::string::npos) {
+      text += text_of("{:22}{}\n", way_names.at(way), marks);
+    }
+  }
+  return text +
+         text_of("{} of {} valid pairs were reached (+); ? was not, and . is not valid\n",
+                 std::ranges::count_if(valid, [&](Pair pair) { return reached.contains(pair); }),
+                 valid.size());
+}
+
+}  // namespace test::fuzz

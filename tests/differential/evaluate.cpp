@@ -1,0 +1,329 @@
+#include "tests/differential/evaluate.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <numeric>
+
+#include "tests/differential/graph_builder.hpp"
+#include "tests/differential/reduced.hpp"
+#include "tests/differential/typing.hpp"
+
+namespace test::fuzz {
+namespace {
+
+using std::int64_t;
+
+/// Calls `visit` with each position of `shape`, in row-major order.
+template <class Visitor>
+void for_each_position(const Shape& shape, Visitor visit) {
+  Shape position(shape.size());
+  for (int64_t left = size_of(shape); left > 0; --left) {
+    visit(std::as_const(position));
+    for (std::size_t axis = shape.size(); axis-- > 0 && ++position[axis] == shape[axis];) {
+      position[axis] = 0;
+    }
+  }
+}
+
+/// With broadcasting, so the position may have more axes, and any value on one of extent 1.
+int64_t index_at(const Shape& shape, const Shape& position) {
+  int64_t index = 0;
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    index = (index * shape[axis]) +
+            (shape[axis] == 1 ? 0 : position[position.size() - shape.size() + axis]);
+  }
+  return index;
+}
+
+/// Word `index % 4` of Philox4x32-10.
+std::uint32_t philox_word(std::uint64_t counter, std::uint64_t index) {
+  std::array<std::uint64_t, 4> words = {counter & 0xffffffff, counter >> 32, index / 4 & 0xffffffff,
+                                        index / 4 >> 32};
+  for (std::uint64_t round = 0; round < 10; ++round) {
+    const std::uint64_t left = words[0] * 0xd2511f53;
+    const std::uint64_t right = words[2] * 0xcd9e8d57;
+    words = {(right >> 32) ^ words[1] ^ (generator.seed + (round * 0x9e3779b9)), right,
+             (left >> 32) ^ words[3] ^ ((generator.seed >> 32) + (round * 0xbb67ae85)), left};
+    for (std::uint64_t& word : words) {
+      word &= 0xffffffff;
+    }
+  }
+  return static_cast<std::uint32_t>(words.at(index % 4));
+}
+
+Real uniform_at(const Node& node, std::uint64_t index) {
+  const std::uint64_t counter = generator.offset + node.numbers[0];
+  const std::uint64_t high = philox_word(counter, index);
+  const std::uint64_t low = philox_word(counter, index + (1ULL << 63));
+  return node.dtype == DType::f64 ? std::ldexp(static_cast<Real>(((high << 32) | low) >> 11), -53)
+                                  : std::ldexp(static_cast<Real>(high >> 8), -24);
+}
+
+class Evaluator {
+ public:
+  Evaluator(const Case& made, std::uint64_t seed, Data& data)
+      : case_(made), random_(seed), data_(data) {}
+
+  void run() {
+    for (const Node& node : case_.nodes) {
+      values_.push_back(evaluate(node));
+    }
+    for (std::size_t i = 0; i < case_.outputs.size(); ++i) {
+      store(case_.outputs[i], data_.outputs[i]);
+    }
+  }
+
+ private:
+  int64_t between(int64_t low, int64_t high) {
+    return low + static_cast<int64_t>(random_() % (high - low + 1));
+  }
+
+  void fill(Selector& selector, int64_t low, int64_t high) {
+    selector.values.resize(size_of(selector.shape));
+    std::ranges::generate(selector.values, [&] { return between(low, high); });
+  }
+
+  /// Most tensors hold small halves, whose sums are exact in any order.
+  Elements random_elements(const Input& input, const Shape& shape) {
+    const DType dtype = case_.node_of(input).dtype;
+    const auto style = random_() % 8;
+    const auto part = [&]() -> Real {
+      constexpr std::array<Real, 4> special = {NAN, INFINITY, -INFINITY, -0.0L};
+      if (style == 0 && random_() % 64 == 0) {
+        return special.at(random_() % special.size());
+      }
+      return style <= 2 ? std::ldexp(static_cast<Real>(between(-(1LL << 55), 1LL << 55)), -52)
+                        : static_cast<Real>(between(-8, 8)) / 2;
+    };
+    Elements elements(size_of(shape));
+    for (Element& element : elements) {
+      if (input.picks_from) {
+        element.value = convert(between(-1, *input.picks_from), DType::i64, dtype);
+      } else if (kind_of(dtype) < Kind::floating) {
+        const int64_t most = style <= 2 ? int64_t{1} << 61 : (dtype == DType::boolean ? 1 : 9);
+        element.value = convert(between(-most, most), DType::i64, dtype);
+      } else {
+        const Real real = part();
+        element = converted({{real, is_complex(dtype) ? part() : 0}}, DType::boolean, dtype, true);
+      }
+    }
+    for_each_position(shape, [&](const Shape& position) {
+      Shape first = position;
+      for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+        first[axis] = (input.repeated_axes >> axis & 1) != 0 ? 0 : first[axis];
+      }
+      elements[index_at(shape, position)] = elements[index_at(shape, first)];
+    });
+    return elements;
+  }
+
+  template <class Function>
+  static Elements generate(const Shape& shape, Function element_at) {
+    Elements elements;
+    for_each_position(shape,
+                      [&](const Shape& position) { elements.push_back(element_at(position)); });
+    return elements;
+  }
+
+  const Element& at(int id, const Shape& position) const {
+    return values_[id][index_at(case_.nodes[id].shape, position)];
+  }
+
+  Elements read_input(const Node& node) {
+    const Input& input = case_.inputs[node.numbers[0]];
+    InputData& data = data_.inputs[node.numbers[0]];
+    data.elements = random_elements(input, data.shape);
+    if (!input.indexed_axis) {
+      return data.elements;
+    }
+    const int axis = *input.indexed_axis;
+    const int stray = case_.has_stray_indices && !input.picks_from ? 1 : 0;
+    fill(data.indices, -stray, data.shape[axis] - 1 + stray);
+    return generate(node.shape, [&](Shape position) {
+      position[axis] = static_cast<int64_t>(data.indices.values[position[axis]]);
+      const bool is_in_range = position[axis] >= 0 && position[axis] < data.shape[axis];
+      return is_in_range ? data.elements[index_at(data.shape, position)]
+                         : Element{.value = 0, .exists = false};
+    });
+  }
+
+  Elements evaluate(const Node& node) {
+    if (node.scalar) {
+      return {{*node.scalar}};
+    }
+    if (node.op == Op::input) {
+      return read_input(node);
+    }
+    if (node.op == Op::reshape) {
+      return values_[node.operands[0]];
+    }
+    if (is_reduction(node.op)) {
+      return reduce(node);
+    }
+    if (!is_pointwise(node.op)) {
+      return generate(node.shape, [&](const Shape& position) { return moved(node, position); });
+    }
+    std::vector<const Node*> nodes;
+    for (const int id : node.operands) {
+      nodes.push_back(&case_.nodes[id]);
+    }
+    Elements operands(nodes.size());
+    const bool stays_below_one = node.op == Op::cast && is_uniform(node.operands[0]);
+    return generate(node.shape, [&](const Shape& position) {
+      std::ranges::transform(node.operands, operands.begin(),
+                             [&](int id) { return at(id, position); });
+      operands[0] = stays_below_one ? below_one(operands[0], node.dtype) : operands[0];
+      return apply(node, nodes, operands);
+    });
+  }
+
+  /// An element that comes from its position, or from another place in an operand.
+  Element moved(const Node& node, const Shape& position) const {
+    const int source = node.operands[0];
+    const auto axis = static_cast<std::size_t>(node.numbers.empty() ? 0 : node.numbers[0]);
+    Shape from = position;
+    switch (node.op) {
+      case Op::index_along:
+        return {static_cast<Real>(position[axis])};
+      case Op::flat_index:
+        return {static_cast<Real>(index_at(node.shape, position))};
+      case Op::uniform:
+        return {uniform_at(node, index_at(node.shape, position))};
+      case Op::permute:
+        for (std::size_t i = 0; i < from.size(); ++i) {
+          from[node.numbers[i]] = position[i];
+        }
+        return at(source, from);
+      case Op::slice:
+        from[axis] = node.numbers[1] + (position[axis] * node.numbers[2]);
+        return at(source, from);
+      case Op::gather:
+        from[axis] = static_cast<int64_t>(at(node.operands[1], position).value.real());
+        return from[axis] >= 0 && from[axis] < case_.nodes[source].shape[axis] ? at(source, from)
+                                                                               : Element{1};
+      default:
+        const int* part = node.operands.data();
+        for (; from[axis] >= case_.nodes[*part].shape[axis]; ++part) {
+          from[axis] -= case_.nodes[*part].shape[axis];
+        }
+        return converted(at(*part, from), held_in(case_.nodes[*part].dtype), held_in(node.dtype),
+                         false);
+    }
+  }
+
+  Elements reduce(const Node& node) const {
+    const Node& source = case_.nodes[node.operands[0]];
+    Shape kept = source.shape;
+    for (std::size_t axis = 0; axis < kept.size(); ++axis) {
+      kept[axis] = (node.numbers[0] >> axis & 1) != 0 ? 1 : kept[axis];
+    }
+    std::vector<Elements> groups(size_of(kept));
+    for_each_position(source.shape, [&](const Shape& position) {
+      groups[index_at(kept, position)].push_back(at(node.operands[0], position));
+    });
+    Elements results;
+    for (const Elements& group : groups) {
+      results.push_back(reduced(node, source.dtype, group));
+    }
+    return results;
+  }
+
+  /// Whether the node's elements are uniform random numbers, which a store keeps below 1.
+  bool is_uniform(int id) const {
+    const Node& node = case_.nodes[id];
+    const bool passes_on = (node.op >= Op::permute && node.op <= Op::concatenate) ||
+                           (node.op == Op::cast && kind_of(node.dtype) == Kind::floating);
+    return node.op == Op::uniform || (passes_on && std::ranges::all_of(node.operands, [&](int own) {
+                                        return is_uniform(own);
+                                      }));
+  }
+
+  /// An index that is out of range in any input keeps a map from writing any output.
+  bool is_written_by_map(const Shape& position) const {
+    return case_.written == Written::fusion || is_reduction(case_.nodes.back().op) ||
+           std::ranges::all_of(case_.inputs,
+                               [&](const Input& input) { return at(input.node, position).exists; });
+  }
+
+  static bool is_selected(const Output& output, const Selector& mask, const Shape& position) {
+    if (output.mask == Output::Mask::counts) {
+      const Shape outer(position.begin(), position.begin() + output.mask_axes);
+      return position[output.mask_axes] < mask.values[index_at(mask.shape, outer)];
+    }
+    return output.mask == Output::Mask::none || mask.values[index_at(mask.shape, position)] != 0;
+  }
+
+  void store(const Output& output, OutputData& data) {
+    const Node& node = case_.nodes[output.node];
+    const bool has_counts = output.mask == Output::Mask::counts;
+    fill(data.mask, has_counts ? -1 : 0, has_counts ? node.shape[output.mask_axes] + 1 : 3);
+    if (output.scatter_axis) {
+      // They are distinct, and one may be out of range at either end.
+      data.indices.values.resize(data.shape[*output.scatter_axis] + 2);
+      std::iota(data.indices.values.begin(), data.indices.values.end(), -1);
+      std::ranges::shuffle(data.indices.values, random_);
+      data.indices.values.resize(data.indices.shape[0]);
+    }
+    data.elements.assign(size_of(data.shape), {.value = 0, .exists = false});
+    const bool stays_below_one = is_uniform(output.node);
+    for_each_position(node.shape, [&](const Shape& position) {
+      Shape place = position;
+      if (const std::optional<int> axis = output.scatter_axis) {
+        place[*axis] = static_cast<int64_t>(data.indices.values[position[*axis]]);
+        if (place[*axis] < 0 || place[*axis] >= data.shape[*axis]) {
+          return;
+        }
+      }
+      if (is_selected(output, data.mask, position) && is_written_by_map(position)) {
+        const Element& value = at(output.node, position);
+        data.elements[index_at(data.shape, place)] =
+            converted(stays_below_one ? below_one(value, output.dtype) : value, held_in(node.dtype),
+                      output.dtype, output.keeps_infinities);
+      }
+    });
+  }
+
+  static Element below_one(Element element, DType dtype) {
+    if (kind_of(dtype) >= Kind::floating) {
+      element.value =
+          std::min<Real>(element.value.real(), 1 - (Real{weft::finfo(dtype).epsilon} / 2));
+    }
+    return element;
+  }
+
+  const Case& case_;
+  Random random_;
+  Data& data_;
+  std::vector<Elements> values_;
+};
+
+}  // namespace
+
+Data::Data(const Case& made, std::uint64_t seed, bool evaluates) : is_evaluated(evaluates) {
+  for (const Input& input : made.inputs) {
+    InputData& data = inputs.emplace_back(InputData{made.node_of(input).shape, {}, {}});
+    if (input.indexed_axis) {
+      std::int64_t& extent = data.shape[*input.indexed_axis];
+      data.indices.shape = {std::exchange(extent, (extent / 2) + 2)};
+    }
+  }
+  for (const Output& output : made.outputs) {
+    const Shape& shape = made.nodes[output.node].shape;
+    OutputData& data = outputs.emplace_back(OutputData{shape, {}, {}, {}});
+    if (output.scatter_axis) {
+      data.indices.shape = {data.shape[*output.scatter_axis]++};
+    }
+    if (output.mask == Output::Mask::counts) {
+      data.mask.shape.assign(shape.begin(), shape.begin() + output.mask_axes);
+    }
+    for (std::size_t axis = 0; output.mask == Output::Mask::flags && axis < shape.size(); ++axis) {
+      data.mask.shape.push_back((output.mask_axes >> axis & 1) != 0 ? 1 : shape[axis]);
+    }
+  }
+  if (is_evaluated) {
+    Evaluator(made, seed, *this).run();
+  }
+}
+
+}  // namespace test::fuzz

@@ -1,0 +1,11 @@
+// What the semantics say of a reduction of one group of elements.
+#pragma once
+
+#include "tests/differential/element.hpp"
+
+namespace test::fuzz {
+
+/// The elements are of dtype `from`, in their row-major order.
+Element reduced(const Node& node, DType from, std::span<const Element> group);
+
+}  // namespace test::fuzz
