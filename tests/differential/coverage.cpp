@@ -176,6 +176,10 @@ bool can_meet(Way way, Feature feature) {
       is_among(feature, {source_text, fusion, random, counts_in_groups})) {
     return false;
   }
+  // The total of a list has no rows to count along.
+  if (way == Way::reduce_batch && feature == counts_in_groups) {
+    return false;
+  }
   // A list is reduced whole, which leaves no axis to lie across. And where a thread has several
   // outputs, some are computed twice, which in place would be wrong.
   return way != Way::reduce_across || !is_among(feature, {list, in_place});

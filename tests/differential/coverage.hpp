@@ -40,6 +40,10 @@ enum class Feature : std::uint8_t {
   count,
 };
 
+inline bool is_positional(Feature feature) {
+  return feature >= Feature::random && feature <= Feature::counts_in_groups;
+}
+
 using Pair = std::pair<Way, Feature>;
 using Pairs = std::set<Pair>;
 

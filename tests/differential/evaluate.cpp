@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <functional>
 #include <numeric>
 
 #include "tests/differential/graph_builder.hpp"
@@ -65,9 +66,13 @@ class Evaluator {
   Evaluator(const Case& made, std::uint64_t seed, Data& data)
       : case_(made), random_(seed), data_(data) {}
 
-  void run() {
+  /// Each element of the node `disturbed`, if there is one, takes the value of its neighbour.
+  void run(const Node* disturbed = nullptr) {
     for (const Node& node : case_.nodes) {
-      values_.push_back(evaluate(node));
+      Elements& values = values_.emplace_back(evaluate(node));
+      if (&node == disturbed && !values.empty()) {
+        std::ranges::rotate(values, values.begin() + 1);
+      }
     }
     for (std::size_t i = 0; i < case_.outputs.size(); ++i) {
       store(case_.outputs[i], data_.outputs[i]);
@@ -298,6 +303,12 @@ class Evaluator {
   std::vector<Elements> values_;
 };
 
+bool can_tell_apart(const OutputData& right, const OutputData& wrong) {
+  return !std::ranges::equal(
+      right.elements, wrong.elements,
+      [](const Element& a, const Element& b) { return !a.exists || a.admits(b.value); });
+}
+
 }  // namespace
 
 Data::Data(const Case& made, std::uint64_t seed, bool evaluates) : is_evaluated(evaluates) {
@@ -321,8 +332,18 @@ Data::Data(const Case& made, std::uint64_t seed, bool evaluates) : is_evaluated(
       data.mask.shape.push_back((output.mask_axes >> axis & 1) != 0 ? 1 : shape[axis]);
     }
   }
-  if (is_evaluated) {
-    Evaluator(made, seed, *this).run();
+  if (!is_evaluated) {
+    return;
+  }
+  const Data blank = *this;
+  Evaluator(made, seed, *this).run();
+  for (const Node& node : made.nodes) {
+    if (node.op == Op::index_along || node.op == Op::flat_index || node.op == Op::uniform) {
+      Data disturbed = blank;
+      Evaluator(made, seed, disturbed).run(&node);
+      shows_positions &=
+          !std::ranges::equal(outputs, disturbed.outputs, std::not_fn(can_tell_apart));
+    }
   }
 }
 

@@ -34,6 +34,9 @@ struct Data {
   Data(const Case& made, std::uint64_t seed, bool evaluates);
 
   bool is_evaluated;
+  /// Whether a wrong position or draw would show in an output. A maximum or a comparison can hide
+  /// it.
+  bool shows_positions = true;
   std::vector<InputData> inputs;
   std::vector<OutputData> outputs;
 };

@@ -353,7 +353,7 @@ void GraphBuilder::position_step(const std::string& name, int id) {
                              shape,
                              {id},
                              {choices_.below(name + ".axis", static_cast<int>(shape.size()))}});
-  apply(choices_.pick(name + ".with", {Op::add, Op::multiply, Op::maximum}), {id, own});
+  apply(choices_.pick(name + ".with", {Op::add, Op::add, Op::multiply, Op::maximum}), {id, own});
 }
 
 int GraphBuilder::reduction_step(const std::string& name, int id, bool keeps_axes) {

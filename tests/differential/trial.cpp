@@ -32,7 +32,12 @@ class Trial {
   weft::Plan plan() const {
     return form_.plan(device_.target(), placement_.outputs(), placement_.inputs(), case_.options());
   }
-  Pairs pairs() const { return pairs_in(case_, placement_, plan()); }
+  Pairs pairs() const {
+    Pairs pairs = pairs_in(case_, placement_, plan());
+    std::erase_if(pairs,
+                  [&](Pair pair) { return is_positional(pair.second) && !data_.shows_positions; });
+    return pairs;
+  }
 
   Outcome run() {
     try {
