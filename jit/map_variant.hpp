@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/map_plan.hpp"
+#include "core/row_access.hpp"
 #include "jit/generated_text.hpp"
 
 namespace weft::detail {
@@ -33,8 +34,11 @@ struct MapVariant {
     for (int i = 0; i < problem.values(); ++i) {
       const MapOperand& operand = problem.operands[i];
       OperandPlan planned{};
-      if (fixes_layout || (tiled && !operand.is_tensor())) {
+      if (fixes_layout) {
         planned = plan.operands[i];
+      } else if (tiled && !operand.is_tensor()) {
+        // A tile's slots may start anywhere and run along any axis, so no index counts in groups.
+        planned = access_without_memory(operand);
       }
       operands.push_back(OperandVariant{operand.dtype, operand.use, planned});
     }

@@ -7,6 +7,7 @@
 #include "tests/support/devices.hpp"
 #include "tests/support/forms.hpp"
 #include "tests/support/random_layout.hpp"
+#include "weft/device/philox.hpp"
 
 namespace test {
 namespace {
@@ -60,6 +61,31 @@ Dims random_shape(Random& random, std::int64_t elements) {
 
 std::int64_t count_of(const Dims& shape) {
   return View::placeholder(u8, shape).size();
+}
+
+TEST_P(Tiles, EachElementHasItsOwnPositionAndDraw) {
+  const Form form =
+      form_of("fusion", weft::Fusion([](weft::Value a, weft::Value b, weft::Value rng) {
+                return std::pair{a + b + index_along(a, 1), random_bits(a, rng)};
+              }));
+  constexpr weft::Philox generator{7, 9};
+  for (const bool is_stepped : {false, true}) {
+    Arena arena(device());
+    const View a = arena.small_values(f32, {{64, 96}});
+    const View b = is_stepped ? arena.small_values(f32, {{64, 192}}).slice(1, 0, 192, 2)
+                              : arena.small_values(f32, {{96, 64}}).permute({1, 0});
+    const View sums = arena.allocate(f32, {{64, 96}});
+    const View bits = arena.allocate(u32, {{64, 96}});
+    EXPECT_TRUE(run(form, out(sums, bits), in(a, b, generator), with_tiles_of(2048)));
+    arena.expect(sums, {a, b}, [](Arguments x, std::int64_t index) {
+      return x[0] + x[1] + static_cast<Real>(index % 96);
+    });
+    arena.expect(bits, {}, [&](Arguments /*x*/, std::int64_t index) {
+      return weft::detail::philox_block(generator.seed, generator.offset, index / 4)
+          .lane[index % 4];
+    });
+    EXPECT_TRUE(arena.matches());
+  }
 }
 
 TEST_P(Tiles, RandomLayoutsAndDtypes) {
