@@ -41,8 +41,9 @@ Binary RtcApi::fetch(Program program, std::string_view what) const {
   return bytes;
 }
 
-Binary RtcApi::compile(const std::string& source, const std::vector<std::string>& options,
-                       std::string_view output) const {
+std::vector<Binary> RtcApi::compile(const std::string& source,
+                                    const std::vector<std::string>& options,
+                                    std::initializer_list<std::string_view> outputs) const {
   std::vector<const char*> names;
   std::vector<const char*> texts;
   for (const Header& header : embedded_headers()) {
@@ -60,7 +61,11 @@ Binary RtcApi::compile(const std::string& source, const std::vector<std::string>
                  [](const std::string& option) { return option.c_str(); });
   const int status = compile_(program, static_cast<int>(arguments.size()), arguments.data());
   if (status == 0) {
-    return fetch(program, output);
+    std::vector<Binary> fetched;
+    for (const std::string_view output : outputs) {
+      fetched.push_back(fetch(program, output));
+    }
+    return fetched;
   }
 
   const Binary log_bytes = fetch(program, "ProgramLog");

@@ -15,9 +15,10 @@ class RtcApi {
   /// `prefix` starts each function's name.
   RtcApi(const SharedLibrary& library, std::string_view prefix);
 
-  /// With the embedded headers. `output` is the word in the name of the call that gets the code.
-  Binary compile(const std::string& source, const std::vector<std::string>& options,
-                 std::string_view output) const;
+  /// Compiles with the embedded headers, and returns each of `outputs`. Each is the word in the
+  /// name of the call that gets it, such as "PTX".
+  std::vector<Binary> compile(const std::string& source, const std::vector<std::string>& options,
+                              std::initializer_list<std::string_view> outputs) const;
 
  private:
   using Program = void*;

@@ -42,6 +42,7 @@ weft_add_sources(weft_test_cases
     device/layout_test.cpp
     device/list_test.cpp
     device/math_test.cpp
+    device/negated_extremes_test.cpp
     device/reduce_call_test.cpp
     device/reduce_layout_test.cpp
     device/reducer_test.cpp

@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <memory>
 
+#include "backends/cuda/merged_extremes.hpp"
 #include "backends/cuda/target.hpp"
 #include "backends/installed_file.hpp"
 #include "backends/rtc_api.hpp"
@@ -121,6 +122,16 @@ std::string identity() {
   return *known;
 }
 
+/// NVRTC takes no PTX, and the driver may be too old for this NVRTC's. So the PTX goes in as inline
+/// assembly, which ends the function around it and then starts another.
+std::string source_that_is(std::string_view ptx) {
+  const std::size_t header_end = ptx.find('\n', ptx.find(".address_size"));
+  return text_of(
+      "__global__ void weft_before() {{ asm volatile(R\"ptx(ret; }}{} .func weft_after() "
+      "{{)ptx\"); }}",
+      ptx.substr(header_end));
+}
+
 Binary compile(const CompileRequest& request) {
   const std::string architecture = architecture_to_compile(request);
   std::vector<std::string> options = code_options(request);
@@ -136,8 +147,13 @@ Binary compile(const CompileRequest& request) {
     options.emplace_back("--no-cache");
   }
   const LocaleGuard locale;
-  return nvrtc().api.compile(request.source, options,
-                             architecture.starts_with("sm_") ? "CUBIN" : "PTX");
+  const std::string_view output = architecture.starts_with("sm_") ? "CUBIN" : "PTX";
+  const std::vector<Binary> made = nvrtc().api.compile(request.source, options, {output, "PTX"});
+  const std::optional<std::string> mended =
+      architecture_number(request.target.architecture) >= 90
+          ? keep_extremes_apart(reinterpret_cast<const char*>(made[1].data()))
+          : std::nullopt;
+  return mended ? nvrtc().api.compile(source_that_is(*mended), options, {output})[0] : made[0];
 }
 
 }  // namespace

@@ -147,7 +147,7 @@ Binary compile(const CompileRequest& request) {
   }
   std::vector<std::string> options = own_options(request);
   options.push_back("--offload-arch=" + architecture);
-  return hiprtc().api.compile(request.source, options, "Code");
+  return hiprtc().api.compile(request.source, options, {"Code"})[0];
 }
 
 }  // namespace

@@ -59,7 +59,7 @@ WEFT_INLINE T extreme(T a, T b) {
     const T ordered = blend(a == b, bit_cast<T>(tie), blend(Larger ? a > b : a < b, a, b));
     return blend(libm::isnan(SkipNan ? b : a), a, ordered);
   } else {
-    return (a < b) == Larger ? b : a;
+    return unmerged((a < b) == Larger ? b : a);
   }
 }
 

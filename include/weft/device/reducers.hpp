@@ -68,7 +68,7 @@ struct ArgExtreme {
   WEFT_INLINE Total map(T value, Index index) const { return {index, weft::cast<Value>(value)}; }
   WEFT_INLINE Total combine(Total a, Total b) const {
     const bool b_wins = b.index < a.index ? !beats(a.value, b.value) : beats(b.value, a.value);
-    return {b_wins ? b.index : a.index, b_wins ? b.value : a.value};
+    return {b_wins ? b.index : a.index, unmerged(b_wins ? b.value : a.value)};
   }
   WEFT_INLINE i64 finish(Total total, long long /*count*/) const { return total.index; }
 

@@ -142,6 +142,22 @@ template <bool Larger>
 WEFT_FN float extreme_instruction(float a, float b);
 #endif
 
+/// Returns `extreme`, which is a minimum or a maximum. For sm_90 and later, ptxas merges two of
+/// those on integers into one instruction, and loses a negation of an operand. It does not see
+/// through a permutation that leaves every byte in place. Narrow unsigned values are masked, and so
+/// are safe.
+template <class T>
+WEFT_INLINE T unmerged(T extreme) {
+#if WEFT_NVIDIA_ARCH >= 900
+  if constexpr (is_signed_integer<T> || (is_integer<T> && sizeof(T) >= 4)) {
+    auto low = static_cast<u32>(extreme);
+    asm("prmt.b32 %0, %0, 0, 0x3210;" : "+r"(low));
+    return static_cast<T>((static_cast<u64>(extreme) & ~u64{0xffffffff}) | low);
+  }
+#endif
+  return extreme;
+}
+
 /// The floats narrower than `float`.
 enum class Format : u8 { f16, bf16, e4m3fn, e5m2, e4m3fnuz, e5m2fnuz };
 
