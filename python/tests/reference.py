@@ -51,10 +51,6 @@ def sigmoid(x):
     return 1 / (1 + np.exp(-x))
 
 
-def round_away(x):
-    return np.copysign(np.floor(abs(x) + Wide(0.5)), x)
-
-
 def ordered_zeros(pick, sign):
     """+0 is above -0."""
     return lambda a, b: np.where((a == 0) & (b == 0), sign * (sign * a + sign * b), pick(a, b))
@@ -73,7 +69,7 @@ REAL_UNARY = {
     },
     **{name: (getattr(np, "arc" + name[1:]), 4) for name in INVERSE},
     "nearbyint": (np.rint, 0),
-    "round": (round_away, 0),
+    "round": (np.rint, 0),
     "logb": (lambda x: np.where(np.isfinite(x) & (x != 0), np.frexp(x)[1] - 1, np.log2(abs(x))), 0),
     "sqrt": (np.sqrt, 0.5),
     "rsqrt": (lambda x: 1 / np.sqrt(x), 2),

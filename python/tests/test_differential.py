@@ -29,11 +29,6 @@ SHAPE = (6, 10, 17)
 COUNT = int(np.prod(SHAPE))
 
 
-def without_negative_nans(values):
-    """A GPU may drop the sign of a NaN as it widens a narrow float."""
-    return np.where(np.isnan(values), abs(values), values) if values.itemsize < 4 else values
-
-
 def special_values(dtype):
     if np.dtype(dtype).kind in "iu":
         info = np.iinfo(dtype)
@@ -42,8 +37,7 @@ def special_values(dtype):
     info = ml_dtypes.finfo(dtype)
     edges = (info.smallest_subnormal, info.smallest_normal, info.max)
     positive = np.array([0, 0.5, 1, 1.5, 2, 2.5, 3, np.inf, *map(float, edges)])
-    values = np.array([*positive, *-positive, np.nan]).astype(dtype)
-    return without_negative_nans(values)
+    return np.array([*positive, *-positive, np.nan]).astype(dtype)
 
 
 def random_values(random, dtype):
@@ -57,7 +51,7 @@ def random_values(random, dtype):
         return (parts[0] + 1j * parts[1]).astype(dtype)
     usual = (random.normal(size=COUNT) * random.choice([0.5, 2, 30], COUNT)).astype(dtype)
     any_bits = np.frombuffer(random.bytes(usual.nbytes), dtype)
-    return without_negative_nans(np.where(random.random(COUNT) < 0.5, usual, any_bits))
+    return np.where(random.random(COUNT) < 0.5, usual, any_bits)
 
 
 @functools.cache
@@ -219,7 +213,8 @@ def test_pairs_of_integers(numpy_like, random, dtype):
 @dtypes("int8", f"uint64 {INTEGERS}")
 def test_single_integers(numpy_like, random, dtype):
     exact = {name: wrapped(getattr(operator, name), dtype) for name in ("abs", "neg", "invert")}
-    inexact = {name: reference.REAL_UNARY[name] for name in ("exp", "log", "sqrt", "floor", "tanh")}
+    exact |= dict.fromkeys(["floor", "ceil", "trunc", "round", "rint"], operator.pos)
+    inexact = {name: reference.REAL_UNARY[name] for name in ("exp", "log", "sqrt", "tanh")}
     check(
         numpy_like,
         random,

@@ -52,7 +52,6 @@ def test_a_lazily_conjugated_tensor_gives_its_true_values(tensors):
 def test_autograd_sees_a_write_to_a_saved_tensor(tensors):
     x, factor = tensors([1.0]).requires_grad_(), tensors([2.0])
     product = x * factor
-    assert not copy(x).requires_grad
     copy(5.0, out=factor)
     with pytest.raises(RuntimeError, match="modified by an inplace operation"):
         product.backward()

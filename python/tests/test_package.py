@@ -41,6 +41,12 @@ def test_the_flags_for_nvcc_are_the_cmake_packages():
     assert weft.extension.gpu_flags() == ["-std=c++20", *flags.split(";")]
 
 
+def test_pytorch_can_be_imported_after_weft():
+    pytest.importorskip("torch")
+    command = [sys.executable, "-c", "import weft, torch; print(torch.ones(1).item())"]
+    assert subprocess.check_output(command) == b"1.0\n"
+
+
 def samples_in(page):
     return re.findall(r"```python\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
 
