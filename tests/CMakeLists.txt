@@ -32,6 +32,7 @@ weft_add_sources(weft_test_cases
     compiler/cache_test.cpp
     compiler/environment_test.cpp
     compiler/targets_test.cpp
+    device/called_source_test.cpp
     device/conversion_test.cpp
     device/fusion_graph_test.cpp
     device/fusion_operand_test.cpp
@@ -43,6 +44,7 @@ weft_add_sources(weft_test_cases
     device/list_test.cpp
     device/math_test.cpp
     device/negated_extremes_test.cpp
+    device/precision_test.cpp
     device/reduce_call_test.cpp
     device/reduce_layout_test.cpp
     device/reducer_test.cpp

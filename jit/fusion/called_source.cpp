@@ -87,7 +87,7 @@ std::string emit_preamble(const Graph& graph) {
     // A lone source stays global, exactly as a JitMap's does.
     const std::string scope = graph.sources.size() == 1 ? "" : text_of("weft_source_{}", number);
     text += scope.empty() ? source
-                          : text_of("namespace {} {{ WEFT_USE_PRELUDE {}\n\n}}", scope,
+                          : text_of("namespace {} {{ WEFT_USE_PRELUDE\n{}\n\n}}", scope,
                                     moved_into(scope, source, tokens));
     text += text_of("\n\n{}#define {} {}\n", forget_macros(tokens), scope_of_source(number), scope);
   }

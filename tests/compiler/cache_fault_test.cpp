@@ -198,6 +198,18 @@ TEST_F(CacheFaults, CpuCodeIsNotLoadedFromWhereOthersCanWrite) {
   }
 }
 
+TEST_F(CacheFaults, AFolderThatAGroupCanWriteGetsAPrivateOneInside) {
+  fs::create_directories(settings.folder);
+  fs::permissions(settings.folder, fs::perms::group_all, fs::perm_options::add);
+  EXPECT_EQ(in_child(adding()), compiled);
+  EXPECT_EQ(in_child(adding()), from_disk);
+  const fs::path inner = fs::path(settings.folder) / ("weft-user-" + std::to_string(geteuid()));
+  EXPECT_EQ(fs::status(inner).permissions(), fs::perms::owner_all);
+
+  fs::permissions(inner, fs::perms::group_write, fs::perm_options::add);
+  EXPECT_EQ(in_child(adding()), compiled);
+}
+
 TEST_F(CacheFaults, ALocaleWithDecimalCommasChangesNoSourceAndIsKept) {
   struct Commas : std::numpunct<char> {
     char do_decimal_point() const override { return ','; }

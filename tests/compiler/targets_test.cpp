@@ -150,7 +150,8 @@ TEST_P(Diagnostics, BrokenSourceIsNeverBlamedOnTheOperands) {
   for (const char* source :
        {"template <class T> T f(T x) { return x;", "template <class T> T f(T x) { return x; } /*",
         "template <class T> T f(Unknown x) { return x; }", "#include <vector>\nint f(int);",
-        "template <class T> T f(T x) { return x % 2; }"}) {
+        "template <class T> T f(T x) { return x % 2; }", "template <class T> T f(T x) { x * 2; }",
+        "template <class T> T f(T x) { if (x > 0) return x; }"}) {
     EXPECT_TRUE(throws<weft::CompileError>(compiling(source), {"f: ", "does not compile"}))
         << source;
   }

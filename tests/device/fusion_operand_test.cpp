@@ -114,6 +114,24 @@ TEST_P(FusedOperands, AMaskWithinAReducedRowMasksOnlyTheStore) {
   EXPECT_TRUE(arena.matches());
 }
 
+TEST_P(FusedOperands, ManyJoinedPartsShareOneMask) {
+  const Fusion joined(
+      [](Value x) { return weft::concatenate({x, x + 1, x + 2, x + 3, x + 4}, 1); });
+  const Tensor y = Tensor::from(device(), std::vector<int>(10, -1), {2, 5});
+  joined(stream(), out(weft::masked_rows(y, 1, Tensor::from(device(), std::vector{5, 2}))),
+         in(Tensor::from(device(), std::vector{10, 20}, {2, 1})));
+  EXPECT_EQ(y.to_vector<int>(), std::vector({10, 11, 12, 13, 14, 20, 21, -1, -1, -1}));
+}
+
+TEST_P(FusedOperands, ATensorOfOneElementKeepsItsShapeBesideAList) {
+  const Fusion scaled([](Value a, Value k) { return sum(a, weft::all_axes) * k; });
+  const Tensor x = Tensor::from(device(), std::vector<float>{1, 2, 3});
+  const Tensor y(device(), f32, {1});
+  scaled(stream(), out(y),
+         in(each(std::vector<View>{x}), Tensor::from(device(), std::vector<float>{2})));
+  EXPECT_EQ(y.to_vector<float>()[0], 12);
+}
+
 TEST_P(FusedOperands, AListIsReducedAndThenMappedInPlace) {
   const Fusion centre([](const Value& x, const Value& floor) {
     const Value top = maximum(max(x, weft::all_axes), floor);

@@ -4,8 +4,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "tests/support/devices.hpp"
-#include "tests/support/reductions.hpp"
+#include "tests/support/fusion_fixture.hpp"
 #include "weft/device/philox.hpp"
 
 namespace test {
@@ -27,36 +26,7 @@ using enum weft::DType;
 constexpr Real inf = std::numeric_limits<Real>::infinity();
 constexpr Real nan = std::numeric_limits<Real>::quiet_NaN();
 
-struct Column {
-  DType dtype;
-  Group values;
-};
-
-class Fusions : public DeviceTest {
- protected:
-  template <class Function>
-  testing::AssertionResult gives(Function function, const std::vector<Column>& inputs,
-                                 const std::vector<Column>& outputs) const {
-    return run(Fusion(function), inputs, outputs);
-  }
-
-  testing::AssertionResult run(const Fusion& fusion, const std::vector<Column>& inputs,
-                               const std::vector<Column>& outputs) const {
-    Arena arena(device());
-    weft::Inputs x = in();
-    weft::Outputs y = out();
-    for (const Column& input : inputs) {
-      x.push_back(arena.with_values(input.dtype, input.values));
-    }
-    for (const Column& output : outputs) {
-      const View view = arena.allocate(output.dtype, {{output.values.size()}});
-      arena.expect(view, output.values);
-      y.push_back(view);
-    }
-    fusion(stream(), y, x);
-    return arena.matches();
-  }
-};
+class Fusions : public FusionTest {};
 WEFT_ON_EACH_DEVICE(Fusions);
 
 TEST_P(Fusions, IntegerOperationsAreDefinedEverywhere) {
@@ -117,14 +87,6 @@ TEST_P(Fusions, ALastCastRoundsWhateverTheOutputsDtype) {
   }
   EXPECT_TRUE(gives([](Value x) { return std::pair{cast(x, i8), cast(cast(x, i8), i16)}; },
                     {{f32, {300, -1.5, nan}}}, {{i8, {127, -1, 0}}, {i16, {127, -1, 0}}}));
-}
-
-TEST_P(Fusions, AUsersFunctionIsCalledInThePromotedType) {
-  const auto twice = [](Value a, Value b) {
-    const char* source = "template <class T> T mix(T a, T b) { return a / b; }";
-    return weft::call("mix", source, {a, b}) + weft::call("mix", source, {a, 4.0});
-  };
-  EXPECT_TRUE(gives(twice, {{i32, {7, 9}}, {i8, {2, 5}}}, {{f32, {4.75, 3.25}}}));
 }
 
 TEST_P(Fusions, SoftmaxMeetsInfinities) {

@@ -1,4 +1,5 @@
 // Maps and reductions over lists, in every form.
+#include "api/plan_details.hpp"
 #include "tests/support/devices.hpp"
 #include "tests/support/reductions.hpp"
 
@@ -241,6 +242,39 @@ TEST(ListPlans, ThousandsOfSetsTakeAFewLaunches) {
   EXPECT_TRUE(contains_all(plan.explain(), {"3000 sets", "in 3 launches", "16 bytes"}));
   EXPECT_EQ(plan.bytes_moved(), 4 * 4 * 3000 * 999);
   EXPECT_TRUE(refuses([&] { each(Views{a[0], a[1].bit_cast(i32)}); }, {"set 1 is i32", "f32"}));
+}
+
+TEST(ListPlans, SetsOfManyLayoutsShareAFewKernels) {
+  Views a;
+  Views b;
+  const View memory = View::placeholder(f32, {2, 700, 16, 64});
+  for (int set = 0; set < 700; ++set) {
+    const auto part = [&](int side, int style) {
+      const View rows = memory.select(0, side).select(0, set).slice(0, 0, 1 + (set % 5));
+      const int step = 1 + (style % 3);
+      const View view = rows.slice(1, style % 4, (style % 4) + (step * (1 + (set % 19))), step);
+      return style % 5 == 0 ? view.flip(1) : view;
+    };
+    a.push_back(part(0, set));
+    b.push_back(part(1, set / 7));
+  }
+  const weft::Plan plan = selecting_forms().back().plan(
+      weft::Target::parse("sm_90"), out(each(a), each(b)), in(each(a), each(b)), {});
+  EXPECT_LE(weft::detail::PlanDetails::of(plan).kernels.size(), 4U);
+}
+
+TEST(ListPlans, EveryColumnOfAMatrixMayBeASet) {
+  const weft::Tensor matrix(weft::Device::host(), f32, {64, 10000});
+  Views columns;
+  for (int column = 0; column < 10000; ++column) {
+    columns.push_back(matrix.select(1, column));
+  }
+  const auto plan = [&] {
+    copy_source().plan(weft::Target::parse("sm_90"), out(each(columns)), in(each(columns)), {});
+  };
+  EXPECT_NO_THROW(plan());
+  columns[9000] = columns[17];
+  EXPECT_TRUE(refuses(plan, {"set 17", "set 9000"}));
 }
 
 TEST(ListPlans, AReductionHasOneTotal) {

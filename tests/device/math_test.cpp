@@ -83,19 +83,28 @@ Real error_in_ulps(Number found, Number exact, DType dtype) {
 
 class Math : public DeviceTest {
  protected:
+  using Check = void (*)(const Function&, DType, const std::vector<Number>& values,
+                         const std::vector<Number>& found);
+
+  /// On `values`, and on random ones.
   void check(const std::vector<Function>& functions, DType dtype,
              std::vector<Number> values) const {
+    Random random(6);
+    while (values.size() < 4000) {
+      const Real real = random_real(random, dtype);
+      values.emplace_back(real, random_real(random, dtype));
+    }
+    apply_each(functions, dtype, values, expect_close);
+  }
+
+  void apply_each(const std::vector<Function>& functions, DType dtype, std::vector<Number> values,
+                  Check expect) const {
     std::string source = "template <class T> T apply(T x, int which) { switch (which) {\n";
     for (std::size_t i = 0; i < functions.size(); ++i) {
       source += "case " + std::to_string(i) + ": return " + functions[i].expression + ";\n";
     }
     const weft::JitMap apply("apply", source + "} return x; }");
 
-    Random random(6);
-    while (values.size() < 4000) {
-      const Real real = random_real(random, dtype);
-      values.emplace_back(real, random_real(random, dtype));
-    }
     Arena arena(device());
     const View x = arena.with_values(dtype, values);
     const View y = arena.allocate(dtype, {x.shape()});
@@ -105,7 +114,28 @@ class Math : public DeviceTest {
     compile_for_gpus(apply, weft::out(y), weft::in(x, weft::arg(functions.size())), options);
     for (std::size_t i = 0; i < functions.size(); ++i) {
       apply(stream(), weft::out(y), weft::in(x, weft::arg(i)), options);
-      expect_close(functions[i], dtype, values, arena.current(y));
+      expect(functions[i], dtype, values, arena.current(y));
+    }
+  }
+
+  static void expect_same_special_values(const Function& function, DType dtype,
+                                         const std::vector<Number>& values,
+                                         const std::vector<Number>& found) {
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      const Real real = values[i].real();
+      const Real imaginary = values[i].imag();
+      // The standard leaves some signs open beside a NaN, and at an infinite angle.
+      const Number exact = function.reference(values[i]);
+      const bool is_open = std::isnan(real) || std::isnan(imaginary) || std::isnan(exact.real()) ||
+                           std::isnan(exact.imag()) || (std::isinf(real) && std::isinf(imaginary));
+      const auto agrees = [&](Real own, Real right) {
+        return std::fpclassify(own) == std::fpclassify(right) &&
+               (!std::isnormal(right) || std::fabs(std::fabs(own / right) - 1) < 1e-6) &&
+               (is_open || std::signbit(own) == std::signbit(right));
+      };
+      EXPECT_TRUE(agrees(found[i].real(), exact.real()) && agrees(found[i].imag(), exact.imag()))
+          << function.expression << " in " << dtype << " at " << values[i] << " gave " << found[i]
+          << ", not " << exact;
     }
   }
 
@@ -210,6 +240,24 @@ TEST_P(Math, ComplexFunctionsDoNotOverflowAndKeepTheirBranchCuts) {
            {most / 2, most / 2},
            {-most, 1},
            {89, 1}});
+  }
+}
+
+TEST_P(Math, ComplexFunctionsFollowAnnexG) {
+  const std::vector<Function> functions = {
+      COMPLEX(sqrt, 6),   COMPLEX(log, 6),    COMPLEX(exp, 8),   COMPLEX(sin, 8),
+      COMPLEX(cos, 8),    COMPLEX(tan, 12),   COMPLEX(sinh, 8),  COMPLEX(cosh, 8),
+      COMPLEX(tanh, 12),  COMPLEX(asin, 12),  COMPLEX(acos, 12), COMPLEX(atan, 12),
+      COMPLEX(asinh, 12), COMPLEX(acosh, 12), COMPLEX(atanh, 12)};
+  std::vector<Number> values;
+  const std::array<Real, 9> parts = {0, -0.L, 1, -1, 0.5, -2, infinity, -infinity, std::nanl("")};
+  for (const Real real : parts) {
+    for (const Real imaginary : parts) {
+      values.emplace_back(real, imaginary);
+    }
+  }
+  for (const DType dtype : {DType::c64, DType::c128}) {
+    apply_each(functions, dtype, values, expect_same_special_values);
   }
 }
 

@@ -43,6 +43,22 @@ TEST_P(Native, FirstCallsAndLaunchesAreCapturedAndReplayed) {
   }
 }
 
+TEST_P(Native, AGraphOutlivesTheFunctionsThatItCaptured) {
+  const Tensor x = Tensor::from(device(), std::vector<int>{0});
+  const auto add_each = [&](int first, int end) {
+    for (int step = first; step < end; ++step) {
+      weft::JitMap("f", "int f(int x) { return x + " + std::to_string(step) + "; }")(stream(),
+                                                                                     out(x), in(x));
+    }
+  };
+  // Each stretch has more kernels than stay loaded with no function, so some go within the capture.
+  add_each(0, 40);
+  const native::Graph graph(stream(), [&] { add_each(40, 80); });
+  add_each(80, 120);
+  graph.replay();
+  EXPECT_EQ(x.to_vector<int>()[0], 119 * 120 / 2);
+}
+
 TEST_P(Native, AGraphKeepsItsListsAndReadsItsFlagAtEachReplay) {
   constexpr int sets = 2000;
   for (const Form& form : selecting_forms()) {

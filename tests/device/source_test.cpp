@@ -62,6 +62,22 @@ TEST_P(SourceText, AnEntryNamedLikeALibraryFunctionMayCallThatFunction) {
             8);
 }
 
+TEST_P(SourceText, AnEntryMayHaveCLinkage) {
+  for (const char* source : {"extern \"C\" { float f(float v) { return v + 1; } }",
+                             "template <class T> T g(T v) { return v + 1; }\n"
+                             "extern \"C\" float f(float v) { return g(v); }"}) {
+    EXPECT_EQ(run("f", source, in(one(1.F))), 2) << source;
+  }
+}
+
+TEST_P(SourceText, AScalarMustFitItsIntegerParameter) {
+  const char* source = "template <class T> T f(T v, unsigned char k, int n) { return v + k + n; }";
+  EXPECT_EQ(run("f", source, in(one(1.F), arg(255), arg(2.0))), 258);
+  EXPECT_TRUE(
+      refuses([&] { run("f", source, in(one(1.F), arg(300), arg(2))); }, {"input 1", "300", "u8"}));
+  EXPECT_TRUE(refuses([&] { run("f", source, in(one(1.F), 3, 2.5)); }, {"input 2", "2.5", "i32"}));
+}
+
 TEST_P(SourceText, HelpersAreTheUsersOwn) {
   const char* source = R"(
     #include <cmath>

@@ -2,6 +2,7 @@
 // ThreadSanitizer.
 #include <malloc.h>
 
+#include <fstream>
 #include <latch>
 #include <numeric>
 #include <thread>
@@ -101,6 +102,23 @@ TEST_P(Stress, TheHeapOfAMillionCallsIsGivenBack) {
   // One leaked allocation in every 100 calls would be past this.
   EXPECT_LT(heap_after(1'000'000), warm + 300'000);
   EXPECT_EQ(x.to_vector<std::int64_t>(), Integers(4096, std::int64_t{1'020'000} / 4 * 3));
+}
+
+TEST_P(Stress, TheKernelsOfDroppedFunctionsAreGivenBack) {
+  const Tensor x = Tensor::from(device(), Integers{0});
+  const auto mappings_after = [&](int first, int end) {
+    for (int step = first; step < end; ++step) {
+      // Nothing waits, so a GPU may still be running a kernel when it is dropped.
+      weft::JitMap("f", "long f(long x) { return x + " + std::to_string(step) + "; }")(
+          stream(), out(x), in(x));
+    }
+    std::ifstream maps("/proc/self/maps");
+    return std::count(std::istreambuf_iterator<char>(maps), {}, '\n');
+  };
+  const auto warm = mappings_after(0, 40);
+  // A CPU kernel that stayed would keep five.
+  EXPECT_LT(mappings_after(40, 60), warm + 20);
+  EXPECT_EQ(x.to_vector<std::int64_t>()[0], 59 * 60 / 2);
 }
 
 TEST_P(Stress, AfterMemoryRunsOutTheNextCallWorks) {

@@ -1,6 +1,7 @@
 // Types, errors and schedules of fusions, which need no device.
 #include <set>
 
+#include "api/plan_details.hpp"
 #include "tests/support/devices.hpp"
 
 namespace test {
@@ -95,6 +96,17 @@ TEST(TracingFusions, TenThousandOperationsAreOneKernelAndMoreAreRefused) {
   const View x = tensor(f32, {8});
   EXPECT_TRUE(contains_all(plan_of(chain(10'000), out(x), in(x)).explain(), {": 1 kernel\n"}));
   EXPECT_TRUE(refuses([&] { plan_of(chain(10'001), out(x), in(x)); }, {"limit of 10000"}));
+}
+
+TEST(SchedulingFusions, RepeatedJoinsDoNotDoubleTheKernels) {
+  const Fusion doubled([](Value a) {
+    for (int i = 0; i < 16; ++i) {
+      a = weft::concatenate({a, a}, 0);
+    }
+    return a;
+  });
+  const weft::Plan plan = plan_of(doubled, out(tensor(f32, {1 << 16})), in(tensor(f32, {1})));
+  EXPECT_LE(weft::detail::PlanDetails::of(plan).steps.size(), 16U);
 }
 
 TEST(SchedulingFusions, CommonAndDeadValuesGo) {
