@@ -65,12 +65,26 @@ TEST_P(Precision, OnlyAConversionSaturatesAnInfinityOfE5m2) {
 }
 
 TEST_P(Precision, CopysignSetsTheSignOfEveryNan) {
-  const Fusion negative([](Value x) { return copysign(x, -1); });
-  for (const auto& [dtype, negative_infinity] : {std::pair(f16, 0xfc00), std::pair(bf16, 0xff80)}) {
-    const Tensor bits = Tensor::from(device(), std::vector<std::uint16_t>(37, 0x7fff));
-    negative(stream(), out(bits.bit_cast(dtype)), in(bits.bit_cast(dtype)));
-    for (const std::uint16_t found : bits.to_vector<std::uint16_t>()) {
-      ASSERT_GT(found, negative_infinity) << dtype;
+  const std::vector<Form> forms = {
+      form_of("fusion", Fusion([](Value x) { return copysign(x, -1); })),
+      form_of("source",
+              weft::JitMap("f", "template <class T> T f(T x) { return copysign(x, T(-1)); }")),
+      form_of("C's name", weft::JitMap("f", "float f(float x) { return ::copysignf(x, -1); }"))};
+  for (const weft::DType dtype : {f16, bf16, f32, f64}) {
+    for (const Form& form : forms) {
+      // Only the top byte of each element differs from 0xff, which makes a positive NaN of any
+      // float.
+      const int size = bytes_of(dtype);
+      std::vector<std::uint8_t> bytes(std::size_t{37} * size, 0xff);
+      for (int top = size - 1; top < std::ssize(bytes); top += size) {
+        bytes[top] = 0x7f;
+      }
+      const Tensor x = Tensor::from(device(), bytes);
+      form.run(stream(), out(x.bit_cast(dtype)), in(x.bit_cast(dtype)));
+      bytes = x.to_vector<std::uint8_t>();
+      for (int top = size - 1; top < std::ssize(bytes); top += size) {
+        ASSERT_GE(bytes[top], 0xfe) << form.name << " of " << dtype;
+      }
     }
   }
 }

@@ -18,7 +18,8 @@
 #define WEFT_FOR_GPU_ONLY_FUNCTIONS(X) X(erfcinv) X(erfcx) X(erfinv)
 #define WEFT_FOR_UNARY_FUNCTIONS(X) \
   WEFT_FOR_LIBRARY_FUNCTIONS(X) WEFT_FOR_VECTORISED_FUNCTIONS(X) WEFT_FOR_GPU_ONLY_FUNCTIONS(X) X(rsqrt)
-#define WEFT_FOR_BINARY_FUNCTIONS(X) X(atan2) X(copysign) X(fdim) X(hypot) X(nextafter)
+#define WEFT_FOR_BINARY_LIBRARY_FUNCTIONS(X) X(atan2) X(fdim) X(hypot) X(nextafter)
+#define WEFT_FOR_BINARY_FUNCTIONS(X) WEFT_FOR_BINARY_LIBRARY_FUNCTIONS(X) X(copysign)
 // weft gives these a meaning on integers too, or another meaning altogether.
 #define WEFT_FOR_REDEFINED_FUNCTIONS(X) X(fmax) X(fmin) X(fmod) X(pow) X(remainder)
 #define WEFT_FOR_PREDICATES(X) X(isfinite) X(isinf) X(isnan) X(signbit)
@@ -61,9 +62,19 @@ WEFT_UNARY(rsqrt, 1 / libm::sqrt, 1 / libm::sqrt)
   WEFT_INLINE double name(double a, double b) { \
     return WEFT_LIBM(name)(a, b);               \
   }
-WEFT_FOR_BINARY_FUNCTIONS(WEFT_BINARY)
+WEFT_FOR_BINARY_LIBRARY_FUNCTIONS(WEFT_BINARY)
 WEFT_FOR_REDEFINED_FUNCTIONS(WEFT_BINARY)
 #undef WEFT_BINARY
+
+WEFT_INLINE float copysign(float a, float b) {
+  return bit_cast<float>(with_top_bit(bit_cast<u32>(a), bit_cast<u32>(b)));
+}
+WEFT_INLINE double copysign(double a, double b) {
+  const u64 bits = bit_cast<u64>(a);
+  const u64 high =
+      with_top_bit(static_cast<u32>(bits >> 32), static_cast<u32>(bit_cast<u64>(b) >> 32));
+  return bit_cast<double>((high << 32) | static_cast<u32>(bits));
+}
 
 /// The exact `a * b + c`, rounded once.
 WEFT_INLINE float fma(float a, float b, float c) {

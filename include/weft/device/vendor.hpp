@@ -68,6 +68,12 @@
 #define max weft_max  // NOLINT(readability-identifier-naming)
 #endif
 
+// NVRTC has a copysign that would win over weft's. With a constant sign, it loses that of a NaN.
+#ifdef __CUDACC_RTC__
+#define copysign weft_copysign    // NOLINT(readability-identifier-naming)
+#define copysignf weft_copysignf  // NOLINT(readability-identifier-naming)
+#endif
+
 // Lets a kernel index its arguments at run time without copying them to local memory.
 #if defined(__NVCC__) || defined(__CUDACC_RTC__)
 #define WEFT_GRID_CONSTANT __grid_constant__
@@ -120,6 +126,17 @@ WEFT_INLINE float near_reciprocal(float x) {
 
 WEFT_INLINE double near_reciprocal(double x) {
   return 1 / x;
+}
+
+/// `magnitude` with the top bit of `sign`. NVIDIA's compilers would turn plain code with a constant
+/// sign into an addition, which makes every NaN positive.
+WEFT_INLINE u32 with_top_bit(u32 magnitude, u32 sign) {
+#if WEFT_NVIDIA_ARCH
+  asm("lop3.b32 %0, %0, %1, 0x80000000, 0xd8;" : "+r"(magnitude) : "r"(sign));
+  return magnitude;
+#else
+  return (magnitude & 0x7fffffff) | (sign & 0x80000000);
+#endif
 }
 
 /// One instruction for weft::maximum or weft::minimum of floats, where there is one.
