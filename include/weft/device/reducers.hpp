@@ -206,26 +206,30 @@ struct VarMean {
             mean / static_cast<Real>(count != 0)};
   }
 
-  /// Two passes over values that are in registers take no division.
+  /// Measures each value from the mean of the first few, which takes no division. Those are at
+  /// least a quarter of the batch, so taking off the error of that guess cancels at most two bits.
   template <class Given, int Count>
   WEFT_INLINE Total map_batch(const detail::Lanes<Given, Count>& values) const {
+    constexpr int few = Count <= 16 ? Count : Count / 4;
     const auto value = [&](int i) { return weft::cast<Real>(values.lane[i]); };
     const auto add = [](Real a, Real b) { return a + b; };
-    const Real mean = detail::fold_tree<Count>(value, add) / Count;
+    const Real first_mean = detail::fold_tree<few>(value, add) / few;
+    const Real guess = detail::blend(weft::isfinite(first_mean), first_mean, Real{0});
     const auto distance = [&](int i) {
       if constexpr (detail::is_integer<Given>) {
-        return (value(i) - mean) + rounding_error(values.lane[i]);
+        return (value(i) - guess) + rounding_error(values.lane[i]);
       } else {
-        return value(i) - mean;
+        return value(i) - guess;
       }
     };
-    const Real rest = detail::fold_tree<Count>(distance, add) / Count;
+    const Real error = detail::fold_tree<Count>(distance, add) / Count;
     Real squares = 0;
     WEFT_UNROLL
     for (int i = 0; i < Count; ++i) {
       squares = weft::fma(distance(i), distance(i), squares);
     }
-    return {Count, mean, rest, weft::fma(rest * -Count, rest, squares)};
+    const Real mean = guess + error;
+    return {Count, mean, error - (mean - guess), weft::fma(error * -Count, error, squares)};
   }
 
  private:

@@ -22,6 +22,12 @@ WEFT_DEVICE Lanes<Total, Count> combine_lanes(const Body& body, const Lanes<Tota
                            [&](int lane) { return body.combine(a.lane[lane], b.lane[lane]); });
 }
 
+/// A built-in reducer's `combine` costs as much as several elements do, so a batch that fits in
+/// registers is mapped as one. That needs no index, since those would not rise in equal steps.
+template <class Body, class Shape, int Count, int Unroll>
+inline constexpr bool maps_whole_batches =
+    !Shape::across && Body::is_batched && !Body::indexed && Count > 1 && Count* Unroll <= 32;
+
 /// `Inputs` has the policy of each of the body's parameters. A thread asks for `Unroll` steps, a
 /// batch, before it waits.
 template <class Body, class Shape, int Operands, class Inputs, int Unroll,
@@ -167,6 +173,14 @@ class PartFolder<Body, Shape, Operands, Inputs, Unroll, Indices<Input...>> {
           continue;
         }
       }
+      if constexpr (maps_whole_batches<Body, Shape, Count, Unroll>) {
+        if (has(Unroll - 1)) {
+          totals = combine_lanes(
+              body, totals,
+              map_step<Count * Unroll>(body, joined_values<Input>(arguments, batch)...));
+          continue;
+        }
+      }
       // A batch has a total of its own, which keeps the chain of roundings short.
       Totals batch_total = map_step<Count>(body, batch[0].template values<Input>(arguments)...);
       WEFT_UNROLL
@@ -181,6 +195,14 @@ class PartFolder<Body, Shape, Operands, Inputs, Unroll, Indices<Input...>> {
     }
   }
 
+  template <int Which, int Count>
+  static WEFT_DEVICE auto joined_values(const Arguments& arguments, const Step<Count>* batch) {
+    const auto steps = values_of<Which>(arguments, batch);
+    return make_lanes<Parameter<Which>>(IndicesUpTo<Count * Unroll>{}, [&](int i) {
+      return steps.lane[i / Count].lane[i % Count];
+    });
+  }
+
   template <int Count, class... Values>
   static WEFT_DEVICE Totals map_step(const Body& body, const Values&... values) {
     if constexpr (Shape::across) {
@@ -190,9 +212,9 @@ class PartFolder<Body, Shape, Operands, Inputs, Unroll, Indices<Input...>> {
     }
   }
 
-  template <int Which>
-  static WEFT_DEVICE auto values_of(const Arguments& arguments, const Step<lanes>* batch) {
-    return make_lanes<Lanes<Parameter<Which>, lanes>>(
+  template <int Which, int Count>
+  static WEFT_DEVICE auto values_of(const Arguments& arguments, const Step<Count>* batch) {
+    return make_lanes<Lanes<Parameter<Which>, Count>>(
         IndicesUpTo<Unroll>{}, [&](int i) { return batch[i].template values<Which>(arguments); });
   }
 
