@@ -1,6 +1,7 @@
 # The module weft._core. pip builds it, through pyproject.toml.
 find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
-find_package(nanobind 2.10 CONFIG REQUIRED)
+# pyproject.toml has the oldest version. Naming it here would refuse a later major one.
+find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(_core NB_SUPPRESS_WARNINGS NOMINSIZE
   src/arguments.cpp src/framework.cpp src/function.cpp src/kinds.cpp src/module.cpp
