@@ -60,7 +60,9 @@ def test_the_manuals_samples_run():
 
     torch = names["torch"] = pytest.importorskip("torch")
     exec(custom_operator, names)
-    assert names["operator"](torch.full((2,), 1e3), torch.ones(2)).tolist() == pytest.approx([1, 1])
+    narrow, weight = torch.full((2,), 1e3, dtype=torch.bfloat16), torch.ones(2)
+    assert names["operator"](narrow, weight).tolist() == pytest.approx([1, 1])
+    torch.library.opcheck(names["operator"], (narrow, weight), test_utils="test_faketensor")
 
     names |= {"x": torch.tensor([2.0]), "y": torch.tensor([1.0])}
     exec(samples_in("porting.md")[0], names)

@@ -147,6 +147,10 @@ Element apply_to_complex(Op op, DType held, const Element& a, const Element& b) 
     result.is_portable = false;
     return result;
   }
+  // The operators do not recover from infinite parts, as the reference's own do.
+  if (op == Op::divide && !std::isfinite(b.value.real()) && !std::isfinite(b.value.imag())) {
+    return {Number(NAN, NAN), error == 0 ? 0 : infinity};
+  }
   if (op == Op::multiply || op == Op::divide) {
     return inexact(op == Op::multiply ? a.value * b.value : a.value / b.value, error, held, 8);
   }
