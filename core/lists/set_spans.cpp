@@ -17,6 +17,11 @@ const View* view_in(const Operand& operand, int set) {
   return set < 0 ? &operand.view() : &Internal::sets(operand)[set];
 }
 
+bool repeats_one_element(const View& view) {
+  return std::ranges::equal(view.shape(), view.strides(),
+                            [](i64 extent, i64 stride) { return extent == 1 || stride == 0; });
+}
+
 }  // namespace
 
 SetSpans::SetSpans(const MapCall& call, int sets) {
@@ -75,8 +80,9 @@ bool SetSpans::is_overwritten(const MapCall& call, const View& input, ViewName n
     if (output == nullptr || output->data() != input.data()) {
       continue;
     }
-    const bool are_one_element =
-        input.size() == 1 && output->size() == 1 && output->dtype() == input.dtype();
+    // A reduction's output may be an input that is broadcast along the list.
+    const bool are_one_element = output->size() == 1 && repeats_one_element(input) &&
+                                 size_of(output->dtype()) == size_of(input.dtype());
     if (!are_one_element && !has_same_elements(*output, input)) {
       continue;
     }

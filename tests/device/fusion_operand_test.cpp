@@ -130,6 +130,10 @@ TEST_P(FusedOperands, ATensorOfOneElementKeepsItsShapeBesideAList) {
   scaled(stream(), out(y),
          in(each(std::vector<View>{x}), Tensor::from(device(), std::vector<float>{2})));
   EXPECT_EQ(y.to_vector<float>()[0], 12);
+
+  const Fusion weighted([](Value a, Value k) { return sum(a * k, weft::all_axes, keep_dims); });
+  weighted(stream(), out(y), in(each(std::vector<View>{x, x}), y));
+  EXPECT_EQ(y.to_vector<float>()[0], 144);
 }
 
 TEST_P(FusedOperands, AListIsReducedAndThenMappedInPlace) {
