@@ -9,14 +9,14 @@
 namespace weft::detail::fusion {
 namespace {
 
-std::string with_arguments(const Instruction& step) {
+std::string with_arguments(std::string_view code, const std::vector<int>& arguments) {
   std::string text;
-  const char* const end = step.code.data() + step.code.size();
-  for (const char* next = step.code.data(); next != end;) {
+  const char* const end = code.data() + code.size();
+  for (const char* next = code.data(); next != end;) {
     if (*next == '$') {
       int position = 0;
       next = std::from_chars(next + 1, end, position).ptr;
-      text += text_of("v{}", step.arguments[position]);
+      text += text_of("v{}", arguments[position]);
     } else {
       text += *next++;
     }
@@ -85,6 +85,8 @@ class ReducerEmitter {
       writer_.line(text_of("using Body{0} = weft::detail::ReducerBody<Reducer{0}>;", id));
       writer_.line(text_of("Body{0} body{0}() const {{ return Body{0}(&reducer{0}); }}", id));
     }
+    writer_.line(text_of("static constexpr bool wants_long_batches = {};",
+                         each_reduction("Body{0}::wants_long_batches", " || ")));
     writer_.line(text_of("struct Total {{ {} }};", each_reduction("Body{0}::Total of{0};", " ")));
     writer_.line(text_of("Total identity() const {{ return {{{}}}; }}",
                          each_reduction("body{0}().identity()")));
@@ -186,8 +188,37 @@ void SourceWriter::open_unrolled(std::string_view counter, std::string_view coun
 }
 
 void SourceWriter::define(const Program& program, int id, std::string_view value) {
-  line(text_of("const {} v{} = {};", cpp_name_of(program[id].type), id,
-               value.empty() ? with_arguments(program[id]) : std::string(value)));
+  // With each of them inlined, the time of the CPU's compiler grows with the square of their
+  // number.
+  constexpr int most_inlined = 24;
+  if (!shares_functions_) {
+    shares_functions_ =
+        std::ranges::count_if(program.instructions, &Instruction::is_long) > most_inlined;
+  }
+  const Instruction& step = program[id];
+  std::string code(value);
+  if (value.empty()) {
+    code = *shares_functions_ && step.is_long ? shared_call(program, step)
+                                              : with_arguments(step.code, step.arguments);
+  }
+  line(text_of("const {} v{} = {};", cpp_name_of(step.type), id, code));
+}
+
+std::string SourceWriter::shared_call(const Program& program, const Instruction& step) {
+  std::vector<int> positions;
+  std::vector<std::string> parameters;
+  for (const int argument : step.arguments) {
+    parameters.push_back(text_of("{} v{}", cpp_name_of(program[argument].type), positions.size()));
+    positions.push_back(static_cast<int>(positions.size()));
+  }
+  const std::string rest = text_of("({}) {{ return {}; }}\n", joined(parameters, ", "),
+                                   with_arguments(step.code, positions));
+  const auto [function, is_new] = functions_.try_emplace({step.type, rest}, std::ssize(functions_));
+  if (is_new) {
+    functions_text_ += text_of("WEFT_SHARED_STEP {} weft_step{}{}", cpp_name_of(step.type),
+                               function->second, rest);
+  }
+  return text_of("weft_step{}(v{})", function->second, joined(step.arguments, ", v"));
 }
 
 std::string emit_map(const Program& program) {

@@ -1,7 +1,8 @@
 // Turns a stage's program into source text.
 #pragma once
 
-#include <functional>
+#include <map>
+#include <optional>
 
 #include "jit/fusion/schedule.hpp"
 
@@ -27,9 +28,17 @@ class SourceWriter {
   /// Defines an instruction's value as `value`, or for a computation as its own code.
   void define(const Program& program, int id, std::string_view value = "");
 
-  const std::string& text() const { return text_; }
+  std::string text() const { return functions_text_ + text_; }
 
  private:
+  /// A call of the one function that all instructions like this one share.
+  std::string shared_call(const Program& program, const Instruction& step);
+
+  /// Whether the program has so many long instructions that they are not inlined.
+  std::optional<bool> shares_functions_;
+  /// The number of each shared function, by its result type and the rest of its text.
+  std::map<std::pair<DType, std::string>, int> functions_;
+  std::string functions_text_;
   std::string text_;
   std::size_t depth_ = 0;
 };

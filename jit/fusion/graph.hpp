@@ -50,6 +50,8 @@ struct Node {
   long double constant = 0;
   /// Its elements are uniform random numbers, which no rounding may take up to 1.
   bool is_below_one = false;
+  /// As its Operation's.
+  bool is_long = false;
 
   DType held_type() const { return compute_dtype(dtype); }
   bool is_cast() const { return op == Op::pointwise && name == "cast"; }

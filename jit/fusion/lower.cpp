@@ -73,8 +73,10 @@ class UseLowering {
   }
 
   int compute(std::string code, std::vector<int> arguments) {
-    return stage_.program.add(Instruction::Action::compute, node_.held_type(), std::move(code),
-                              std::move(arguments), id_);
+    const int id = stage_.program.add(Instruction::Action::compute, node_.held_type(),
+                                      std::move(code), std::move(arguments), id_);
+    stage_.program.instructions[id].is_long = node_.is_long;
+    return id;
   }
 
   int reduce(std::vector<int> arguments) {

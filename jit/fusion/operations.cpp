@@ -36,6 +36,10 @@ class OperationTable {
                              "remainder", "fmod", "nextafter"}) {
       all_.at(name).jumps = true;
     }
+    for (const char* name : {WEFT_FOR_UNARY_FUNCTIONS(WEFT_NAME_OF) "sigmoid", "silu", "gelu",
+                             "gelu_tanh", "pow", "floor_divide", "remainder"}) {
+      all_.at(name).is_long = all_.at(name).typing != Typing::rounding;
+    }
     all_.emplace("%", all_.at("remainder"));
   }
 

@@ -36,6 +36,8 @@ struct Operation {
   /// Whether its result jumps where its operands meet. A scalar is then rounded to the promoted
   /// type.
   bool jumps = false;
+  /// Whether its code for floats is long, as that of most math functions is.
+  bool is_long = false;
 };
 
 /// `name` is a function's, an operator's symbol, or "unary " and a symbol.

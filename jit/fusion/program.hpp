@@ -32,6 +32,8 @@ struct Instruction {
   int node;
   /// Of a reduction's accumulator, in whole words. Generated source asserts it.
   int total_bytes = 0;
+  /// As a Node's.
+  bool is_long = false;
 
   bool takes_position() const { return action == Action::reduce && code.starts_with("weft::Arg"); }
 };

@@ -60,6 +60,8 @@ class Review {
           cuts_.try_emplace(step.node, reason);
         }
       }
+    } else if (!has_selected(stage)) {
+      cut_for_rounds(stage.program);
     }
     return true;
   }
@@ -193,6 +195,23 @@ class Review {
     const bool is_held =
         length <= std::max(longest_cpu_row, request_.row_capacity / size_of(DType::f32));
     return !is_held && rows < fewest_long_rows ? "has few, long rows" : nullptr;
+  }
+
+  /// Each round of a row kernel may repeat the work of those before it, so its source would grow
+  /// with the square of their number.
+  void cut_for_rounds(const Program& program) {
+    constexpr int most_rounds = 12;
+    if (program.phases() <= most_rounds) {
+      return;
+    }
+    for (int id = 0; id < program.size(); ++id) {
+      for (const int argument : program[id].arguments) {
+        const Instruction& read = program[argument];
+        if (read.phase / most_rounds < program[id].phase / most_rounds && read.phase != 0) {
+          cuts_.try_emplace(read.node, "is read after many rounds of reductions");
+        }
+      }
+    }
   }
 
   /// Wherever a value depends on too many inputs, its largest argument goes through memory.

@@ -334,6 +334,7 @@ int Trace::pointwise(const std::vector<int>& operands) {
   }
   const int id = add_pointwise(result, std::string(operation_),
                                code.empty() ? operation.code : code, std::move(arguments));
+  graph_.nodes[id].is_long = operation.is_long;
   graph_.minds_nan_signs =
       graph_.minds_nan_signs || operation_ == "copysign" || operation_ == "signbit";
   if (operation_ == "pow" && is_integral) {

@@ -154,6 +154,28 @@ TEST_P(Fusions, MoreOperandsThanAKernelTakes) {
   EXPECT_TRUE(run(taps, {{f32, ramp}}, {{f32, {780, 820}}}));
 }
 
+TEST_P(Fusions, ALongProgramGivesWhatItsStepsDo) {
+  const auto repeated = [](int steps) {
+    return Fusion([steps](Value a) {
+      for (int i = 0; i < steps; ++i) {
+        a = tanh(a) + sin(a) + exp(-abs(a));
+        a = a - max(a, axes(-1), keep_dims);
+      }
+      return a;
+    });
+  };
+  std::vector<float> values(74);
+  std::iota(values.begin(), values.end(), -30.F);
+  const Tensor at_once = Tensor::from(device(), values, {2, 37});
+  const Tensor in_steps = Tensor::from(device(), values, {2, 37});
+  repeated(15)(stream(), out(at_once), in(at_once));
+  const Fusion one_step = repeated(1);
+  for (int i = 0; i < 15; ++i) {
+    one_step(stream(), out(in_steps), in(in_steps));
+  }
+  EXPECT_EQ(at_once.to_vector<float>(), in_steps.to_vector<float>());
+}
+
 TEST_P(Fusions, ALaunchTakesNewOperandsOrRefusesThem) {
   const Fusion centre([](Value x, Value gain) { return (x - max(x, axes(1), keep_dims)) * gain; });
   Arena arena(device());

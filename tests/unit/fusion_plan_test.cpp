@@ -98,6 +98,20 @@ TEST(TracingFusions, TenThousandOperationsAreOneKernelAndMoreAreRefused) {
   EXPECT_TRUE(refuses([&] { plan_of(chain(10'001), out(x), in(x)); }, {"limit of 10000"}));
 }
 
+TEST(SchedulingFusions, SourceGrowsInStepWithTheRoundsOfReductions) {
+  const auto source_bytes = [](int rounds) {
+    const Fusion centred([rounds](Value a) {
+      for (int i = 0; i < rounds; ++i) {
+        a = a - mean(a, axes(-1), keep_dims);
+      }
+      return a;
+    });
+    const View x = tensor(f32, {4, 64});
+    return centred.plan(weft::Target::parse("host"), out(x), in(x)).source().size();
+  };
+  EXPECT_LT(source_bytes(240), 5 * source_bytes(60));
+}
+
 TEST(SchedulingFusions, RepeatedJoinsDoNotDoubleTheKernels) {
   const Fusion doubled([](Value a) {
     for (int i = 0; i < 16; ++i) {

@@ -164,6 +164,7 @@ struct VarMean {
   using Real = detail::Averaged<T>;
   static_assert(!detail::is_complex<Real>, "weft: VarMean takes real numbers");
   using Batched = VarMean;
+  static constexpr bool wants_long_batches = true;
 
   struct Total {
     Real count;
@@ -269,6 +270,7 @@ struct LogSumExp {
   using Real = detail::Averaged<T>;
   static_assert(!detail::is_complex<Real>, "weft: LogSumExp takes real numbers");
   using Batched = LogSumExp;
+  static constexpr bool wants_long_batches = true;
 
   /// It stands for `sum * exp(top)`.
   struct Total {

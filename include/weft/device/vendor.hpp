@@ -53,6 +53,13 @@
 #define WEFT_UNSPILLED_KERNEL(threads) WEFT_KERNEL(threads)
 #endif
 
+// A pure function that a long program calls many times. g++ makes a vector form of it too.
+#if WEFT_HAS_GPU_COMPILER
+#define WEFT_SHARED_STEP WEFT_INLINE
+#else
+#define WEFT_SHARED_STEP __attribute__((noinline, const, simd("notinbranch"))) static
+#endif
+
 // NVRTC has an option that makes a user's plain functions device functions. hipRTC needs these.
 #ifdef __HIP__
 #define WEFT_BEGIN_USER_CODE _Pragma("clang force_cuda_host_device begin")

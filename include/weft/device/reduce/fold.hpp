@@ -22,11 +22,11 @@ WEFT_DEVICE Lanes<Total, Count> combine_lanes(const Body& body, const Lanes<Tota
                            [&](int lane) { return body.combine(a.lane[lane], b.lane[lane]); });
 }
 
-/// A built-in reducer's `combine` costs as much as several elements do, so a batch that fits in
-/// registers is mapped as one. That needs no index, since those would not rise in equal steps.
+/// Whether a batch is mapped as one, to save calls of `combine`. It must fit in registers and have
+/// no index, since those would not rise in equal steps.
 template <class Body, class Shape, int Count, int Unroll>
-inline constexpr bool maps_whole_batches =
-    !Shape::across && Body::is_batched && !Body::indexed && Count > 1 && Count* Unroll <= 32;
+inline constexpr bool maps_whole_batches = !Shape::across && Body::wants_long_batches &&
+                                           !Body::indexed && Count > 1 && Count* Unroll <= 32;
 
 /// `Inputs` has the policy of each of the body's parameters. A thread asks for `Unroll` steps, a
 /// batch, before it waits.

@@ -120,6 +120,9 @@ class ReducerBody<Reducer, Fallback, List<Declared...>, Indices<Scalar...>> {
   /// way would be wrong for a class that derives from it.
   static constexpr bool is_batched =
       requires { requires is_same<typename Reducer::Batched, Reducer>; };
+  /// Whether its `combine` costs as much as several elements do.
+  static constexpr bool wants_long_batches =
+      is_batched && requires { requires Reducer::wants_long_batches; };
 
   WEFT_INLINE explicit ReducerBody(const void* reducer) : reducer_(hold(reducer)) {}
 
