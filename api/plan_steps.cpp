@@ -27,7 +27,7 @@ PlanStep step_of(const MapProblem& problem, const MapPlan& plan, const Target& t
   if (plan.list_bytes != 0) {
     return step_with(problem, {{Way::map_batch, true}});
   }
-  const bool has_vectors = plan.cut.vector > 1 && problem.extents[0] >= 2 * plan.cut.vector;
+  const bool has_vectors = plan.cut.vector > 1 && problem.extents[0] >= i64{2} * plan.cut.vector;
   return step_with(problem, {{Way::map_rows, has_vectors && !plan.cut.singles},
                              {Way::map_peeled, has_vectors && plan.cut.peels},
                              {Way::map_spread, plan.cut.spreads},

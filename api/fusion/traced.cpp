@@ -13,7 +13,7 @@ namespace {
 /// arrays.
 class TraceInProgress {
  public:
-  explicit TraceInProgress(const Traced& traced) : traced_(traced), outer_(innermost) {
+  explicit TraceInProgress(const Traced& traced) : traced_(traced) {
     for (const TraceInProgress* other = outer_; other != nullptr; other = other->outer_) {
       if (&other->traced_ == &traced) {
         refuse(fusion_name,
@@ -31,7 +31,7 @@ class TraceInProgress {
   static inline thread_local const TraceInProgress* innermost = nullptr;
 
   const Traced& traced_;
-  const TraceInProgress* outer_;
+  const TraceInProgress* outer_ = innermost;
 };
 
 }  // namespace

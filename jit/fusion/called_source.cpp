@@ -52,10 +52,10 @@ bool ends_no_name(std::string_view token) {
 std::string moved_into(std::string_view scope, std::string_view source, const Tokens& tokens) {
   const std::set<std::string_view> own = declared_names(tokens);
   std::string text;
-  const char* copied = source.data();
+  auto copied = source.begin();
   const auto replace = [&](std::string_view token, std::string_view replacement) {
-    text.append(copied, token.data()).append(replacement);
-    copied = token.data() + token.size();
+    text.append(copied, token.begin()).append(replacement);
+    copied = token.end();
   };
   for (std::size_t i = 1; i < tokens.size(); ++i) {
     if (tokens[i - 1] == "extern" && tokens[i] == "\"C\"") {
@@ -66,7 +66,7 @@ std::string moved_into(std::string_view scope, std::string_view source, const To
       replace(tokens[i], text_of("{}::{}", scope, tokens[i]));
     }
   }
-  return text.append(copied, source.data() + source.size());
+  return text.append(copied, source.end());
 }
 
 }  // namespace

@@ -172,7 +172,7 @@ void ScalarRules::check(const Graph& graph, const Inputs& inputs, std::span<cons
     const Node& node = graph.nodes[rule.node];
     const Number value = values[step_of_[rule.node]];
     if (rule.kind == ScalarRule::Kind::is_probability) {
-      if (!(value >= 0 && value <= 1)) {
+      if (std::isnan(value) || value < 0 || value > 1) {
         refuse(fusion_name, "{}: {} is not a probability from 0 to 1", rule.operation,
                describe_scalar(graph, rule.node, digits_of(value)));
       }

@@ -137,6 +137,7 @@ bool keeps_infinities(const Case& made, const Output& output, DType usual_float)
     return own == DType::e5m2;
   }
   std::vector<const Node*> inputs;
+  inputs.reserve(made.inputs.size());
   for (const Input& input : made.inputs) {
     inputs.push_back(&made.node_of(input));
   }

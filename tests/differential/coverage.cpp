@@ -85,7 +85,7 @@ void add_layout_features(const Buffer& buffer, std::set<Feature>& features) {
 }
 
 bool has_groups(const MapProblem& problem, const MapOperand& operand) {
-  constexpr int group = weft::detail::index_group;
+  constexpr std::int64_t group = weft::detail::index_group;
   return operand.use == Use::index && operand.strides[0] == 1 && problem.extents[0] >= 2 * group &&
          weft::detail::is_contiguous(problem.operands[0]) &&
          std::all_of(operand.strides.begin() + 1, operand.strides.begin() + problem.rank,

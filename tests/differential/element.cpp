@@ -43,9 +43,11 @@ Real integer_result(Op op, DType dtype, Real first, Real second) {
       return wrapped(a + b);
     case Op::subtract:
       return wrapped(a - b);
-    case Op::multiply:
-      return wrapped(
-          static_cast<Wide>(static_cast<std::uint64_t>(a) * static_cast<std::uint64_t>(b)));
+    case Op::multiply: {
+      const std::uint64_t product = static_cast<std::uint64_t>(a) * static_cast<std::uint64_t>(b);
+      return wrapped(product);
+    }
+
     case Op::maximum:
       return std::max(first, second);
     case Op::minimum:

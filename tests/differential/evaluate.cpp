@@ -21,7 +21,10 @@ void for_each_position(const Shape& shape, Visitor visit) {
   Shape position(shape.size());
   for (int64_t left = size_of(shape); left > 0; --left) {
     visit(std::as_const(position));
-    for (std::size_t axis = shape.size(); axis-- > 0 && ++position[axis] == shape[axis];) {
+    for (std::size_t axis = shape.size(); axis-- > 0;) {
+      if (++position[axis] < shape[axis]) {
+        break;
+      }
       position[axis] = 0;
     }
   }
@@ -39,8 +42,8 @@ int64_t index_at(const Shape& shape, const Shape& position) {
 
 /// Word `index % 4` of Philox4x32-10.
 std::uint32_t philox_word(std::uint64_t counter, std::uint64_t index) {
-  std::array<std::uint64_t, 4> words = {counter & 0xffffffff, counter >> 32, index / 4 & 0xffffffff,
-                                        index / 4 >> 32};
+  std::array<std::uint64_t, 4> words = {counter & 0xffffffff, counter >> 32,
+                                        (index / 4) & 0xffffffff, (index / 4) >> 32};
   for (std::uint64_t round = 0; round < 10; ++round) {
     const std::uint64_t left = words[0] * 0xd2511f53;
     const std::uint64_t right = words[2] * 0xcd9e8d57;
@@ -94,7 +97,7 @@ class Evaluator {
     const DType dtype = case_.node_of(input).dtype;
     const auto style = random_() % 8;
     const auto part = [&]() -> Real {
-      constexpr std::array<Real, 4> special = {NAN, INFINITY, -INFINITY, -0.0L};
+      constexpr std::array special = {NAN, INFINITY, -INFINITY, -0.0F};
       if (style == 0 && random_() % 64 == 0) {
         return special.at(random_() % special.size());
       }
@@ -170,6 +173,7 @@ class Evaluator {
       return generate(node.shape, [&](const Shape& position) { return moved(node, position); });
     }
     std::vector<const Node*> nodes;
+    nodes.reserve(node.operands.size());
     for (const int id : node.operands) {
       nodes.push_back(&case_.nodes[id]);
     }

@@ -96,6 +96,7 @@ std::vector<int> GraphBuilder::build_source() {
     choices_.chance(name + ".scalar", 25) ? new_scalar(name, true) : broadcast_partner(name, base_);
   }
   std::vector<const Node*> given;
+  given.reserve(case_.nodes.size());
   for (const Node& input : case_.nodes) {
     given.push_back(&input);
   }

@@ -93,6 +93,7 @@ std::vector<Value> trace(const Case& made, std::span<const Value> inputs) {
   std::vector<Value> values;
   for (const Node& node : made.nodes) {
     std::vector<Value> operands;
+    operands.reserve(node.operands.size());
     for (const int id : node.operands) {
       operands.push_back(values[id]);
     }
@@ -102,6 +103,7 @@ std::vector<Value> trace(const Case& made, std::span<const Value> inputs) {
     }
   }
   std::vector<Value> results;
+  results.reserve(made.outputs.size());
   for (const Output& output : made.outputs) {
     results.push_back(values[output.node]);
   }
@@ -163,6 +165,7 @@ std::string statements_of(const Case& made) {
 
 std::string parameters_of(const Case& made) {
   std::vector<std::string> parameters;
+  parameters.reserve(made.inputs.size());
   for (const Input& input : made.inputs) {
     parameters.push_back(
         text_of("{} v{}", input.declared ? cpp_name_of(*input.declared) : "T", input.node));
@@ -172,6 +175,7 @@ std::string parameters_of(const Case& made) {
 
 Form source_map(const Case& made) {
   std::vector<int> results;
+  results.reserve(made.outputs.size());
   for (const Output& output : made.outputs) {
     results.push_back(output.node);
   }

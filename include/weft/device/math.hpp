@@ -17,7 +17,7 @@ WEFT_INLINE float next_small_float(T from, T to) {
   using Layout = LayoutOf<T::format>;
   const float a = from;
   const float b = to;
-  if (!(a < b || b < a)) {
+  if (a == b || libm::isnan(a) || libm::isnan(b)) {
     return a == b ? b : a + b;
   }
   const u32 sign = (a == 0 ? b : a) < 0 ? Layout::sign : 0;
