@@ -30,7 +30,7 @@ class Framework:
     # A new array with another's shape and order in memory.
     empty_like: Callable[[Any, DType], Any] | None = None
     note_writes: Callable[[Any], None] | None = None
-    # Raises the reason why an array cannot be used. It is asked only where there is cause for doubt.
+    # Raises the reason why an array cannot be used. It is asked only with cause for doubt.
     check: Callable[[Any], None] | None = None
     # Each gives such cause for all of a call's arrays, if it returns a true value.
     watchers: Sequence[Callable[[], object]] = ()

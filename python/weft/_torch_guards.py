@@ -27,7 +27,8 @@ WATCHERS = (
 def _has_memory(tensor: Any) -> bool:
     try:
         storage = tensor.untyped_storage()
-        return storage.device.type != "meta" and (storage.data_ptr() != 0 or tensor.numel() == 0)
+        is_real = storage.device.type != "meta"
+        return bool(is_real and (storage.data_ptr() != 0 or tensor.numel() == 0))
     except (RuntimeError, NotImplementedError):
         return False
 
