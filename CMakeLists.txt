@@ -69,7 +69,7 @@ add_library(weft
   api/warm_up.cpp
   api/written_launch.cpp
   backends/cuda/compiler.cpp
-  backends/cuda/merged_extremes.cpp
+  backends/cuda/ptxas_faults.cpp
   backends/cuda/target.cpp
   backends/gpu_runtime.cpp
   backends/hip/compiler.cpp

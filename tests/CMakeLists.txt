@@ -43,7 +43,7 @@ weft_add_sources(weft_test_cases
     device/layout_test.cpp
     device/list_test.cpp
     device/math_test.cpp
-    device/negated_extremes_test.cpp
+    device/ptxas_fault_test.cpp
     device/precision_test.cpp
     device/reduce_call_test.cpp
     device/reduce_layout_test.cpp

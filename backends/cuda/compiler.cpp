@@ -7,7 +7,7 @@
 #include <filesystem>
 #include <memory>
 
-#include "backends/cuda/merged_extremes.hpp"
+#include "backends/cuda/ptxas_faults.hpp"
 #include "backends/cuda/target.hpp"
 #include "backends/installed_file.hpp"
 #include "backends/rtc_api.hpp"
@@ -150,9 +150,8 @@ Binary compile(const CompileRequest& request) {
   const std::string_view output = architecture.starts_with("sm_") ? "CUBIN" : "PTX";
   const std::vector<Binary> made = nvrtc().api.compile(request.source, options, {output, "PTX"});
   const std::optional<std::string> mended =
-      architecture_number(request.target.architecture) >= 90
-          ? keep_extremes_apart(reinterpret_cast<const char*>(made[1].data()))
-          : std::nullopt;
+      avoid_ptxas_faults(reinterpret_cast<const char*>(made[1].data()),
+                         architecture_number(request.target.architecture));
   return mended ? nvrtc().api.compile(source_that_is(*mended), options, {output})[0] : made[0];
 }
 

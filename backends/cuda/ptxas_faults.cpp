@@ -1,4 +1,4 @@
-#include "backends/cuda/merged_extremes.hpp"
+#include "backends/cuda/ptxas_faults.hpp"
 
 #include <algorithm>
 #include <map>
@@ -17,6 +17,11 @@ struct Instruction {
   bool is_extreme() const {
     return is_one_of({"min.s", "max.s", "min.u", "max.u"}) && !opcode.ends_with("64");
   }
+  bool chooses_zero_or_one() const {
+    return is_one_of({"selp."}) && !opcode.ends_with("64") &&
+           ((sources[0] == "0" && sources[1] == "1") || (sources[0] == "1" && sources[1] == "0"));
+  }
+  bool widens_half() const { return opcode == "cvt.f32.f16"; }
   bool copies() const { return is_one_of({"mov.", "cvt.s", "cvt.u", "selp."}); }
 
   std::string_view opcode;
@@ -37,7 +42,7 @@ std::vector<std::string_view> words_of(std::string_view text) {
   return words;
 }
 
-/// Those that can make, pass on or compare a negated integer.
+/// Those that can have a part in either fault.
 std::vector<Instruction> instructions_in(std::string_view ptx) {
   std::vector<Instruction> found;
   for (std::size_t start = 0, stop = 0; (stop = ptx.find(';', start)) < ptx.size();
@@ -46,7 +51,7 @@ std::vector<Instruction> instructions_in(std::string_view ptx) {
     const std::vector<std::string_view> words = words_of(ptx.substr(start, stop - start));
     for (auto word = words.begin(); words.end() - word >= 3; ++word) {
       Instruction read{*word, word[1], {}, stop + 1};
-      if (read.is_extreme() || read.copies() ||
+      if (read.is_extreme() || read.copies() || read.widens_half() ||
           read.is_one_of({"neg.s", "sub.s", "mul.lo", "mul.wide"})) {
         read.sources.assign(word + 2, words.end());
         found.push_back(std::move(read));
@@ -78,6 +83,16 @@ std::set<std::string_view> with_copies(std::vector<std::string_view> starts,
   return reached;
 }
 
+/// Whether an instruction for which `reads` holds takes one of `registers`, or a copy of one.
+bool reaches(std::vector<std::string_view> registers, bool (Instruction::*reads)() const,
+             const std::vector<Instruction>& instructions) {
+  const std::set<std::string_view> copies = with_copies(std::move(registers), instructions);
+  return std::ranges::any_of(instructions, [&](const Instruction& instruction) {
+    return (instruction.*reads)() &&
+           std::ranges::any_of(instruction.sources, [&](auto own) { return copies.contains(own); });
+  });
+}
+
 bool has_negated_extreme(const std::vector<Instruction>& instructions) {
   std::set<std::string_view> zeros = {"0"};
   for (const Instruction& instruction : instructions) {
@@ -93,35 +108,43 @@ bool has_negated_extreme(const std::vector<Instruction>& instructions) {
       negations.push_back(instruction.result);
     }
   }
-  const std::set<std::string_view> negated = with_copies(std::move(negations), instructions);
-  return std::ranges::any_of(instructions, [&](const Instruction& instruction) {
-    return instruction.is_extreme() && std::ranges::any_of(instruction.sources, [&](auto own) {
-             return negated.contains(own);
-           });
-  });
+  return reaches(std::move(negations), &Instruction::is_extreme, instructions);
+}
+
+bool has_flag_as_half(const std::vector<Instruction>& instructions) {
+  std::vector<std::string_view> flags;
+  for (const Instruction& instruction : instructions) {
+    if (instruction.chooses_zero_or_one()) {
+      flags.push_back(instruction.result);
+    }
+  }
+  return reaches(std::move(flags), &Instruction::widens_half, instructions);
 }
 
 /// A permutation that leaves every byte in place, which ptxas does not see through.
-std::string barrier_after(const Instruction& extreme) {
-  return extreme.opcode.ends_with("16")
+std::string barrier_after(const Instruction& instruction) {
+  return instruction.opcode.ends_with("16")
              ? text_of(
                    " {{ .reg .b32 weft_apart; cvt.u32.u16 weft_apart, {0}; prmt.b32 weft_apart, "
                    "weft_apart, 0, 0x3210; cvt.u16.u32 {0}, weft_apart; }}",
-                   extreme.result)
-             : text_of(" prmt.b32 {0}, {0}, 0, 0x3210;", extreme.result);
+                   instruction.result)
+             : text_of(" prmt.b32 {0}, {0}, 0, 0x3210;", instruction.result);
 }
 
 }  // namespace
 
-std::optional<std::string> keep_extremes_apart(std::string_view ptx) {
+std::optional<std::string> avoid_ptxas_faults(std::string_view ptx, int architecture) {
   const std::vector<Instruction> instructions = instructions_in(ptx);
-  if (!has_negated_extreme(instructions)) {
+  const bool guards_extremes = architecture >= 90 && has_negated_extreme(instructions);
+  const bool guards_flags = has_flag_as_half(instructions);
+  if (!guards_extremes && !guards_flags) {
     return std::nullopt;
   }
   std::string changed;
   std::size_t copied = 0;
   for (const Instruction& instruction : instructions) {
-    if (instruction.is_extreme()) {
+    if ((guards_extremes && instruction.is_extreme()) ||
+        (guards_flags && instruction.chooses_zero_or_one())) {
       changed += ptx.substr(copied, instruction.end - copied);
       changed += barrier_after(instruction);
       copied = instruction.end;
