@@ -108,7 +108,7 @@ LEAST_MAGNITUDE = {
 }
 
 # These are defined by their steps in the compute type.
-STEPWISE = {"lerp", "nextafter", "trunc_divide"}
+STEPWISE = {"lerp", "trunc_divide"}
 
 PREDICATES = {name: getattr(np, name) for name in ("isfinite", "isinf", "isnan", "signbit")}
 

@@ -114,8 +114,17 @@ def exact_results(dtype, arity, name, function):
     inputs = [
         x if name in reference.STEPWISE else x.astype(wide) for x in in_compute_type(dtype, arity)
     ]
-    exact = function(*inputs)
+    exact = function(*(operands(dtype, arity) if name == "nextafter" else inputs))
+    exact = arrays_of_numpys_own(exact)
     return exact.astype(np.promote_types(exact.dtype, np.longdouble))
+
+
+def saturated(exact, stored):
+    """As an fp8 result is stored. Only e5m2 has infinities, and keeps those of its compute type."""
+    largest = float(ml_dtypes.finfo(stored).max)
+    computed = exact.astype("float32")
+    is_kept = np.isinf(computed) & (stored == "float8_e5m2")
+    return np.where(is_kept, computed, np.clip(exact, -largest, largest))
 
 
 def inexact_faults(arrays, name, result, dtype, arity, function, allowed):
@@ -124,8 +133,7 @@ def inexact_faults(arrays, name, result, dtype, arity, function, allowed):
     computed = stored if np.dtype(stored).itemsize >= 4 else "float32"
     least = reference.LEAST_MAGNITUDE.get(name, lambda *_: 0)(*in_compute_type(dtype, arity))
     if stored.startswith("float8"):
-        largest = float(ml_dtypes.finfo(stored).max)
-        exact = np.clip(exact, -largest, largest)
+        exact = saturated(exact, stored)
     units = errors.errors_in_units(found, exact, stored, least)
     if stored != computed:
         allowed = 0.5 + allowed * float(np.finfo(computed).eps) / float(ml_dtypes.finfo(stored).eps)
@@ -268,7 +276,7 @@ def test_reductions(numpy_like, random, dtype, axis):
         stored, found = numpy_like.dtype(result), numpy_like.values(result)
         expected, least = inexact.get(name) or (exact[name], None)
         if stored.startswith("float8"):
-            expected = np.clip(expected, *np.array([-1, 1]) * float(ml_dtypes.finfo(stored).max))
+            expected = saturated(expected, stored)
         if least is None:
             is_wrong = (found != expected) & ~(np.isnan(found) & np.isnan(expected))
         else:
