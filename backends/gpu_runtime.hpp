@@ -3,6 +3,7 @@
 #include <functional>
 #include <mutex>
 #include <set>
+#include <span>
 
 #include "backends/runtime.hpp"
 
@@ -35,9 +36,7 @@ class GpuRuntime : public Runtime {
   template <class Written>
   void start(int device, void* stream, GpuKernel kernel, const Written& written,
              const void* function) {
-    void* parameters[] = {const_cast<std::byte*>(written.arguments.data()),
-                          const_cast<void*>(function)};
-    launch(device, stream, kernel, written.grid, parameters);
+    start_with(device, stream, kernel, written.grid, written.arguments, function);
   }
 
   /// Leaves the thread's device as it was. A lambda's grid with no blocks only loads it.
@@ -45,6 +44,13 @@ class GpuRuntime : public Runtime {
 
  protected:
   ~GpuRuntime() = default;
+
+  /// Every launch of a kernel comes through here, where the size of its arguments is still known.
+  virtual void start_with(int device, void* stream, GpuKernel kernel, Grid grid,
+                          std::span<const std::byte> arguments, const void* function) {
+    void* parameters[] = {const_cast<std::byte*>(arguments.data()), const_cast<void*>(function)};
+    launch(device, stream, kernel, grid, parameters);
+  }
 
   /// Throws if a GpuLauncher gave an error.
   void check_lambda_launch(int device, const char* error) const;

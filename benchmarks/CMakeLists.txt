@@ -20,11 +20,14 @@ add_executable(weft_row_sweep)
 weft_add_sources(weft_row_sweep SOURCES row_sweep.cpp)
 target_link_libraries(weft_row_sweep PRIVATE weft_fused_workloads)
 
+add_library(weft_map_workloads OBJECT)
+weft_add_sources(weft_map_workloads SOURCES fusion_forms.cpp LAMBDAS ${workloads})
+target_link_libraries(weft_map_workloads PUBLIC weft_copy_race)
+
 add_executable(weft_benchmark)
-weft_add_sources(weft_benchmark
-  SOURCES fusion_forms.cpp main.cpp
-  LAMBDAS ${workloads} ${peers})
-target_link_libraries(weft_benchmark PRIVATE weft_engine weft_fused_workloads weft_reduce_workloads)
+weft_add_sources(weft_benchmark SOURCES main.cpp LAMBDAS ${peers})
+target_link_libraries(weft_benchmark PRIVATE weft_engine weft_fused_workloads weft_map_workloads
+                      weft_reduce_workloads)
 
 string(COMPARE NOTEQUAL "${weft_backend}" HOST built_for_gpu)
 set_property(SOURCE main.cpp PROPERTY COMPILE_DEFINITIONS "WEFT_BUILT_FOR_GPU=(${built_for_gpu}==1)")

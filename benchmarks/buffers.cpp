@@ -42,8 +42,19 @@ void fill_randomly(const weft::View& view, std::uint64_t seed) {
 
 Buffers Buffers::placeholders() {
   Buffers buffers(weft::Device::host());
-  buffers.has_memory_ = false;
+  buffers.contents_ = Contents::no_memory;
   return buffers;
+}
+
+Buffers Buffers::unfilled(const weft::Device& device) {
+  Buffers buffers(device);
+  buffers.contents_ = Contents::unfilled;
+  return buffers;
+}
+
+weft::View Buffers::unchecked(DType dtype, const weft::Dims& shape) {
+  return contents_ == Contents::unfilled ? scratch(dtype, shape)
+                                         : weft::View::placeholder(dtype, shape);
 }
 
 Buffers::Buffer& Buffers::add(DType dtype, const weft::Dims& shape, bool is_output) {
@@ -62,8 +73,8 @@ void Buffers::upload(const Buffer& buffer) const {
 }
 
 weft::View Buffers::random(DType dtype, const weft::Dims& shape) {
-  if (!has_memory_) {
-    return weft::View::placeholder(dtype, shape);
+  if (contents_ != Contents::checked) {
+    return unchecked(dtype, shape);
   }
   const Buffer& buffer = add(dtype, shape, false);
   fill_randomly(buffer.copy, buffers_.size());
@@ -72,7 +83,7 @@ weft::View Buffers::random(DType dtype, const weft::Dims& shape) {
 }
 
 weft::View Buffers::output(DType dtype, const weft::Dims& shape) {
-  return has_memory_ ? add(dtype, shape, true).tensor : weft::View::placeholder(dtype, shape);
+  return contents_ == Contents::checked ? add(dtype, shape, true).tensor : unchecked(dtype, shape);
 }
 
 weft::View Buffers::scratch(DType dtype, const weft::Dims& shape) {

@@ -16,6 +16,8 @@ class Buffers {
 
   /// Gives views with no memory, for plans.
   static Buffers placeholders();
+  /// Gives tensors on the device that are never filled and have no copies.
+  static Buffers unfilled(const weft::Device& device);
 
   /// Bell-shaped floats of variance 1, integers from 1 to 99, or fair bools.
   weft::View random(weft::DType dtype, const weft::Dims& shape);
@@ -33,6 +35,8 @@ class Buffers {
   const std::byte* on_host(const weft::View& view) const;
 
  private:
+  enum class Contents : std::uint8_t { no_memory, unfilled, checked };
+
   struct Buffer {
     weft::Tensor tensor;
     weft::Tensor copy;
@@ -41,11 +45,12 @@ class Buffers {
     std::uint64_t checksum;
   };
 
+  weft::View unchecked(weft::DType dtype, const weft::Dims& shape);
   Buffer& add(weft::DType dtype, const weft::Dims& shape, bool is_output);
   void upload(const Buffer& buffer) const;
 
   weft::Device device_;
-  bool has_memory_ = true;
+  Contents contents_ = Contents::checked;
   std::deque<Buffer> buffers_;
   std::vector<weft::Tensor> scratch_;
 };

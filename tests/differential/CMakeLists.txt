@@ -1,12 +1,17 @@
-add_executable(weft_fuzzer)
-weft_add_sources(weft_fuzzer SOURCES
-  case.cpp choices.cpp coverage.cpp element.cpp evaluate.cpp graph_builder.cpp main.cpp
-  placement.cpp reduced.cpp spelling.cpp trial.cpp typing.cpp)
-target_link_libraries(weft_fuzzer PRIVATE weft_test_support)
+add_library(weft_fuzzer_cases OBJECT)
+weft_add_sources(weft_fuzzer_cases SOURCES
+  case.cpp choices.cpp coverage.cpp element.cpp evaluate.cpp graph_builder.cpp placement.cpp
+  reduced.cpp spelling.cpp trial.cpp typing.cpp)
+target_link_libraries(weft_fuzzer_cases PUBLIC weft_test_support)
 # Its reference counts on each operation being rounded by itself.
-target_compile_options(weft_fuzzer PRIVATE -O1 -ffp-contract=off)
+target_compile_options(weft_fuzzer_cases PUBLIC -O1 -ffp-contract=off)
+set_target_properties(weft_fuzzer_cases PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+
+add_executable(weft_fuzzer)
+weft_add_sources(weft_fuzzer SOURCES main.cpp)
+target_link_libraries(weft_fuzzer PRIVATE weft_fuzzer_cases weft_test_support)
 # Kernels for the simulator call back into the program.
-set_target_properties(weft_fuzzer PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0 ENABLE_EXPORTS ON
+set_target_properties(weft_fuzzer PROPERTIES ENABLE_EXPORTS ON
                       RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/..")
 
 function(add_fuzzer_test name devices)

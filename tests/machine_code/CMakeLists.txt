@@ -24,7 +24,7 @@ foreach(target IN LISTS targets)
   check_machine_code(source ${target} "$<TARGET_FILE:weft_benchmark>")
 endforeach()
 
-set(lambdas "$<FILTER:$<TARGET_OBJECTS:weft_benchmark>,INCLUDE,/(map|layout)_workloads>"
+set(lambdas "$<FILTER:$<TARGET_OBJECTS:weft_map_workloads>,INCLUDE,/(map|layout)_workloads>"
             "$<FILTER:$<TARGET_OBJECTS:weft_reduce_workloads>,INCLUDE,/reduce_workloads\\.>")
 if(weft_backend STREQUAL "CUDA" AND CMAKE_CUDA_ARCHITECTURES STREQUAL "90")
   check_machine_code(lambda sm_90 "${lambdas}")
