@@ -142,7 +142,7 @@ int main(int count, char** arguments) try {
     return 2;
   }
   // New memory is filled with this byte's complement, so the gaps in arguments are zeros.
-  mallopt(M_PERTURB, 0xff);
+  mallopt(M_PERTURB, 0xff);  // NOLINT(concurrency-mt-unsafe): there is one thread so far.
   test::replay::replay_all(arguments[1], std::stoi(arguments[2]));
   return 0;
 } catch (const std::exception& error) {

@@ -41,7 +41,7 @@ std::string identity() {
 
 void* RecordingGpu::allocate(int /*device*/, std::size_t bytes) {
   constexpr std::uintptr_t alignment = 1 << 16;
-  const std::uintptr_t end = next_address_ + ((bytes / alignment) + 1) * alignment;
+  const std::uintptr_t end = next_address_ + (((bytes / alignment) + 1) * alignment);
   // NOLINTNEXTLINE(performance-no-int-to-ptr): nothing ever reads through it.
   return reinterpret_cast<void*>(std::exchange(next_address_, end));
 }
