@@ -52,7 +52,7 @@ bool ends_no_name(std::string_view token) {
 std::string moved_into(std::string_view scope, std::string_view source, const Tokens& tokens) {
   const std::set<std::string_view> own = declared_names(tokens);
   std::string text;
-  auto copied = source.begin();
+  std::string_view::iterator copied = source.begin();
   const auto replace = [&](std::string_view token, std::string_view replacement) {
     text.append(copied, token.begin()).append(replacement);
     copied = token.end();

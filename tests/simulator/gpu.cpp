@@ -48,6 +48,10 @@ std::string identity() {
 }
 
 Binary compile(const CompileRequest& request) {
+  // A probe has no kernel to call.
+  if (request.source.find(weft::detail::kernel_symbol) == std::string::npos) {
+    return host::compile_library(request.source, options(request));
+  }
   return host::compile_library(
       text_of("{0}\n#undef {1}\nextern \"C\" void {1}(void** weft_parameters) {{\n"
               "  weft::detail::call_kernel(weft_thread, weft_parameters);\n}}\n",
