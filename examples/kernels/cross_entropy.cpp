@@ -1,5 +1,6 @@
 // Each token's cross entropy over a vocabulary, and its gradient, from one read of the logits.
 #include <cmath>
+#include <numbers>
 
 #include "examples/kernels/kernels.hpp"
 
@@ -21,6 +22,16 @@ auto loss_and_gradient(const Value& logits, const Value& labels) {
   return std::pair{loss, (weights * (1 / total)) - (index_along(logits, 1) == label)};
 }
 
+/// Two equal logits have a loss of ln 2, however large they are.
+void check_large_logits(Harness& harness, const weft::Fusion& fusion) {
+  const weft::Device& device = harness.stream().device();
+  const auto logits = weft::Tensor::from(device, std::vector{1e8F, 1e8F}, {1, 2});
+  const auto labels = weft::Tensor::from(device, std::vector{0});
+  const weft::Tensor loss(device, f32, {1, 1});
+  fusion(harness.stream(), weft::out(loss, std::nullopt), weft::in(logits, labels));
+  harness.expect(loss.to_vector<float>()[0], std::numbers::ln2, f32);
+}
+
 }  // namespace
 
 void cross_entropy(Harness& harness) {
@@ -33,6 +44,7 @@ void cross_entropy(Harness& harness) {
       weft::out(harness.output(f32, {tokens, 1}), harness.output(bf16, logits.shape()));
 
   const weft::Fusion fusion(loss_and_gradient);
+  check_large_logits(harness, fusion);
   fusion(harness.stream(), outputs, inputs);
 
   const std::vector<float> scores = harness.read(logits);
