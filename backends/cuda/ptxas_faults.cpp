@@ -86,6 +86,9 @@ std::set<std::string_view> with_copies(std::vector<std::string_view> starts,
 /// Whether an instruction for which `reads` holds takes one of `registers`, or a copy of one.
 bool reaches(std::vector<std::string_view> registers, bool (Instruction::*reads)() const,
              const std::vector<Instruction>& instructions) {
+  if (registers.empty()) {
+    return false;
+  }
   const std::set<std::string_view> copies = with_copies(std::move(registers), instructions);
   return std::ranges::any_of(instructions, [&](const Instruction& instruction) {
     return (instruction.*reads)() &&

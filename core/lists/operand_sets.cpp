@@ -158,8 +158,7 @@ void OperandSets::fit_tensor(Operand& tensor, ViewName name) const {
 void OperandSets::fit_selectors(Operand& operand, ViewName name) const {
   std::vector<Selector> flags;
   for (const Selector& selector : Internal::selectors(operand)) {
-    const bool is_one =
-        selector.view.size() == 1 || (selector.view.size() != 0 && even_step(selector.view) == 0);
+    const bool is_one = selector.view.size() != 0 && repeats_one_element(selector.view);
     if (selector.kind != Selector::Kind::flag || !is_one) {
       refuse(name_, "{} is indexed or masked, but beside lists only one flag for all may mask it",
              label_of(name));

@@ -17,12 +17,12 @@ const View* view_in(const Operand& operand, int set) {
   return set < 0 ? &operand.view() : &Internal::sets(operand)[set];
 }
 
+}  // namespace
+
 bool repeats_one_element(const View& view) {
   return std::ranges::equal(view.shape(), view.strides(),
                             [](i64 extent, i64 stride) { return extent == 1 || stride == 0; });
 }
-
-}  // namespace
 
 SetSpans::SetSpans(const MapCall& call, int sets) {
   for (int i = 0; i < call.inputs.size(); ++i) {

@@ -7,6 +7,9 @@
 
 namespace weft::detail {
 
+/// Whether all of the view's elements are at one address.
+bool repeats_one_element(const View& view);
+
 class SetSpans {
  public:
   /// Checks each view, and refuses any overlap but that of an output with an input of its own set

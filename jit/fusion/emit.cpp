@@ -9,6 +9,9 @@
 namespace weft::detail::fusion {
 namespace {
 
+/// With more long instructions inlined, the time of the CPU's compiler grows with their square.
+constexpr int most_inlined = 24;
+
 std::string with_arguments(std::string_view code, const std::vector<int>& arguments) {
   std::string text;
   const char* const end = code.data() + code.size();
@@ -50,11 +53,11 @@ void define_marked(SourceWriter& writer, const Program& program, const std::vect
       continue;
     }
     if (program[id].action == Instruction::Action::load) {
-      writer.define(program, id, text_of("in{}{}", program[id].input, suffix));
+      writer.define(id, text_of("in{}{}", program[id].input, suffix));
     } else if (program[id].action == Instruction::Action::reduce) {
-      writer.define(program, id, text_of("weft::get<0>(body{0}().finish(total.of{0}, count))", id));
+      writer.define(id, text_of("weft::get<0>(body{0}().finish(total.of{0}, count))", id));
     } else {
-      writer.define(program, id);
+      writer.define(id);
     }
   }
 }
@@ -163,10 +166,15 @@ class ReducerEmitter {
   const Program& program_;
   std::vector<int> reductions_;
   bool takes_position_;
-  SourceWriter writer_;
+  SourceWriter writer_{program_};
 };
 
 }  // namespace
+
+SourceWriter::SourceWriter(const Program& program)
+    : program_(program),
+      shares_functions_(std::ranges::count_if(program.instructions, &Instruction::is_long) >
+                        most_inlined) {}
 
 void SourceWriter::line(std::string_view text) {
   text_.append(2 * depth_, ' ').append(text).push_back('\n');
@@ -187,28 +195,21 @@ void SourceWriter::open_unrolled(std::string_view counter, std::string_view coun
   open(text_of("for (int {0} = 0; {0} < {1}; ++{0})", counter, count));
 }
 
-void SourceWriter::define(const Program& program, int id, std::string_view value) {
-  // With each of them inlined, the time of the CPU's compiler grows with the square of their
-  // number.
-  constexpr int most_inlined = 24;
-  if (!shares_functions_) {
-    shares_functions_ =
-        std::ranges::count_if(program.instructions, &Instruction::is_long) > most_inlined;
-  }
-  const Instruction& step = program[id];
+void SourceWriter::define(int id, std::string_view value) {
+  const Instruction& step = program_[id];
   std::string code(value);
   if (value.empty()) {
-    code = *shares_functions_ && step.is_long ? shared_call(program, step)
-                                              : with_arguments(step.code, step.arguments);
+    code = shares_functions_ && step.is_long ? shared_call(step)
+                                             : with_arguments(step.code, step.arguments);
   }
   line(text_of("const {} v{} = {};", cpp_name_of(step.type), id, code));
 }
 
-std::string SourceWriter::shared_call(const Program& program, const Instruction& step) {
+std::string SourceWriter::shared_call(const Instruction& step) {
   std::vector<int> positions;
   std::vector<std::string> parameters;
   for (const int argument : step.arguments) {
-    parameters.push_back(text_of("{} v{}", cpp_name_of(program[argument].type), positions.size()));
+    parameters.push_back(text_of("{} v{}", cpp_name_of(program_[argument].type), positions.size()));
     positions.push_back(static_cast<int>(positions.size()));
   }
   const std::string rest = text_of("({}) {{ return {}; }}\n", joined(parameters, ", "),
@@ -222,7 +223,7 @@ std::string SourceWriter::shared_call(const Program& program, const Instruction&
 }
 
 std::string emit_map(const Program& program) {
-  SourceWriter writer;
+  SourceWriter writer(program);
   writer.open(text_of("WEFT_INLINE auto {}({})", stage_entry,
                       joined(each_input(program, false, parameter), ", ")));
   define_marked(writer, program, program.needed_for(program.result_ids()), "");

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <map>
-#include <optional>
 
 #include "jit/fusion/schedule.hpp"
 
@@ -18,6 +17,9 @@ std::string emit_reducer(const Program& program);
 /// Lines of source, indented by their braces.
 class SourceWriter {
  public:
+  /// `program` must outlast it.
+  explicit SourceWriter(const Program& program);
+
   void line(std::string_view text);
   /// `head` and a brace. `close` puts `tail` after the other.
   void open(std::string_view head);
@@ -26,16 +28,17 @@ class SourceWriter {
   void open_unrolled(std::string_view counter, std::string_view count);
 
   /// Defines an instruction's value as `value`, or for a computation as its own code.
-  void define(const Program& program, int id, std::string_view value = "");
+  void define(int id, std::string_view value = "");
 
   std::string text() const { return functions_text_ + text_; }
 
  private:
   /// A call of the one function that all instructions like this one share.
-  std::string shared_call(const Program& program, const Instruction& step);
+  std::string shared_call(const Instruction& step);
 
+  const Program& program_;
   /// Whether the program has so many long instructions that they are not inlined.
-  std::optional<bool> shares_functions_;
+  bool shares_functions_;
   /// The number of each shared function, by its result type and the rest of its text.
   std::map<std::pair<DType, std::string>, int> functions_;
   std::string functions_text_;

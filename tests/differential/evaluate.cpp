@@ -15,31 +15,6 @@ namespace {
 
 using std::int64_t;
 
-/// Calls `visit` with each position of `shape`, in row-major order.
-template <class Visitor>
-void for_each_position(const Shape& shape, Visitor visit) {
-  Shape position(shape.size());
-  for (int64_t left = size_of(shape); left > 0; --left) {
-    visit(std::as_const(position));
-    for (std::size_t axis = shape.size(); axis-- > 0;) {
-      if (++position[axis] < shape[axis]) {
-        break;
-      }
-      position[axis] = 0;
-    }
-  }
-}
-
-/// With broadcasting, so the position may have more axes, and any value on one of extent 1.
-int64_t index_at(const Shape& shape, const Shape& position) {
-  int64_t index = 0;
-  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
-    index = (index * shape[axis]) +
-            (shape[axis] == 1 ? 0 : position[position.size() - shape.size() + axis]);
-  }
-  return index;
-}
-
 /// Word `index % 4` of Philox4x32-10.
 std::uint32_t philox_word(std::uint64_t counter, std::uint64_t index) {
   std::array<std::uint64_t, 4> words = {counter & 0xffffffff, counter >> 32,

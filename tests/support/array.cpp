@@ -4,26 +4,35 @@
 
 namespace test {
 
-Array Array::generate(const Shape& shape, const std::function<Real(const Shape&)>& element) {
-  Array array{shape, {}};
+void for_each_position(const Shape& shape, const std::function<void(const Shape&)>& visit) {
   Shape position(shape.size());
   for (bool has_more = std::ranges::count(shape, 0) == 0; has_more;) {
-    array.values.push_back(element(position));
+    visit(position);
     has_more = false;
-    for (int axis = array.rank() - 1; axis >= 0 && !has_more; --axis) {
+    for (auto axis = std::ssize(shape) - 1; axis >= 0 && !has_more; --axis) {
       position[axis] = (position[axis] + 1) % shape[axis];
       has_more = position[axis] != 0;
     }
   }
+}
+
+std::int64_t index_at(const Shape& shape, const Shape& position) {
+  std::int64_t index = 0;
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    index = (index * shape[axis]) + (position[position.size() - shape.size() + axis] % shape[axis]);
+  }
+  return index;
+}
+
+Array Array::generate(const Shape& shape, const std::function<Real(const Shape&)>& element) {
+  Array array{shape, {}};
+  for_each_position(shape,
+                    [&](const Shape& position) { array.values.push_back(element(position)); });
   return array;
 }
 
 Real Array::at(const Shape& position) const {
-  std::int64_t offset = 0;
-  for (int axis = 0; axis < rank(); ++axis) {
-    offset = (offset * shape[axis]) + (position[position.size() - rank() + axis] % shape[axis]);
-  }
-  return values[offset];
+  return values[index_at(shape, position)];
 }
 
 bool can_broadcast(const Shape& a, const Shape& b) {

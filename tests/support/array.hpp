@@ -10,6 +10,11 @@ namespace test {
 
 using Shape = std::vector<std::int64_t>;
 
+/// Calls `visit` with each position of `shape`, in row-major order.
+void for_each_position(const Shape& shape, const std::function<void(const Shape&)>& visit);
+/// The row-major index. The position may have more axes, and any value on one of extent 1.
+std::int64_t index_at(const Shape& shape, const Shape& position);
+
 struct Array {
   Shape shape;
   std::vector<Real> values;

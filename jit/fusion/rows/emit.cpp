@@ -129,7 +129,7 @@ class KernelEmitter {
       if (statement.kind == Do::allocate) {
         declare(statement.target);
       } else if (statement.kind == Do::compute) {
-        writer_.define(kernel_.program, statement.value);
+        writer_.define(statement.value);
       } else if (statement.kind > Do::if_present) {
         writer_.line(code_of(statement, lane));
       } else {
@@ -145,7 +145,7 @@ class KernelEmitter {
 
   const Kernel& kernel_;
   const RowVariant& variant_;
-  SourceWriter writer_;
+  SourceWriter writer_{kernel_.program};
 };
 
 }  // namespace
