@@ -3,7 +3,7 @@
 #include <numeric>
 
 #include "benchmarks/workload.hpp"
-#include "weft/device/philox.hpp"
+#include "weft/device/math/philox.hpp"
 
 namespace bench {
 namespace {

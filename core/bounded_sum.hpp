@@ -3,7 +3,7 @@
 #pragma once
 
 #include "weft/detail/inline_vector.hpp"
-#include "weft/device/map_arguments.hpp"
+#include "weft/device/operands/arguments.hpp"
 
 namespace weft::detail {
 

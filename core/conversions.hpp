@@ -1,7 +1,7 @@
 // Conversions on the CPU between dtypes that are known only at run time.
 #pragma once
 
-#include "weft/device/map_loop.hpp"
+#include "weft/device/map/loop.hpp"
 
 namespace weft::detail {
 

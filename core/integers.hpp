@@ -3,7 +3,7 @@
 #include <bit>
 #include <span>
 
-#include "weft/device/map_arguments.hpp"
+#include "weft/device/operands/arguments.hpp"
 
 namespace weft::detail {
 

@@ -34,7 +34,7 @@ struct MapOperand {
   int position;
   /// For messages about a list, else -1.
   int set = -1;
-  /// As weft/device/selection.hpp has them: a tensor's selection, or a selector's flags.
+  /// As weft/device/operands/selection.hpp has them: a tensor's selection, or a selector's flags.
   u32 selection;
   /// False for a placeholder too, whose address tells only its alignment.
   bool has_memory;

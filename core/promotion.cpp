@@ -6,7 +6,7 @@
 #include "core/conversions.hpp"
 #include "core/dtype_names.hpp"
 #include "core/errors.hpp"
-#include "weft/device/operand_policies.hpp"
+#include "weft/device/operands/policies.hpp"
 
 namespace weft::detail {
 namespace {

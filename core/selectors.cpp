@@ -6,7 +6,7 @@
 #include "core/broadcast.hpp"
 #include "core/errors.hpp"
 #include "core/internal.hpp"
-#include "weft/device/selection.hpp"
+#include "weft/device/operands/selection.hpp"
 
 namespace weft::detail {
 namespace {

@@ -1,4 +1,4 @@
-// What the host knows of the reducers in weft/device/reducers.hpp.
+// What the host knows of the reducers in weft/device/reduce/reducers.hpp.
 #pragma once
 
 #include <string_view>

@@ -15,7 +15,7 @@ std::string enclose_user_text(const UserSource& user, const Target& target,
       "#define WEFT_WAVE_SIZE {}\n#define WEFT_KEEPS_NAN_SIGNS {:d}\n{}"
       "#include \"weft/device/{}.hpp\"\n"
       "#include \"weft/device/{}.hpp\"\n"
-      "#include \"weft/device/jit/prelude_math.hpp\"\n"
+      "#include \"weft/device/prelude/prelude_math.hpp\"\n"
       "WEFT_BEGIN_USER_CODE\n{}\n\n"
       "#line 1 \"generated\"\nWEFT_END_USER_CODE\n",
       target.wave_size, user.minds_nan_signs, choose_prelude(user.text), entry_header,

@@ -103,7 +103,8 @@ std::string gpu_kernel(const MapVariant& variant) {
 
 std::string checked_body(const UserSource& user, const MapVariant& variant, const Target& target,
                          std::string_view kernel_header) {
-  return text_of("{}{}\n{}{}\n", enclose_user_text(user, target, "jit/map_entry", kernel_header),
+  return text_of("{}{}\n{}{}\n",
+                 enclose_user_text(user, target, "prelude/map_entry", kernel_header),
                  entry_adapter("weft_entry", user, "", variant.operands.size()),
                  body_alias(variant), operand_requirements(variant));
 }
@@ -139,16 +140,16 @@ bool map_has_facts(const UserSource& user, const MapVariant& variant) {
 
 std::string map_source(const UserSource& user, const MapVariant& variant, const Target& target) {
   const bool on_cpu = target.vendor == Vendor::cpu;
-  const char* const rows_header = variant.list_bytes == 0 ? "map_kernel" : "lists/map_kernel";
+  const char* const rows_header = variant.list_bytes == 0 ? "map/kernel" : "lists/map_kernel";
   const char* const kernel_header =
-      on_cpu ? "map_loop" : (variant.tiled ? "tile_kernel" : rows_header);
+      on_cpu ? "map/loop" : (variant.tiled ? "map/tile_kernel" : rows_header);
   return checked_body(user, variant, target, kernel_header) +
          (map_has_facts(user, variant) ? facts_of(variant, target) : "") +
          (on_cpu ? text_of(cpu_template, fmt::arg("symbol", kernel_symbol)) : gpu_kernel(variant));
 }
 
 std::string map_probe(const UserSource& user, const MapVariant& variant, const Target& target) {
-  return checked_body(user, variant, target, "jit/map_entry") + facts_of(variant, target);
+  return checked_body(user, variant, target, "prelude/map_entry") + facts_of(variant, target);
 }
 
 }  // namespace weft::detail

@@ -16,8 +16,8 @@ bool map_has_facts(const UserSource& user, const MapVariant& variant);
 /// Source that records the entry's KernelFacts, and has no kernel.
 std::string map_probe(const UserSource& user, const MapVariant& variant, const Target& target);
 
-/// A struct called `name`, through which weft/device/jit/map_entry.hpp calls the user's entry and
-/// finds its types. `scope` is the entry's namespace, or is empty.
+/// A struct called `name`, through which weft/device/prelude/map_entry.hpp calls the user's entry
+/// and finds its types. `scope` is the entry's namespace, or is empty.
 std::string entry_adapter(std::string_view name, const UserSource& user, std::string_view scope,
                           int operands);
 

@@ -3,7 +3,7 @@
 #include <initializer_list>
 
 #include "core/text.hpp"
-#include "weft/device/libm.hpp"
+#include "weft/device/math/libm.hpp"
 
 namespace weft::detail {
 namespace {

@@ -78,7 +78,7 @@ std::string reducer_probe(const UserSource& user, std::string_view type,
       "    decltype(weft::detail::reducer_named<::{}, {}>()), weft::detail::List<{}>>",
       type, cpp_name_of(variant.compute_type()), joined(inputs, ", "));
   const auto count = static_cast<int>(inputs.size());
-  return enclose_user_text(user, target, "jit/reduce_entry", kernel_header) +
+  return enclose_user_text(user, target, "prelude/reduce_entry", kernel_header) +
          body_definition(body, variant.operands, variant.promoted) +
          reducer_requirements(variant, count) + facts_record(target, true, variant.outputs, count);
 }

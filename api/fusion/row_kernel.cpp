@@ -107,7 +107,7 @@ class RowKernel final : public StageKernel, public std::enable_shared_from_this<
       std::fputs(print(kernel).c_str(), stderr);
     }
     return {user_,
-            {enclose_user_text(*user_, target, "jit/fused_operations",
+            {enclose_user_text(*user_, target, "prelude/fused_operations",
                                variant.on_cpu ? "rows/host_row" : "rows/gpu_row") +
                  emit_kernel(kernel),
              target, variant.fast_math, false},

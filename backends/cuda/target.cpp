@@ -4,7 +4,7 @@
 #include <array>
 #include <charconv>
 
-#include "weft/device/map_arguments.hpp"
+#include "weft/device/operands/arguments.hpp"
 
 namespace weft::detail::cuda {
 namespace {

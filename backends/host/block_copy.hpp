@@ -3,7 +3,7 @@
 
 #include <cstddef>
 
-#include "weft/device/traits.hpp"
+#include "weft/device/vendors/traits.hpp"
 
 namespace weft::detail::host {
 

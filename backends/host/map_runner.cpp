@@ -12,7 +12,7 @@
 #include "core/map_launches.hpp"
 #include "core/overlap.hpp"
 #include "core/selectors.hpp"
-#include "weft/device/selection.hpp"
+#include "weft/device/operands/selection.hpp"
 
 namespace weft::detail::host {
 namespace {

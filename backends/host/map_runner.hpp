@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/problem.hpp"
-#include "weft/device/map_loop.hpp"
+#include "weft/device/map/loop.hpp"
 
 namespace weft::detail::host {
 

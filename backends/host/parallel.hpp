@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "weft/device/traits.hpp"
+#include "weft/device/vendors/traits.hpp"
 
 namespace weft::detail::host {
 

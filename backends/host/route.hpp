@@ -3,7 +3,7 @@
 
 #include "backends/host/block_copy.hpp"
 #include "core/problem.hpp"
-#include "weft/device/map_loop.hpp"
+#include "weft/device/map/loop.hpp"
 
 namespace weft::detail::host {
 

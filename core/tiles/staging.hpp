@@ -5,7 +5,7 @@
 
 #include "core/axis_order.hpp"
 #include "core/integers.hpp"
-#include "weft/device/tile_arguments.hpp"
+#include "weft/device/map/tile_arguments.hpp"
 
 namespace weft::detail {
 

@@ -6,7 +6,7 @@
 #include <iterator>
 
 #include "weft/detail/inline_vector.hpp"
-#include "weft/device/map_arguments.hpp"
+#include "weft/device/operands/arguments.hpp"
 
 namespace weft {
 namespace detail {

@@ -6,8 +6,8 @@
 #include <string_view>
 #include <tuple>
 
-#include "weft/device/dtype.hpp"
-#include "weft/device/tuple.hpp"
+#include "weft/device/numbers/dtype.hpp"
+#include "weft/device/vendors/tuple.hpp"
 
 // The vendors' types, declared so that their headers are not needed.
 // NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming)

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "weft/axes.hpp"
-#include "weft/device/libm.hpp"
+#include "weft/device/math/libm.hpp"
 #include "weft/value.hpp"
 
 // clang-format off

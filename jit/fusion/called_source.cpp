@@ -19,7 +19,7 @@ std::string forget_macros(const Tokens& tokens) {
       text += text_of("#undef {}\n", tokens[i]);
     }
   }
-  return text + "#include \"weft/device/jit/prelude_macros.hpp\"\n";
+  return text + "#include \"weft/device/prelude/prelude_macros.hpp\"\n";
 }
 
 /// The words that follow a type or a keyword outside all brackets. They include the names of the
@@ -80,7 +80,7 @@ std::string adapter_of_call(int number) {
 }
 
 std::string emit_preamble(const Graph& graph) {
-  std::string text = "#include \"weft/device/jit/fused_operations.hpp\"\n";
+  std::string text = "#include \"weft/device/prelude/fused_operations.hpp\"\n";
   for (int number = 0; number < std::ssize(graph.sources); ++number) {
     const std::string& source = graph.sources[number];
     const Tokens tokens = tokenise(source);
@@ -94,7 +94,7 @@ std::string emit_preamble(const Graph& graph) {
   for (int number = 0; number < std::ssize(graph.calls); ++number) {
     const EntryCall& call = graph.calls[number];
     const auto source = std::ranges::find(graph.sources, call.user->text) - graph.sources.begin();
-    text += "#include \"weft/device/jit/map_entry.hpp\"\n" +
+    text += "#include \"weft/device/prelude/map_entry.hpp\"\n" +
             entry_adapter(adapter_of_call(number), *call.user,
                           scope_of_source(static_cast<int>(source)), call.arguments);
   }

@@ -4,7 +4,7 @@
 
 #include "core/fork.hpp"
 #include "core/text.hpp"
-#include "weft/device/complex_math.hpp"
+#include "weft/device/math/complex_math.hpp"
 
 namespace weft::detail::fusion {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "core/errors.hpp"
 #include "core/promotion.hpp"
-#include "weft/device/jit/fused_operations.hpp"
+#include "weft/device/prelude/fused_operations.hpp"
 
 namespace weft::detail::fusion {
 namespace {

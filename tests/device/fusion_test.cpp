@@ -5,7 +5,7 @@
 #include <numeric>
 
 #include "tests/support/fusion_fixture.hpp"
-#include "weft/device/philox.hpp"
+#include "weft/device/math/philox.hpp"
 
 namespace test {
 namespace {

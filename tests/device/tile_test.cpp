@@ -7,7 +7,7 @@
 #include "tests/support/devices.hpp"
 #include "tests/support/forms.hpp"
 #include "tests/support/random_layout.hpp"
-#include "weft/device/philox.hpp"
+#include "weft/device/math/philox.hpp"
 
 namespace test {
 namespace {

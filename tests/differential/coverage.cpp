@@ -8,7 +8,7 @@
 #include "core/selectors.hpp"
 #include "core/text.hpp"
 #include "tests/differential/typing.hpp"
-#include "weft/device/selection.hpp"
+#include "weft/device/operands/selection.hpp"
 
 namespace test::fuzz {
 namespace {

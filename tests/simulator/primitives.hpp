@@ -2,7 +2,7 @@
 // other header, and like them it includes no system header.
 #pragma once
 
-#include "weft/device/traits.hpp"
+#include "weft/device/vendors/traits.hpp"
 
 #define WEFT_COMPILER simulated_compiler
 #define WEFT_HAS_GPU_COMPILER 1

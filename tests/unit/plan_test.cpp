@@ -2,7 +2,7 @@
 #include <cstdint>
 
 #include "tests/support/devices.hpp"
-#include "weft/device/divider.hpp"
+#include "weft/device/math/divider.hpp"
 
 namespace test {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <cstdint>
 
-#include "weft/device/map_loop.hpp"
+#include "weft/device/map/loop.hpp"
 
 // -O2 alone does not vectorise a loop of unknown length under g++. Contraction stays off so that
 // every instruction set gives the same bits.

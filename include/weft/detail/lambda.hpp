@@ -4,8 +4,8 @@
 #include <memory>
 #include <span>
 
-#include "weft/device/map_loop.hpp"
-#include "weft/device/operand_policies.hpp"
+#include "weft/device/map/loop.hpp"
+#include "weft/device/operands/policies.hpp"
 #include "weft/launch.hpp"
 #include "weft/operands.hpp"
 #include "weft/options.hpp"

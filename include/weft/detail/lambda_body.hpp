@@ -5,7 +5,7 @@
 #include <type_traits>
 #include <utility>
 
-#include "weft/device/signature.hpp"
+#include "weft/device/operands/signature.hpp"
 #include "weft/dtype.hpp"
 
 namespace weft::detail {

@@ -9,12 +9,12 @@
 #include "weft/detail/lambda.hpp"
 #include "weft/detail/lambda_body.hpp"
 #include "weft/device/lists/table.hpp"
-#include "weft/device/tile_arguments.hpp"
+#include "weft/device/map/tile_arguments.hpp"
 
 #if WEFT_HAS_GPU_COMPILER
 #include "weft/backends/lambda_launch.hpp"
 #include "weft/device/lists/map_kernel.hpp"
-#include "weft/device/tile_kernel.hpp"
+#include "weft/device/map/tile_kernel.hpp"
 #endif
 
 #ifndef WEFT_ARGUMENT_BYTES

@@ -4,7 +4,7 @@
 
 #include "core/text.hpp"
 #include "jit/prelude_choice.hpp"
-#include "weft/device/libm.hpp"
+#include "weft/device/math/libm.hpp"
 
 namespace weft::detail::fusion {
 namespace {

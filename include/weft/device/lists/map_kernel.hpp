@@ -2,7 +2,7 @@
 #pragma once
 
 #include "weft/device/lists/table.hpp"
-#include "weft/device/map_kernel.hpp"
+#include "weft/device/map/kernel.hpp"
 
 namespace weft::detail {
 

@@ -2,7 +2,7 @@
 // The table is in the arguments, so a launch needs no memory and a graph keeps its own copy.
 #pragma once
 
-#include "weft/device/map_arguments.hpp"
+#include "weft/device/operands/arguments.hpp"
 
 namespace weft::detail {
 

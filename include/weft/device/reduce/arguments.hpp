@@ -6,7 +6,7 @@
 // total in the workspace, and a second launch combines those.
 #pragma once
 
-#include "weft/device/map_arguments.hpp"
+#include "weft/device/operands/arguments.hpp"
 
 namespace weft::detail {
 

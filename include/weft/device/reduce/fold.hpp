@@ -1,7 +1,7 @@
 // One thread's loop over its share of a reduction.
 #pragma once
 
-#include "weft/device/pending_load.hpp"
+#include "weft/device/operands/pending_load.hpp"
 #include "weft/device/reduce/item.hpp"
 
 namespace weft::detail {

@@ -1,10 +1,10 @@
 // What both passes of a reduction do with an item: find it, combine a team's totals, store results.
 #pragma once
 
-#include "weft/device/access.hpp"
+#include "weft/device/operands/access.hpp"
 #include "weft/device/reduce/cursor.hpp"
-#include "weft/device/team.hpp"
-#include "weft/device/tuple.hpp"
+#include "weft/device/teams/team.hpp"
+#include "weft/device/vendors/tuple.hpp"
 
 namespace weft::detail {
 

@@ -2,7 +2,7 @@
 // chooses their order, and brings operands into dense blocks of the reducer's own types.
 #pragma once
 
-#include "weft/device/dense_blocks.hpp"
+#include "weft/device/memory/dense_blocks.hpp"
 #include "weft/device/reduce/reducer.hpp"
 
 namespace weft::detail {

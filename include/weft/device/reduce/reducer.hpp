@@ -1,8 +1,8 @@
 // Checks a reducer's members, and adapts it to the body that the kernels and the CPU's loops call.
 #pragma once
 
-#include "weft/device/lanes.hpp"
-#include "weft/device/signature.hpp"
+#include "weft/device/memory/lanes.hpp"
+#include "weft/device/operands/signature.hpp"
 
 namespace weft {
 

@@ -2,8 +2,8 @@
 // step is a fixed tree, and the kernel puts a barrier between two of them.
 #pragma once
 
-#include "weft/device/map_arguments.hpp"
-#include "weft/device/team.hpp"
+#include "weft/device/operands/arguments.hpp"
+#include "weft/device/teams/team.hpp"
 
 namespace weft::detail {
 

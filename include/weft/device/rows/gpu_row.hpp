@@ -5,7 +5,7 @@
 
 #include "weft/device/rows/exchange.hpp"
 #include "weft/device/rows/part.hpp"
-#include "weft/device/tuple.hpp"
+#include "weft/device/vendors/tuple.hpp"
 
 namespace weft::detail {
 

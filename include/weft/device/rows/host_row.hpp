@@ -3,12 +3,12 @@
 // every loop over the lanes vectorises.
 #pragma once
 
-#include "weft/device/dense_blocks.hpp"
-#include "weft/device/lanes.hpp"
-#include "weft/device/operand_policies.hpp"
+#include "weft/device/memory/dense_blocks.hpp"
+#include "weft/device/memory/lanes.hpp"
+#include "weft/device/operands/policies.hpp"
 #include "weft/device/rows/selected_row.hpp"
-#include "weft/device/team.hpp"
-#include "weft/device/tuple.hpp"
+#include "weft/device/teams/team.hpp"
+#include "weft/device/vendors/tuple.hpp"
 
 namespace weft::detail {
 

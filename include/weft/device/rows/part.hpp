@@ -2,7 +2,7 @@
 // the ends. It has `Slots` of them at a time, which make a chunk.
 #pragma once
 
-#include "weft/device/pending_load.hpp"
+#include "weft/device/operands/pending_load.hpp"
 #include "weft/device/rows/selected_row.hpp"
 
 namespace weft::detail {

@@ -1,8 +1,8 @@
 // A row kernel's selectors, which are the same all along a row.
 #pragma once
 
+#include "weft/device/operands/selection.hpp"
 #include "weft/device/reduce/cursor.hpp"
-#include "weft/device/selection.hpp"
 
 namespace weft::detail {
 

@@ -1,0 +1,157 @@
+// The GPU map for operands that are transposed, interleaved or in short rows. It works on tiles in
+// shared memory, as tile_arguments.hpp describes. Layouts are run-time values, so one kernel
+// serves them all.
+#pragma once
+
+#include "weft/device/map/slot.hpp"
+#include "weft/device/map/tile_copy.hpp"
+
+namespace weft::detail {
+
+/// `Body` and `Policies` are as for SlotWork.
+template <class Body, class Policies, class = IndicesUpTo<Policies::size>>
+class TileKernel;
+
+template <class Body, class Policies, int... Operand>
+class TileKernel<Body, Policies, Indices<Operand...>> {
+ public:
+  using Arguments = TileArguments<Policies::size>;
+
+  static WEFT_DEVICE void run(const Arguments& arguments, const Body& body) {
+    const Tile tile = find_tile(arguments);
+    honour(arguments.header.dependence);
+    WEFT_NO_UNROLL
+    for (int input = outputs; input < operands; ++input) {
+      if (TileMover::takes_part(arguments.operands[input].copy)) {
+        if ((arguments.operands[input].argument.flags & flag_of(Access::scalar)) != 0) {
+          share_scalar(arguments.operands[input]);
+        } else {
+          mover(arguments, tile, input).fetch();
+        }
+      }
+    }
+    finish_copies();
+    block_barrier();
+    map_rows(arguments, body, tile);
+    block_barrier();
+    WEFT_NO_UNROLL
+    for (int output = 0; output < outputs; ++output) {
+      if (TileMover::takes_part(arguments.operands[output].copy)) {
+        mover(arguments, tile, output).template write_back<least_alignment(output_dtypes)>();
+      }
+    }
+  }
+
+ private:
+  using Work = SlotWork<Body, Policies, tile_vector, SharedMemory>;
+  static constexpr int operands = Policies::size;
+  static constexpr int outputs = Body::Results::size;
+  static constexpr DTypeSet output_dtypes =
+      ((Operand < outputs ? At<Operand, Policies>::dtypes : 0) | ...);
+
+  struct Tile {
+    /// Each operand's first element.
+    u64 global[operands];
+    u32 last_mask;
+  };
+
+  template <bool Whole>
+  struct Slot {
+    static constexpr bool whole = Whole;
+
+    const Arguments& arguments;
+    const Tile& tile;
+    u32 lane_spacing;
+    /// In shared memory. The index counts from the tile's first element.
+    u32 offsets[operands];
+
+    WEFT_DEVICE void advance(u32 elements) {
+      ((offsets[Operand] += elements * arguments.operands[Operand].row_stride), ...);
+    }
+
+    WEFT_DEVICE Place place(int operand) const {
+      const TileOperand& described = arguments.operands[operand];
+      const u32 offset = offsets[operand];
+      const bool is_index = ((operand == Operand && At<Operand, Policies>::is_index) || ...);
+      return {described.argument,
+              is_index ? tile.global[operand] + static_cast<i32>(offset) : offset,
+              static_cast<i32>(lane_spacing * described.row_stride), Whole};
+    }
+  };
+
+  static WEFT_DEVICE Tile find_tile(const Arguments& arguments) {
+    Tile tile{{arguments.operands[Operand].argument.payload[0]...}, 0};
+    u32 block = block_index();
+    WEFT_NO_UNROLL
+    for (int axis = 0; axis < arguments.header.grid_rank; ++axis) {
+      const Divider& tiles = arguments.header.grid[axis];
+      const u32 coordinate = tiles.split(block);
+      tile.last_mask |= coordinate + 1 == tiles.divisor ? 1U << axis : 0;
+      ((tile.global[Operand] +=
+        coordinate * static_cast<u64>(arguments.operands[Operand].grid_strides[axis])),
+       ...);
+    }
+    return tile;
+  }
+
+  static WEFT_DEVICE u32 shared_origin(const TileOperand& operand, u64 global) {
+    return shared_memory() + operand.shared_origin + (static_cast<u32>(global) & operand.low_bits);
+  }
+
+  /// One copy of its code serves all operands, which keeps a compile short.
+  static WEFT_DEVICE TileMover mover(const Arguments& arguments, const Tile& tile, int which) {
+    // An index that is known only at run time would move the array out of registers.
+    const u64 global = ((which == Operand ? tile.global[Operand] : 0) | ...);
+    const TileOperand& operand = arguments.operands[which];
+    return {operand.copy, global, shared_origin(operand, global), tile.last_mask};
+  }
+
+  /// As a tensor of stride 0, a lambda's scalar needs no branch of its own in each slot.
+  static WEFT_DEVICE void share_scalar(const TileOperand& operand) {
+    const u64* payload = operand.argument.payload;
+    const u32 words[] = {static_cast<u32>(payload[0]), static_cast<u32>(payload[0] >> 32),
+                         static_cast<u32>(payload[1]), static_cast<u32>(payload[1] >> 32)};
+    store_shared<16>(shared_origin(operand, 0), words);
+  }
+
+  static WEFT_DEVICE void map_rows(const Arguments& arguments, const Body& body, const Tile& tile) {
+    const Walk& walk = arguments.header.walk;
+    const u32 row_elements = walk.loop_extent.in(tile.last_mask);
+    const u32 vectors = row_elements / tile_vector;
+    const bool spreads = arguments.header.spreads_slots != 0;
+    const u32 slot_spacing = spreads ? 1 : tile_vector;
+
+    WEFT_NO_UNROLL
+    for (u32 item = thread_index(); item < walk.items; item += block_threads()) {
+      Slot<true> slot{arguments,
+                      tile,
+                      spreads ? vectors : 1,
+                      {(At<Operand, Policies>::is_index ? 0
+                                                        : shared_origin(arguments.operands[Operand],
+                                                                        tile.global[Operand]))...}};
+      u32 column = enter_walk(walk, item, tile.last_mask, [&](int digit, u32 coordinate) {
+        ((slot.offsets[Operand] += coordinate * arguments.operands[Operand].digit_strides[digit]),
+         ...);
+      });
+      slot.advance(column * slot_spacing);
+      WEFT_NO_UNROLL
+      for (; column < vectors; column += walk.loop_step) {
+        Work::run(body, slot);
+        slot.advance(walk.loop_step * slot_spacing);
+      }
+      // The columns after the vectors are the elements left over.
+      u32 element = column + (vectors * (tile_vector - 1));
+      if (element < row_elements) {
+        Slot<false> single{arguments, tile, 0, {slot.offsets[Operand]...}};
+        single.advance(element - (column * slot_spacing));
+        WEFT_NO_UNROLL
+        for (; element < row_elements; element += walk.loop_step) {
+          Work::run(body, single);
+          single.advance(walk.loop_step);
+        }
+      }
+    }
+  }
+};
+
+}  // namespace weft::detail

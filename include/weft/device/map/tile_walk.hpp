@@ -1,0 +1,27 @@
+// Finds a thread's place in a Walk.
+#pragma once
+
+#include "weft/device/map/tile_arguments.hpp"
+
+namespace weft::detail {
+
+/// Calls `advance(digit, coordinate)` for each digit of `item`, and returns where the loop
+/// starts: past any end, if the item is outside a ragged tile.
+template <class Advance>
+WEFT_DEVICE u32 enter_walk(const Walk& walk, u32 item, u32 last_mask, Advance advance) {
+  constexpr u32 past_any_end = 1U << 30;
+  u32 start = 0;
+  WEFT_NO_UNROLL
+  for (int i = 0; i < walk.digit_count; ++i) {
+    const Walk::Digit& digit = walk.digits[i];
+    const u32 coordinate = digit.radix.split(item);
+    advance(i, coordinate);
+    start += coordinate * digit.is_loop;
+    if ((last_mask & digit.axis_bit) != 0 && coordinate >= digit.last) {
+      start |= past_any_end;
+    }
+  }
+  return start;
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,121 @@
+// The functions of <cmath> and the common activations, with one meaning under every compiler.
+// Narrow floats compute in `float`, and so do integers but for the functions that round.
+#pragma once
+
+#include "weft/device/math/complex_math.hpp"
+#include "weft/device/numbers/cast.hpp"
+
+namespace weft {
+namespace detail {
+
+template <class... Types>
+using Floating = Conditional<is_one_of<double, Types...>, double, float>;
+
+/// The neighbour of `from` among the values of the narrow float `T`, on the side of `to`.
+template <class T>
+WEFT_INLINE float next_small_float(T from, T to) {
+  using Layout = LayoutOf<T::format>;
+  const float a = from;
+  const float b = to;
+  if (a == b || libm::isnan(a) || libm::isnan(b)) {
+    return a == b ? b : a + b;
+  }
+  const u32 sign = (a == 0 ? b : a) < 0 ? Layout::sign : 0;
+  const u32 magnitude =
+      (from.bits() & (Layout::sign - 1)) + (a == 0 || (a < b) == (a > 0) ? 1 : -1);
+  const bool is_signed = Layout::has_negative_zero || magnitude != 0;
+  return T::from_bits(static_cast<typename T::Bits>(magnitude | (is_signed ? sign : 0)));
+}
+
+}  // namespace detail
+
+#define WEFT_UNARY(name)                                            \
+  template <detail::Real T>                                         \
+  WEFT_INLINE detail::Floating<T> name(T x) {                       \
+    return detail::libm::name(static_cast<detail::Floating<T>>(x)); \
+  }
+WEFT_FOR_UNARY_FUNCTIONS(WEFT_UNARY)
+#undef WEFT_UNARY
+
+// An integer is whole already, and a float might not hold it.
+#define WEFT_ROUNDING(name)                                     \
+  template <detail::Real T>                                     \
+    requires(detail::is_integer<T> || detail::is_same<T, bool>) \
+  WEFT_INLINE T name(T x) {                                     \
+    return x;                                                   \
+  }
+WEFT_FOR_ROUNDING_FUNCTIONS(WEFT_ROUNDING)
+#undef WEFT_ROUNDING
+
+#define WEFT_BINARY(name)                                            \
+  template <detail::Real A, detail::Real B>                          \
+  WEFT_INLINE detail::Floating<A, B> name(A a, B b) {                \
+    using T = detail::Floating<A, B>;                                \
+    return detail::libm::name(static_cast<T>(a), static_cast<T>(b)); \
+  }
+WEFT_FOR_BINARY_FUNCTIONS(WEFT_BINARY)
+#undef WEFT_BINARY
+
+template <detail::Format F>
+WEFT_INLINE float nextafter(detail::storage::SmallFloat<F> from,
+                            detail::storage::SmallFloat<F> to) {
+  return detail::next_small_float(from, to);
+}
+
+#define WEFT_PREDICATE(name)                                        \
+  template <detail::Real T>                                         \
+  WEFT_INLINE bool name(T x) {                                      \
+    return detail::libm::name(static_cast<detail::Floating<T>>(x)); \
+  }
+WEFT_FOR_PREDICATES(WEFT_PREDICATE)
+#undef WEFT_PREDICATE
+
+#define WEFT_COMPLEX(name) using detail::complex_numbers::name;
+WEFT_FOR_COMPLEX_FUNCTIONS(WEFT_COMPLEX)
+#undef WEFT_COMPLEX
+
+template <detail::Real A, detail::Real B, detail::Real C>
+WEFT_INLINE detail::Floating<A, B, C> fma(A a, B b, C c) {
+  using T = detail::Floating<A, B, C>;
+  return detail::libm::fma(static_cast<T>(a), static_cast<T>(b), static_cast<T>(c));
+}
+
+/// Exact at both ends.
+template <detail::Real A, detail::Real B, detail::Real C>
+WEFT_INLINE detail::Floating<A, B, C> lerp(A from, B to, C weight) {
+  using T = detail::Floating<A, B, C>;
+  const auto t = static_cast<T>(weight);
+  const T distance = static_cast<T>(to) - static_cast<T>(from);
+  return detail::blend(t < static_cast<T>(0.5), static_cast<T>(from) + (t * distance),
+                       static_cast<T>(to) - ((1 - t) * distance));
+}
+
+template <detail::Real T>
+WEFT_INLINE detail::Floating<T> sigmoid(T value) {
+  return detail::near_reciprocal(1 + weft::exp(-static_cast<detail::Floating<T>>(value)));
+}
+
+template <detail::Real T>
+WEFT_INLINE detail::Floating<T> silu(T value) {
+  const auto x = static_cast<detail::Floating<T>>(value);
+  return x * weft::sigmoid(x);
+}
+
+template <detail::Real T>
+WEFT_INLINE detail::Floating<T> gelu(T value) {
+  using F = detail::Floating<T>;
+  const auto x = static_cast<F>(value);
+  return x / 2 * (1 + weft::erf(x * static_cast<F>(0.70710678118654752440)));
+}
+
+template <detail::Real T>
+WEFT_INLINE detail::Floating<T> gelu_tanh(T value) {
+  using F = detail::Floating<T>;
+  const auto x = static_cast<F>(value);
+  // (1 + tanh(u)) / 2 is sigmoid(2u), which is cheaper and does not cancel where u is negative.
+  constexpr double linear = 2 * 0.79788456080286535588;
+  return x * weft::sigmoid(
+                 x * (static_cast<F>(linear) + (static_cast<F>(linear * 0.044715) * (x * x))));
+}
+
+}  // namespace weft

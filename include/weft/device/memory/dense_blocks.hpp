@@ -1,0 +1,69 @@
+// The arrays that a CPU loop works on: adjacent elements of the function's own types.
+#pragma once
+
+#include "weft/device/numbers/cast.hpp"
+
+namespace weft::detail {
+
+// Class types go as their plain parts: g++ does not vectorise the copy of a structure.
+template <class T>
+__attribute__((always_inline)) inline T read_parts(const T* from) {
+  if constexpr (is_complex<T>) {
+    const auto* parts = reinterpret_cast<const typename T::value_type*>(from);
+    return T(read_parts(parts), read_parts(parts + 1));
+  } else if constexpr (is_small_float<T>) {
+    return T::from_bits(from->bits());
+  } else {
+    return *from;
+  }
+}
+
+template <class T>
+__attribute__((always_inline)) inline void write_parts(T* to, const T& value) {
+  if constexpr (is_complex<T>) {
+    auto* parts = reinterpret_cast<typename T::value_type*>(to);
+    write_parts(parts, value.real());
+    write_parts(parts + 1, value.imag());
+  } else if constexpr (is_small_float<T>) {
+    *reinterpret_cast<typename T::Bits*>(to) = value.bits();
+  } else {
+    *to = value;
+  }
+}
+
+/// `blocks` points to the outputs' elements, then the parameters'.
+template <class Body, class Results = typename Body::Results,
+          class Parameters = typename Body::Parameters>
+class DenseBlocks;
+
+template <class Body, class... Results, class... Parameters>
+class DenseBlocks<Body, List<Results...>, List<Parameters...>> {
+  template <int Input>
+  using Parameter = At<Input, List<Parameters...>>;
+
+ public:
+  static constexpr DType dtypes[sizeof...(Results) + sizeof...(Parameters)] = {
+      dtype_of<Results>..., dtype_of<Parameters>...};
+
+  template <int Output>
+  using Result = At<Output, List<Results...>>;
+  template <int Input>
+  using Stored = InMemory<Parameter<Input>>;
+
+  template <int Output>
+  __attribute__((always_inline)) static Result<Output>* output(void* const* blocks) {
+    return static_cast<Result<Output>*>(blocks[Output]);
+  }
+
+  template <int Input>
+  __attribute__((always_inline)) static const Stored<Input>* input(void* const* blocks) {
+    return static_cast<const Stored<Input>*>(blocks[sizeof...(Results) + Input]);
+  }
+
+  template <int Input>
+  __attribute__((always_inline)) static Parameter<Input> read(const Stored<Input>* from) {
+    return from_memory<Parameter<Input>>(read_parts(from));
+  }
+};
+
+}  // namespace weft::detail

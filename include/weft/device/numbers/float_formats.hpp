@@ -1,0 +1,152 @@
+// The bit layouts of the narrow floats, and their conversions from and to `float`. The software
+// forms have no branches, so that a CPU loop over them vectorises.
+#pragma once
+
+#include "weft/device/vendors/vendor.hpp"
+
+namespace weft::detail {
+
+/// `condition ? a : b` on the bits. g++ will not vectorise a `?:` whose arms do floating-point
+/// work, because that work might raise a flag.
+template <class T>
+WEFT_INLINE T blend(bool condition, T a, T b) {
+#if WEFT_GPU_PASS
+  return condition ? a : b;
+#else
+  using Bits = Unsigned<sizeof(T)>;
+  const Bits mask = Bits{0} - static_cast<Bits>(condition);
+  return bit_cast<T>((bit_cast<Bits>(a) & mask) | (bit_cast<Bits>(b) & ~mask));
+#endif
+}
+
+inline constexpr u32 float_sign = 0x80000000;
+inline constexpr u32 float_infinity = 0x7f800000;
+inline constexpr u32 float_nan = 0x7fc00000;
+
+template <int Bits, int Mantissa, int Bias, u32 Largest, u32 Nan, bool Infinity>
+struct FloatLayout {
+  static constexpr int bits = Bits;
+  static constexpr int mantissa = Mantissa;
+  static constexpr int bias = Bias;
+  static constexpr u32 sign = 1U << (Bits - 1);
+  static constexpr u32 largest = Largest;
+  static constexpr u32 nan = Nan;
+  static constexpr u32 overflow = Infinity ? Largest + 1 : Nan;
+  static constexpr bool has_infinity = Infinity;
+  /// The "fnuz" formats spend the bits of -0 on their only NaN.
+  static constexpr bool has_negative_zero = Nan != sign;
+};
+
+template <Format F>
+using LayoutOf =
+    At<static_cast<int>(F),
+       List<FloatLayout<16, 10, 15, 0x7bff, 0x7e00, true>,
+            FloatLayout<16, 7, 127, 0x7f7f, 0x7fc0, true>, FloatLayout<8, 3, 7, 0x7e, 0x7f, false>,
+            FloatLayout<8, 2, 15, 0x7b, 0x7f, true>, FloatLayout<8, 3, 8, 0x7f, 0x80, false>,
+            FloatLayout<8, 2, 16, 0x7f, 0x80, false>>>;
+
+WEFT_INLINE u32 shift_right_to_nearest_even(u32 value, int shift) {
+  return (value + (1U << (shift - 1)) - 1 + ((value >> shift) & 1)) >> shift;
+}
+
+/// 2 to the power of `exponent`, from -126 to 127.
+WEFT_INLINE float power_of_two(int exponent) {
+  return bit_cast<float>(static_cast<u32>(exponent + 127) << 23);
+}
+
+template <Format F, bool Saturate>
+WEFT_INLINE u32 narrow_in_software(float value) {
+  using Layout = LayoutOf<F>;
+  const u32 bits = bit_cast<u32>(value);
+  const u32 magnitude = bits & ~float_sign;
+  const bool is_nan = static_cast<i32>(magnitude) > static_cast<i32>(float_infinity);
+  const u32 sign = (bits >> (32 - Layout::bits)) & Layout::sign;
+  if constexpr (F == Format::bf16) {
+    return blend(is_nan, Layout::nan | sign, shift_right_to_nearest_even(bits, 16));
+  } else {
+    constexpr u32 rebias = static_cast<u32>(127 - Layout::bias) << 23;
+    const u32 normal = shift_right_to_nearest_even(magnitude - rebias, 23 - Layout::mantissa);
+    // The last place of `anchor` is the subnormals' step, so the addition does the rounding.
+    const float anchor = power_of_two(24 - Layout::bias - Layout::mantissa);
+    const u32 subnormal =
+        bit_cast<u32>(bit_cast<float>(magnitude) + anchor) - bit_cast<u32>(anchor);
+    u32 result = blend(magnitude < rebias + (1U << 23), subnormal, normal);
+    result = blend(result > Layout::largest, Saturate ? Layout::largest : Layout::overflow, result);
+    result |= blend(Layout::has_negative_zero || result != 0, sign, 0U);
+    return blend(is_nan, Layout::nan | sign, result);
+  }
+}
+
+template <Format F>
+WEFT_INLINE float widen_in_software(u32 bits) {
+  using Layout = LayoutOf<F>;
+  if constexpr (F == Format::bf16) {
+    return bit_cast<float>(bits << 16);
+  } else {
+    const u32 magnitude = bits & (Layout::sign - 1);
+    const u32 normal =
+        (magnitude << (23 - Layout::mantissa)) + (static_cast<u32>(127 - Layout::bias) << 23);
+    const float subnormal = static_cast<float>(static_cast<i32>(magnitude)) *
+                            power_of_two(1 - Layout::bias - Layout::mantissa);
+    u32 result = blend(magnitude < (1U << Layout::mantissa), bit_cast<u32>(subnormal), normal);
+    result = blend(Layout::has_negative_zero ? magnitude > Layout::largest : bits == Layout::nan,
+                   float_nan, result);
+    result = blend(Layout::has_infinity && magnitude == Layout::overflow, float_infinity, result);
+    return bit_cast<float>(result | ((bits & Layout::sign) << (32 - Layout::bits)));
+  }
+}
+
+/// The bits of `value` in format `F`, rounded to nearest even. The 8-bit formats saturate.
+template <Format F>
+WEFT_INLINE u32 narrow(float value) {
+  if constexpr (Hardware<F>::narrows) {
+    return Hardware<F>::narrow(value, 0.F);
+  } else {
+    return narrow_in_software < F, LayoutOf<F>::bits == 8 > (value);
+  }
+}
+
+/// Two values at the price of one where the hardware allows. The first takes the low bits.
+template <Format F>
+WEFT_INLINE u32 narrow_pair(float first, float second) {
+  if constexpr (Hardware<F>::narrows) {
+    return Hardware<F>::narrow(first, second);
+  } else {
+    return narrow<F>(first) | (narrow<F>(second) << LayoutOf<F>::bits);
+  }
+}
+
+template <Format F>
+WEFT_INLINE float widen(u32 bits) {
+  if constexpr (Hardware<F>::widens) {
+    return Hardware<F>::widen(static_cast<u16>(bits));
+  } else {
+    return widen_in_software<F>(bits);
+  }
+}
+
+/// A float that rounds to any narrower format as `value` itself would. An inexact result is given
+/// an odd last bit, so that it cannot land on a tie and be rounded twice.
+template <class T>
+WEFT_INLINE float round_to_odd(T value) {
+  if constexpr (sizeof(T) <= 2 || is_same<T, float>) {
+    return static_cast<float>(value);
+  } else if constexpr (is_same<T, double>) {
+    const auto nearest = static_cast<float>(value);
+    const double magnitude = WEFT_LIBM(fabs)(value);
+    const double rounded = WEFT_LIBM(fabs)(static_cast<double>(nearest));
+    const u32 truncated = bit_cast<u32>(nearest) - static_cast<u32>(rounded > magnitude);
+    return bit_cast<float>(truncated | static_cast<u32>(rounded != magnitude));
+  } else if constexpr (sizeof(T) == 4) {
+    return round_to_odd(static_cast<double>(value));
+  } else {
+    // Past 53 bits, the low 11 fold into one sticky bit so that the double is exact.
+    constexpr T low_bits = 0x7ff;
+    const T high = value >> 53;
+    const bool exact = high == 0 || (is_signed_integer<T> && high == static_cast<T>(-1));
+    const T folded = (value | ((value & low_bits) + low_bits)) & ~low_bits;
+    return round_to_odd(static_cast<double>(exact ? value : folded));
+  }
+}
+
+}  // namespace weft::detail

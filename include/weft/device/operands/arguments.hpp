@@ -1,0 +1,118 @@
+// What the host hands to a map kernel.
+//
+// A row is the innermost axis. It is cut into slots: as many whole vectors as fit, then one slot
+// for each element left over. So a tail costs no loop, and a function runs once for each element.
+// In a peeled row, the vectors start where output 0 is aligned, and elements are left at both ends.
+// In a spread row, a vector takes one element from each equal part of the row.
+#pragma once
+
+#include "weft/device/math/divider.hpp"
+#include "weft/device/numbers/dtype.hpp"
+#include "weft/device/teams/dependence.hpp"
+
+namespace weft::detail {
+
+inline constexpr int max_rank = 16;
+inline constexpr int max_operands = 32;
+inline constexpr int max_selectors = 8;
+/// A call's operands, the index of its elements, and its selectors.
+inline constexpr int max_problem_operands = max_operands + 1 + max_selectors;
+inline constexpr int max_argument_bytes = 4096;
+/// From CUDA 12.1. Only a list's table uses more than the above.
+inline constexpr int large_argument_bytes = 32764;
+inline constexpr int widest_access = 16;
+/// What memory moves at once.
+inline constexpr int sector_bytes = 32;
+inline constexpr int axis_alignment = 8;
+/// So many random numbers come from one block, if their indices are known to share it.
+inline constexpr int index_group = 4;
+
+/// How a slot's elements of one operand are reached.
+enum class Access : u8 {
+  vector,     ///< Adjacent, several in each access.
+  strided,    ///< One access for each element.
+  broadcast,  ///< One element in memory stands for them all.
+  scalar,     ///< One value in the arguments stands for them all.
+  index,      ///< Nothing is read: the address itself counts the elements.
+};
+
+using DTypeSet = u32;
+
+template <class... Dtypes>
+WEFT_INLINE constexpr DTypeSet set_of(Dtypes... dtypes) {
+  return (0U | ... | (1U << static_cast<int>(dtypes)));
+}
+
+WEFT_INLINE constexpr u32 flag_of(Access access) {
+  return 1U << (dtype_count + static_cast<int>(access));
+}
+
+/// Vectors that are used once, and are not worth caching.
+inline constexpr u32 non_temporal_flag = 1U << 31;
+
+struct MapHeader {
+  u32 slots;
+  u32 slots_per_block;
+  u32 vectors_per_row;
+  i32 rank;
+  u32 row_elements;
+  /// The bits of output 0's address that are zero at a vector's start. 0 if rows are not peeled.
+  u32 peel_mask;
+  /// The log of the size of its elements.
+  u32 peel_shift;
+  /// In elements, from one of a vector's to the next, and from one vector's first to the next's.
+  u32 lane_spacing;
+  u32 slot_spacing;
+  Dependence dependence;
+};
+
+struct OperandArgument {
+  /// The first element's address, or a scalar's bytes.
+  u64 payload[2];
+  /// One bit for the dtype and one for the access, so that any question takes one instruction.
+  u32 flags;
+  /// See selection.hpp.
+  u32 selection;
+};
+
+/// Where one operand's share of a slot is.
+struct Place {
+  const OperandArgument& operand;
+  u64 address;
+  /// In bytes, from one element to the next.
+  i64 stride;
+  /// A vector, and not one element of a tail.
+  bool whole;
+};
+
+/// Axis 0 is the row, whose extent counts slots. The rest follow from the outermost inwards, which
+/// gives a fixed place to the one that needs no division. The outputs come first.
+///
+/// `Offset` is `u32` where every byte offset fits 32 signed bits, else `u64`. Both wrap, which is
+/// how negative strides work. MapLaunches writes this layout for counts known only at run time.
+template <class Offset, int Operands, int Rank>
+struct MapArguments {
+  struct alignas(axis_alignment) Axis {
+    Offset byte_strides[Operands];
+    Divider extent;
+  };
+
+  MapHeader header;
+  OperandArgument operands[Operands];
+  Axis axes[Rank];
+};
+
+WEFT_INLINE constexpr int axis_bytes(int operands, bool wide_offsets) {
+  const int bytes = (operands * (wide_offsets ? 8 : 4)) + static_cast<int>(sizeof(Divider));
+  return (bytes + axis_alignment - 1) / axis_alignment * axis_alignment;
+}
+
+/// The most axes that fit in a kernel's arguments beside `other_bytes`.
+WEFT_INLINE constexpr int rank_capacity(int operands, bool wide_offsets, int other_bytes) {
+  const int fixed = static_cast<int>(sizeof(MapHeader) + (operands * sizeof(OperandArgument)));
+  const int capacity =
+      (max_argument_bytes - fixed - other_bytes) / axis_bytes(operands, wide_offsets);
+  return capacity < max_rank ? capacity : max_rank;
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,122 @@
+// What a kernel knows of an operand when it is compiled. The JIT knows everything; a lambda's
+// kernel knows a set of dtypes, and branches on the rest, the same way in every thread.
+#pragma once
+
+#include "weft/device/operands/arguments.hpp"
+
+namespace weft::detail {
+
+WEFT_INLINE constexpr bool contains(DTypeSet set, DType dtype) {
+  return (set & set_of(dtype)) != 0;
+}
+
+inline constexpr DTypeSet all_dtypes = (1U << dtype_count) - 1;
+inline constexpr DTypeSet complex_dtypes = set_of(DType::c32, DType::c64, DType::c128);
+
+/// Requires a set that is not empty.
+WEFT_INLINE constexpr DType first_of(DTypeSet set) {
+  int position = 0;
+  while (((set >> position) & 1) == 0) {
+    ++position;
+  }
+  return static_cast<DType>(position);
+}
+
+/// The first half of the members of `set`.
+WEFT_INLINE constexpr DTypeSet lower_half(DTypeSet set) {
+  DTypeSet upper = set;
+  for (DTypeSet pairs = set; (pairs & (pairs - 1)) != 0; pairs &= pairs - 1) {
+    pairs &= pairs - 1;
+    upper &= upper - 1;
+  }
+  return set & ~upper;
+}
+
+/// The members of `set` that are loaded like `model`.
+WEFT_INLINE constexpr DTypeSet laid_out_like(DTypeSet set, DType model) {
+  DTypeSet alike = 0;
+  for (int code = 0; (set >> code) != 0; ++code) {
+    const auto dtype = static_cast<DType>(code);
+    if (size_of(dtype) == size_of(model) && alignment_of(dtype) == alignment_of(model)) {
+      alike |= set_of(dtype);
+    }
+  }
+  return set & alike;
+}
+
+WEFT_INLINE constexpr int widest_element(DTypeSet set) {
+  int widest = 1;
+  for (int code = 0; (set >> code) != 0; ++code) {
+    const auto dtype = static_cast<DType>(code);
+    widest = contains(set, dtype) && size_of(dtype) > widest ? size_of(dtype) : widest;
+  }
+  return widest;
+}
+
+WEFT_INLINE constexpr int least_alignment(DTypeSet set) {
+  int least = widest_access;
+  for (int code = 0; (set >> code) != 0; ++code) {
+    const auto dtype = static_cast<DType>(code);
+    least = contains(set, dtype) && alignment_of(dtype) < least ? alignment_of(dtype) : least;
+  }
+  return least;
+}
+
+/// `AccessBytes` is the width of each access: the alignment that the plan found.
+template <DType Dtype, Access How, int AccessBytes, bool NonTemporal = false>
+struct FixedOperand {
+  static constexpr DTypeSet dtypes = set_of(Dtype);
+  static constexpr bool is_fixed = true;
+  static constexpr bool is_index = How == Access::index;
+  static constexpr bool shares_conversions = false;
+  static constexpr u32 accesses = flag_of(How);
+
+  static constexpr int vector_step = AccessBytes;
+  /// The bytes that every element is known to be aligned to, beyond its type's alignment.
+  static constexpr int element_step = AccessBytes;
+
+  static WEFT_INLINE u32 flags(const OperandArgument& /*operand*/) {
+    return dtypes | flag_of(How) | (NonTemporal ? non_temporal_flag : 0);
+  }
+};
+
+/// With `Shared`, conversions are calls to one function and not copies in each operand's code.
+/// `Accesses` has the flags of those that it may meet.
+template <DTypeSet Dtypes, bool Shared, u32 Accesses>
+struct RuntimeOperand {
+  static constexpr DTypeSet dtypes = Dtypes;
+  static constexpr bool is_fixed = false;
+  static constexpr bool is_index = false;
+  static constexpr bool shares_conversions = Shared;
+  static constexpr u32 accesses = Accesses;
+
+  static constexpr int vector_step = widest_access;
+  static constexpr int element_step = 1;
+
+  static WEFT_INLINE u32 flags(const OperandArgument& operand) { return operand.flags; }
+};
+
+inline constexpr u32 unstrided_accesses =
+    flag_of(Access::vector) | flag_of(Access::broadcast) | flag_of(Access::scalar);
+inline constexpr u32 row_accesses = unstrided_accesses | flag_of(Access::strided);
+/// In shared memory a broadcast or a scalar is a stride of 0, which saves a branch.
+inline constexpr u32 staged_accesses = flag_of(Access::vector) | flag_of(Access::strided);
+
+using IndexOperand = FixedOperand<DType::i64, Access::index, 8>;
+
+/// A thread takes up to `Unroll` slots of `Vector` elements. See locate() for the rest.
+template <int Vector, int Unroll, int Rank, bool FixedRank, class OffsetType, bool MayPeel,
+          int Selectors = 0>
+struct MapShape {
+  static constexpr int selectors = Selectors;
+  static constexpr bool may_peel = MayPeel;
+  /// Source text has accesses of every width, and no need to.
+  static constexpr bool may_spread = MayPeel && !FixedRank;
+  static constexpr int vector = Vector;
+  static constexpr int unroll = Unroll;
+  static constexpr int rank = Rank;
+  static constexpr bool fixed_rank = FixedRank;
+  using Offset = OffsetType;
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,58 @@
+// Reads what a user's function takes and returns.
+#pragma once
+
+#include "weft/device/numbers/cast.hpp"
+#include "weft/device/vendors/tuple.hpp"
+
+namespace weft::detail {
+
+/// For operands that are never evaluated.
+template <class T>
+WEFT_FN T&& make();
+
+template <class Result, class... Parameters>
+WEFT_FN List<Plain<Parameters>...> parameters_of(Result (*)(Parameters...));
+template <class Class, class Result, class... Parameters>
+WEFT_FN List<Plain<Parameters>...> parameters_of(Result (Class::*)(Parameters...) const);
+
+/// A number, or the items of any kind of tuple.
+template <class Returned>
+struct ReturnedTypes : Identity<List<Returned>> {};
+template <template <class...> class Tuple, class... Results>
+  requires(!Element<Tuple<Results...>>)
+struct ReturnedTypes<Tuple<Results...>> : Identity<List<Plain<Results>...>> {};
+
+template <class Types>
+inline constexpr bool all_elements = false;
+template <class... Types>
+inline constexpr bool all_elements<List<Types...>> = (Element<Types> && ...);
+
+template <int Position, class Types>
+inline constexpr bool complex_at = is_complex<At<Position, Types>>;
+
+template <class Returned, class Produced = typename ReturnedTypes<Returned>::Type,
+          class = IndicesUpTo<Produced::size>>
+struct ResultConversion;
+
+template <class Returned, class... Produced, int... Output>
+struct ResultConversion<Returned, List<Produced...>, Indices<Output...>>
+    : Identity<List<Canonical<Produced>...>> {
+  static WEFT_INLINE tuple<Canonical<Produced>...> apply(const Returned& returned) {
+    if constexpr (Element<Returned>) {
+      return {weft::cast<Canonical<Produced>>(returned)...};
+    } else {
+      using weft::get;
+      return {weft::cast<Canonical<Produced>>(get<Output>(returned))...};
+    }
+  }
+};
+
+/// The outputs in weft's own types: their list, and their values as a tuple.
+template <class Returned>
+using CanonicalResults = typename ResultConversion<Returned>::Type;
+template <class Returned>
+WEFT_INLINE auto canonical_results(const Returned& returned) {
+  return ResultConversion<Returned>::apply(returned);
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,140 @@
+// How the threads that share a result combine their values.
+//
+// However they are placed in the block, rank r takes in rank r + 1, then r + 2, r + 4 and so on. So
+// the result depends only on how many they are.
+#pragma once
+
+#include "weft/device/vendors/vendor.hpp"
+
+#if WEFT_HAS_GPU_COMPILER
+#include "weft/device/memory/words.hpp"
+#endif
+
+namespace weft::detail {
+
+template <class T>
+inline constexpr int padded_size = (sizeof(T) + 3) / 4 * 4;
+
+#if WEFT_HAS_GPU_COMPILER
+template <class T>
+using WordsOf = Words<padded_size<T>>;
+
+template <class T>
+struct Padded {
+  alignas(alignof(T) < 4 ? 4 : alignof(T)) T value;
+};
+
+template <class T>
+WEFT_DEVICE WordsOf<T> to_words(const T& value) {
+  return bit_cast<WordsOf<T>>(Padded<T>{value});
+}
+
+/// `word(i)` gives each word.
+template <class T, class Source>
+WEFT_DEVICE T from_words(Source word) {
+  WordsOf<T> words;
+  WEFT_UNROLL
+  for (int i = 0; i < padded_size<T> / 4; ++i) {
+    words.word[i] = word(i);
+  }
+  return bit_cast<Padded<T>>(words).value;
+}
+
+template <class Memory, class T>
+WEFT_DEVICE T load_value(typename Memory::Address address, u32 word_stride = 4) {
+  return from_words<T>([&](int i) {
+    u32 word;
+    Memory::template load<4>(address + (i * word_stride), &word);
+    return word;
+  });
+}
+
+template <class Memory, class T>
+WEFT_DEVICE void store_value(const T& value, typename Memory::Address address,
+                             u32 word_stride = 4) {
+  const WordsOf<T> words = to_words(value);
+  WEFT_UNROLL
+  for (int i = 0; i < padded_size<T> / 4; ++i) {
+    Memory::template store<4>(address + (i * word_stride), words.word + i);
+  }
+}
+
+template <class T>
+WEFT_DEVICE T shuffle_value(const T& value, u32 lane) {
+  const WordsOf<T> words = to_words(value);
+  return from_words<T>([&](int i) { return shuffle(words.word[i], lane); });
+}
+
+/// Over `size` neighbouring lanes of a wave. Rank 0 gets the result.
+template <class T, class Combine>
+WEFT_DEVICE T reduce_lanes(T value, Combine combine, u32 size, u32 rank, u32 wave_size) {
+  WEFT_NO_UNROLL
+  for (u32 step = 1; step < size; step *= 2) {
+    const T other = shuffle_value(value, (thread_index() + step) & (wave_size - 1));
+    if (rank + step < size) {
+      value = combine(value, other);
+    }
+  }
+  return value;
+}
+
+/// Over `size` neighbouring threads, which divide a wave or are whole waves. The first lane of each
+/// of those waves gets the result. It takes shared memory for a value from each wave of the block.
+template <class T, class Combine>
+WEFT_DEVICE T reduce_neighbours(T value, Combine combine, u32 size, u32 rank, u32 wave_size) {
+  const u32 lane = rank & (wave_size - 1);
+  value = reduce_lanes(value, combine, size < wave_size ? size : wave_size, lane, wave_size);
+  if (size <= wave_size) {
+    return value;
+  }
+  const u32 waves = size / wave_size;
+  const u32 word_stride = 4 * (block_threads() / wave_size);
+  if (lane == 0) {
+    store_value<SharedMemory>(value, shared_memory() + (4 * (thread_index() / wave_size)),
+                              word_stride);
+  }
+  block_barrier();
+  const u32 wave = ((thread_index() - rank) / wave_size) + (lane < waves ? lane : 0);
+  return reduce_lanes(load_value<SharedMemory, T>(shared_memory() + (4 * wave), word_stride),
+                      combine, waves, lane, wave_size);
+}
+
+/// Over `size` threads that are `spacing` apart. Rank 0 gets the result, and ranks from `size` on
+/// only pass the barriers. It takes shared memory for a value from each thread of the block.
+template <class T, class Combine>
+WEFT_DEVICE T reduce_spaced(T value, Combine combine, u32 size, u32 rank, u32 spacing) {
+  const u32 own = shared_memory() + (4 * thread_index());
+  const u32 word_stride = 4 * block_threads();
+  WEFT_NO_UNROLL
+  for (u32 step = 1; step < size; step *= 2) {
+    // A thread writes at one step only, so no barrier is needed before the next write.
+    const u32 low_bits = rank & ((2 * step) - 1);
+    if (low_bits == step) {
+      store_value<SharedMemory>(value, own, word_stride);
+    }
+    block_barrier();
+    if (low_bits == 0 && rank + step < size) {
+      value = combine(value, load_value<SharedMemory, T>(own + (4 * step * spacing), word_stride));
+    }
+  }
+  return value;
+}
+
+/// One thread's share of `count` values in memory: `value(i)` for one in `step`, from `first`.
+template <class T, class Combine, class Source>
+WEFT_DEVICE T fold_share(T total, Combine combine, Source value, u32 first, u32 step, u32 count) {
+  u32 i = first;
+  WEFT_NO_UNROLL
+  for (; i + (3 * step) < count; i += 4 * step) {
+    const T group[] = {value(i), value(i + step), value(i + (2 * step)), value(i + (3 * step))};
+    total = combine(total, combine(combine(group[0], group[1]), combine(group[2], group[3])));
+  }
+  WEFT_NO_UNROLL
+  for (; i < count; i += step) {
+    total = combine(total, value(i));
+  }
+  return total;
+}
+#endif
+
+}  // namespace weft::detail
