@@ -34,38 +34,32 @@ add_custom_command(
   VERBATIM)
 
 add_library(weft
+  api/cache.cpp
   api/compiled_function.cpp
   api/compiled_reducer.cpp
   api/device.cpp
   api/dlpack.cpp
-  api/fusion/call_checks.cpp
-  api/fusion/execution.cpp
-  api/fusion/fusion.cpp
-  api/fusion/fusion_state.cpp
-  api/fusion/row_kernel.cpp
-  api/fusion/stage_kernel.cpp
-  api/fusion/traced.cpp
+  api/fusion.cpp
   api/jit_map.cpp
   api/jit_reduce.cpp
   api/lambda_map.cpp
   api/launch.cpp
-  api/lists/each.cpp
-  api/lists/list_call.cpp
-  api/lists/list_map.cpp
-  api/lists/list_reduce.cpp
-  api/owned_stream.cpp
+  api/lists.cpp
   api/plan.cpp
   api/plan_steps.cpp
   api/prepared_map.cpp
   api/prepared_reduce.cpp
-  api/probes.cpp
   api/reduction.cpp
   api/run_map.cpp
   api/selection.cpp
   api/stream.cpp
-  api/targets.cpp
   api/tensor.cpp
+  api/values/arithmetic.cpp
+  api/values/random.cpp
+  api/values/reductions.cpp
+  api/values/shapes.cpp
   api/version.cpp
+  api/view.cpp
   api/warm_up.cpp
   api/written_launch.cpp
   backends/cuda/compiler.cpp
@@ -74,101 +68,107 @@ add_library(weft
   backends/gpu_runtime.cpp
   backends/hip/compiler.cpp
   backends/hip/target.cpp
-  backends/host/block_copy.cpp
   backends/host/compiler.cpp
-  backends/host/map_runner.cpp
+  backends/host/instruction_set.cpp
   backends/host/parallel.cpp
-  backends/host/reduce_runner.cpp
-  backends/host/route.cpp
   backends/host/runtime.cpp
   backends/host/scratch_folder.cpp
   backends/host/target.cpp
   backends/installed_file.cpp
   backends/rtc_api.cpp
   backends/shared_library.cpp
+  backends/targets.cpp
   core/axis_order.cpp
-  core/bounded_sum.cpp
-  core/conversions.cpp
   core/dtype_names.cpp
-  core/environment.cpp
-  core/errors.cpp
-  core/explain.cpp
-  core/footprints.cpp
-  core/fork.cpp
-  core/instruction_set.cpp
-  core/known_layout.cpp
-  core/lists/batch.cpp
-  core/lists/batch_launches.cpp
   core/lists/operand_sets.cpp
   core/lists/set_spans.cpp
   core/lists/span_pairs.cpp
-  core/map_launches.cpp
-  core/maps/choices.cpp
-  core/maps/lambda_plan.cpp
-  core/maps/setting.cpp
-  core/maps/source_plan.cpp
   core/operand_checks.cpp
-  core/overlap.cpp
+  core/overlap/bounded_sum.cpp
+  core/overlap/footprints.cpp
+  core/overlap/overlap.cpp
   core/problem.cpp
   core/promotion.cpp
-  core/reduce/reduce_explain.cpp
-  core/reduce/reduce_launches.cpp
-  core/reduce/reduce_problem.cpp
-  core/reduce/reduce_teams.cpp
-  core/reduce/reduce_walk.cpp
-  core/row_access.cpp
   core/selectors.cpp
   core/signature.cpp
-  core/text.cpp
-  core/tiles/copy_plan.cpp
-  core/tiles/recent_plans.cpp
-  core/tiles/staging.cpp
-  core/tiles/tile_launch.cpp
-  core/tiles/tile_plan.cpp
-  core/tiles/tile_rows.cpp
-  core/tiles/tile_shape.cpp
-  core/view.cpp
-  jit/built_in_reducers.cpp
-  jit/cache_entry.cpp
-  jit/cache_folder.cpp
-  jit/cache_settings.cpp
+  core/support/environment.cpp
+  core/support/errors.cpp
+  core/support/fork.cpp
+  core/support/text.cpp
+  fusion/call_checks.cpp
+  fusion/codegen/called_source.cpp
+  fusion/codegen/emit.cpp
+  fusion/codegen/rows/build.cpp
+  fusion/codegen/rows/emit.cpp
+  fusion/codegen/rows/kernel.cpp
+  fusion/codegen/rows/needs.cpp
+  fusion/codegen/rows/synchronise.cpp
+  fusion/codegen/rows/verify.cpp
+  fusion/execution.cpp
+  fusion/fusion_state.cpp
+  fusion/graph/graph.cpp
+  fusion/graph/operations.cpp
+  fusion/graph/scalar_rules.cpp
+  fusion/graph/shapes.cpp
+  fusion/graph/simplify.cpp
+  fusion/graph/trace.cpp
+  fusion/row_kernel.cpp
+  fusion/schedule/lower.cpp
+  fusion/schedule/operand_rules.cpp
+  fusion/schedule/partition.cpp
+  fusion/schedule/placement.cpp
+  fusion/schedule/program.cpp
+  fusion/schedule/schedule.cpp
+  fusion/stage_kernel.cpp
+  fusion/traced.cpp
+  jit/cache/digest.cpp
+  jit/cache/entry.cpp
+  jit/cache/folder.cpp
+  jit/cache/kernel_cache.cpp
   jit/diagnostics.cpp
-  jit/digest.cpp
-  jit/fusion/called_source.cpp
-  jit/fusion/emit.cpp
-  jit/fusion/graph.cpp
-  jit/fusion/lower.cpp
-  jit/fusion/operand_rules.cpp
-  jit/fusion/operations.cpp
-  jit/fusion/partition.cpp
-  jit/fusion/placement.cpp
-  jit/fusion/program.cpp
-  jit/fusion/rows/build.cpp
-  jit/fusion/rows/emit.cpp
-  jit/fusion/rows/kernel.cpp
-  jit/fusion/rows/needs.cpp
-  jit/fusion/rows/plan.cpp
-  jit/fusion/rows/synchronise.cpp
-  jit/fusion/rows/teams.cpp
-  jit/fusion/rows/verify.cpp
-  jit/fusion/scalar_rules.cpp
-  jit/fusion/schedule.cpp
-  jit/fusion/shapes.cpp
-  jit/fusion/simplify.cpp
-  jit/fusion/trace.cpp
-  jit/fusion/value_arithmetic.cpp
-  jit/fusion/value_random.cpp
-  jit/fusion/value_reductions.cpp
-  jit/fusion/value_shapes.cpp
-  jit/generated_text.cpp
-  jit/kernel_cache.cpp
   jit/kernel_facts.cpp
-  jit/map_source.cpp
   jit/prelude_choice.cpp
-  jit/reduce_source.cpp
-  jit/reducer_text.cpp
   jit/tokens.cpp
   jit/user_source.cpp
+  kernels/common/generated_text.cpp
+  kernels/common/probes.cpp
+  kernels/common/row_access.cpp
+  kernels/cpu/block_copy.cpp
+  kernels/cpu/conversions.cpp
+  kernels/cpu/route.cpp
+  kernels/lists/batch.cpp
+  kernels/lists/batch_launches.cpp
+  kernels/lists/list_call.cpp
+  kernels/lists/list_map.cpp
+  kernels/lists/list_reduce.cpp
+  kernels/map/cpu_runner.cpp
+  kernels/map/explain.cpp
+  kernels/map/lambda_plan.cpp
+  kernels/map/launches.cpp
+  kernels/map/planning.cpp
+  kernels/map/setting.cpp
+  kernels/map/source.cpp
+  kernels/map/source_plan.cpp
+  kernels/map/tiles/copy_plan.cpp
+  kernels/map/tiles/recent_plans.cpp
+  kernels/map/tiles/staging.cpp
+  kernels/map/tiles/tile_launch.cpp
+  kernels/map/tiles/tile_plan.cpp
+  kernels/map/tiles/tile_rows.cpp
+  kernels/map/tiles/tile_shape.cpp
+  kernels/reduce/built_in_reducers.cpp
+  kernels/reduce/cpu_runner.cpp
+  kernels/reduce/explain.cpp
+  kernels/reduce/launches.cpp
+  kernels/reduce/problem.cpp
+  kernels/reduce/reducer_text.cpp
+  kernels/reduce/source.cpp
+  kernels/reduce/teams.cpp
+  kernels/reduce/walk.cpp
+  kernels/rows/plan.cpp
+  kernels/rows/teams.cpp
+  pipeline/known_layout.cpp
+  pipeline/owned_stream.cpp
   "${PROJECT_BINARY_DIR}/embedded_headers.cpp")
 add_library(weft::weft ALIAS weft)
 
@@ -186,9 +186,9 @@ set_property(SOURCE api/version.cpp PROPERTY COMPILE_DEFINITIONS
 # The standard headers take longer to read than most of these files, so each folder is one unit.
 set_target_properties(weft PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 get_target_property(sources weft SOURCES)
-list(REMOVE_ITEM sources core/conversions.cpp)
+list(REMOVE_ITEM sources kernels/cpu/conversions.cpp)
 foreach(source IN LISTS sources)
-  if(source MATCHES "/(fusion)/" OR source MATCHES "^([a-z]+)/")
+  if(source MATCHES "^([a-z]+)/")
     set_property(SOURCE ${source} PROPERTY UNITY_GROUP ${CMAKE_MATCH_1})
   endif()
 endforeach()

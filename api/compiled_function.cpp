@@ -1,7 +1,7 @@
 #include "api/compiled_function.hpp"
 
 #include "backends/gpu_runtime.hpp"
-#include "core/errors.hpp"
+#include "core/support/errors.hpp"
 
 namespace weft::detail {
 
@@ -22,7 +22,7 @@ void check_counts(std::string_view call, std::string_view noun, OperandCounts de
 }
 
 void check_runs_on(std::string_view call, std::string_view instead, const Device& device,
-                   const LambdaKernel& kernel) {
+                   const PrebuiltKernel& kernel) {
   if (kernel.launch == nullptr && device.is_gpu()) {
     refuse(call,
            "the stream is on {}, but the function was built without a GPU compiler; move the call "

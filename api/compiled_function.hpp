@@ -19,7 +19,7 @@ void check_counts(std::string_view call, std::string_view noun, OperandCounts de
 
 /// `instead` is the class that takes source text.
 void check_runs_on(std::string_view call, std::string_view instead, const Device& device,
-                   const LambdaKernel& kernel);
+                   const PrebuiltKernel& kernel);
 
 /// For an object that outlasts the call.
 inline std::shared_ptr<const void> borrowed(const void* function) {

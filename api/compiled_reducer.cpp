@@ -1,21 +1,21 @@
-#include "weft/detail/compiled_reducer.hpp"
+#include "weft/detail/prebuilt_reducer.hpp"
 
 #include "api/compiled_function.hpp"
-#include "api/lists/list_reduce.hpp"
-#include "api/plan_details.hpp"
 #include "api/prepared_reduce.hpp"
-#include "core/errors.hpp"
 #include "core/promotion.hpp"
-#include "core/reduce/reduce_explain.hpp"
+#include "core/support/errors.hpp"
+#include "kernels/lists/list_reduce.hpp"
+#include "kernels/reduce/explain.hpp"
+#include "pipeline/plan_details.hpp"
 
 namespace weft::detail {
 namespace {
 
 constexpr std::string_view reduce_name = "reduce";
 
-void check_reducer_types(ReduceProblem& problem, const CompiledReducer& compiled,
+void check_reducer_types(ReduceProblem& problem, const PrebuiltReducer& compiled,
                          const Options& options) {
-  const int inputs = problem.operands.size() - problem.outputs - (compiled.indexed ? 1 : 0);
+  const int inputs = problem.operands.size() - problem.outputs - (compiled.takes_position ? 1 : 0);
   check_counts(reduce_name, "reducer", {compiled.outputs, compiled.inputs, false},
                {problem.outputs, inputs, false}, options);
   for (int i = inputs - compiled.finish_scalars; i < inputs; ++i) {
@@ -28,20 +28,20 @@ void check_reducer_types(ReduceProblem& problem, const CompiledReducer& compiled
 }
 
 /// Once it has its walk, if it is for a GPU.
-void give_code(Reduction& reduction, const CompiledReducer& compiled, const void* reducer) {
+void give_code(Reduction& reduction, const PrebuiltReducer& compiled, const void* reducer) {
   reduction.code = {&compiled.host, {}, {}, reducer};
-  if (const LambdaKernel* kernel = reduction.plan.walk.compiled) {
+  if (const PrebuiltKernel* kernel = reduction.plan.walk.compiled) {
     reduction.code.first_pass.lambda = kernel->launch;
     reduction.code.second_pass.lambda = compiled.combine_partials;
   }
 }
 
 /// Everything after the checks that all reductions share.
-void plan_compiled(Reduction& reduction, const CompiledReducer& compiled, const void* reducer,
+void plan_compiled(Reduction& reduction, const PrebuiltReducer& compiled, const void* reducer,
                    const Target& target, const Options& options) {
   check_reducer_types(reduction.problem, compiled, options);
   if (target.vendor != Vendor::cpu) {
-    reduction.plan.walk = walk_for_compiled(reduction.problem, options.batch_invariant, compiled);
+    reduction.plan.walk = walk_for_prebuilt(reduction.problem, options.batch_invariant, compiled);
   }
   give_code(reduction, compiled, reducer);
   reduction.bind(target, compiled.host.facts);
@@ -60,7 +60,7 @@ void load_passes(Reduction& reduction, const Device& device) {
 
 class ReducerOverLists final : public ListReduce::Form {
  public:
-  ReducerOverLists(const Axes& given_axes, const Options& given, const CompiledReducer& compiled,
+  ReducerOverLists(const Axes& given_axes, const Options& given, const PrebuiltReducer& compiled,
                    std::shared_ptr<const void> reducer)
       : Form(given_axes, given), compiled_(compiled), reducer_(std::move(reducer)) {}
 
@@ -68,11 +68,11 @@ class ReducerOverLists final : public ListReduce::Form {
     check_reducer_types(whole, compiled_, options);
   }
   ReduceWalk walk(const ReduceProblem& problem) const override {
-    return walk_for_compiled(problem, options.batch_invariant, compiled_);
+    return walk_for_prebuilt(problem, options.batch_invariant, compiled_);
   }
   std::optional<ReduceWalk> walk_batch(const ReduceProblem& row,
                                        const Target& target) const override {
-    return walk_for_compiled_batch(row, target, compiled_);
+    return walk_for_prebuilt_batch(row, target, compiled_);
   }
   ReducerFacts load(Reduction& reduction, const Device& device,
                     Compiling /*compiling*/) const override {
@@ -82,15 +82,15 @@ class ReducerOverLists final : public ListReduce::Form {
   }
 
  private:
-  const CompiledReducer& compiled_;
+  const PrebuiltReducer& compiled_;
   std::shared_ptr<const void> reducer_;
 };
 
 /// All of its kernels are in the program, so it serves whatever a plain call would.
 class PreparedReducer final : public PreparedReduce {
  public:
-  PreparedReducer(const MapCall& call, const Axes& axes, const Options& options,
-                  const Reduction& first, const CompiledReducer& compiled,
+  PreparedReducer(const Call& call, const Axes& axes, const Options& options,
+                  const Reduction& first, const PrebuiltReducer& compiled,
                   std::shared_ptr<const void> reducer)
       : PreparedReduce(call, axes, options, first),
         compiled_(compiled),
@@ -101,18 +101,18 @@ class PreparedReducer final : public PreparedReduce {
   }
 
  private:
-  const CompiledReducer& compiled_;
+  const PrebuiltReducer& compiled_;
   std::shared_ptr<const void> reducer_;
 };
 
 }  // namespace
 
 void run_reducer(const Stream& stream, const Outputs& outputs, const Inputs& inputs,
-                 const Axes& axes, const CompiledReducer& compiled, const void* reducer,
+                 const Axes& axes, const PrebuiltReducer& compiled, const void* reducer,
                  const Options& options) {
   const Device& device = stream.device();
   check_runs_on(reduce_name, "JitReduce", device, compiled.along);
-  const MapCall call{reduce_name, outputs, inputs, compiled.indexed, &device};
+  const Call call{reduce_name, outputs, inputs, compiled.takes_position, &device};
   if (any_is_list(outputs, inputs)) {
     run_lists<ListReduce>(stream, call,
                           ReducerOverLists(axes, options, compiled, borrowed(reducer)));
@@ -124,10 +124,10 @@ void run_reducer(const Stream& stream, const Outputs& outputs, const Inputs& inp
 }
 
 Launch prepare_reducer(const Device& device, const Outputs& outputs, const Inputs& inputs,
-                       const Axes& axes, const CompiledReducer& compiled,
+                       const Axes& axes, const PrebuiltReducer& compiled,
                        std::shared_ptr<const void> reducer, const Options& options) {
   check_runs_on(reduce_name, "JitReduce", device, compiled.along);
-  const MapCall call{reduce_name, outputs, inputs, compiled.indexed, &device};
+  const Call call{reduce_name, outputs, inputs, compiled.takes_position, &device};
   if (any_is_list(outputs, inputs)) {
     return prepare_lists<ListReduce>(
         call, std::make_shared<ReducerOverLists>(axes, options, compiled, std::move(reducer)));
@@ -140,8 +140,8 @@ Launch prepare_reducer(const Device& device, const Outputs& outputs, const Input
 }
 
 Plan plan_reducer(const Target& target, const Outputs& outputs, const Inputs& inputs,
-                  const Axes& axes, const CompiledReducer& compiled, const Options& options) {
-  const MapCall call{reduce_name, outputs, inputs, compiled.indexed, nullptr};
+                  const Axes& axes, const PrebuiltReducer& compiled, const Options& options) {
+  const Call call{reduce_name, outputs, inputs, compiled.takes_position, nullptr};
   if (any_is_list(outputs, inputs)) {
     return ListReduce::plan(call, target,
                             std::make_shared<ReducerOverLists>(axes, options, compiled, nullptr),

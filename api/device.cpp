@@ -1,7 +1,7 @@
 #include "weft/device.hpp"
 
 #include "backends/runtime.hpp"
-#include "core/errors.hpp"
+#include "core/support/errors.hpp"
 
 namespace weft {
 

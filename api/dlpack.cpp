@@ -1,7 +1,7 @@
 #include "core/dlpack.hpp"
 
-#include "core/errors.hpp"
 #include "core/internal.hpp"
+#include "core/support/errors.hpp"
 #include "weft/interop.hpp"
 #include "weft/version.hpp"
 

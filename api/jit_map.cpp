@@ -1,23 +1,23 @@
 #include "weft/jit_map.hpp"
 
-#include "api/lists/list_map.hpp"
-#include "api/plan_details.hpp"
 #include "api/prepared_map.hpp"
 #include "api/run_map.hpp"
-#include "api/targets.hpp"
-#include "core/errors.hpp"
-#include "core/explain.hpp"
+#include "backends/targets.hpp"
 #include "core/promotion.hpp"
 #include "core/signature.hpp"
+#include "core/support/errors.hpp"
 #include "jit/kernel_facts.hpp"
-#include "jit/map_source.hpp"
+#include "kernels/lists/list_map.hpp"
+#include "kernels/map/explain.hpp"
+#include "kernels/map/source.hpp"
+#include "pipeline/plan_details.hpp"
 
 namespace weft {
 namespace detail {
 
 struct LoadedMap {
   /// Checks the scalars against the entry's parameters.
-  MapCode code_for(std::string_view call, MapProblem& problem) const {
+  MapCode code_for(std::string_view call, Problem& problem) const {
     check_scalar_parameters(call, problem, {facts.declared.begin(), facts.declared.end()});
     return {kernel.get(), nullptr};
   }
@@ -30,21 +30,21 @@ namespace {
 
 /// A call taken as far as it goes without its source text.
 struct SourceMap {
-  SourceMap(const MapCall& call, const Target& target, const Options& options)
+  SourceMap(const Call& call, const Target& target, const Options& options)
       : problem(make_problem(call)),
         plan(plan_source_map(problem, MapSetting(call.name, target, options))),
         variant(problem, plan, target,
                 choose_promoted_type(call.name, problem, options.compute_type), options.fast_math) {
   }
 
-  MapProblem problem;
+  Problem problem;
   MapPlan plan;
   MapVariant variant;
 };
 
 class PreparedSource final : public PreparedMap {
  public:
-  PreparedSource(const MapCall& call, SourceMap& first, const LoadedMap& loaded,
+  PreparedSource(const Call& call, SourceMap& first, const LoadedMap& loaded,
                  const Options& options)
       : PreparedMap(call, first.problem, first.plan, loaded.code_for(call.name, first.problem)),
         loaded_(loaded),
@@ -53,7 +53,7 @@ class PreparedSource final : public PreparedMap {
 
   void plan_and_run(const Stream* stream, const Outputs& outputs,
                     const Inputs& inputs) const override {
-    MapProblem given = make_problem({name(), outputs, inputs, false, &device()});
+    Problem given = make_problem({name(), outputs, inputs, false, &device()});
     check_signature(name(), problem(), given);
     // The same signature gives the same type, but the scalars must still fit it.
     choose_promoted_type(name(), given, requested_type_);
@@ -106,28 +106,25 @@ class SourceOverLists final : public ListMap::Form {
         setting_(function_->user->entry, target, options),
         options_(options) {}
 
-  void check_types(MapProblem& whole) const override { promoted(whole); }
-  MapPlan plan(const MapProblem& problem) const override {
-    return plan_source_set(problem, setting_);
-  }
-  std::optional<MapPlan> plan_batch(const MapProblem& row) const override {
+  void check_types(Problem& whole) const override { promoted(whole); }
+  MapPlan plan(const Problem& problem) const override { return plan_source_set(problem, setting_); }
+  std::optional<MapPlan> plan_batch(const Problem& row) const override {
     return plan_source_batch(row, setting_);
   }
-  MapCode load(MapProblem& problem, const MapPlan& plan, const Device& device,
+  MapCode load(Problem& problem, const MapPlan& plan, const Device& device,
                Compiling compiling) const override {
     return function_->kernel_for(variant(problem, plan), device, compiling)
         .code_for(function_->user->entry, problem);
   }
-  std::optional<KernelSource> source(const MapProblem& problem,
-                                     const MapPlan& plan) const override {
+  std::optional<KernelSource> source(const Problem& problem, const MapPlan& plan) const override {
     return function_->source(variant(problem, plan), setting_.target);
   }
 
  private:
-  DType promoted(const MapProblem& problem) const {
+  DType promoted(const Problem& problem) const {
     return choose_promoted_type(function_->user->entry, problem, options_.compute_type);
   }
-  MapVariant variant(const MapProblem& problem, const MapPlan& plan) const {
+  MapVariant variant(const Problem& problem, const MapPlan& plan) const {
     return {problem, plan, setting_.target, promoted(problem), options_.fast_math};
   }
 
@@ -151,7 +148,7 @@ void JitMap::operator()(const Stream& stream, const Outputs& outputs, const Inpu
                         const Options& options) const {
   const Device& device = stream.device();
   const std::string& name = function_->user->entry;
-  const detail::MapCall given{name, outputs, inputs, false, &device};
+  const detail::Call given{name, outputs, inputs, false, &device};
   if (detail::any_is_list(outputs, inputs)) {
     detail::run_lists<detail::ListMap>(
         stream, given, detail::SourceOverLists(function_, device.target(), options));
@@ -167,7 +164,7 @@ void JitMap::operator()(const Stream& stream, const Outputs& outputs, const Inpu
 Launch JitMap::prepare(const Device& device, const Outputs& outputs, const Inputs& inputs,
                        const Options& options) const {
   const std::string& name = function_->user->entry;
-  const detail::MapCall call{name, outputs, inputs, false, &device};
+  const detail::Call call{name, outputs, inputs, false, &device};
   if (detail::any_is_list(outputs, inputs)) {
     return detail::prepare_lists<detail::ListMap>(
         call, std::make_shared<detail::SourceOverLists>(function_, device.target(), options));
@@ -181,7 +178,7 @@ Launch JitMap::prepare(const Device& device, const Outputs& outputs, const Input
 Plan JitMap::plan(const Target& target, const Outputs& outputs, const Inputs& inputs,
                   const Options& options) const {
   const std::string& name = function_->user->entry;
-  const detail::MapCall given{name, outputs, inputs, false, nullptr};
+  const detail::Call given{name, outputs, inputs, false, nullptr};
   if (detail::any_is_list(outputs, inputs)) {
     return detail::ListMap(given, target, detail::SourceOverLists(function_, target, options))
         .plan();

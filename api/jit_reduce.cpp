@@ -1,16 +1,16 @@
 #include "weft/jit_reduce.hpp"
 
-#include "api/lists/list_reduce.hpp"
-#include "api/plan_details.hpp"
 #include "api/prepared_reduce.hpp"
-#include "api/targets.hpp"
-#include "core/errors.hpp"
+#include "backends/targets.hpp"
 #include "core/promotion.hpp"
-#include "core/reduce/reduce_explain.hpp"
 #include "core/signature.hpp"
+#include "core/support/errors.hpp"
 #include "jit/kernel_facts.hpp"
-#include "jit/reduce_source.hpp"
-#include "jit/reducer_text.hpp"
+#include "kernels/lists/list_reduce.hpp"
+#include "kernels/reduce/explain.hpp"
+#include "kernels/reduce/reducer_text.hpp"
+#include "kernels/reduce/source.hpp"
+#include "pipeline/plan_details.hpp"
 
 namespace weft {
 namespace detail {
@@ -20,7 +20,7 @@ class SourceReducer {
   explicit SourceReducer(ReducerText text) : text_(std::move(text)) {}
 
   const std::string& name() const { return text_.user->entry; }
-  MapCall call_with(const Outputs& outputs, const Inputs& inputs, const Device* device) const {
+  Call call_with(const Outputs& outputs, const Inputs& inputs, const Device* device) const {
     return {name(), outputs, inputs, text_.may_take_index, device};
   }
 
@@ -94,7 +94,7 @@ namespace {
 
 class PreparedSourceReduce final : public PreparedReduce {
  public:
-  PreparedSourceReduce(const MapCall& call, const Axes& axes, const Options& options,
+  PreparedSourceReduce(const Call& call, const Axes& axes, const Options& options,
                        const Reduction& first, std::shared_ptr<const SourceReducer> reducer,
                        const SourceReducer::Loaded& loaded)
       : PreparedReduce(call, axes, options, first), reducer_(std::move(reducer)), loaded_(loaded) {}
@@ -159,7 +159,7 @@ JitReduce::JitReduce(std::string_view built_in)
 void JitReduce::operator()(const Stream& stream, const Outputs& outputs, const Inputs& inputs,
                            const Axes& axes, const Options& options) const {
   const Device& device = stream.device();
-  const detail::MapCall call = reducer_->call_with(outputs, inputs, &device);
+  const detail::Call call = reducer_->call_with(outputs, inputs, &device);
   if (detail::any_is_list(outputs, inputs)) {
     detail::run_lists<detail::ListReduce>(stream, call,
                                           detail::SourceReducerOverLists(axes, options, reducer_));
@@ -177,7 +177,7 @@ void JitReduce::operator()(const Stream& stream, const Outputs& outputs, const I
 
 Launch JitReduce::prepare(const Device& device, const Outputs& outputs, const Inputs& inputs,
                           const Axes& axes, const Options& options) const {
-  const detail::MapCall call = reducer_->call_with(outputs, inputs, &device);
+  const detail::Call call = reducer_->call_with(outputs, inputs, &device);
   if (detail::any_is_list(outputs, inputs)) {
     return detail::prepare_lists<detail::ListReduce>(
         call, std::make_shared<detail::SourceReducerOverLists>(axes, options, reducer_));
@@ -192,7 +192,7 @@ Launch JitReduce::prepare(const Device& device, const Outputs& outputs, const In
 
 Plan JitReduce::plan(const Target& target, const Outputs& outputs, const Inputs& inputs,
                      const Axes& axes, const Options& options) const {
-  const detail::MapCall call = reducer_->call_with(outputs, inputs, nullptr);
+  const detail::Call call = reducer_->call_with(outputs, inputs, nullptr);
   if (detail::any_is_list(outputs, inputs)) {
     return detail::ListReduce::plan(
         call, target, std::make_shared<detail::SourceReducerOverLists>(axes, options, reducer_),

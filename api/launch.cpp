@@ -1,5 +1,5 @@
-#include "api/prepared.hpp"
-#include "core/errors.hpp"
+#include "core/support/errors.hpp"
+#include "pipeline/prepared.hpp"
 
 namespace weft {
 namespace {

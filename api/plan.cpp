@@ -1,6 +1,6 @@
 #include "weft/plan.hpp"
 
-#include "api/plan_details.hpp"
+#include "pipeline/plan_details.hpp"
 
 namespace weft {
 

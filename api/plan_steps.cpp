@@ -3,7 +3,7 @@
 namespace weft::detail {
 namespace {
 
-PlanStep step_with(const MapProblem& problem, std::initializer_list<std::pair<Way, bool>> ways) {
+PlanStep step_with(const Problem& problem, std::initializer_list<std::pair<Way, bool>> ways) {
   PlanStep step{problem, {}};
   for (const auto& [way, is_used] : ways) {
     if (is_used && problem.count != 0) {
@@ -15,7 +15,7 @@ PlanStep step_with(const MapProblem& problem, std::initializer_list<std::pair<Wa
 
 }  // namespace
 
-PlanStep step_of(const MapProblem& problem, const MapPlan& plan, const Target& target) {
+PlanStep step_of(const Problem& problem, const MapPlan& plan, const Target& target) {
   if (target.vendor == Vendor::cpu) {
     return step_with(problem, {{Way::cpu_map, true},
                                {Way::cpu_threads, plan.forced->cpu_threads(problem.count) > 1}});

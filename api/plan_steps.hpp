@@ -3,9 +3,9 @@
 
 #include <vector>
 
-#include "core/map_plan.hpp"
-#include "core/reduce/reduce_launches.hpp"
-#include "jit/fusion/rows/plan.hpp"
+#include "kernels/map/plan.hpp"
+#include "kernels/reduce/launches.hpp"
+#include "kernels/rows/plan.hpp"
 
 namespace weft::detail {
 
@@ -42,11 +42,11 @@ enum class Way : u8 {
 };
 
 struct PlanStep {
-  MapProblem problem;
+  Problem problem;
   std::vector<Way> ways;
 };
 
-PlanStep step_of(const MapProblem& problem, const MapPlan& plan, const Target& target);
+PlanStep step_of(const Problem& problem, const MapPlan& plan, const Target& target);
 PlanStep step_of(const ReduceProblem& problem, const ReducePlan& plan, const Target& target);
 PlanStep step_of(const fusion::RowPlan& plan);
 

@@ -6,7 +6,7 @@
 namespace weft::detail {
 
 // NOLINTBEGIN(modernize-pass-by-value): moving these would copy them too.
-PreparedMap::PreparedMap(const MapCall& call, const MapProblem& problem, const MapPlan& plan,
+PreparedMap::PreparedMap(const Call& call, const Problem& problem, const MapPlan& plan,
                          MapCode code)
     : Prepared(call.name, *call.device), problem_(problem), plan_(plan), code_(code) {
   if (WrittenLaunch::is_allowed_on(device())) {

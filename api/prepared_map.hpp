@@ -1,7 +1,7 @@
 #pragma once
 
-#include "api/prepared.hpp"
 #include "api/written_launch.hpp"
+#include "pipeline/prepared.hpp"
 
 namespace weft::detail {
 
@@ -12,18 +12,18 @@ class PreparedMap : public Prepared {
   void run_on(const Stream* stream, const Outputs& outputs, const Inputs& inputs) const final;
 
  protected:
-  PreparedMap(const MapCall& call, const MapProblem& problem, const MapPlan& plan, MapCode code);
+  PreparedMap(const Call& call, const Problem& problem, const MapPlan& plan, MapCode code);
 
   /// `run_on`, for operands that must be checked and planned.
   virtual void plan_and_run(const Stream* stream, const Outputs& outputs,
                             const Inputs& inputs) const = 0;
 
-  const MapProblem& problem() const { return problem_; }
+  const Problem& problem() const { return problem_; }
   const MapPlan& plan() const { return plan_; }
   MapCode code() const { return code_; }
 
  private:
-  MapProblem problem_;
+  Problem problem_;
   MapPlan plan_;
   MapCode code_;
   std::optional<WrittenLaunch> written_;

@@ -3,10 +3,10 @@
 namespace weft::detail {
 
 // NOLINTBEGIN(modernize-pass-by-value): moving these would copy them too.
-PreparedReduce::PreparedReduce(const MapCall& call, const Axes& axes, const Options& options,
+PreparedReduce::PreparedReduce(const Call& call, const Axes& axes, const Options& options,
                                const Reduction& first)
     : Prepared(call.name, *call.device),
-      indexed_(call.indexed),
+      indexed_(call.takes_position),
       axes_(axes),
       options_(options),
       first_(first) {

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "api/prepared.hpp"
 #include "api/reduction.hpp"
 #include "api/written_launch.hpp"
+#include "pipeline/prepared.hpp"
 
 namespace weft::detail {
 
@@ -13,7 +13,7 @@ class PreparedReduce : public Prepared {
   void run_on(const Stream* stream, const Outputs& outputs, const Inputs& inputs) const final;
 
  protected:
-  PreparedReduce(const MapCall& call, const Axes& axes, const Options& options,
+  PreparedReduce(const Call& call, const Axes& axes, const Options& options,
                  const Reduction& first);
 
   /// Checks other operands' types, plans for them and gives them code.

@@ -2,16 +2,16 @@
 
 #include <cstdio>
 
-#include "api/owned_stream.hpp"
 #include "api/run_map.hpp"
-#include "core/environment.hpp"
-#include "core/errors.hpp"
 #include "core/operand_checks.hpp"
-#include "core/reduce/reduce_explain.hpp"
+#include "core/support/environment.hpp"
+#include "core/support/errors.hpp"
+#include "kernels/reduce/explain.hpp"
+#include "pipeline/owned_stream.hpp"
 
 namespace weft::detail {
 
-Reduction::Reduction(const MapCall& call, const Axes& axes, const Options& options)
+Reduction::Reduction(const Call& call, const Axes& axes, const Options& options)
     : name(call.name), problem(make_reduce_problem(call, axes, options.batch_invariant)) {
   take(options);
 }

@@ -9,7 +9,7 @@
 namespace weft::detail {
 
 struct Reduction {
-  Reduction(const MapCall& call, const Axes& axes, const Options& options);
+  Reduction(const Call& call, const Axes& axes, const Options& options);
   Reduction(std::string_view call, const ReduceProblem& made, const Options& options);
 
   /// Completes a plan that has its walk, and makes the last checks.

@@ -2,14 +2,14 @@
 
 #include <cstdio>
 
-#include "core/environment.hpp"
-#include "core/errors.hpp"
-#include "core/explain.hpp"
+#include "core/support/environment.hpp"
+#include "core/support/errors.hpp"
+#include "kernels/map/explain.hpp"
 
 namespace weft::detail {
 
-void check_pointers(std::string_view call, const Device& device, const MapProblem& problem) {
-  for (const MapOperand& operand : problem.operands) {
+void check_pointers(std::string_view call, const Device& device, const Problem& problem) {
+  for (const ProblemOperand& operand : problem.operands) {
     for (const u64 address :
          {operand.address() + operand.range.lowest, operand.address() + operand.range.highest}) {
       if (operand.has_memory && problem.count != 0 &&
@@ -39,7 +39,7 @@ void wait_if_asked(const Stream& stream) {
   }
 }
 
-void run_map(std::string_view call, const Stream& stream, const MapProblem& problem,
+void run_map(std::string_view call, const Stream& stream, const Problem& problem,
              const MapPlan& plan, MapCode code) {
   if (problem.count == 0) {
     return;

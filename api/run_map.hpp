@@ -8,7 +8,7 @@
 namespace weft::detail {
 
 /// Refuses a tensor that the device is known not to reach.
-void check_pointers(std::string_view call, const Device& device, const MapProblem& problem);
+void check_pointers(std::string_view call, const Device& device, const Problem& problem);
 [[noreturn]] void refuse_unreachable(std::string_view call, std::string_view operand, u64 address,
                                      const Device& device);
 void check_workspace_is_reached(std::string_view call, Workspace given, const Device& device);
@@ -17,7 +17,7 @@ void check_workspace_is_reached(std::string_view call, Workspace given, const De
 void wait_if_asked(const Stream& stream);
 
 /// Hands a planned map to its device, with the checks that the environment asks for.
-void run_map(std::string_view call, const Stream& stream, const MapProblem& problem,
+void run_map(std::string_view call, const Stream& stream, const Problem& problem,
              const MapPlan& plan, MapCode code);
 
 }  // namespace weft::detail

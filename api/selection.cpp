@@ -1,8 +1,8 @@
 #include "weft/selection.hpp"
 
 #include "core/broadcast.hpp"
-#include "core/errors.hpp"
 #include "core/internal.hpp"
+#include "core/support/errors.hpp"
 
 namespace weft::detail {
 namespace {

@@ -1,8 +1,8 @@
 #include "weft/stream.hpp"
 
-#include "api/owned_stream.hpp"
 #include "backends/runtime.hpp"
-#include "core/errors.hpp"
+#include "core/support/errors.hpp"
+#include "pipeline/owned_stream.hpp"
 
 namespace weft {
 

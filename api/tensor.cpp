@@ -1,7 +1,7 @@
 #include "weft/tensor.hpp"
 
 #include "backends/runtime.hpp"
-#include "core/errors.hpp"
+#include "core/support/errors.hpp"
 
 namespace weft {
 

@@ -1,9 +1,9 @@
 #include <map>
 #include <set>
 
-#include "api/plan_details.hpp"
-#include "core/errors.hpp"
-#include "jit/cache_folder.hpp"
+#include "core/support/errors.hpp"
+#include "jit/cache/folder.hpp"
+#include "pipeline/plan_details.hpp"
 #include "weft/cache.hpp"
 
 namespace weft {

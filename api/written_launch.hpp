@@ -2,8 +2,8 @@
 #pragma once
 
 #include "backends/runtime.hpp"
-#include "core/known_layout.hpp"
-#include "core/map_launches.hpp"
+#include "kernels/map/launches.hpp"
+#include "pipeline/known_layout.hpp"
 #include "weft/stream.hpp"
 
 namespace weft::detail {
@@ -15,7 +15,7 @@ class WrittenLaunch {
 
   /// `launches` has one. Its operands follow a header of `header_bytes`.
   template <class Launches>
-  WrittenLaunch(const MapCall& call, const Launches& launches, std::size_t header_bytes,
+  WrittenLaunch(const Call& call, const Launches& launches, std::size_t header_bytes,
                 GpuKernel kernel, const void* function)
       : layout_(call.outputs, call.inputs),
         header_bytes_(header_bytes),
@@ -29,17 +29,17 @@ class WrittenLaunch {
 
   /// Does nothing and gives false, unless the operands differ from those of `problem` only in their
   /// addresses and scalars.
-  bool try_to_start(const Stream& stream, const MapProblem& problem, const Outputs& outputs,
+  bool try_to_start(const Stream& stream, const Problem& problem, const Outputs& outputs,
                     const Inputs& inputs) const;
 
  private:
-  void start(const Stream& stream, const MapLaunch& launch) const;
+  void start(const Stream& stream, const KernelLaunch& launch) const;
 
   KnownLayout layout_;
   std::size_t header_bytes_;
   GpuKernel kernel_;
   const void* function_;
-  MapLaunch launch_;
+  KernelLaunch launch_;
 };
 
 }  // namespace weft::detail

@@ -1,7 +1,7 @@
 #include "backends/gpu_runtime.hpp"
 
-#include "core/map_launches.hpp"
-#include "core/text.hpp"
+#include "core/support/text.hpp"
+#include "kernels/map/launches.hpp"
 #include "weft/error.hpp"
 
 namespace weft::detail {
@@ -29,10 +29,10 @@ void GpuRuntime::note_captured(const void* kernel) {
   captured_.insert(kernel);
 }
 
-void GpuRuntime::run_map(int device, void* stream, const MapProblem& problem, const MapPlan& plan,
+void GpuRuntime::run_map(int device, void* stream, const Problem& problem, const MapPlan& plan,
                          MapCode code) {
   const MapLaunches launches(problem, plan);
-  MapLaunch next;
+  KernelLaunch next;
   for (i64 i = 0; i < launches.count(); ++i) {
     launches.write(i, next);
     start(device, stream, kernel_of(plan, code), next, code.function);
@@ -42,7 +42,7 @@ void GpuRuntime::run_map(int device, void* stream, const MapProblem& problem, co
 void GpuRuntime::run_reduce(int device, void* stream, const ReduceProblem& problem,
                             const ReducePlan& plan, const ReduceCode& code, void* workspace) {
   const ReduceLaunches launches(problem, plan, reinterpret_cast<u64>(workspace));
-  MapLaunch next;
+  KernelLaunch next;
   for (i64 i = 0; i < launches.count(); ++i) {
     launches.write(i, next);
     start(device, stream, launches.combines_parts(i) ? code.second_pass : code.first_pass, next,

@@ -15,14 +15,14 @@ class GpuRuntime : public Runtime {
   static GpuRuntime& of(const Device& gpu) { return static_cast<GpuRuntime&>(Runtime::of(gpu)); }
 
   static GpuKernel kernel_of(const MapPlan& plan, MapCode code) {
-    return {code.kernel, code.kernel != nullptr ? nullptr : plan.lambda_kernel->launch};
+    return {code.kernel, code.kernel != nullptr ? nullptr : plan.prebuilt->launch};
   }
 
-  void run_map(int device, void* stream, const MapProblem& problem, const MapPlan& plan,
+  void run_map(int device, void* stream, const Problem& problem, const MapPlan& plan,
                MapCode code) override;
   void run_reduce(int device, void* stream, const ReduceProblem& problem, const ReducePlan& plan,
                   const ReduceCode& code, void* workspace) override;
-  void run_rows(int device, void* stream, const MapProblem& /*problem*/, const MapLaunch& launch,
+  void run_rows(int device, void* stream, const Problem& /*problem*/, const KernelLaunch& launch,
                 const void* kernel) override {
     start(device, stream, {kernel, nullptr}, launch, nullptr);
   }

@@ -10,7 +10,7 @@
 #include <sstream>
 #include <vector>
 
-#include "core/text.hpp"
+#include "core/support/text.hpp"
 
 namespace weft::detail {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <memory>
 
-#include "core/text.hpp"
+#include "core/support/text.hpp"
 #include "weft/error.hpp"
 
 namespace weft::detail {

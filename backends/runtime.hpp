@@ -5,9 +5,9 @@
 #include <memory>
 #include <string>
 
-#include "core/map_plan.hpp"
-#include "core/reduce/reduce_launches.hpp"
 #include "jit/compiler.hpp"
+#include "kernels/map/plan.hpp"
+#include "kernels/reduce/launches.hpp"
 #include "weft/device.hpp"
 
 namespace weft::detail {
@@ -72,13 +72,13 @@ class Runtime {
   virtual int allow_largest_blocks(int device, const void* /*loaded*/, int /*threads*/) {
     return target(device).cluster_blocks;
   }
-  virtual void run_map(int device, void* stream, const MapProblem& problem, const MapPlan& plan,
+  virtual void run_map(int device, void* stream, const Problem& problem, const MapPlan& plan,
                        MapCode code) = 0;
   virtual void run_reduce(int device, void* stream, const ReduceProblem& problem,
                           const ReducePlan& plan, const ReduceCode& code, void* workspace) = 0;
   /// One launch of a fusion's row kernel.
-  virtual void run_rows(int device, void* stream, const MapProblem& problem,
-                        const MapLaunch& launch, const void* kernel) = 0;
+  virtual void run_rows(int device, void* stream, const Problem& problem,
+                        const KernelLaunch& launch, const void* kernel) = 0;
 
  protected:
   ~Runtime() = default;

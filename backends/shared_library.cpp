@@ -4,7 +4,7 @@
 #include <link.h>
 
 #include "backends/installed_file.hpp"
-#include "core/text.hpp"
+#include "core/support/text.hpp"
 #include "weft/error.hpp"
 
 namespace weft::detail {

@@ -4,7 +4,7 @@
 #include <stdexcept>
 #include <string_view>
 
-#include "core/text.hpp"
+#include "core/support/text.hpp"
 
 namespace bench {
 

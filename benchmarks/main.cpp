@@ -13,7 +13,7 @@
 #include "benchmarks/peers.hpp"
 #include "benchmarks/source_form.hpp"
 #include "benchmarks/timing.hpp"
-#include "core/text.hpp"
+#include "core/support/text.hpp"
 #include "examples/engine/engine.hpp"
 
 namespace bench {

@@ -5,7 +5,7 @@
 #include <stdexcept>
 
 #include "benchmarks/arguments.hpp"
-#include "core/text.hpp"
+#include "core/support/text.hpp"
 #include "weft/weft.hpp"
 
 namespace bench {

@@ -7,7 +7,7 @@
 #include "benchmarks/arguments.hpp"
 #include "benchmarks/check.hpp"
 #include "benchmarks/timing.hpp"
-#include "core/text.hpp"
+#include "core/support/text.hpp"
 
 namespace bench {
 namespace {

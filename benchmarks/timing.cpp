@@ -7,7 +7,7 @@
 #include <cstring>
 #include <vector>
 
-#include "core/text.hpp"
+#include "core/support/text.hpp"
 
 namespace bench {
 namespace {

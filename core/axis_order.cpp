@@ -5,14 +5,14 @@
 
 namespace weft::detail {
 
-void swap_axes(MapProblem& problem, int a, int b) {
+void swap_axes(Problem& problem, int a, int b) {
   std::swap(problem.extents[a], problem.extents[b]);
-  for (MapOperand& operand : problem.operands) {
+  for (ProblemOperand& operand : problem.operands) {
     std::swap(operand.strides[a], operand.strides[b]);
   }
 }
 
-void drop_unit_axes(MapProblem& problem) {
+void drop_unit_axes(Problem& problem) {
   int kept = 0;
   for (int axis = 0; axis < problem.rank; ++axis) {
     if (problem.extents[axis] != 1) {
@@ -22,19 +22,19 @@ void drop_unit_axes(MapProblem& problem) {
   problem.rank = kept;
 }
 
-void turn_forwards(MapProblem& problem, int first, int end, int leader) {
+void turn_forwards(Problem& problem, int first, int end, int leader) {
   for (int axis = first; axis < end; ++axis) {
     if (problem.operands[leader].strides[axis] >= 0) {
       continue;
     }
-    for (MapOperand& operand : problem.operands) {
+    for (ProblemOperand& operand : problem.operands) {
       operand.payload[0] += operand.strides[axis] * (problem.extents[axis] - 1);
       operand.strides[axis] = -operand.strides[axis];
     }
   }
 }
 
-void sort_axes(MapProblem& problem, int first, int end, int leader) {
+void sort_axes(Problem& problem, int first, int end, int leader) {
   const Strides& leading = problem.operands[leader].strides;
   for (int axis = first + 1; axis < end; ++axis) {
     for (int place = axis;
@@ -44,14 +44,14 @@ void sort_axes(MapProblem& problem, int first, int end, int leader) {
   }
 }
 
-int merge_axes(MapProblem& problem, int first, int end) {
+int merge_axes(Problem& problem, int first, int end) {
   if (first == end) {
     return end;
   }
   int last = first;
   int new_end = first + 1;
   for (int axis = first + 1; axis < problem.rank; ++axis) {
-    const auto continues = [&](const MapOperand& operand) {
+    const auto continues = [&](const ProblemOperand& operand) {
       return operand.strides[axis] == operand.strides[last] * problem.extents[last];
     };
     if (axis < end && std::all_of(problem.operands.begin(), problem.operands.end(), continues)) {

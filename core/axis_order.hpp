@@ -13,12 +13,12 @@ inline u64 distance_of(i64 stride) {
   return static_cast<u64>(stride < 0 ? -stride : stride) - 1;
 }
 
-void swap_axes(MapProblem& problem, int a, int b);
-void drop_unit_axes(MapProblem& problem);
-void turn_forwards(MapProblem& problem, int first, int end, int leader);
-void sort_axes(MapProblem& problem, int first, int end, int leader);
+void swap_axes(Problem& problem, int a, int b);
+void drop_unit_axes(Problem& problem);
+void turn_forwards(Problem& problem, int first, int end, int leader);
+void sort_axes(Problem& problem, int first, int end, int leader);
 
 /// Joins neighbours wherever every operand allows, and returns the range's new end.
-int merge_axes(MapProblem& problem, int first, int end);
+int merge_axes(Problem& problem, int first, int end);
 
 }  // namespace weft::detail

@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "core/errors.hpp"
+#include "core/support/errors.hpp"
 
 namespace weft {
 namespace {

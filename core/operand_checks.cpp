@@ -3,8 +3,8 @@
 #include <cstdlib>
 
 #include "core/broadcast.hpp"
-#include "core/errors.hpp"
 #include "core/internal.hpp"
+#include "core/support/errors.hpp"
 
 namespace weft::detail {
 namespace {
@@ -12,7 +12,7 @@ namespace {
 /// Far past any memory, and low enough that sums over axes and pairs of operands cannot overflow.
 constexpr i64 max_span_bytes = i64{1} << 60;
 
-bool span_overflows(const MapOperand& operand, const View& view) {
+bool span_overflows(const ProblemOperand& operand, const View& view) {
   i64 span = 0;
   u64 lowest = operand.address();
   u64 highest = operand.address();
@@ -34,7 +34,7 @@ bool span_overflows(const MapOperand& operand, const View& view) {
   return wraps && operand.has_memory;
 }
 
-void check_memory(const MapCall& call, const MapOperand& operand, const View& view) {
+void check_memory(const Call& call, const ProblemOperand& operand, const View& view) {
   if (call.device != nullptr && !operand.has_memory) {
     refuse(call.name, "{} has a null pointer", operand.label());
   }
@@ -62,7 +62,7 @@ Use use_of(Role role) {
   }
 }
 
-void check_other_role(const MapCall& call, const Operand& given, bool is_output, int position) {
+void check_other_role(const Call& call, const Operand& given, bool is_output, int position) {
   check_role(call.name, given, is_output, position);
   const auto label = [&] {
     return operand_label(is_output ? Use::output : Use::input, position, -1);
@@ -86,14 +86,14 @@ void check_operand_limit(std::string_view call, std::size_t operands) {
   }
 }
 
-void check_operand_count(const MapCall& call) {
+void check_operand_count(const Call& call) {
   if (call.outputs.empty()) {
     refuse(call.name, "there is no output");
   }
   check_operand_limit(call.name, call.outputs.size() + call.inputs.size());
 }
 
-Dims broadcast_inputs(const MapCall& call) {
+Dims broadcast_inputs(const Call& call) {
   Dims shape;
   for (int i = 0; i < call.inputs.size(); ++i) {
     const Dims& own = call.inputs[i].view().shape();
@@ -117,13 +117,12 @@ void check_role(std::string_view call, const Operand& given, bool is_output, int
   }
 }
 
-MapOperand& describe_operand(const MapCall& call, bool is_output, int position,
-                             MapProblem& problem) {
+ProblemOperand& describe_operand(const Call& call, bool is_output, int position, Problem& problem) {
   const Operand& given = is_output ? call.outputs[position] : call.inputs[position];
   if (role_of(given) != Role::tensor) {
     check_other_role(call, given, is_output, position);
   }
-  MapOperand& operand = problem.operands.push_back();
+  ProblemOperand& operand = problem.operands.push_back();
   operand.payload = payload_of(given);
   operand.dtype = given.view().dtype();
   operand.use = is_output ? Use::output : use_of(role_of(given));
@@ -132,7 +131,7 @@ MapOperand& describe_operand(const MapCall& call, bool is_output, int position,
   return operand;
 }
 
-void check_tensor(const MapCall& call, const MapOperand& operand, const View& view,
+void check_tensor(const Call& call, const ProblemOperand& operand, const View& view,
                   bool is_accessed) {
   if (operand.use == Use::output && view.is_read_only()) {
     refuse(call.name, "{} is read-only", operand.label());
@@ -147,8 +146,8 @@ void check_tensor(const MapCall& call, const MapOperand& operand, const View& vi
   }
 }
 
-void check_workspace(std::string_view call, std::span<const MapOperand> operands, Workspace given,
-                     std::size_t needed) {
+void check_workspace(std::string_view call, std::span<const ProblemOperand> operands,
+                     Workspace given, std::size_t needed) {
   const auto address = reinterpret_cast<u64>(given.data);
   if (given.bytes < needed) {
     refuse(call, "the workspace has {} bytes, but this call needs {}", given.bytes, needed);
@@ -157,7 +156,7 @@ void check_workspace(std::string_view call, std::span<const MapOperand> operands
     refuse(call, "the workspace's address {:#x} is null, or is not aligned to {} bytes", address,
            widest_access);
   }
-  for (const MapOperand& operand : operands) {
+  for (const ProblemOperand& operand : operands) {
     if (operand.has_memory && operand.address() + operand.range.lowest < address + needed &&
         address < operand.address() + operand.range.highest + size_of(operand.dtype)) {
       refuse_workspace_within(call, operand.label());

@@ -7,24 +7,23 @@
 namespace weft::detail {
 
 void check_operand_limit(std::string_view call, std::size_t operands);
-void check_operand_count(const MapCall& call);
+void check_operand_count(const Call& call);
 
 /// The shape that all of the inputs broadcast to.
-Dims broadcast_inputs(const MapCall& call);
+Dims broadcast_inputs(const Call& call);
 
 /// That an output is a view, and that an input is not masked.
 void check_role(std::string_view call, const Operand& given, bool is_output, int position);
 
 /// Adds one of the call's operands to the problem, with strides of 0.
-MapOperand& describe_operand(const MapCall& call, bool is_output, int position,
-                             MapProblem& problem);
+ProblemOperand& describe_operand(const Call& call, bool is_output, int position, Problem& problem);
 
 /// All but its shape. A tensor that is not accessed needs no memory.
-void check_tensor(const MapCall& call, const MapOperand& operand, const View& view,
+void check_tensor(const Call& call, const ProblemOperand& operand, const View& view,
                   bool is_accessed);
 
-void check_workspace(std::string_view call, std::span<const MapOperand> operands, Workspace given,
-                     std::size_t needed);
+void check_workspace(std::string_view call, std::span<const ProblemOperand> operands,
+                     Workspace given, std::size_t needed);
 [[noreturn]] void refuse_workspace_within(std::string_view call, std::string_view operand);
 
 }  // namespace weft::detail

@@ -5,15 +5,15 @@
 
 #include "core/axis_order.hpp"
 #include "core/broadcast.hpp"
-#include "core/errors.hpp"
-#include "core/footprints.hpp"
 #include "core/operand_checks.hpp"
+#include "core/overlap/footprints.hpp"
 #include "core/selectors.hpp"
+#include "core/support/errors.hpp"
 
 namespace weft::detail {
 namespace {
 
-void check_shape(const MapCall& call, const MapOperand& operand, const View& view) {
+void check_shape(const Call& call, const ProblemOperand& operand, const View& view) {
   const Dims& shape = call.outputs[0].view().shape();
   if (operand.use == Use::output && view.shape() != shape) {
     refuse(call.name, "{} has shape {}, but output 0 has shape {}", operand.label(),
@@ -25,8 +25,8 @@ void check_shape(const MapCall& call, const MapOperand& operand, const View& vie
   }
 }
 
-void add_operand(const MapCall& call, MapProblem& problem, bool is_output, int position) {
-  MapOperand& operand = describe_operand(call, is_output, position, problem);
+void add_operand(const Call& call, Problem& problem, bool is_output, int position) {
+  ProblemOperand& operand = describe_operand(call, is_output, position, problem);
   if (!operand.is_tensor() && operand.use != Use::index) {
     return;
   }
@@ -42,16 +42,16 @@ void add_operand(const MapCall& call, MapProblem& problem, bool is_output, int p
 }
 
 /// No element or one is planned as a contiguous row, so that it needs no kernel of its own.
-void make_trivial_row(MapProblem& problem) {
+void make_trivial_row(Problem& problem) {
   problem.rank = 1;
   problem.extents[0] = problem.count;
-  for (MapOperand& operand : problem.operands) {
+  for (ProblemOperand& operand : problem.operands) {
     operand.strides[0] = operand.is_tensor() ? size_of(operand.dtype) : 0;
   }
 }
 
 /// Operands that are indexed lie along axes of their own, so they are checked as they were given.
-void check_and_add_selectors(const MapCall& call, MapProblem& problem) {
+void check_and_add_selectors(const Call& call, Problem& problem) {
   if (problem.count != 0) {
     Footprints(call).check_overlap();
   }
@@ -63,13 +63,13 @@ void check_and_add_selectors(const MapCall& call, MapProblem& problem) {
 }
 
 /// The axes of a scattered output's index go where the axis that it picks from would.
-void sort_for_output(MapProblem& problem) {
+void sort_for_output(Problem& problem) {
   if (mover_of(problem, problem.operands[0]) == nullptr ||
       problem.operands.size() == max_problem_operands) {
     sort_axes(problem, 0, problem.rank, 0);
     return;
   }
-  MapOperand& leader = problem.operands.push_back(problem.operands[0]);
+  ProblemOperand& leader = problem.operands.push_back(problem.operands[0]);
   std::replace(leader.strides.begin(), leader.strides.end(), i64{0},
                static_cast<i64>(leader.payload[1]));
   sort_axes(problem, 0, problem.rank, problem.operands.size() - 1);
@@ -78,8 +78,8 @@ void sort_for_output(MapProblem& problem) {
 
 }  // namespace
 
-void add_index(MapProblem& problem, int first_axis) {
-  MapOperand& index = problem.operands.push_back();
+void add_index(Problem& problem, int first_axis) {
+  ProblemOperand& index = problem.operands.push_back();
   index.dtype = DType::i64;
   index.use = Use::index;
   index.position = -1;
@@ -90,16 +90,16 @@ void add_index(MapProblem& problem, int first_axis) {
   }
 }
 
-void find_ranges(MapProblem& problem) {
+void find_ranges(Problem& problem) {
   i64 reach = 0;
-  for (MapOperand& operand : problem.operands) {
+  for (ProblemOperand& operand : problem.operands) {
     operand.range = {0, 0};
     for (int axis = 0; axis < problem.rank && problem.count != 0; ++axis) {
       const i64 along = operand.strides[axis] * (problem.extents[axis] - 1);
       (along < 0 ? operand.range.lowest : operand.range.highest) += along;
     }
     reach = std::max({reach, -operand.range.lowest, operand.range.highest});
-    if (const MapOperand* mover =
+    if (const ProblemOperand* mover =
             problem.selectors == 0 || problem.count == 0 ? nullptr : mover_of(problem, operand)) {
       const auto along = static_cast<i64>(operand.payload[1] * (mover->payload[1] - 1));
       (along < 0 ? operand.range.lowest : operand.range.highest) += along;
@@ -119,13 +119,13 @@ std::string operand_label(Use use, int position, int set) {
                  set < 0 ? "" : text_of(" of set {}", set));
 }
 
-std::string MapOperand::label() const {
+std::string ProblemOperand::label() const {
   return operand_label(use, position, set);
 }
 
-MapProblem make_problem(const MapCall& call) {
+Problem make_problem(const Call& call) {
   check_operand_count(call);
-  MapProblem problem;
+  Problem problem;
   problem.shape = call.outputs[0].view().shape();
   problem.count = call.outputs[0].view().size();
   problem.outputs = call.outputs.size();
@@ -134,7 +134,7 @@ MapProblem make_problem(const MapCall& call) {
   for (int i = 0; i < call.outputs.size(); ++i) {
     add_operand(call, problem, true, i);
   }
-  if (call.indexed) {
+  if (call.takes_position) {
     add_index(problem, 0);
   }
   for (int i = 0; i < call.inputs.size(); ++i) {
@@ -159,7 +159,7 @@ MapProblem make_problem(const MapCall& call) {
   return problem;
 }
 
-i64 distinct_bytes(const MapProblem& problem, const MapOperand& operand) {
+i64 distinct_bytes(const Problem& problem, const ProblemOperand& operand) {
   // Overlapping windows can have more elements than any memory has bytes.
   constexpr i64 most_elements = i64{1} << 53;
   i64 elements = 1;
@@ -171,9 +171,9 @@ i64 distinct_bytes(const MapProblem& problem, const MapOperand& operand) {
   return is_memory ? std::min(elements, most_elements) * size_of(operand.dtype) : 0;
 }
 
-i64 bytes_moved(const MapProblem& problem) {
+i64 bytes_moved(const Problem& problem) {
   i64 total = 0;
-  for (const MapOperand& operand : problem.operands) {
+  for (const ProblemOperand& operand : problem.operands) {
     total += distinct_bytes(problem, operand);
   }
   return total;

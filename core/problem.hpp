@@ -21,7 +21,7 @@ struct OffsetRange {
   i64 highest;
 };
 
-struct MapOperand {
+struct ProblemOperand {
   /// The address of the first element visited, a scalar's bytes, or the first index. Then, for an
   /// indexed tensor the bytes of one step of its index, and for that index the steps there are.
   Payload payload;
@@ -54,59 +54,59 @@ struct MapOperand {
 std::string operand_label(Use use, int position, int set);
 
 /// The outputs, then the index if there is one, then the inputs, then the selectors.
-using MapOperands = InlineVector<MapOperand, max_problem_operands>;
+using ProblemOperands = InlineVector<ProblemOperand, max_problem_operands>;
 
 /// Axis 0 is the innermost. Axes are ordered and turned so that output 0 is walked forwards, and
 /// merged wherever every operand allows. There is always at least one.
-struct MapProblem {
+struct Problem {
   Dims shape;
   i64 count;
   int outputs;
   int rank;
   std::array<i64, max_rank> extents{};
-  MapOperands operands;
+  ProblemOperands operands;
   int selectors = 0;
   /// Whether every byte offset in every operand fits 32 signed bits, before an index moves it.
   bool fits_narrow_offsets;
 
   /// The operands that the function takes or gives.
   int values() const { return operands.size() - selectors; }
-  std::span<const MapOperand> value_operands() const {
+  std::span<const ProblemOperand> value_operands() const {
     return {operands.begin(), operands.end() - selectors};
   }
-  std::span<const MapOperand> selector_operands() const {
+  std::span<const ProblemOperand> selector_operands() const {
     return {operands.end() - selectors, operands.end()};
   }
-  bool have_same_strides(const MapOperand& a, const MapOperand& b) const {
+  bool have_same_strides(const ProblemOperand& a, const ProblemOperand& b) const {
     return std::equal(a.strides.begin(), a.strides.begin() + rank, b.strides.begin());
   }
 };
 
-struct MapCall {
+struct Call {
   /// What errors start with.
   std::string_view name;
   const Outputs& outputs;
   const Inputs& inputs;
-  bool indexed;
+  bool takes_position;
   /// Null where only a plan is wanted, and operands need no memory.
   const Device* device;
 
-  const Operand& given(const MapOperand& operand) const {
+  const Operand& given(const ProblemOperand& operand) const {
     return operand.use == Use::output ? outputs[operand.position] : inputs[operand.position];
   }
 };
 
-MapProblem make_problem(const MapCall& call);
+Problem make_problem(const Call& call);
 
 /// An operand that counts the elements of the axes from `first_axis` on, which are in their
 /// logical order.
-void add_index(MapProblem& problem, int first_axis);
+void add_index(Problem& problem, int first_axis);
 
 /// Sets each operand's range, and `fits_narrow_offsets`.
-void find_ranges(MapProblem& problem);
+void find_ranges(Problem& problem);
 
 /// Each distinct element, once: of one operand, and of all.
-i64 distinct_bytes(const MapProblem& problem, const MapOperand& operand);
-i64 bytes_moved(const MapProblem& problem);
+i64 distinct_bytes(const Problem& problem, const ProblemOperand& operand);
+i64 bytes_moved(const Problem& problem);
 
 }  // namespace weft::detail

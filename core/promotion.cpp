@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/conversions.hpp"
 #include "core/dtype_names.hpp"
-#include "core/errors.hpp"
+#include "core/support/errors.hpp"
+#include "kernels/cpu/conversions.hpp"
 #include "weft/device/operands/policies.hpp"
 
 namespace weft::detail {
@@ -16,7 +16,7 @@ u64 highest_value(DType integer) {
 }
 
 /// `noun` is what the message calls `type`.
-void check_scalar_fits(std::string_view call, const MapOperand& scalar, DType type,
+void check_scalar_fits(std::string_view call, const ProblemOperand& scalar, DType type,
                        std::string_view noun) {
   if (kind_of(type) != Kind::integer) {
     return;
@@ -45,13 +45,13 @@ class FloatChoice {
 };
 
 /// Only tensors of the highest kinds take part, so the order of the inputs never matters.
-std::optional<DType> promote_tensors(std::string_view call, const MapProblem& problem) {
-  const bool has_floats =
-      std::any_of(problem.operands.begin(), problem.operands.end(), [](const MapOperand& operand) {
+std::optional<DType> promote_tensors(std::string_view call, const Problem& problem) {
+  const bool has_floats = std::any_of(
+      problem.operands.begin(), problem.operands.end(), [](const ProblemOperand& operand) {
         return operand.use == Use::input && kind_of(operand.dtype) >= Kind::floating;
       });
   std::optional<DType> promoted;
-  for (const MapOperand& operand : problem.operands) {
+  for (const ProblemOperand& operand : problem.operands) {
     if (operand.use != Use::input || (has_floats && kind_of(operand.dtype) < Kind::floating)) {
       continue;
     }
@@ -67,9 +67,9 @@ std::optional<DType> promote_tensors(std::string_view call, const MapProblem& pr
 
 }  // namespace
 
-DType float_for_integers(const MapProblem& problem) {
+DType float_for_integers(const Problem& problem) {
   FloatChoice choice;
-  for (const MapOperand& operand : problem.operands) {
+  for (const ProblemOperand& operand : problem.operands) {
     if (operand.is_tensor()) {
       choice.add(operand.dtype, operand.use == Use::output);
     }
@@ -123,9 +123,9 @@ std::optional<std::string> misfit(long double value, DType type) {
                                             : text_of("{}", static_cast<double>(value));
 }
 
-DType promoted_type(std::string_view call, const MapProblem& problem) {
+DType promoted_type(std::string_view call, const Problem& problem) {
   DType type = promote_tensors(call, problem).value_or(problem.operands[0].dtype);
-  for (const MapOperand& operand : problem.operands) {
+  for (const ProblemOperand& operand : problem.operands) {
     if (operand.use == Use::scalar && kind_of(operand.dtype) > kind_of(type)) {
       type = raise_to_kind(type, kind_of(operand.dtype), float_for_integers(problem));
     }
@@ -133,13 +133,13 @@ DType promoted_type(std::string_view call, const MapProblem& problem) {
   return type;
 }
 
-DType choose_promoted_type(std::string_view call, const MapProblem& problem,
+DType choose_promoted_type(std::string_view call, const Problem& problem,
                            std::optional<DType> requested) {
   if (requested) {
     check_dtype(call, *requested);
   }
   const DType type = requested ? *requested : promoted_type(call, problem);
-  for (const MapOperand& operand : problem.operands) {
+  for (const ProblemOperand& operand : problem.operands) {
     if (operand.use == Use::scalar && kind_of(operand.dtype) == Kind::integer) {
       check_scalar_fits(call, operand, type, "the compute type");
     }
@@ -147,10 +147,10 @@ DType choose_promoted_type(std::string_view call, const MapProblem& problem,
   return type;
 }
 
-void check_scalar_parameters(std::string_view call, MapProblem& problem,
+void check_scalar_parameters(std::string_view call, Problem& problem,
                              std::span<const DType> declared) {
   for (int i = problem.outputs; i < std::ssize(declared); ++i) {
-    MapOperand& operand = problem.operands[i];
+    ProblemOperand& operand = problem.operands[i];
     if (operand.use == Use::scalar || operand.use == Use::argument) {
       operand.has_integer_parameter = kind_of(declared[i]) == Kind::integer;
       check_scalar_fits(call, operand, declared[i], "its parameter's type");
@@ -158,9 +158,9 @@ void check_scalar_parameters(std::string_view call, MapProblem& problem,
   }
 }
 
-void bind_declared_types(std::string_view call, MapProblem& problem, const DType* declared) {
+void bind_declared_types(std::string_view call, Problem& problem, const DType* declared) {
   for (int i = 0; i < problem.values(); ++i) {
-    MapOperand& operand = problem.operands[i];
+    ProblemOperand& operand = problem.operands[i];
     const DType type = declared[i];
     if (operand.use == Use::output) {
       if (!can_convert(type, operand.dtype)) {

@@ -4,8 +4,8 @@
 #include <bit>
 
 #include "core/broadcast.hpp"
-#include "core/errors.hpp"
 #include "core/internal.hpp"
+#include "core/support/errors.hpp"
 #include "weft/device/operands/selection.hpp"
 
 namespace weft::detail {
@@ -23,10 +23,10 @@ u32 flags_of(const Selector& selector) {
 
 class SelectorAdder {
  public:
-  SelectorAdder(const MapCall& call, std::span<const int> given_axes, MapProblem& problem)
+  SelectorAdder(const Call& call, std::span<const int> given_axes, Problem& problem)
       : call_(call), given_axes_(given_axes), problem_(problem) {}
 
-  void add_those_of(MapOperand& owner) {
+  void add_those_of(ProblemOperand& owner) {
     const bool is_output = owner.use == Use::output;
     const std::span<const Selector> all = Internal::selectors(
         is_output ? call_.outputs[owner.position] : call_.inputs[owner.position]);
@@ -49,8 +49,8 @@ class SelectorAdder {
   }
 
  private:
-  MapOperand described(const Selector& selector) const {
-    MapOperand operand{};
+  ProblemOperand described(const Selector& selector) const {
+    ProblemOperand operand{};
     operand.payload = {Internal::address(selector.view), static_cast<u64>(selector.extent)};
     operand.dtype = selector.view.dtype();
     operand.use = Use::selector;
@@ -68,14 +68,14 @@ class SelectorAdder {
 
   /// Operands that share a selector read it once.
   int find_or_add(std::span<const Selector> group) {
-    InlineVector<MapOperand, 2> wanted;
+    InlineVector<ProblemOperand, 2> wanted;
     for (const Selector& selector : group) {
       wanted.push_back(described(selector));
     }
-    const std::span<const MapOperand> known = problem_.selector_operands();
+    const std::span<const ProblemOperand> known = problem_.selector_operands();
     const auto number =
         static_cast<int>(std::search(known.begin(), known.end(), wanted.begin(), wanted.end(),
-                                     [](const MapOperand& a, const MapOperand& b) {
+                                     [](const ProblemOperand& a, const ProblemOperand& b) {
                                        return a.payload == b.payload &&
                                               a.selection == b.selection && a.strides == b.strides;
                                      }) -
@@ -85,16 +85,16 @@ class SelectorAdder {
         refuse(call_.name, "its indices and masks are past the limit of {}, where a count takes 2",
                max_selectors);
       }
-      for (const MapOperand& operand : wanted) {
+      for (const ProblemOperand& operand : wanted) {
         problem_.operands.push_back(operand).position = problem_.selectors++;
       }
     }
     return number;
   }
 
-  const MapCall& call_;
+  const Call& call_;
   std::span<const int> given_axes_;
-  MapProblem& problem_;
+  Problem& problem_;
 };
 
 }  // namespace
@@ -121,12 +121,12 @@ View reachable_view(const Operand& operand) {
   return Internal::with_layout(view, shape, strides, 0);
 }
 
-bool any_has_selectors(const MapCall& call) {
+bool any_has_selectors(const Call& call) {
   const auto has_some = [](const Operand& given) { return !Internal::selectors(given).empty(); };
   return std::ranges::any_of(call.outputs, has_some) || std::ranges::any_of(call.inputs, has_some);
 }
 
-void add_selectors(const MapCall& call, std::span<const int> given_axes, MapProblem& problem) {
+void add_selectors(const Call& call, std::span<const int> given_axes, Problem& problem) {
   SelectorAdder adder(call, given_axes, problem);
   for (int i = 0; i < problem.values(); ++i) {
     if (problem.operands[i].is_tensor()) {
@@ -135,29 +135,29 @@ void add_selectors(const MapCall& call, std::span<const int> given_axes, MapProb
   }
 }
 
-const MapOperand* mover_of(const MapProblem& problem, const MapOperand& operand) {
+const ProblemOperand* mover_of(const Problem& problem, const ProblemOperand& operand) {
   const u32 movers = operand.is_tensor() ? operand.selection >> max_selectors : 0;
   return movers == 0 ? nullptr : &problem.selector_operands()[std::countr_zero(movers)];
 }
 
-bool varies_along(const MapProblem& problem, const MapOperand& operand, int axis) {
+bool varies_along(const Problem& problem, const ProblemOperand& operand, int axis) {
   if (operand.strides[axis] != 0) {
     return true;
   }
-  const MapOperand* mover = mover_of(problem, operand);
+  const ProblemOperand* mover = mover_of(problem, operand);
   return mover != nullptr && mover->strides[axis] != 0;
 }
 
-bool selects_within_rows(const MapProblem& problem) {
+bool selects_within_rows(const Problem& problem) {
   // An index that is broadcast along a row sends all of it to one element.
   return problem.selectors != 0 &&
-         std::ranges::any_of(problem.operands, [](const MapOperand& operand) {
+         std::ranges::any_of(problem.operands, [](const ProblemOperand& operand) {
            return operand.use == (operand.strides[0] == 0 ? Use::output : Use::selector);
          });
 }
 
-bool is_masked(const MapProblem& problem) {
-  return std::ranges::any_of(problem.selector_operands(), [](const MapOperand& selector) {
+bool is_masked(const Problem& problem) {
+  return std::ranges::any_of(problem.selector_operands(), [](const ProblemOperand& selector) {
     return (selector.selection & keeps_in_range) == 0;
   });
 }

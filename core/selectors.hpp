@@ -30,22 +30,22 @@ const Selector* index_of(const Operand& operand);
 /// All that an operand may touch: for an indexed one, the view that it picks from.
 View reachable_view(const Operand& operand);
 
-bool any_has_selectors(const MapCall& call);
+bool any_has_selectors(const Call& call);
 
 /// Once the problem has the call's other operands. For each of its axes, `given_axes` has that of
 /// its shape, or -1.
-void add_selectors(const MapCall& call, std::span<const int> given_axes, MapProblem& problem);
+void add_selectors(const Call& call, std::span<const int> given_axes, Problem& problem);
 
 /// The selector that moves an operand, or null.
-const MapOperand* mover_of(const MapProblem& problem, const MapOperand& operand);
+const ProblemOperand* mover_of(const Problem& problem, const ProblemOperand& operand);
 
 /// Whether a step along `axis` leads to another element, by a stride or through an index.
-bool varies_along(const MapProblem& problem, const MapOperand& operand, int axis);
+bool varies_along(const Problem& problem, const ProblemOperand& operand, int axis);
 
 /// Whether the elements of a row are selected one by one.
-bool selects_within_rows(const MapProblem& problem);
+bool selects_within_rows(const Problem& problem);
 
 /// Whether some selector is a flag or a count.
-bool is_masked(const MapProblem& problem);
+bool is_masked(const Problem& problem);
 
 }  // namespace weft::detail

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
-#include "core/errors.hpp"
+#include "core/support/errors.hpp"
 
 namespace weft::detail {
 namespace {
 
-std::string kind_of_operand(const MapOperand& operand) {
+std::string kind_of_operand(const ProblemOperand& operand) {
   if (operand.use == Use::index) {
     return "an index";
   }
@@ -27,18 +27,18 @@ InputSignature signature_of(const Inputs& inputs) {
   return signature;
 }
 
-void check_signature(std::string_view call, const MapProblem& first, const MapProblem& given) {
+void check_signature(std::string_view call, const Problem& first, const Problem& given) {
   if (given.outputs != first.outputs || given.values() != first.values()) {
     refuse(call, "it was prepared for {} and {}, but the call has {} and {}",
            counted(first.outputs, "output"), counted(first.values() - first.outputs, "input"),
            given.outputs, given.values() - given.outputs);
   }
-  if (!std::ranges::equal(given.operands, first.operands, {}, &MapOperand::selection,
-                          &MapOperand::selection)) {
+  if (!std::ranges::equal(given.operands, first.operands, {}, &ProblemOperand::selection,
+                          &ProblemOperand::selection)) {
     refuse(call, "its indices and masks differ from the prepared ones in place, dtype or sharing");
   }
   for (int i = 0; i < first.values(); ++i) {
-    const MapOperand& operand = given.operands[i];
+    const ProblemOperand& operand = given.operands[i];
     if (operand.dtype != first.operands[i].dtype || operand.use != first.operands[i].use) {
       refuse(call, "{} is {}, but the prepared one was {}", operand.label(),
              kind_of_operand(operand), kind_of_operand(first.operands[i]));

@@ -11,6 +11,6 @@ using InputSignature = InlineVector<int, max_operands>;
 InputSignature signature_of(const Inputs& inputs);
 
 /// Refuses operands whose number, dtypes or roles are not those that source text was compiled for.
-void check_signature(std::string_view call, const MapProblem& first, const MapProblem& given);
+void check_signature(std::string_view call, const Problem& first, const Problem& given);
 
 }  // namespace weft::detail

@@ -6,7 +6,7 @@
 #include <random>
 #include <stdexcept>
 
-#include "core/text.hpp"
+#include "core/support/text.hpp"
 
 weft::View Harness::random(weft::DType dtype, const weft::Dims& shape) {
   return buffers_.random(dtype, shape);

@@ -4,7 +4,7 @@
 #include <stdexcept>
 
 #include "benchmarks/arguments.hpp"
-#include "core/text.hpp"
+#include "core/support/text.hpp"
 #include "examples/engine/engine.hpp"
 #include "examples/kernels/kernels.hpp"
 

@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "core/errors.hpp"
+#include "core/support/errors.hpp"
 
 namespace weft::detail {
 namespace {

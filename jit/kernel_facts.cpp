@@ -4,7 +4,7 @@
 
 #include <charconv>
 
-#include "core/text.hpp"
+#include "core/support/text.hpp"
 #include "weft/error.hpp"
 
 namespace weft::detail {

@@ -4,8 +4,8 @@
 #include <string>
 
 #include "jit/compiler.hpp"
-#include "weft/detail/compiled_reducer.hpp"
 #include "weft/detail/inline_vector.hpp"
+#include "weft/detail/prebuilt_reducer.hpp"
 
 namespace weft::detail {
 

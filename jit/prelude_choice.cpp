@@ -2,7 +2,7 @@
 
 #include <initializer_list>
 
-#include "core/text.hpp"
+#include "core/support/text.hpp"
 #include "weft/device/math/libm.hpp"
 
 namespace weft::detail {

@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "core/errors.hpp"
+#include "core/support/errors.hpp"
 #include "jit/prelude_choice.hpp"
 #include "jit/tokens.hpp"
 

@@ -11,8 +11,8 @@
 #include "backends/cuda/target.hpp"
 #include "backends/installed_file.hpp"
 #include "backends/rtc_api.hpp"
-#include "core/environment.hpp"
-#include "core/text.hpp"
+#include "core/support/environment.hpp"
+#include "core/support/text.hpp"
 #include "weft/error.hpp"
 
 namespace weft::detail::cuda {

@@ -3,7 +3,7 @@
 #include <array>
 
 #include "backends/shared_library.hpp"
-#include "core/text.hpp"
+#include "core/support/text.hpp"
 #include "weft/error.hpp"
 
 #define WEFT_QUOTE(name) #name

@@ -5,7 +5,7 @@
 #include <set>
 #include <vector>
 
-#include "core/text.hpp"
+#include "core/support/text.hpp"
 
 namespace weft::detail::cuda {
 namespace {

@@ -8,7 +8,7 @@
 #include "backends/cuda/driver.hpp"
 #include "backends/cuda/target.hpp"
 #include "backends/gpu_runtime.hpp"
-#include "core/text.hpp"
+#include "core/support/text.hpp"
 #include "weft/error.hpp"
 
 namespace weft::detail {

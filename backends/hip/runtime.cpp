@@ -8,7 +8,7 @@
 
 #include "backends/gpu_runtime.hpp"
 #include "backends/hip/target.hpp"
-#include "core/text.hpp"
+#include "core/support/text.hpp"
 #include "weft/error.hpp"
 
 namespace weft::detail {

@@ -12,8 +12,8 @@
 
 #include "backends/host/scratch_folder.hpp"
 #include "backends/installed_file.hpp"
-#include "core/environment.hpp"
-#include "core/text.hpp"
+#include "core/support/environment.hpp"
+#include "core/support/text.hpp"
 #include "weft/error.hpp"
 
 namespace weft::detail::host {

@@ -8,7 +8,7 @@
 #include <thread>
 #include <vector>
 
-#include "core/fork.hpp"
+#include "core/support/fork.hpp"
 
 namespace weft::detail::host {
 

@@ -8,14 +8,14 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "backends/host/map_runner.hpp"
 #include "backends/host/parallel.hpp"
-#include "backends/host/reduce_runner.hpp"
 #include "backends/host/scratch_folder.hpp"
 #include "backends/host/target.hpp"
 #include "backends/shared_library.hpp"
-#include "core/fork.hpp"
-#include "core/text.hpp"
+#include "core/support/fork.hpp"
+#include "core/support/text.hpp"
+#include "kernels/map/cpu_runner.hpp"
+#include "kernels/reduce/cpu_runner.hpp"
 #include "weft/error.hpp"
 
 namespace weft::detail {
@@ -72,7 +72,7 @@ class HostRuntime final : public Runtime {
             }};
   }
 
-  void run_map(int /*device*/, void* /*stream*/, const MapProblem& problem, const MapPlan& plan,
+  void run_map(int /*device*/, void* /*stream*/, const Problem& problem, const MapPlan& plan,
                MapCode code) override {
     host::run_map(problem, *static_cast<const HostKernel*>(code.kernel), code.function,
                   plan.forced->cpu_threads(problem.count));
@@ -85,8 +85,8 @@ class HostRuntime final : public Runtime {
                      plan.forced->cpu_threads(problem.count));
   }
 
-  void run_rows(int /*device*/, void* /*stream*/, const MapProblem& /*problem*/,
-                const MapLaunch& launch, const void* kernel) override {
+  void run_rows(int /*device*/, void* /*stream*/, const Problem& /*problem*/,
+                const KernelLaunch& launch, const void* kernel) override {
     using Rows = void (*)(const void* arguments, u32 first, u32 end);
     const auto rows = reinterpret_cast<Rows>(const_cast<void*>(kernel));
     host::parallel_ranges(launch.grid.blocks, launch.grid.threads, [&](i64 first, i64 end) {

@@ -6,7 +6,7 @@
 #include <iterator>
 #include <system_error>
 
-#include "core/text.hpp"
+#include "core/support/text.hpp"
 #include "weft/error.hpp"
 
 namespace weft::detail::host {

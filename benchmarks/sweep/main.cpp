@@ -10,7 +10,7 @@
 #include "benchmarks/sweep/kernels.hpp"
 #include "benchmarks/sweep/sectors.hpp"
 #include "benchmarks/timing.hpp"
-#include "core/text.hpp"
+#include "core/support/text.hpp"
 
 namespace bench {
 namespace {

@@ -6,7 +6,7 @@
 #include <numeric>
 #include <random>
 
-#include "core/text.hpp"
+#include "core/support/text.hpp"
 
 namespace bench {
 namespace {

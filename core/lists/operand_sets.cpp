@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "core/broadcast.hpp"
-#include "core/errors.hpp"
 #include "core/internal.hpp"
 #include "core/operand_checks.hpp"
+#include "core/support/errors.hpp"
 
 namespace weft::detail {
 namespace {
@@ -39,11 +39,11 @@ bool any_is_list(const Outputs& outputs, const Inputs& inputs) {
   return std::ranges::any_of(outputs, is_list) || std::ranges::any_of(inputs, is_list);
 }
 
-OperandSets::OperandSets(const MapCall& call)
+OperandSets::OperandSets(const Call& call)
     : name_(call.name),
       outputs_(call.outputs),
       inputs_(call.inputs),
-      whole_{name_, outputs_, inputs_, call.indexed, nullptr} {
+      whole_{name_, outputs_, inputs_, call.takes_position, nullptr} {
   check_operand_count(call);
   find_shapes();
   for_each_operand([&](Operand& operand, ViewName name) {
@@ -62,7 +62,7 @@ OperandSets::OperandSets(const MapCall& call)
       leaders_.push_back(Internal::sets(operand));
     }
   });
-  spans_.emplace(MapCall{name_, outputs_, inputs_, false, call.device}, size());
+  spans_.emplace(Call{name_, outputs_, inputs_, false, call.device}, size());
 }
 
 template <class Visitor>
@@ -170,7 +170,7 @@ void OperandSets::fit_selectors(Operand& operand, ViewName name) const {
   }
 }
 
-bool OperandSets::describe_as_row(int set, const MapProblem& whole, MapProblem& row) const {
+bool OperandSets::describe_as_row(int set, const Problem& whole, Problem& row) const {
   if (whole.count == 1) {
     return false;
   }
@@ -178,8 +178,8 @@ bool OperandSets::describe_as_row(int set, const MapProblem& whole, MapProblem& 
   row.extents[0] = row.count;
   row.shape = {row.count};
   for (int i = 0; i < whole.values(); ++i) {
-    const MapOperand& all = whole.operands[i];
-    MapOperand& own = row.operands[i];
+    const ProblemOperand& all = whole.operands[i];
+    ProblemOperand& own = row.operands[i];
     if (!all.is_tensor() || !is_list(whole_.given(all))) {
       own.payload[0] = all.payload[0] + (firsts_[set] * all.strides[0]);
       continue;
@@ -228,9 +228,9 @@ void OperandSets::bind(int set, Outputs& outputs, Inputs& inputs) const {
   }
 }
 
-void OperandSets::continue_from_whole(int set, const MapProblem& whole, MapProblem& own) const {
+void OperandSets::continue_from_whole(int set, const Problem& whole, Problem& own) const {
   for (int i = 0; i < own.values(); ++i) {
-    MapOperand& operand = own.operands[i];
+    ProblemOperand& operand = own.operands[i];
     if (operand.use == Use::scalar || operand.use == Use::argument) {
       operand = whole.operands[i];
     } else if (operand.position < 0) {

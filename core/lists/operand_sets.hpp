@@ -13,7 +13,7 @@ bool any_is_list(const Outputs& outputs, const Inputs& inputs);
 class OperandSets {
  public:
   /// Makes every check on shapes and memory.
-  explicit OperandSets(const MapCall& call);
+  explicit OperandSets(const Call& call);
   OperandSets(const OperandSets&) = delete;
   OperandSets& operator=(const OperandSets&) = delete;
   ~OperandSets() = default;
@@ -22,15 +22,15 @@ class OperandSets {
   i64 elements() const { return firsts_.back(); }
   /// Each list in it has the shape of them all, and its views have their sets' shapes. It has no
   /// device, since a list has no memory of its own.
-  const MapCall& whole() const { return whole_; }
+  const Call& whole() const { return whole_; }
   // NOLINTNEXTLINE(bugprone-unchecked-optional-access): the constructor ends by making it.
   const SetSpans& spans() const { return *spans_; }
 
   /// Calls `visit` with the problem of each set that has elements. `whole` is that of `whole()`,
-  /// and lends them its scalars. `make` turns a MapCall into a problem.
-  template <class Problem, class Maker, class Visitor>
-  void for_each(const Problem& whole, Maker make, Visitor visit) const {
-    Problem row = whole;
+  /// and lends them its scalars. `make` turns a Call into a problem.
+  template <class SetProblem, class Maker, class Visitor>
+  void for_each(const SetProblem& whole, Maker make, Visitor visit) const {
+    SetProblem row = whole;
     for (int set = 0; set < size(); ++set) {
       if (firsts_[set] == firsts_[set + 1]) {
         continue;
@@ -42,7 +42,7 @@ class OperandSets {
       Outputs outputs = out();
       Inputs inputs = in();
       bind(set, outputs, inputs);
-      Problem own = make(MapCall{name_, outputs, inputs, whole_.indexed, nullptr});
+      SetProblem own = make(Call{name_, outputs, inputs, whole_.takes_position, nullptr});
       continue_from_whole(set, whole, own);
       visit(own);
     }
@@ -58,15 +58,15 @@ class OperandSets {
   void fit_selectors(Operand& operand, ViewName name) const;
 
   /// The quick way, for a set whose views are all dense or one element.
-  bool describe_as_row(int set, const MapProblem& whole, MapProblem& row) const;
+  bool describe_as_row(int set, const Problem& whole, Problem& row) const;
   Operand part_of(const Operand& operand, int set) const;
   void bind(int set, Outputs& outputs, Inputs& inputs) const;
-  void continue_from_whole(int set, const MapProblem& whole, MapProblem& own) const;
+  void continue_from_whole(int set, const Problem& whole, Problem& own) const;
 
   std::string name_;
   Outputs outputs_;
   Inputs inputs_;
-  MapCall whole_;
+  Call whole_;
   /// The lists that decide the sets' shapes: the first output that is one, or else all.
   std::vector<std::span<const View>> leaders_;
   /// The elements before each set, and then those of all.

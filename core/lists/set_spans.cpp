@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "core/errors.hpp"
 #include "core/internal.hpp"
 #include "core/operand_checks.hpp"
+#include "core/support/errors.hpp"
 
 namespace weft::detail {
 namespace {
@@ -24,7 +24,7 @@ bool repeats_one_element(const View& view) {
                             [](i64 extent, i64 stride) { return extent == 1 || stride == 0; });
 }
 
-SetSpans::SetSpans(const MapCall& call, int sets) {
+SetSpans::SetSpans(const Call& call, int sets) {
   for (int i = 0; i < call.inputs.size(); ++i) {
     overwrites_.push_back(-1);
   }
@@ -47,7 +47,7 @@ SetSpans::SetSpans(const MapCall& call, int sets) {
   });
 }
 
-void SetSpans::add_set(const MapCall& call, int set, OverlapTest& test) {
+void SetSpans::add_set(const Call& call, int set, OverlapTest& test) {
   for (int i = 0; i < call.outputs.size(); ++i) {
     if (const View* view = view_in(call.outputs[i], set)) {
       add(call, *view, {Use::output, i, set}, test);
@@ -61,9 +61,9 @@ void SetSpans::add_set(const MapCall& call, int set, OverlapTest& test) {
   }
 }
 
-void SetSpans::add(const MapCall& call, const View& view, ViewName name, OverlapTest& test) {
+void SetSpans::add(const Call& call, const View& view, ViewName name, OverlapTest& test) {
   const ViewFootprint checked(call, view, name);
-  const MapOperand& operand = checked.operand();
+  const ProblemOperand& operand = checked.operand();
   if (name.use == Use::output) {
     test.check_itself(checked.footprint());
   }
@@ -74,7 +74,7 @@ void SetSpans::add(const MapCall& call, const View& view, ViewName name, Overlap
   }
 }
 
-bool SetSpans::is_overwritten(const MapCall& call, const View& input, ViewName name) {
+bool SetSpans::is_overwritten(const Call& call, const View& input, ViewName name) {
   for (int i = 0; i < call.outputs.size() && input.data() != nullptr && input.size() != 0; ++i) {
     const View* output = view_in(call.outputs[i], name.set);
     if (output == nullptr || output->data() != input.data()) {

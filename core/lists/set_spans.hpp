@@ -14,7 +14,7 @@ class SetSpans {
  public:
   /// Checks each view, and refuses any overlap but that of an output with an input of its own set
   /// that has exactly its elements. The operands must outlast this.
-  SetSpans(const MapCall& call, int sets);
+  SetSpans(const Call& call, int sets);
 
   /// Those that have memory, by their first byte.
   const std::vector<ViewSpan>& all() const { return spans_; }
@@ -23,9 +23,9 @@ class SetSpans {
   void check_workspace(std::string_view call, Workspace given, std::size_t needed) const;
 
  private:
-  void add_set(const MapCall& call, int set, OverlapTest& test);
-  void add(const MapCall& call, const View& view, ViewName name, OverlapTest& test);
-  bool is_overwritten(const MapCall& call, const View& input, ViewName name);
+  void add_set(const Call& call, int set, OverlapTest& test);
+  void add(const Call& call, const View& view, ViewName name, OverlapTest& test);
+  bool is_overwritten(const Call& call, const View& input, ViewName name);
 
   std::vector<ViewSpan> spans_;
   Overwrites overwrites_;

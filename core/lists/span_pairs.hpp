@@ -4,7 +4,7 @@
 #include <functional>
 #include <span>
 
-#include "core/footprints.hpp"
+#include "core/overlap/footprints.hpp"
 
 namespace weft::detail {
 

@@ -7,8 +7,8 @@
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
-#include "core/errors.hpp"
 #include "core/internal.hpp"
+#include "core/support/errors.hpp"
 #include "weft/axes.hpp"
 
 namespace weft::detail::python {

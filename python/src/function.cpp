@@ -18,7 +18,7 @@ void replace_dtypes(std::string_view call, const std::vector<DType>& dtypes,
 
 void make_outputs(const Function& function, Arguments& given, Request& request) {
   const Outputs unknown = out(std::nullopt);
-  const MapCall call{function.name(), unknown, given.inputs(), false, nullptr};
+  const Call call{function.name(), unknown, given.inputs(), false, nullptr};
   const auto sets =
       any_is_list(unknown, given.inputs()) ? std::make_unique<OperandSets>(call) : nullptr;
   std::vector<Result> results =

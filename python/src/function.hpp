@@ -33,7 +33,7 @@ class Function {
 
   /// `call` has no outputs, and any lists in it have been broadcast. The request's `dtypes` may
   /// widen its compute type.
-  virtual std::vector<Result> results(const MapCall& call, const Device& device,
+  virtual std::vector<Result> results(const Call& call, const Device& device,
                                       Request& request) const = 0;
   // These are called without the GIL.
   virtual void run(const Stream& stream, const Arguments& given, const Request& request) const = 0;

@@ -1,10 +1,10 @@
 // The kinds of Function, each with the shapes and dtypes of its results.
 #include <nanobind/stl/unique_ptr.h>
 
-#include "api/fusion/fusion_state.hpp"
 #include "core/operand_checks.hpp"
-#include "core/reduce/reduce_problem.hpp"
-#include "jit/fusion/shapes.hpp"
+#include "fusion/fusion_state.hpp"
+#include "fusion/graph/shapes.hpp"
+#include "kernels/reduce/problem.hpp"
 #include "python/src/source_results.hpp"
 #include "weft/jit_map.hpp"
 #include "weft/jit_reduce.hpp"
@@ -13,7 +13,7 @@ namespace weft::detail::python {
 namespace {
 
 /// A result that has the shape of a call's lists is a list too.
-Result pointwise_result(const MapCall& call, DType dtype, const Dims& shape) {
+Result pointwise_result(const Call& call, DType dtype, const Dims& shape) {
   for (const Operand& input : call.inputs) {
     if (role_of(input) == Role::list && input.view().shape() == shape) {
       return {dtype, shape, &input};
@@ -27,7 +27,7 @@ class MapFunction final : public Function {
   MapFunction(std::string_view entry, std::string_view source, int outputs, const Options& options)
       : Function(entry, options), map_(entry, source), results_(entry, source, false, outputs) {}
 
-  std::vector<Result> results(const MapCall& call, const Device& device,
+  std::vector<Result> results(const Call& call, const Device& device,
                               Request& request) const override {
     const Dims shape = broadcast_inputs(call);
     std::vector<Result> results;
@@ -58,7 +58,7 @@ class ReduceFunction final : public Function {
         own_results_(source ? std::make_unique<SourceResults>(entry, *source, true, outputs)
                             : nullptr) {}
 
-  std::vector<Result> results(const MapCall& call, const Device& device,
+  std::vector<Result> results(const Call& call, const Device& device,
                               Request& request) const override {
     const Dims whole = broadcast_inputs(call);
     const u32 mask = reduced_mask(call.name, request.axes, whole);
@@ -94,7 +94,7 @@ class FusedFunction final : public Function {
           return nb::cast<std::vector<Value>>(trace_()(std::vector(inputs.begin(), inputs.end())));
         }) {}
 
-  std::vector<Result> results(const MapCall& call, const Device& /*device*/,
+  std::vector<Result> results(const Call& call, const Device& /*device*/,
                               Request& /*request*/) const override {
     const fusion::Graph& graph = graph_for(call.inputs);
     const std::vector<Dims> shapes = fusion::infer_shapes(graph, call.inputs);
@@ -137,7 +137,7 @@ class AdaptedFunction final : public Function {
   const Options& options_for(const Inputs& inputs) const override {
     return adapted(inputs).options_for(inputs);
   }
-  std::vector<Result> results(const MapCall& call, const Device& device,
+  std::vector<Result> results(const Call& call, const Device& device,
                               Request& request) const override {
     return adapted(call.inputs).results(call, device, request);
   }

@@ -6,16 +6,16 @@
 namespace weft::detail::python {
 namespace {
 
-MapProblem problem_of_inputs(const MapCall& call) {
-  MapProblem problem;
+Problem problem_of_inputs(const Call& call) {
+  Problem problem;
   for (int position = 0; position < call.inputs.size(); ++position) {
     describe_operand(call, false, position, problem);
   }
   return problem;
 }
 
-DType promoted_inputs(const MapCall& call, const Options& options) {
-  const MapProblem problem = problem_of_inputs(call);
+DType promoted_inputs(const Call& call, const Options& options) {
+  const Problem problem = problem_of_inputs(call);
   if (options.compute_type || problem.operands.empty()) {
     return options.compute_type.value_or(DType::f32);
   }
@@ -62,7 +62,7 @@ SourceResults::SourceResults(std::string_view entry, std::string_view source, bo
   }
 }
 
-SourceResults::Declared SourceResults::declared(const MapCall& call, DType promoted,
+SourceResults::Declared SourceResults::declared(const Call& call, DType promoted,
                                                 const Device& device, bool is_plan) const {
   const InputSignature signature = signature_of(call.inputs);
   if (const auto* known = known_.find([&](const auto& one) { return one.first == signature; })) {
@@ -70,7 +70,7 @@ SourceResults::Declared SourceResults::declared(const MapCall& call, DType promo
   }
   check_operand_limit(call.name, outputs_ + call.inputs.size());
   Probe probe{user_, is_reducer_, promoted, outputs_, {}};
-  for (const MapOperand& input : problem_of_inputs(call).operands) {
+  for (const ProblemOperand& input : problem_of_inputs(call).operands) {
     probe.inputs.push_back(OperandVariant{input.dtype, input.use, {}});
   }
   const nb::gil_scoped_release released;
@@ -84,7 +84,7 @@ SourceResults::Declared SourceResults::declared(const MapCall& call, DType promo
   }
 }
 
-std::vector<DType> SourceResults::dtypes(const MapCall& call, const Device& device,
+std::vector<DType> SourceResults::dtypes(const Call& call, const Device& device,
                                          Request& request) const {
   const DType promoted = promoted_inputs(call, request.options);
   const auto is_t = [&](int result) {
@@ -102,7 +102,7 @@ std::vector<DType> SourceResults::dtypes(const MapCall& call, const Device& devi
   return dtypes;
 }
 
-std::vector<DType> built_in_dtypes(const BuiltInReducer& reducer, const MapCall& call,
+std::vector<DType> built_in_dtypes(const BuiltInReducer& reducer, const Call& call,
                                    Request& request) {
   using Gives = BuiltInReducer::Gives;
   // A scalar beside the tensor is var_mean's correction, which has no say.

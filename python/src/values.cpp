@@ -1,5 +1,5 @@
 // The operations on a Value, under their C++ names. weft/_value.py and _operations.py wrap them.
-#include "jit/fusion/trace.hpp"
+#include "fusion/graph/trace.hpp"
 #include "python/src/binding.hpp"
 #include "weft/value_functions.hpp"
 

@@ -7,8 +7,8 @@
 #include <fstream>
 #include <locale>
 
-#include "jit/cache_entry.hpp"
-#include "jit/cache_folder.hpp"
+#include "jit/cache/entry.hpp"
+#include "jit/cache/folder.hpp"
 #include "tests/support/cache_fixture.hpp"
 #include "tests/support/devices.hpp"
 

@@ -5,8 +5,8 @@
 #include <latch>
 #include <thread>
 
-#include "core/text.hpp"
-#include "jit/kernel_cache.hpp"
+#include "core/support/text.hpp"
+#include "jit/cache/kernel_cache.hpp"
 #include "tests/support/cache_fixture.hpp"
 #include "tests/support/devices.hpp"
 

@@ -1,5 +1,5 @@
 // Maps and reductions over lists, in every form.
-#include "api/plan_details.hpp"
+#include "pipeline/plan_details.hpp"
 #include "tests/support/devices.hpp"
 #include "tests/support/reductions.hpp"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "core/map_plan.hpp"
+#include "kernels/map/plan.hpp"
 #include "tests/support/devices.hpp"
 #include "tests/support/forms.hpp"
 #include "tests/support/random_layout.hpp"

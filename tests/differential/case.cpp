@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "core/text.hpp"
+#include "core/support/text.hpp"
 #include "tests/differential/graph_builder.hpp"
 #include "tests/differential/typing.hpp"
 

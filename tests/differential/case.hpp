@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "core/forced.hpp"
+#include "kernels/common/forced.hpp"
 #include "tests/differential/choices.hpp"
 #include "tests/support/array.hpp"
 

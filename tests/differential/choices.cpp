@@ -3,8 +3,8 @@
 #include <numeric>
 #include <sstream>
 
-#include "core/text.hpp"
-#include "jit/digest.hpp"
+#include "core/support/text.hpp"
+#include "jit/cache/digest.hpp"
 
 namespace test::fuzz {
 

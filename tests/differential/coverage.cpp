@@ -3,18 +3,18 @@
 #include <algorithm>
 #include <array>
 
-#include "api/plan_details.hpp"
-#include "core/row_access.hpp"
 #include "core/selectors.hpp"
-#include "core/text.hpp"
+#include "core/support/text.hpp"
+#include "kernels/common/row_access.hpp"
+#include "pipeline/plan_details.hpp"
 #include "tests/differential/typing.hpp"
 #include "weft/device/operands/selection.hpp"
 
 namespace test::fuzz {
 namespace {
 
-using weft::detail::MapOperand;
-using weft::detail::MapProblem;
+using weft::detail::Problem;
+using weft::detail::ProblemOperand;
 using weft::detail::text_of;
 using weft::detail::Use;
 
@@ -57,7 +57,7 @@ Feature feature_of(DType dtype) {
 }
 
 /// Null for a temporary.
-const Buffer* buffer_of(const Placement& placement, const MapOperand& operand) {
+const Buffer* buffer_of(const Placement& placement, const ProblemOperand& operand) {
   const auto found = std::ranges::find_if(placement.buffers(), [&](const Buffer& buffer) {
     return operand.address() - reinterpret_cast<std::uintptr_t>(buffer.memory.data()) <
            static_cast<std::uint64_t>(buffer.memory.size());
@@ -84,7 +84,7 @@ void add_layout_features(const Buffer& buffer, std::set<Feature>& features) {
   }
 }
 
-bool has_groups(const MapProblem& problem, const MapOperand& operand) {
+bool has_groups(const Problem& problem, const ProblemOperand& operand) {
   constexpr std::int64_t group = weft::detail::index_group;
   return operand.use == Use::index && operand.strides[0] == 1 && problem.extents[0] >= 2 * group &&
          weft::detail::is_contiguous(problem.operands[0]) &&
@@ -93,7 +93,7 @@ bool has_groups(const MapProblem& problem, const MapOperand& operand) {
 }
 
 std::set<Feature> features_of(const Case& made, const Placement& placement,
-                              const MapProblem& problem) {
+                              const Problem& problem) {
   std::set<Feature> features;
   const auto add_if = [&](bool holds, Feature feature) {
     if (holds) {
@@ -107,12 +107,12 @@ std::set<Feature> features_of(const Case& made, const Placement& placement,
          Feature::prepared);
   add_if(problem.outputs > 1, Feature::several_outputs);
   // A draw takes its generator as two arguments of u64, and a gather takes an address as one.
-  const auto words = std::ranges::count_if(problem.operands, [](const MapOperand& operand) {
+  const auto words = std::ranges::count_if(problem.operands, [](const ProblemOperand& operand) {
     return operand.use == Use::argument && operand.dtype == DType::u64;
   });
   const bool has_draws = words != 0 && !made.has(Op::gather);
   std::set<const Buffer*> written;
-  for (const MapOperand& operand : problem.operands) {
+  for (const ProblemOperand& operand : problem.operands) {
     add_if(operand.use == Use::index, has_draws ? Feature::random : Feature::position);
     add_if(made.written < Written::lambda && has_groups(problem, operand),
            Feature::counts_in_groups);

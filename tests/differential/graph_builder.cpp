@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "core/text.hpp"
+#include "core/support/text.hpp"
 #include "tests/differential/typing.hpp"
 
 namespace test::fuzz {

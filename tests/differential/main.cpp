@@ -5,7 +5,7 @@
 #include <map>
 #include <sstream>
 
-#include "core/text.hpp"
+#include "core/support/text.hpp"
 #include "tests/differential/trial.hpp"
 #include "tests/support/devices.hpp"
 

@@ -5,7 +5,7 @@
 #include <numeric>
 
 #include "backends/runtime.hpp"
-#include "core/text.hpp"
+#include "core/support/text.hpp"
 #include "tests/differential/graph_builder.hpp"
 #include "tests/support/arena.hpp"
 

@@ -5,7 +5,7 @@
 #include <stdexcept>
 
 #include "core/dtype_names.hpp"
-#include "core/text.hpp"
+#include "core/support/text.hpp"
 #include "tests/differential/typing.hpp"
 #include "tests/support/reductions.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/text.hpp"
+#include "core/support/text.hpp"
 #include "tests/differential/spelling.hpp"
 
 namespace test::fuzz {

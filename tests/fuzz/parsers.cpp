@@ -4,8 +4,8 @@
 #include <array>
 #include <stdexcept>
 
-#include "core/environment.hpp"
-#include "jit/cache_entry.hpp"
+#include "core/support/environment.hpp"
+#include "jit/cache/entry.hpp"
 #include "weft/weft.hpp"
 
 namespace test::fuzz {

@@ -5,7 +5,7 @@
 #include <cstdio>
 
 #include "benchmarks/source_form.hpp"
-#include "core/text.hpp"
+#include "core/support/text.hpp"
 #include "tests/differential/placement.hpp"
 #include "tests/differential/spelling.hpp"
 #include "tests/replay/recording_gpu.hpp"

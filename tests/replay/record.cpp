@@ -1,6 +1,6 @@
 #include "tests/replay/record.hpp"
 
-#include "jit/digest.hpp"
+#include "jit/cache/digest.hpp"
 
 namespace test::replay {
 

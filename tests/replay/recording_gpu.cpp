@@ -2,9 +2,9 @@
 
 #include <stdexcept>
 
-#include "api/targets.hpp"
-#include "core/text.hpp"
-#include "jit/digest.hpp"
+#include "backends/targets.hpp"
+#include "core/support/text.hpp"
+#include "jit/cache/digest.hpp"
 
 namespace test::replay {
 namespace {

@@ -8,7 +8,7 @@
 
 #include "backends/gpu_runtime.hpp"
 #include "backends/host/compiler.hpp"
-#include "core/text.hpp"
+#include "core/support/text.hpp"
 #include "weft/error.hpp"
 
 namespace test::simulator {
@@ -59,9 +59,9 @@ Binary compile(const CompileRequest& request) {
       options(request));
 }
 
-std::vector<Span> spans_of(const weft::detail::MapProblem& problem) {
+std::vector<Span> spans_of(const weft::detail::Problem& problem) {
   std::vector<Span> spans;
-  for (const weft::detail::MapOperand& operand : problem.operands) {
+  for (const weft::detail::ProblemOperand& operand : problem.operands) {
     if (operand.has_memory) {
       const auto [lowest, highest] = operand.range;
       spans.push_back(
@@ -128,7 +128,7 @@ class SimulatedRuntime final : public weft::detail::GpuRuntime {
     return static_cast<int>(machine(device).cluster_blocks);
   }
 
-  void run_map(int device, void* stream, const weft::detail::MapProblem& problem,
+  void run_map(int device, void* stream, const weft::detail::Problem& problem,
                const weft::detail::MapPlan& plan, weft::detail::MapCode code) override {
     machine(device).spans = spans_of(problem);
     GpuRuntime::run_map(device, stream, problem, plan, code);
@@ -145,8 +145,8 @@ class SimulatedRuntime final : public weft::detail::GpuRuntime {
     machine(device).spans.clear();
   }
 
-  void run_rows(int device, void* stream, const weft::detail::MapProblem& problem,
-                const weft::detail::MapLaunch& launch, const void* kernel) override {
+  void run_rows(int device, void* stream, const weft::detail::Problem& problem,
+                const weft::detail::KernelLaunch& launch, const void* kernel) override {
     machine(device).spans = spans_of(problem);
     GpuRuntime::run_rows(device, stream, problem, launch, kernel);
     machine(device).spans.clear();

@@ -7,7 +7,7 @@
 #include <optional>
 #include <string>
 
-#include "core/text.hpp"
+#include "core/support/text.hpp"
 #include "tests/simulator/fiber.hpp"
 #include "tests/simulator/machine.hpp"
 #include "tests/simulator/shared_memory.hpp"

@@ -6,7 +6,7 @@
 #include <array>
 #include <cstdlib>
 
-#include "core/text.hpp"
+#include "core/support/text.hpp"
 
 namespace test {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "api/targets.hpp"
+#include "backends/targets.hpp"
 
 #ifdef WEFT_SIMULATOR_PRIMITIVES
 #include "tests/simulator/gpu.hpp"

@@ -1,7 +1,7 @@
 // Types, errors and schedules of fusions, which need no device.
 #include <set>
 
-#include "api/plan_details.hpp"
+#include "pipeline/plan_details.hpp"
 #include "tests/support/devices.hpp"
 
 namespace test {

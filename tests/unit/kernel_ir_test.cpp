@@ -1,8 +1,8 @@
 // The passes over a row kernel, and that the verifier sees each kind of fault.
 #include <gtest/gtest.h>
 
-#include "jit/fusion/placement.hpp"
-#include "jit/fusion/rows/kernel.hpp"
+#include "fusion/codegen/rows/kernel.hpp"
+#include "fusion/schedule/placement.hpp"
 #include "tests/support/devices.hpp"
 
 namespace test {

@@ -1,5 +1,5 @@
 // Which layouts are peeled, which are tiled, and how.
-#include "core/map_plan.hpp"
+#include "kernels/map/plan.hpp"
 #include "tests/support/devices.hpp"
 
 namespace test {

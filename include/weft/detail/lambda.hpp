@@ -58,7 +58,7 @@ struct Grid {
 using GpuLauncher = const char* (*)(Grid grid, void* stream, void** parameters);
 
 /// A tile kernel has only `is_general`, `dtypes` and `launch`.
-struct LambdaKernel {
+struct PrebuiltKernel {
   int vector;
   int unroll;
   int rank;
@@ -80,12 +80,12 @@ struct Lambda {
   int outputs;
   /// With the index, which comes first.
   int parameters;
-  bool indexed;
+  bool takes_position;
   HostKernel host;
   /// In each, the fastest is first and the last serves every dtype. The last two may be empty.
-  std::span<const LambdaKernel> rows;
-  std::span<const LambdaKernel> tiles;
-  std::span<const LambdaKernel> lists;
+  std::span<const PrebuiltKernel> rows;
+  std::span<const PrebuiltKernel> tiles;
+  std::span<const PrebuiltKernel> lists;
 };
 
 void run_lambda(const Stream& stream, const Outputs& outputs, const Inputs& inputs,

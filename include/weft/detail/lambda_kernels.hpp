@@ -147,7 +147,7 @@ const char* launch_lambda_map(Grid grid, void* stream, void** parameters) {
 enum class Walk : u8 { rows, tiles, lists };
 
 template <class Function, class Shape, Walk How>
-constexpr LambdaKernel lambda_kernel() {
+constexpr PrebuiltKernel prebuilt() {
   constexpr int rank = How == Walk::lists ? 1 : Shape::rank;
   constexpr int list_bytes = How == Walk::lists ? bytes_beside<Function>(WEFT_ARGUMENT_BYTES) : 0;
   GpuLauncher launch = nullptr;
@@ -179,15 +179,15 @@ constexpr LambdaKernel lambda_kernel() {
 template <class Function, bool Indexed, DTypeSet Named, unsigned Traits>
 class LambdaKernels {
   template <Walk How, Coverage... Covers>
-  static std::span<const LambdaKernel> covering() {
+  static std::span<const PrebuiltKernel> covering() {
     static constexpr std::array kernels = {
-        lambda_kernel<Function, LambdaShape<Function, Indexed, Named, Traits, Covers>, How>()...};
+        prebuilt<Function, LambdaShape<Function, Indexed, Named, Traits, Covers>, How>()...};
     return kernels;
   }
 
   /// Those that come out the same are one instantiation.
   template <Walk How>
-  static std::span<const LambdaKernel> all() {
+  static std::span<const PrebuiltKernel> all() {
     return covering<How, Coverage::halves,
                     Named == 0 ? Coverage::half_outputs : Coverage::named_outputs,
                     Coverage::half_outputs, Coverage::fast, Coverage::general>();
@@ -196,9 +196,9 @@ class LambdaKernels {
   using General = LambdaShape<Function, Indexed, Named, Traits, Coverage::general>;
 
  public:
-  static std::span<const LambdaKernel> rows() { return all<Walk::rows>(); }
+  static std::span<const PrebuiltKernel> rows() { return all<Walk::rows>(); }
 
-  static std::span<const LambdaKernel> tiles() {
+  static std::span<const PrebuiltKernel> tiles() {
     if constexpr ((Traits & has_selectors) == 0 && int{sizeof(TileArguments<General::operands>)} <=
                                                        bytes_beside<Function>(max_argument_bytes)) {
       return covering<Walk::tiles, Coverage::fast, Coverage::general>();
@@ -207,7 +207,7 @@ class LambdaKernels {
     }
   }
 
-  static std::span<const LambdaKernel> lists() {
+  static std::span<const PrebuiltKernel> lists() {
     using Common = MapArguments<u64, General::operands + General::selectors, 1>;
     constexpr int words = table_words(bytes_beside<Function>(WEFT_ARGUMENT_BYTES), sizeof(Common));
     if constexpr ((Traits & (has_lists | may_have_either)) == 0 || words <= General::operands) {

@@ -2,8 +2,8 @@
 // run-time branches.
 #pragma once
 
-#include "weft/detail/compiled_reducer.hpp"
 #include "weft/detail/lambda_kernels.hpp"
+#include "weft/detail/prebuilt_reducer.hpp"
 
 #if WEFT_HAS_GPU_COMPILER
 #include "weft/device/lists/reduce_kernel.hpp"
@@ -22,7 +22,7 @@ template <class Reducer, DTypeSet Named, ReducerKernel Which, class Body, int...
 struct ReducerShape<Reducer, Named, Which, Body, Indices<Operand...>> {
   static constexpr int outputs = Body::Results::size;
   static constexpr int operands = sizeof...(Operand);
-  static constexpr int index = Body::indexed ? operands - 1 : -1;
+  static constexpr int index = Body::takes_position ? operands - 1 : -1;
   static constexpr bool across = Which == ReducerKernel::across;
   static constexpr bool is_general = Which == ReducerKernel::general;
 
@@ -88,7 +88,7 @@ const char* launch_reducer_partials(Grid grid, void* stream, void** parameters) 
 
 /// With `ListBytes`, it is the kernel for a table of rows.
 template <class Reducer, class Shape, int ListBytes = 0>
-constexpr LambdaKernel reducer_kernel() {
+constexpr PrebuiltKernel reducer_kernel() {
   constexpr int rank = ListBytes == 0 ? Shape::rank : 2;
   GpuLauncher launch = nullptr;
 #if WEFT_HAS_GPU_COMPILER
@@ -107,7 +107,7 @@ constexpr LambdaKernel reducer_kernel() {
 }
 
 template <class Reducer, DTypeSet Named, unsigned Traits>
-std::span<const LambdaKernel> list_reducer_kernels() {
+std::span<const PrebuiltKernel> list_reducer_kernels() {
   using General = ReducerShape<Reducer, Named, ReducerKernel::general>;
   using Fastest = Conditional<(Traits & has_lists) != 0,
                               ReducerShape<Reducer, Named, ReducerKernel::along>, General>;
@@ -124,7 +124,7 @@ std::span<const LambdaKernel> list_reducer_kernels() {
 }
 
 template <class Reducer, unsigned Traits, class... Stored>
-const CompiledReducer& describe_reducer() {
+const PrebuiltReducer& describe_reducer() {
   using Body = ReducerBody<Reducer>;
   static_assert(std::is_trivially_copyable_v<Reducer>,
                 "weft: a reducer goes to the GPU as its bytes, so it must be trivially copyable");
@@ -138,11 +138,11 @@ const CompiledReducer& describe_reducer() {
 #if WEFT_HAS_GPU_COMPILER
   combine = launch_reducer_partials<Reducer, General::rank, typename General::Policies>;
 #endif
-  static const CompiledReducer compiled = {
+  static const PrebuiltReducer compiled = {
       Body::Results::size,
       Body::inputs,
       Body::finish_scalars,
-      Body::indexed,
+      Body::takes_position,
       Loops::with(
           HostVersions<typename Loops::Fold, const void*, void*, i64, void* const*, i64>::best(),
           HostVersions<typename Loops::Merge, const void*, void*, const void*, i64>::best()),

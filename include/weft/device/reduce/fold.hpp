@@ -26,7 +26,7 @@ WEFT_DEVICE Lanes<Total, Count> combine_lanes(const Body& body, const Lanes<Tota
 /// no index, since those would not rise in equal steps.
 template <class Body, class Shape, int Count, int Unroll>
 inline constexpr bool maps_whole_batches = !Shape::across && Body::wants_long_batches &&
-                                           !Body::indexed && Count > 1 && Count* Unroll <= 32;
+                                           !Body::takes_position && Count > 1 && Count* Unroll <= 32;
 
 /// `Inputs` has the policy of each of the body's parameters. A thread asks for `Unroll` steps, a
 /// batch, before it waits.
@@ -167,7 +167,7 @@ class PartFolder<Body, Shape, Operands, Inputs, Unroll, Indices<Input...>> {
         }
       }
       if constexpr (Shape::across && Body::is_batched) {
-        if (has(Unroll - 1) && (!Body::indexed || arguments.header.reduced_rank == 1)) {
+        if (has(Unroll - 1) && (!Body::takes_position || arguments.header.reduced_rank == 1)) {
           totals =
               combine_lanes(body, totals, map_columns(body, values_of<Input>(arguments, batch)...));
           continue;

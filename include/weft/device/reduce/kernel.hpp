@@ -106,7 +106,7 @@ class ReduceKernel<Body, Shape, Policies, Indices<Input...>> {
         // A run-time operand packs its elements. Beside an index, a register for each would cost
         // the adjacent loop a third of its threads.
         using Apart =
-            Conditional<Body::indexed && !Shape::across,
+            Conditional<Body::takes_position && !Shape::across,
                         RuntimeOperand<set_of(dtype_of<Stored>), false, flag_of(Access::strided)>,
                         FixedOperand<dtype_of<Stored>, Access::strided, alignof(Stored)>>;
         if ((flags & flag_of(Access::vector)) != 0) {

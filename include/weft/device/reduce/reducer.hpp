@@ -66,9 +66,9 @@ struct ReducerMembers<Reducer, List<Declared...>, Indices<Scalar...>> {
   static_assert(
       requires(const Reducer& reducer, Total total) { total = reducer.map(make<Declared>()...); },
       "weft: the reducer has no member map(inputs...) const that gives an accumulator");
-  static constexpr bool indexed =
+  static constexpr bool takes_position =
       position_in<Index>(List<Declared...>{}) + 1 == sizeof...(Declared) && sizeof...(Declared) > 0;
-  static constexpr int inputs = sizeof...(Declared) - (indexed ? 1 : 0);
+  static constexpr int inputs = sizeof...(Declared) - (takes_position ? 1 : 0);
   static_assert((0 + ... + static_cast<int>(Element<Declared>)) == inputs,
                 "weft: map must take numbers of weft's dtypes, and may end with a weft::Index");
 
@@ -114,7 +114,7 @@ class ReducerBody<Reducer, Fallback, List<Declared...>, Indices<Scalar...>> {
 
   static constexpr int inputs = Members::inputs;
   static constexpr int finish_scalars = sizeof...(Scalar);
-  static constexpr bool indexed = Members::indexed;
+  static constexpr bool takes_position = Members::takes_position;
   static constexpr bool needs_elements = requires { requires Reducer::needs_elements; };
   /// A built-in reducer may have a quicker way with several elements. It names itself, since that
   /// way would be wrong for a class that derives from it.

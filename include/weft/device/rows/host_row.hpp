@@ -64,7 +64,7 @@ class RowPart {
   void accumulate(const Body& body, Totals& totals, const Lanes<T, Count>& values,
                   int /*slot*/) const {
     for (int i = 0; i < Count; ++i) {
-      if constexpr (Body::indexed) {
+      if constexpr (Body::takes_position) {
         totals.lane[i] = body.combine(totals.lane[i], body.map(values.lane[i], element_ + i));
       } else {
         totals.lane[i] = body.combine(totals.lane[i], body.map(values.lane[i]));

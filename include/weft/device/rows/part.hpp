@@ -122,7 +122,7 @@ class RowPart {
   template <class Body, class Total, class T, int Count>
   WEFT_DEVICE void add(const Body& body, Total& total, const Lanes<T, Count>& values,
                        int slot) const {
-    if constexpr (Body::indexed) {
+    if constexpr (Body::takes_position) {
       const auto positions =
           make_lanes<i64>(IndicesUpTo<Count>{}, [&](int i) { return i64{element(slot) + i}; });
       total = body.combine(total, body.template map_batch<Count>(values, positions));

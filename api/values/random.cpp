@@ -1,0 +1,90 @@
+// The random operations on a Value. docs/semantics.md says which bits each element gets.
+#include <numbers>
+
+#include "core/dtype_names.hpp"
+#include "core/internal.hpp"
+#include "core/support/errors.hpp"
+#include "fusion/graph/trace.hpp"
+
+namespace weft {
+namespace {
+
+using detail::Trace;
+using detail::fusion::Op;
+
+/// `word` is 0, or 1 for the second word that a draw of f64 takes.
+int random_word(Trace& trace, const Value& like, const Value& generator, int draw, int word) {
+  return trace.add({Op::random,
+                    DType::u32,
+                    false,
+                    like.rank(),
+                    "random_bits",
+                    "",
+                    {trace.id_of(like)},
+                    {trace.generator_of(generator), draw, word}});
+}
+
+/// The dtype of a draw that the user has not chosen one for.
+DType drawn_dtype(const Value& like) {
+  return detail::part_of(like.dtype()) == DType::f64 ? DType::f64 : DType::f32;
+}
+
+void check_drawn_dtype(const char* operation, DType dtype) {
+  detail::check_dtype(operation, dtype);
+  if (detail::kind_of(dtype) != detail::Kind::floating) {
+    detail::refuse(detail::fusion::fusion_name, "{}: {} is not a real float", operation, dtype);
+  }
+}
+
+}  // namespace
+
+Operand shard(const Operand& generator, const Dims& whole, const Dims& origin) {
+  if (!detail::is_generator(detail::role_of(generator))) {
+    detail::refuse("shard", "it takes a weft::Philox or a weft::PhiloxInMemory");
+  }
+  if (whole.size() != origin.size()) {
+    detail::refuse("shard", "the shape {} and the origin {} differ in rank", detail::to_text(whole),
+                   detail::to_text(origin));
+  }
+  return detail::Internal::with_shard(generator, whole, origin);
+}
+
+Value random_bits(const Value& like, const Value& generator) {
+  Trace& trace = Trace::for_operation("random_bits");
+  return trace.value(random_word(trace, like, generator, trace.next_draw(), 0));
+}
+
+Value uniform(const Value& like, const Value& generator, std::optional<DType> dtype) {
+  Trace& trace = Trace::for_operation("uniform");
+  const DType wanted = dtype.value_or(drawn_dtype(like));
+  check_drawn_dtype("uniform", wanted);
+  const DType held = detail::compute_dtype(wanted);
+  const int draw = trace.next_draw();
+  std::vector<int> words = {random_word(trace, like, generator, draw, 0)};
+  if (held == DType::f64) {
+    words.push_back(random_word(trace, like, generator, draw, 1));
+  }
+  const std::string code =
+      detail::text_of("weft::detail::uniform_from({})", held == DType::f64 ? "$0, $1" : "$0");
+  const Value drawn = trace.value(
+      trace.add({Op::pointwise, held, false, like.rank(), "uniform", code, words, {}, 0, true}));
+  return wanted == held ? drawn : cast(drawn, wanted);
+}
+
+Value normal(const Value& like, const Value& generator, std::optional<DType> dtype) {
+  const DType wanted = dtype.value_or(drawn_dtype(like));
+  check_drawn_dtype("normal", wanted);
+  const DType held = detail::compute_dtype(wanted);
+  const Value radius = sqrt(-2 * log(1 - uniform(like, generator, held)));
+  const Value drawn = radius * cos(2 * std::numbers::pi * uniform(like, generator, held));
+  return wanted == held ? drawn : cast(drawn, wanted);
+}
+
+Value dropout(const Value& x, const Value& probability, const Value& generator) {
+  Trace& trace = Trace::for_operation("dropout");
+  trace.require({detail::fusion::ScalarRule::Kind::is_probability, trace.id_of(probability), ""});
+  // The mask is drawn in f32 for every dtype, so that a model keeps it when its precision changes.
+  return where(uniform(x, generator, DType::f32) >= probability, x * (1.0 / (1 - probability)), 0);
+}
+
+}  // namespace weft

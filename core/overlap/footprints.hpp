@@ -1,0 +1,54 @@
+// Checks the memory of operands that have shapes of their own: a fusion's, and indexed ones.
+#pragma once
+
+#include "core/overlap/overlap.hpp"
+#include "weft/options.hpp"
+
+namespace weft::detail {
+
+/// For each input, the output that has exactly its elements, or -1.
+using Overwrites = InlineVector<int, max_operands>;
+
+/// What a message calls a view.
+struct ViewName {
+  Use use;
+  int position;
+  int set = -1;
+};
+
+/// One view, with its axes in the order that the overlap test is quickest in.
+class ViewFootprint {
+ public:
+  /// Makes the checks of `check_tensor`.
+  ViewFootprint(const Call& call, const View& view, ViewName name);
+
+  const ProblemOperand& operand() const { return operand_; }
+  Footprint footprint() const { return {operand_, {extents_.data(), rank_}}; }
+
+ private:
+  ProblemOperand operand_{};
+  Strides extents_;
+  std::size_t rank_ = 0;
+};
+
+bool has_same_elements(const View& a, const View& b);
+
+/// Those of all a call's tensors and selectors. It leaves out lists.
+class Footprints {
+ public:
+  explicit Footprints(const Call& call);
+
+  Overwrites check_overlap() const;
+  void check_workspace(Workspace given, std::size_t needed) const;
+
+ private:
+  void add(const Operand& given, ViewName name);
+  template <class Visitor>
+  void for_each_selector(Visitor visit) const;
+
+  const Call& call_;
+  /// The outputs come first.
+  InlineVector<ViewFootprint, max_operands> tensors_;
+};
+
+}  // namespace weft::detail

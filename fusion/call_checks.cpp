@@ -1,0 +1,92 @@
+#include "fusion/call_checks.hpp"
+
+#include "core/internal.hpp"
+#include "core/support/errors.hpp"
+#include "fusion/graph/shapes.hpp"
+
+namespace weft::detail::fusion {
+namespace {
+
+/// Only axes of extent 1 come or go.
+Operand in_other_form(const Operand& output, const Dims& shape) {
+  const View& view = output.view();
+  std::vector<Selector> selectors;
+  for (Selector selector : Internal::selectors(output)) {
+    selector.view = selector.view.broadcast_to(view.shape()).reshape(shape);
+    selectors.push_back(selector);
+  }
+  return Internal::with_selectors(view.reshape(shape), std::move(selectors));
+}
+
+}  // namespace
+
+CheckedCall::CheckedCall(const Outputs& given_outputs, const Inputs& given_inputs,
+                         const Device* device)
+    : given_{fusion_name, given_outputs, given_inputs, false, device} {
+  if (any_is_list(given_outputs, given_inputs)) {
+    sets_ = std::make_unique<const OperandSets>(given_);
+    overwrites_ = sets_->spans().overwrites();
+  } else {
+    overwrites_ = Footprints(given_).check_overlap();
+  }
+  for (int i = 0; i < given_inputs.size() && device != nullptr; ++i) {
+    const u64 state = payload_of(given_inputs[i])[0];
+    if (role_of(given_inputs[i]) == Role::generator_in_memory &&
+        (state == 0 || state % sizeof(u64) != 0)) {
+      refuse(fusion_name, "input {} is a generator whose state is null or misaligned", i);
+    }
+  }
+}
+
+void CheckedCall::check_types(const Graph& graph, const Options& options) const {
+  if (outputs().size() != std::ssize(graph.outputs)) {
+    refuse(fusion_name, "the function gives {}, but the call has {}",
+           counted(std::ssize(graph.outputs), "output"), outputs().size());
+  }
+  if (options.compute_type) {
+    refuse(fusion_name, "compute_type is for source text; cast a Value instead");
+  }
+  for (int i = 0; i < outputs().size(); ++i) {
+    const DType dtype = outputs()[i].view().dtype();
+    if (role_of(outputs()[i]) != Role::absent &&
+        !can_convert(graph.nodes[graph.outputs[i]].dtype, dtype)) {
+      refuse(fusion_name, "output {} is {}, but its value is complex; take real() or abs()", i,
+             dtype);
+    }
+  }
+}
+
+void CheckedCall::check_workspace(Workspace given, std::size_t needed) const {
+  if (sets_) {
+    sets_->spans().check_workspace(fusion_name, given, needed);
+  } else {
+    Footprints(given_).check_workspace(given, needed);
+  }
+}
+
+Outputs CheckedCall::shaped_outputs(const Graph& graph, const std::vector<Dims>& shapes) const {
+  Outputs shaped = out();
+  for (int i = 0; i < outputs().size(); ++i) {
+    const Operand& output = outputs()[i];
+    const View& view = output.view();
+    const Node& node = graph.nodes[graph.outputs[i]];
+    const Dims& shape = shapes[graph.outputs[i]];
+    if (role_of(output) == Role::absent || view.shape() == shape) {
+      shaped.push_back(output);
+      continue;
+    }
+    // Beside lists, a tensor of one element may have any rank.
+    const bool is_other_form =
+        (sets_ && view.size() == 1 && layout_of(shape).size() == 1) ||
+        (node.op == Op::squeeze && view.shape() == shapes[node.operands[0]]) ||
+        (node.op == Op::reduce && view.shape() == without_axes(shape, node.numbers[0]));
+    if (!is_other_form || role_of(output) == Role::list) {
+      refuse(fusion_name, "output {} has shape {}, but its value, from {}, has shape {}", i,
+             to_text(view.shape()), node.name, to_text(shape));
+    }
+    shaped.push_back(in_other_form(output, shape));
+  }
+  return shaped;
+}
+
+}  // namespace weft::detail::fusion

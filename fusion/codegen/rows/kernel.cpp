@@ -1,0 +1,96 @@
+#include "fusion/codegen/rows/kernel.hpp"
+
+#include <array>
+
+#include "core/support/text.hpp"
+
+namespace weft::detail::fusion {
+namespace {
+
+template <class... Kinds>
+constexpr unsigned any_of(Kinds... kinds) {
+  return (0U | ... | (1U << static_cast<int>(kinds)));
+}
+
+void print_statements(const Kernel& kernel, const Statements& statements, int depth,
+                      std::string& text) {
+  for (const Statement& statement : statements) {
+    text +=
+        text_of("{:{}}{} {}", "", 2 * depth, form_of(statement.kind).name, name_of(statement.part));
+    if (statement.value >= 0) {
+      text += text_of(statement.kind == Statement::Kind::store ? fmt::runtime(" output {}")
+                                                               : fmt::runtime(" v{}"),
+                      statement.value);
+    }
+    text += statement.target < 0 ? "" : " to " + name_of(kernel, statement.target);
+    text += statement.source < 0 ? "\n" : " from " + name_of(kernel, statement.source) + '\n';
+    print_statements(kernel, statement.body, depth + 1, text);
+  }
+}
+
+}  // namespace
+
+const StatementForm& form_of(Statement::Kind kind) {
+  using enum Allocation::Kind;
+  constexpr unsigned values = any_of(lanes, held);
+  static constexpr std::array<StatementForm, 26> forms = {{
+      {"for chunks", 0, 0, "for ({part}.first_chunk(); {part}.has(0); {part}.next_chunk())"},
+      {"for slots", 0, 0, "for (int slot = 0; slot < {part}.slots; ++slot)"},
+      {"for lanes", 0, 0, "for (int lane = 0; lane < {part}.lanes; ++lane)"},
+      {"if present", 0, 0, "if ({part}.has(slot))"},
+      {"allocate", ~0U, 0, ""},
+      {"compute", 0, 0, ""},
+      {"read", 0, values, "const {type} v{value} = {source}.lane[{lane}];"},
+      {"write", values, 0, "{target}.lane[{lane}] = v{value};"},
+      {"load", any_of(lanes), 0, "row.load<{operand}>({target});"},
+      {"fetch", any_of(fetched), 0, "{part}.fetch<{operand}>({target}, slot);"},
+      {"stage", any_of(staged), 0, "{part}.stage<{operand}>({target}, slot);"},
+      {"unstage", any_of(fetched), any_of(staged),
+       "{part}.unstage<{operand}>({target}, {source}, slot);"},
+      {"convert", any_of(lanes), any_of(fetched),
+       "{part}.convert<{operand}>({target}, {source}, slot);"},
+      {"accumulate", any_of(totals), any_of(lanes),
+       "{part}.accumulate(body{value}, {target}, {source}, slot);"},
+      {"store", 0, any_of(lanes), "{part}.store<{value}>({source}{slot});"},
+      {"reduce wave", any_of(totals), 0, "row.reduce_wave(body{value}, {target});"},
+      {"broadcast wave", any_of(totals), 0, "row.broadcast_wave({target});"},
+      {"publish", any_of(table), any_of(totals), "row.publish({target}, {source});"},
+      {"forward", any_of(inbox), any_of(table),
+       "row.forward(body{value}, {target}, {source}, {exchange});"},
+      {"collect", any_of(totals), any_of(table, inbox),
+       "row.collect(body{value}, {target}, {source});"},
+      {"finish", any_of(lanes), any_of(totals), "row.finish(body{value}, {target}, {source});"},
+      {"finish copies", 0, 0, "weft::detail::finish_copies();"},
+      {"block barrier", 0, 0, "weft::detail::block_barrier();"},
+      {"await inboxes", 0, 0, "row.await_inboxes({exchange}, {bytes});"},
+      {"open mailboxes", 0, 0, "row.open_mailboxes();"},
+      {"await mailboxes", 0, 0, "weft::detail::await_mailboxes();"},
+  }};
+  return forms.at(static_cast<int>(kind));
+}
+
+const char* name_of(Part part) {
+  return std::array{"row", "vectors", "singles"}.at(static_cast<int>(part));
+}
+
+std::string name_of(const Kernel& kernel, int allocation) {
+  constexpr std::array names = {"fetched", "held", "lanes", "totals", "table", "inbox", "staged"};
+  return text_of("{}{}", names.at(static_cast<int>(kernel.allocations[allocation].kind)),
+                 allocation);
+}
+
+std::string print(const Kernel& kernel) {
+  std::string text;
+  for (int id = 0; id < std::ssize(kernel.allocations); ++id) {
+    const Allocation& allocation = kernel.allocations[id];
+    text += text_of("{}: {} for v{}", name_of(kernel, id), kernel.program[allocation.value].type,
+                    allocation.value);
+    text += allocation.is_shared()
+                ? text_of(", {} shared bytes at {}\n", allocation.bytes, allocation.offset)
+                : text_of(" in the {}' registers\n", name_of(allocation.part));
+  }
+  print_statements(kernel, kernel.body, 0, text);
+  return text;
+}
+
+}  // namespace weft::detail::fusion

@@ -1,0 +1,49 @@
+// What a program asks of its row kernel, whatever the operands. A kernel has a pass over the row
+// for each round of reductions, and a last one that stores.
+#pragma once
+
+#include "fusion/schedule/program.hpp"
+
+namespace weft::detail::fusion {
+
+/// The reductions that pass through shared memory together have totals of at most these bytes.
+inline constexpr int most_exchanged_bytes = 24;
+
+/// The first and the last pass that read each value. It is computed in the first, so that it takes
+/// a register for as short a time as can be.
+struct Lifetimes {
+  explicit Lifetimes(const Program& program);
+
+  std::vector<int> first;
+  std::vector<int> last;
+  /// The last that would read it if nothing were held.
+  std::vector<int> last_unheld;
+};
+
+/// What becomes known with the end of a round of reductions, and is the same all along the row.
+struct Round {
+  std::vector<int> values;
+  /// Its reductions, in groups that meet at one barrier.
+  std::vector<std::vector<int>> exchanges;
+};
+
+/// One for each phase. The first has no reductions.
+std::vector<Round> rounds_of(const Program& program);
+
+struct RowNeeds {
+  explicit RowNeeds(const Program& program);
+
+  /// A bit for each operand that varies along the row, and for each that several passes depend on.
+  u32 varying = 0;
+  u32 reread = 0;
+  /// And for each that varies and is read in one pass alone, which is not the first.
+  u32 read_late = 0;
+  /// The most values that an element has in registers at once, where nothing is read twice.
+  int held_values = 0;
+  /// Of the largest exchange, for one row.
+  int exchanged_bytes = 0;
+  /// Whether each element goes through a function such as exp.
+  bool is_transcendental = false;
+};
+
+}  // namespace weft::detail::fusion

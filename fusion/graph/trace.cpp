@@ -1,0 +1,351 @@
+#include "fusion/graph/trace.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <cmath>
+
+#include "core/dtype_names.hpp"
+#include "core/internal.hpp"
+#include "core/promotion.hpp"
+#include "core/support/errors.hpp"
+#include "kernels/cpu/conversions.hpp"
+
+namespace weft::detail {
+namespace {
+
+using fusion::fusion_name;
+using fusion::Node;
+using fusion::Op;
+using fusion::ScalarRule;
+using fusion::Typing;
+
+thread_local Trace* current_trace = nullptr;
+
+template <class T>
+T scalar_as(const Operand& scalar) {
+  T value{};
+  convert_elements(conversion_loop(scalar.view().dtype(), dtype_of<T>), payload_of(scalar).data(),
+                   &value, 1);
+  return value;
+}
+
+/// The shortest digits that give the same double. fmt reads no locale.
+std::string literal_of(double value) {
+  if (!std::isfinite(value)) {
+    return text_of("weft::detail::bit_cast<double>({:#x}ULL)", bit_cast<u64>(value));
+  }
+  const std::string digits = text_of("{}", value);
+  return digits.find_first_of(".e") == std::string::npos ? digits + ".0" : digits;
+}
+
+}  // namespace
+
+Trace::Trace(DType usual_float)
+    : usual_float_(usual_float), outer_(std::exchange(current_trace, this)) {
+  static std::atomic<u64> traces{0};
+  serial_ = ++traces;
+}
+
+Trace::~Trace() {
+  current_trace = outer_;
+}
+
+fusion::Graph Trace::of(const TracedFunction& function, const Inputs& inputs, DType usual_float) {
+  if (function.arity >= 0 && inputs.size() != function.arity) {
+    refuse(fusion_name, "the function takes {}, but the call has {}",
+           counted(function.arity, "input"), inputs.size());
+  }
+  Trace trace(usual_float);
+  std::vector<Value> values;
+  for (const Operand& input : inputs) {
+    trace.roles_.push_back(role_of(input));
+    values.push_back(trace.value(trace.add({Op::input,
+                                            input.view().dtype(),
+                                            role_of(input) == Role::scalar,
+                                            input.view().rank(),
+                                            "input",
+                                            "",
+                                            {},
+                                            {std::ssize(values)}})));
+  }
+  const std::vector<Value> outputs = function.call(values);
+  trace.operation_ = "return";
+  for (const Value& output : outputs) {
+    trace.graph_.outputs.push_back(trace.id_of(output));
+  }
+  return std::move(trace.graph_);
+}
+
+Trace& Trace::for_operation(std::string_view name) {
+  if (current_trace == nullptr) {
+    refuse(fusion_name, "{}: a Value is used outside its own trace", name);
+  }
+  if (name != "constant" && ++current_trace->operations_ > fusion::max_operations) {
+    refuse(fusion_name, "the function is past the limit of {} operations", fusion::max_operations);
+  }
+  current_trace->operation_ = name;
+  return *current_trace;
+}
+
+void Trace::check_owner(const Value& value) const {
+  if (value.trace_ != serial_) {
+    refuse(fusion_name, "{}: a Value is used outside its own trace", operation_);
+  }
+}
+
+int Trace::id_of(const Value& value) const {
+  check_owner(value);
+  if (!value.has_value()) {
+    refuse(fusion_name, "{}: input {} is absent; test has_value() first", operation_, value.node_);
+  }
+  if (value.node_ < std::ssize(roles_) && is_generator(roles_[value.node_])) {
+    refuse(fusion_name, "{}: input {} is a generator, which only random operations take",
+           operation_, value.node_);
+  }
+  return value.node_;
+}
+
+int Trace::generator_of(const Value& value) const {
+  check_owner(value);
+  if (value.node_ >= std::ssize(roles_) || !is_generator(roles_[value.node_])) {
+    refuse(fusion_name, "{}: its generator must be an input that is given a weft::Philox",
+           operation_);
+  }
+  return value.node_;
+}
+
+int Trace::add(Node node) {
+  if (node.is_view() || node.op == Op::concatenate) {
+    node.is_below_one = std::ranges::all_of(std::span(node.operands).first(node.values_read()),
+                                            [&](int id) { return graph_.nodes[id].is_below_one; });
+  }
+  graph_.nodes.push_back(std::move(node));
+  return static_cast<int>(graph_.nodes.size()) - 1;
+}
+
+void Trace::refuse_operands(std::span<const int> operands, std::string_view reason) const {
+  std::vector<std::string> described;
+  for (const int id : operands) {
+    described.push_back(text_of("{} of rank {}", node(id).dtype, node(id).rank));
+  }
+  refuse(fusion_name, "{} of {}: {}", operation_, joined(described, " and "), reason);
+}
+
+int Trace::axis_of(int id, i64 axis) const {
+  const int rank = node(id).rank;
+  if (axis < -rank || axis >= rank) {
+    refuse_operands({&id, 1}, text_of("axis {} is out of range", axis));
+  }
+  return static_cast<int>(axis < 0 ? axis + rank : axis);
+}
+
+int Trace::add_source(const UserSource& user) {
+  const auto number = std::ranges::find(graph_.sources, user.text) - graph_.sources.begin();
+  if (number == std::ssize(graph_.sources)) {
+    source_bytes_ += user.text.size();
+    if (source_bytes_ > max_source_bytes) {
+      refuse(fusion_name, "call: the sources together are past the limit of 1 MiB");
+    }
+    graph_.sources.push_back(user.text);
+    graph_.minds_nan_signs = graph_.minds_nan_signs || user.minds_nan_signs;
+  }
+  return static_cast<int>(number);
+}
+
+int Trace::add_call(fusion::EntryCall call) {
+  const auto same = std::ranges::find_if(graph_.calls, [&](const fusion::EntryCall& known) {
+    return known.user->entry == call.user->entry && known.user->text == call.user->text &&
+           known.promoted == call.promoted && known.arguments == call.arguments;
+  });
+  const auto number = static_cast<int>(same - graph_.calls.begin());
+  if (same == graph_.calls.end()) {
+    graph_.calls.push_back(std::move(call));
+  }
+  return number;
+}
+
+void Trace::require(ScalarRule rule) {
+  if (node(rule.node).is_weak) {
+    rule.operation = operation_;
+    graph_.scalar_rules.push_back(std::move(rule));
+  }
+}
+
+int Trace::constant(const Operand& scalar) {
+  const DType given = scalar.view().dtype();
+  Node node{Op::pointwise, given, true, 0, "", "", {}, {}};
+  if (kind_of(given) == Kind::complex) {
+    const auto value = scalar_as<complex<double>>(scalar);
+    node.dtype = DType::c128;
+    node.code = text_of("weft::complex<double>({}, {})", literal_of(value.real()),
+                        literal_of(value.imag()));
+  } else if (kind_of(given) == Kind::floating) {
+    node.dtype = DType::f64;
+    node.code = literal_of(scalar_as<double>(scalar));
+  } else {
+    const auto value = scalar_as<i64>(scalar);
+    const bool is_huge = given == DType::u64 && value < 0;
+    node.dtype = given == DType::boolean || is_huge ? given : DType::i64;
+    node.code = is_huge || value == lowest_integer<i64> ? text_of("{}ULL", static_cast<u64>(value))
+                                                        : text_of("{}LL", value);
+    node.numbers = {value};
+  }
+  node.name = "constant " + node.code;
+  node.constant = value_of_scalar(given, payload_of(scalar));
+  return add(std::move(node));
+}
+
+int Trace::add_pointwise(DType dtype, std::string name, std::string code,
+                         std::vector<int> operands) {
+  bool is_weak = true;
+  int rank = 0;
+  for (const int id : operands) {
+    is_weak = is_weak && node(id).is_weak;
+    rank = std::max(rank, node(id).rank);
+  }
+  return add({Op::pointwise,
+              dtype,
+              is_weak,
+              rank,
+              std::move(name),
+              std::move(code),
+              std::move(operands),
+              {}});
+}
+
+int Trace::convert(int id, DType dtype) {
+  const Node& from = node(id);
+  const DType type = compute_dtype(dtype);
+  // An e5m2 value keeps its infinities in a store, and one that has been converted does not.
+  if (from.held_type() == type && (from.dtype != DType::e5m2 || dtype == DType::e5m2)) {
+    return id;
+  }
+  if (!can_convert(from.dtype, type)) {
+    refuse_operands({&id, 1}, text_of("it does not convert to {}; take real() or abs()", dtype));
+  }
+  if (kind_of(type) == Kind::integer && from.dtype != DType::boolean) {
+    require({.kind = ScalarRule::Kind::fits, .node = id, .operation = "", .type = type});
+  }
+  return add_pointwise(type, "convert", text_of("weft::cast<{}>($0)", cpp_name_of(type)), {id});
+}
+
+DType Trace::promoted(std::span<const int> operands) const {
+  Kind highest = Kind::boolean;
+  Kind highest_strong = Kind::boolean;
+  for (const int id : operands) {
+    highest = std::max(highest, kind_of(node(id).dtype));
+    highest_strong =
+        node(id).is_weak ? highest_strong : std::max(highest_strong, kind_of(node(id).dtype));
+  }
+  std::optional<DType> type;
+  for (const int id : operands) {
+    const DType own = node(id).dtype;
+    if (node(id).is_weak || (highest_strong >= Kind::floating && kind_of(own) < Kind::floating)) {
+      continue;
+    }
+    if (type && !can_promote(*type, own)) {
+      refuse_operands(operands,
+                      "no integer type holds both u64 and a signed one; cast one of them");
+    }
+    type = type ? promote(*type, own) : own;
+  }
+  // Scalars among themselves lose nothing.
+  constexpr std::array widest = {DType::boolean, DType::i64, DType::f64, DType::c128};
+  return type ? raise_to_kind(*type, highest, usual_float_) : widest.at(static_cast<int>(highest));
+}
+
+DType Trace::operation_type(const fusion::Operation& operation,
+                            std::span<const int> operands) const {
+  const Typing typing = operation.typing;
+  const DType type = promoted(operands.subspan(typing == Typing::selection ? 1 : 0));
+  if (kind_of(type) < operation.lowest || kind_of(type) > operation.highest) {
+    refuse_operands(operands, text_of("it is not defined for {}", type));
+  }
+  const auto is_weak = [&](int id) { return node(id).is_weak; };
+  if (kind_of(type) < Kind::floating &&
+      (typing == Typing::floating || typing == Typing::complex || typing == Typing::predicate)) {
+    return std::ranges::all_of(operands, is_weak) ? DType::f64 : usual_float_;
+  }
+  // In f32, an integer of 32 bits could equal a scalar that its neighbour equals too.
+  const auto is_wide_integer = [&](int id) {
+    return !is_weak(id) && kind_of(node(id).dtype) == Kind::integer && size_of(node(id).dtype) >= 4;
+  };
+  const bool compares_with_scalar =
+      typing == Typing::comparison && type == DType::f32 && std::ranges::any_of(operands, is_weak);
+  return compares_with_scalar && std::ranges::any_of(operands, is_wide_integer) ? DType::f64 : type;
+}
+
+/// `dtype` is a narrow float. `compared` is the tensor that the scalar is compared with, or -1.
+int Trace::round_scalar(int scalar, DType dtype, int compared) {
+  const DType held = compute_dtype(dtype);
+  const int rounded =
+      add_pointwise(held, "round_scalar",
+                    text_of("weft::detail::round_scalar<{}>($0)", cpp_name_of(dtype)), {scalar});
+  if (compared < 0 || node(compared).op == Op::input || node(compared).is_cast()) {
+    return rounded;
+  }
+  // The tensor is not rounded. Where it has taken the scalar's own value, as from a clamp, the two
+  // must still be equal.
+  return add_pointwise(held, "round_scalar", "$0 == $1 ? $1 : $2",
+                       {compared, convert(scalar, held), rounded});
+}
+
+int Trace::pointwise(const std::vector<int>& operands) {
+  const fusion::Operation& operation = fusion::operation_named(operation_);
+  const Typing typing = operation.typing;
+  const DType type = operation_type(operation, operands);
+  const bool is_integral = kind_of(type) <= Kind::integer;
+  const bool is_narrow = type != compute_dtype(type);
+  if (typing == Typing::rounding && is_integral) {
+    return operands[0];
+  }
+
+  std::vector<int> arguments;
+  for (const int id : operands) {
+    const bool is_first = arguments.empty();
+    const bool is_weak = node(id).is_weak;
+    if (typing == Typing::logic || (typing == Typing::selection && is_first)) {
+      arguments.push_back(convert(id, DType::boolean));
+    } else if (is_weak && is_integral &&
+               (typing == Typing::comparison || (typing == Typing::shift && !is_first))) {
+      arguments.push_back(id);
+    } else if (is_weak && is_narrow && operation.jumps) {
+      const int other = convert(operands[is_first ? 1 : 0], type);
+      arguments.push_back(round_scalar(id, type, typing == Typing::comparison ? other : -1));
+    } else {
+      arguments.push_back(convert(id, type));
+    }
+  }
+
+  std::string code = is_integral                      ? operation.integer_code
+                     : kind_of(type) == Kind::complex ? operation.complex_code
+                                                      : "";
+  if (operation_ == "nextafter" && is_narrow) {
+    code = text_of(
+        "weft::nextafter(weft::detail::round_held<{0}>($0), weft::detail::round_held<{0}>($1))",
+        cpp_name_of(type));
+  }
+  DType result = typing == Typing::part ? part_of(type) : type;
+  if (typing == Typing::complex) {
+    result = complex_of(type);
+  } else if (typing == Typing::predicate || typing == Typing::comparison ||
+             typing == Typing::logic) {
+    result = DType::boolean;
+  }
+  const int id = add_pointwise(result, std::string(operation_),
+                               code.empty() ? operation.code : code, std::move(arguments));
+  graph_.nodes[id].is_long = operation.is_long;
+  graph_.minds_nan_signs =
+      graph_.minds_nan_signs || operation_ == "copysign" || operation_ == "signbit";
+  if (operation_ == "pow" && is_integral) {
+    require({ScalarRule::Kind::is_whole_power, id, ""});
+  }
+  // A choice between two scalars by a tensor is a tensor, of the usual width.
+  if (typing == Typing::selection && !node(id).is_weak && node(operands[1]).is_weak &&
+      node(operands[2]).is_weak) {
+    return convert(id, raise_to_kind(DType::boolean, kind_of(result), usual_float_));
+  }
+  return id;
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,105 @@
+#include "fusion/schedule/operand_rules.hpp"
+
+#include <algorithm>
+
+#include "core/selectors.hpp"
+#include "core/support/errors.hpp"
+#include "fusion/graph/shapes.hpp"
+
+namespace weft::detail::fusion {
+namespace {
+
+template <class Predicate>
+bool any_operand(const Stage& stage, Predicate holds) {
+  return std::ranges::any_of(stage.outputs, holds) || std::ranges::any_of(stage.inputs, holds);
+}
+
+std::string label_of(Buffer buffer) {
+  return operand_label(buffer.owner == Buffer::Owner::output ? Use::output : Use::input,
+                       buffer.index, -1);
+}
+
+void check_list(const Stage& stage, const StageOperand& operand, const View& whole) {
+  if (!operand.has_layout() || stage.domain != whole.shape() ||
+      !is_same_layout(operand.layout, layout_of(whole.shape()))) {
+    refuse(fusion_name, "{} is a list, which cannot be sliced, joined, reshaped or gathered from",
+           label_of(operand.buffer));
+  }
+}
+
+void check_indexed(const Schedule& schedule, const Stage& stage, const StageOperand& input) {
+  if (!input.has_layout()) {
+    refuse(fusion_name, "{} is indexed, so it cannot be gathered from", label_of(input.buffer));
+  }
+  for (const StageOperand& output : stage.outputs) {
+    if (output.buffer.owner == Buffer::Owner::temporary) {
+      refuse(fusion_name,
+             "{} is indexed, so one kernel must take it to the outputs, but {}; gather() has no "
+             "such limit",
+             label_of(input.buffer), schedule.temporaries[output.buffer.index].reason);
+    }
+  }
+}
+
+}  // namespace
+
+const Operand* given_for(const ScheduleRequest& request, const StageOperand& operand) {
+  const bool is_memory =
+      operand.form == StageOperand::Form::tensor || operand.form == StageOperand::Form::address;
+  if (!is_memory || operand.buffer.owner == Buffer::Owner::temporary) {
+    return nullptr;
+  }
+  return operand.buffer.owner == Buffer::Owner::output ? &request.outputs[operand.buffer.index]
+                                                       : &request.inputs[operand.buffer.index];
+}
+
+bool has_list(const ScheduleRequest& request, const Stage& stage) {
+  return any_operand(stage, [&](const StageOperand& operand) {
+    const Operand* given = given_for(request, operand);
+    return given != nullptr && role_of(*given) == Role::list;
+  });
+}
+
+bool has_selected(const Stage& stage) {
+  return any_operand(stage, [](const StageOperand& operand) { return !operand.selectors.empty(); });
+}
+
+bool selects_along_reduced_axes(const Stage& stage) {
+  return any_operand(stage, [&](const StageOperand& operand) {
+    return std::ranges::any_of(operand.selectors,
+                               [&](const View& layout) { return stage.varies_in_row(layout); });
+  });
+}
+
+bool outputs_follow_indexed_inputs(const Stage& stage) {
+  const Program& program = stage.program;
+  u64 all = 0;
+  std::vector<u64> sources(program.size());
+  for (int id = 0; id < program.size(); ++id) {
+    const Instruction& step = program[id];
+    if (step.action == Instruction::Action::load && !stage.inputs[step.input].selectors.empty()) {
+      all |= sources[id] = u64{1} << step.input;
+    }
+    for (const int argument : step.arguments) {
+      sources[id] |= sources[argument];
+    }
+  }
+  return std::ranges::all_of(program.result_ids(), [&](int id) { return sources[id] == all; });
+}
+
+void check_operand_rules(const ScheduleRequest& request, const Schedule& schedule) {
+  for (const Stage& stage : schedule.stages) {
+    for (const auto* operands : {&stage.outputs, &stage.inputs}) {
+      for (const StageOperand& operand : *operands) {
+        const Operand* given = given_for(request, operand);
+        if (given != nullptr && role_of(*given) == Role::list) {
+          check_list(stage, operand, given->view());
+        } else if (given != nullptr && operands == &stage.inputs && index_of(*given) != nullptr) {
+          check_indexed(schedule, stage, operand);
+        }
+      }
+    }
+  }
+}
+
+}  // namespace weft::detail::fusion

@@ -1,0 +1,333 @@
+#include "fusion/schedule/partition.hpp"
+
+#include <algorithm>
+
+#include "core/support/text.hpp"
+#include "fusion/graph/shapes.hpp"
+
+namespace weft::detail::fusion {
+namespace {
+
+constexpr int reshape_link = -1;
+constexpr int broadcast_link = -2;
+/// Both keep the work linear in the graph.
+constexpr int longest_chain = 32;
+constexpr int most_recomputations = 4;
+
+std::vector<int> count_readers(const Graph& graph) {
+  std::vector<int> readers(graph.nodes.size());
+  for (const Node& node : graph.nodes) {
+    for (int i = 0; i < node.values_read(); ++i) {
+      ++readers[node.operands[i]];
+    }
+  }
+  for (const int output : graph.outputs) {
+    ++readers[output];
+  }
+  return readers;
+}
+
+bool is_kept_shape(const Dims& shape, const Dims& domain, i64 reduced_axes) {
+  return shape == without_axes(domain, reduced_axes) || shape == with_ones(domain, reduced_axes);
+}
+
+}  // namespace
+
+Partition::Partition(const ScheduleRequest& request, Cuts& cuts, bool shares_stages)
+    : uses(request.shapes.size()),
+      temporary_of(request.shapes.size(), -1),
+      request_(request),
+      cuts_(cuts),
+      shares_stages_(shares_stages),
+      readers_(count_readers(request.graph)),
+      is_gathered_(request.shapes.size()) {
+  find_anchors();
+  std::vector<std::pair<int, StageOperand>> pieces;
+  for (int i = 0; i < request.outputs.size(); ++i) {
+    if (role_of(request.outputs[i]) != Role::absent) {
+      place(request.graph.outputs[i], whole_tensor({Buffer::Owner::output, i}, request.outputs[i]),
+            pieces);
+    }
+  }
+  add_roots(std::move(pieces));
+
+  for (int id = static_cast<int>(uses.size()) - 1; id >= 0; --id) {
+    if (uses[id].empty() && !is_gathered_[id]) {
+      continue;
+    }
+    if (const auto cut = cuts.find(id); cut != cuts.end()) {
+      materialise(id, cut->second);
+    } else if (const char* reason = reason_to_cut(id)) {
+      materialise(id, reason);
+    }
+    for (int use = 0; use < std::ssize(uses[id]); ++use) {
+      pass_on(id, use);
+    }
+  }
+}
+
+void Partition::find_anchors() {
+  // The last axes are the likeliest to be a row in memory.
+  const auto is_worse = [&](int a, int b) {
+    const auto merit = [&](int id) {
+      return std::pair(id >= 0 && node(id).numbers[0] >= (1 << node(id).rank) / 2, id);
+    };
+    return merit(a) < merit(b);
+  };
+  for (int id = 0; id < std::ssize(uses); ++id) {
+    int anchor = node(id).op == Op::reduce ? id : -1;
+    if (node(id).op == Op::pointwise || node(id).op == Op::squeeze || node(id).op == Op::reshape ||
+        node(id).op == Op::gather) {
+      for (int i = node(id).op == Op::gather ? 1 : 0; i < node(id).values_read(); ++i) {
+        const int operand = node(id).operands[i];
+        anchor = cuts_.contains(operand) ? anchor : std::max(anchor, anchors_[operand], is_worse);
+      }
+    }
+    anchors_.push_back(anchor);
+  }
+}
+
+/// Whether the store would do the same. A value with other readers is cheaper to store rounded.
+bool Partition::is_redundant_cast(int id, Buffer destination) const {
+  return node(id).is_cast() && readers_[id] == 1 && destination.owner == Buffer::Owner::output &&
+         request_.outputs[destination.index].view().dtype() == node(id).dtype;
+}
+
+/// Undoes on the destination what can be undone there, so that its parts are written directly.
+void Partition::place(int id, const StageOperand& destination,
+                      std::vector<std::pair<int, StageOperand>>& pieces) const {
+  std::vector<std::pair<int, StageOperand>> waiting = {{id, destination}};
+  while (!waiting.empty()) {
+    const auto [next, target] = waiting.back();
+    waiting.pop_back();
+    const Node& root = node(next);
+    const bool is_free =
+        !cuts_.contains(next) || (next == id && target.buffer.owner == Buffer::Owner::temporary);
+    if (target.layout.size() == 0) {
+      continue;
+    }
+    const std::size_t earlier = waiting.size();
+    const auto undo = [&, &whole = target](int operand, auto change) {
+      if (const std::optional<StageOperand> undone = whole.viewed(change)) {
+        waiting.emplace_back(operand, *undone);
+      }
+    };
+    // Parts that are joined along an index, where the stride is 0, may go to the same elements.
+    // A join that has other readers is stored once, or joins of joins would double at each level.
+    const bool is_shared = next != id && readers_[next] > 1;
+    if (is_free && root.op == Op::concatenate && !is_shared &&
+        target.layout.strides()[static_cast<int>(root.numbers[0])] != 0 &&
+        std::ssize(pieces) + std::ssize(waiting) < max_operations) {
+      const auto axis = static_cast<int>(root.numbers[0]);
+      i64 start = 0;
+      for (const int part : root.operands) {
+        undo(part, [&](const View& layout) {
+          return layout.slice(axis, start, start + shape(part)[axis]);
+        });
+        start += shape(part)[axis];
+      }
+    } else if (is_free && root.op == Op::permute) {
+      Dims inverse = root.numbers;
+      for (int axis = 0; axis < root.rank; ++axis) {
+        inverse[static_cast<int>(root.numbers[axis])] = axis;
+      }
+      undo(root.operands[0], [&](const View& layout) { return layout.permute(inverse); });
+    } else if (is_free && (root.op == Op::reshape || root.op == Op::squeeze)) {
+      undo(root.operands[0],
+           [&](const View& layout) { return apply_view(root, shape(root.operands[0]), layout); });
+    } else if (is_free && is_redundant_cast(next, target.buffer)) {
+      waiting.emplace_back(root.operands[0], target);
+    }
+    if (waiting.size() == earlier) {
+      pieces.emplace_back(next, target);
+    }
+  }
+}
+
+/// Each piece of a selected output takes selectors of its own. Where every output is whole, the
+/// limit is the call's, and is checked once it is known which selectors are the same.
+bool Partition::has_selectors_for(const Stage& stage, const StageOperand& output) const {
+  std::size_t selectors = output.selectors.size();
+  bool has_pieces = false;
+  for (const StageOperand& other : stage.outputs) {
+    selectors += other.selectors.size();
+    const auto is_same_output = [&](const StageOperand& one) { return one.buffer == other.buffer; };
+    has_pieces =
+        has_pieces ||
+        (!other.selectors.empty() &&
+         (is_same_output(output) || std::ranges::count_if(stage.outputs, is_same_output) > 1));
+  }
+  for (const Operand& input : request_.inputs) {
+    selectors += Internal::selectors(input).size();
+  }
+  return !has_pieces || selectors <= max_selectors;
+}
+
+/// One from `first_stage` on that suits a root, or a new one.
+int Partition::stage_for(int id, const StageOperand& output, int first_stage) {
+  Stage wanted{Stage::Kernel::map, shape(id), false, 0, {}, {}, {}};
+  const int anchor = anchors_[id];
+  const bool is_read = cuts_.contains(id) && temporary_of[id] < 0;
+  if (anchor >= 0 && !is_read) {
+    const Dims& domain = shape(node(anchor).operands[0]);
+    const i64 axes = node(anchor).numbers[0];
+    if (shape(id) == domain || is_kept_shape(shape(id), domain, axes)) {
+      wanted = {Stage::Kernel::map, domain, true, static_cast<u32>(axes), {}, {}, {}};
+    }
+  }
+  for (int i = first_stage; i < std::ssize(schedule.stages) && shares_stages_; ++i) {
+    const Stage& stage = schedule.stages[i];
+    const bool suits = wanted.has_reductions
+                           ? stage.domain == wanted.domain && stage.has_reductions &&
+                                 stage.reduced_axes == wanted.reduced_axes
+                           : stage.domain == wanted.domain ||
+                                 (stage.has_reductions &&
+                                  is_kept_shape(shape(id), stage.domain, stage.reduced_axes));
+    if (suits && stage.outputs.size() < max_operands / 2 && has_selectors_for(stage, output)) {
+      return i;
+    }
+  }
+  schedule.stages.push_back(std::move(wanted));
+  roots.emplace_back();
+  return static_cast<int>(roots.size()) - 1;
+}
+
+void Partition::add_roots(std::vector<std::pair<int, StageOperand>> pieces) {
+  // Stages with reductions are made first, so that pointwise roots can join them.
+  std::ranges::stable_partition(pieces,
+                                [&](const auto& piece) { return anchors_[piece.first] >= 0; });
+  const auto first_stage = static_cast<int>(roots.size());
+  for (auto& [id, output] : pieces) {
+    const int index =
+        stage_for(id, output, std::max(first_stage, static_cast<int>(roots.size()) - max_operands));
+    Stage& stage = schedule.stages[index];
+    int chain = -1;
+    if (shape(id) != stage.domain) {
+      const Dims kept = with_ones(stage.domain, stage.reduced_axes);
+      output =
+          output.viewed([&](const View& layout) { return layout.reshape(kept); }).value_or(output);
+      chain = extend(extend(-1, broadcast_link, stage.domain), reshape_link, kept);
+    }
+    stage.outputs.push_back(output);
+    roots[index].push_back({id, add_use(id, index, chain)});
+  }
+}
+
+int Partition::extend(int chain, int view, const Dims& shape) {
+  chains_.push_back({view, shape, chain, chain < 0 ? 1 : chains_[chain].length + 1});
+  return static_cast<int>(chains_.size()) - 1;
+}
+
+std::optional<View> Partition::follow(int chain, View layout) {
+  for (; chain >= 0; chain = chains_[chain].next) {
+    const Chain& link = chains_[chain];
+    if (link.node < 0) {
+      layout =
+          link.node == reshape_link ? layout.reshape(link.shape) : layout.broadcast_to(link.shape);
+    } else if (const std::optional<View> viewed = apply_view(node(link.node), link.shape, layout)) {
+      layout = *viewed;
+    } else {
+      cuts_.try_emplace(node(link.node).operands[0], "is reshaped in a way that needs a copy");
+      is_void_ = true;
+      return std::nullopt;
+    }
+  }
+  return layout;
+}
+
+int Partition::add_use(int id, int stage, int chain) {
+  const View dense = layout_of(shape(id));
+  const View effect = follow(chain, dense).value_or(dense);
+  std::vector<NodeUse>& known = uses[id];
+  // A node is seldom used in more ways than one kernel has operands.
+  for (int i = static_cast<int>(known.size()) - 1; i >= 0 && std::ssize(known) - i <= max_operands;
+       --i) {
+    if (known[i].stage == stage && is_same_layout(known[i].effect, effect)) {
+      return i;
+    }
+  }
+  known.push_back({stage, chain, effect});
+  return static_cast<int>(known.size()) - 1;
+}
+
+/// Whether a use of a reduction is its result, broadcast back over the stage's own reduced axes.
+bool Partition::reduces_in_place(int id, const NodeUse& use) const {
+  const Stage& stage = schedule.stages[use.stage];
+  return stage.has_reductions && stage.reduced_axes == node(id).numbers[0] &&
+         stage.domain == shape(node(id).operands[0]) &&
+         is_same_layout(use.effect, layout_of(shape(id)).broadcast_to(stage.domain));
+}
+
+const char* Partition::reason_to_cut(int id) const {
+  const Node& own = node(id);
+  const auto any_use = [&](auto holds) { return std::ranges::any_of(uses[id], holds); };
+  if (own.op == Op::input) {
+    return nullptr;
+  }
+  if (is_gathered_[id]) {
+    return "is gathered from";
+  }
+  if (own.op == Op::concatenate) {
+    return "is read after its parts are joined";
+  }
+  if (own.op == Op::reduce &&
+      any_use([&](const NodeUse& use) { return !reduces_in_place(id, use); })) {
+    return "is read by a kernel that has another shape or other reduced axes";
+  }
+  if (any_use([&](const NodeUse& use) {
+        return use.chain >= 0 && chains_[use.chain].length > longest_chain;
+      }) &&
+      own.is_view()) {
+    return "is under very many views";
+  }
+  const bool is_cheap = own.rank == 0 && own.is_weak;
+  return !is_cheap && own.values_read() != 0 && std::ssize(uses[id]) > most_recomputations
+             ? "is read in many ways"
+             : nullptr;
+}
+
+void Partition::materialise(int id, std::string reason) {
+  for (NodeUse& use : uses[id]) {
+    use.is_load = true;
+  }
+  const Node& own = node(id);
+  const bool is_rounded = own.op == Op::input || own.is_cast();
+  temporary_of[id] = static_cast<int>(schedule.temporaries.size());
+  schedule.temporaries.push_back(
+      {is_rounded ? own.dtype : own.held_type(), shape(id),
+       text_of("{} {}", own.op == Op::input ? text_of("input {}", id) : own.name, reason)});
+  std::vector<std::pair<int, StageOperand>> pieces;
+  place(id,
+        {StageOperand::Form::tensor,
+         {Buffer::Owner::temporary, temporary_of[id]},
+         layout_of(shape(id))},
+        pieces);
+  add_roots(std::move(pieces));
+}
+
+void Partition::pass_on(int id, int use) {
+  const Node& own = node(id);
+  if (uses[id][use].is_load) {
+    return;
+  }
+  const int stage = uses[id][use].stage;
+  const int chain = uses[id][use].chain;
+  for (int i = 0; i < own.values_read(); ++i) {
+    const int operand = own.operands[i];
+    int operand_use = -1;
+    if (own.op == Op::gather && i == 0) {
+      is_gathered_[operand] = true;
+    } else if (own.op == Op::reduce) {
+      operand_use = add_use(operand, stage, -1);
+    } else if (own.is_view()) {
+      operand_use = add_use(operand, stage, extend(chain, id, shape(id)));
+    } else {
+      operand_use =
+          add_use(operand, stage,
+                  shape(operand) == shape(id) ? chain : extend(chain, broadcast_link, shape(id)));
+    }
+    uses[id][use].operand_uses.push_back(operand_use);
+  }
+}
+
+}  // namespace weft::detail::fusion

@@ -1,0 +1,109 @@
+#include "fusion/schedule/program.hpp"
+
+#include <algorithm>
+#include <array>
+#include <stdexcept>
+
+#include "core/support/text.hpp"
+
+namespace weft::detail::fusion {
+
+using Action = Instruction::Action;
+
+int Program::add(Action action, DType type, std::string code, std::vector<int> arguments,
+                 int node) {
+  Level level = Level::uniform;
+  int phase = 0;
+  for (const int id : arguments) {
+    level = std::max(level, instructions[id].level);
+    phase = std::max(phase, instructions[id].phase);
+  }
+  if (action == Action::reduce) {
+    level = Level::kept;
+    ++phase;
+  }
+  instructions.push_back({action, type, level, phase, -1, std::move(code), std::move(arguments),
+                          node, std::max(size_of(type), 4)});
+  return size() - 1;
+}
+
+int Program::phases() const {
+  return std::ranges::max_element(instructions, {}, &Instruction::phase)->phase;
+}
+
+std::vector<bool> Program::needed_for(const std::vector<int>& roots) const {
+  std::vector<bool> needed(instructions.size());
+  for (const int id : roots) {
+    needed[id] = true;
+  }
+  for (int id = size() - 1; id >= 0; --id) {
+    if (needed[id] && instructions[id].action == Action::compute) {
+      for (const int argument : instructions[id].arguments) {
+        needed[argument] = true;
+      }
+    }
+  }
+  return needed;
+}
+
+std::vector<int> Program::result_ids() const {
+  std::vector<int> ids(results.size());
+  std::ranges::transform(results, ids.begin(), &Result::instruction);
+  return ids;
+}
+
+std::vector<int> Program::reductions(int phase) const {
+  std::vector<int> ids;
+  for (int id = 0; id < size(); ++id) {
+    if (instructions[id].action == Action::reduce && instructions[id].phase == phase) {
+      ids.push_back(id);
+    }
+  }
+  return ids;
+}
+
+std::string print(const Program& program) {
+  constexpr std::array levels = {"uniform", "kept", "element"};
+  std::string text;
+  for (int id = 0; id < program.size(); ++id) {
+    const Instruction& step = program[id];
+    text += text_of("v{}: {} {} = ", id, levels.at(static_cast<int>(step.level)), step.type);
+    text += step.action == Action::load ? text_of("input {}", step.input) : step.code;
+    text += step.arguments.empty() ? "\n" : text_of(" with v{}\n", joined(step.arguments, ", v"));
+  }
+  for (const Program::Result& result : program.results) {
+    text += text_of("store v{}{}\n", result.instruction, result.is_kept ? ", kept" : "");
+  }
+  return text;
+}
+
+void verify(const Program& program) {
+  const auto require = [&](bool holds, int id, std::string_view rule) {
+    if (!holds) {
+      throw std::logic_error(
+          text_of("weft has a fault: v{} breaks the rule that {}\n{}", id, rule, print(program)));
+    }
+  };
+  for (int id = 0; id < program.size(); ++id) {
+    const Instruction& step = program[id];
+    require(step.type == compute_dtype(step.type) || step.type == DType::e5m2, id,
+            "values have compute types, but for e5m2 on its way to a store");
+    require((step.action == Action::load) == (step.input >= 0 && step.input < program.inputs), id,
+            "loads, and only loads, name an input");
+    require(step.action != Action::reduce || step.arguments.size() == 1, id,
+            "a reduction has one argument");
+    for (const int argument : step.arguments) {
+      require(argument >= 0 && argument < id, id, "arguments come first");
+      require(step.action == Action::reduce
+                  ? program[argument].phase < step.phase
+                  : program[argument].phase <= step.phase && program[argument].level <= step.level,
+              id, "a value is no earlier and no more uniform than its arguments");
+    }
+  }
+  for (const Program::Result& result : program.results) {
+    require(!result.is_kept || program[result.instruction].level != Level::element,
+            result.instruction, "a kept output does not vary along the reduced axes");
+  }
+}
+
+}  // namespace weft::detail::fusion

@@ -1,0 +1,314 @@
+// Partitions and lowers a graph, then cuts it further wherever a stage cannot be one kernel.
+#include "fusion/schedule/schedule.hpp"
+
+#include <algorithm>
+#include <set>
+#include <stdexcept>
+
+#include "core/internal.hpp"
+#include "fusion/graph/shapes.hpp"
+#include "fusion/schedule/lower.hpp"
+#include "fusion/schedule/operand_rules.hpp"
+#include "weft/device/reduce/arguments.hpp"
+
+namespace weft::detail::fusion {
+namespace {
+
+/// Trailing axes up to this long are one kernel whatever their strides.
+constexpr i64 always_fused_row = 8192;
+/// A thread adds up its share of a row in order, so longer ones would lose accuracy.
+constexpr i64 longest_row = i64{1} << 22;
+constexpr i64 longest_cpu_row = 1 << 16;
+/// Rows that are too long to be held must be many enough to fill a GPU.
+constexpr i64 fewest_long_rows = 32;
+/// Of the narrowest strip of columns that memory serves at its full speed.
+constexpr i64 strip_bytes = 64;
+
+/// Looks at one lowered schedule for reasons to cut the graph further.
+class Review {
+ public:
+  Review(const ScheduleRequest& request, Partition& partition, Cuts& cuts)
+      : request_(request), partition_(partition), cuts_(cuts) {}
+
+  /// False where the stage's outputs must first be given a stage each.
+  bool review(Stage& stage) {
+    if (stage.outputs.size() + stage.inputs.size() > max_operands) {
+      if (stage.outputs.size() == 1) {
+        cut_for_operands(stage.program);
+      }
+      return stage.outputs.size() == 1;
+    }
+    if (!outputs_follow_indexed_inputs(stage)) {
+      return false;
+    }
+    if (stage.program.phases() == 0) {
+      // What it was to reduce has been cut, so a kept output has nothing to stand on.
+      const auto is_kept = [&](const StageOperand& output) {
+        return output.layout.shape() != stage.domain;
+      };
+      if (std::ranges::any_of(stage.outputs, is_kept)) {
+        cut_anchor(stage);
+      }
+      return true;
+    }
+    stage.kernel = is_plain_reduction(stage.program) && !has_selected(stage) ? Stage::Kernel::reduce
+                                                                             : Stage::Kernel::rows;
+    if (const char* reason =
+            stage.kernel == Stage::Kernel::rows ? reason_against_rows(stage) : nullptr) {
+      for (const Instruction& step : stage.program.instructions) {
+        if (step.action == Instruction::Action::reduce) {
+          cuts_.try_emplace(step.node, reason);
+        }
+      }
+    } else if (!has_selected(stage)) {
+      cut_for_rounds(stage.program);
+    }
+    return true;
+  }
+
+  /// An input that is overwritten may be read only before, or by the thread that overwrites it.
+  void check_in_place(const std::vector<Stage>& stages) {
+    std::vector<bool> is_written(request_.outputs.size());
+    for (const Stage& stage : stages) {
+      for (const StageOperand& read : stage.inputs) {
+        const bool is_memory =
+            read.form == StageOperand::Form::tensor || read.form == StageOperand::Form::address;
+        const int output = is_memory && read.buffer.owner == Buffer::Owner::input
+                               ? request_.overwritten_by[read.buffer.index]
+                               : -1;
+        if (output >= 0 && (is_written[output] || clashes(stage, read, output))) {
+          cuts_.try_emplace(read.buffer.index, "is overwritten while it is still to be read");
+        }
+      }
+      for (const StageOperand& written : stage.outputs) {
+        if (written.buffer.owner == Buffer::Owner::output) {
+          is_written[written.buffer.index] = true;
+        }
+      }
+    }
+  }
+
+ private:
+  static bool clashes(const Stage& stage, const StageOperand& read, int output) {
+    bool is_written = false;
+    for (const StageOperand& written : stage.outputs) {
+      if (written.buffer == Buffer{Buffer::Owner::output, output}) {
+        // An output's pieces are disjoint, so a read of exactly one of them meets no other.
+        if (read.has_layout() &&
+            is_same_layout(written.layout.broadcast_to(stage.domain), read.layout)) {
+          return false;
+        }
+        is_written = true;
+      }
+    }
+    return is_written;
+  }
+
+  /// Makes the next partition see that these roots depend on no reduction of their own stage.
+  void cut_anchor(const Stage& stage) {
+    for (const Instruction& step : stage.program.instructions) {
+      if (const int temporary = partition_.temporary_of[step.node]; temporary >= 0) {
+        const std::string& reason = partition_.schedule.temporaries[temporary].reason;
+        cuts_.try_emplace(step.node, reason.substr(reason.find(" is ") + 1));
+      }
+    }
+  }
+
+  static bool is_plain_reduction(const Program& program) {
+    if (program.phases() != 1 || !std::ranges::all_of(program.results, &Program::Result::is_kept)) {
+      return false;
+    }
+    const std::vector<bool> after = program.needed_for(program.result_ids());
+    for (int id = 0; id < program.size(); ++id) {
+      if (after[id] && program[id].action == Instruction::Action::load &&
+          program[id].level != Level::uniform) {
+        return false;
+      }
+    }
+    return true;
+  }
+
+  /// The largest input, and the axis along which its elements are nearest. -1 if there is none.
+  static std::pair<const View*, int> nearest_axis(const Stage& stage) {
+    i64 most_elements = 0;
+    std::pair<const View*, int> found{nullptr, -1};
+    for (const StageOperand& operand : stage.inputs) {
+      i64 elements = 1;
+      int nearest = -1;
+      for (int axis = 0; operand.form == StageOperand::Form::tensor && axis < stage.domain.size();
+           ++axis) {
+        const Dims& strides = operand.layout.strides();
+        if (stage.domain[axis] != 1 && strides[axis] != 0) {
+          elements *= stage.domain[axis];
+          nearest =
+              nearest < 0 || std::abs(strides[axis]) <= std::abs(strides[nearest]) ? axis : nearest;
+        }
+      }
+      if (nearest >= 0 && elements > most_elements) {
+        most_elements = elements;
+        found = {&operand.layout, nearest};
+      }
+    }
+    return found;
+  }
+
+  /// Whether every dtype of it would go in whole vectors along `axis`.
+  static bool has_whole_vectors(const View& layout, int axis) {
+    constexpr i64 longest_vector = 8;
+    bool is_whole = layout.strides()[axis] == 1 && layout.shape()[axis] % longest_vector == 0;
+    for (int other = 0; other < layout.rank(); ++other) {
+      is_whole = is_whole && (other == axis || layout.shape()[other] == 1 ||
+                              layout.strides()[other] % longest_vector == 0);
+    }
+    return is_whole;
+  }
+
+  const char* reason_against_rows(const Stage& stage) const {
+    const i64 length = stage.row_length();
+    const auto rank = static_cast<int>(stage.domain.size() - std::ranges::count(stage.domain, 1));
+    const auto operands = static_cast<int>(stage.outputs.size() + stage.inputs.size()) +
+                          (has_selected(stage) ? max_selectors : 0);
+    const u32 kept_axes = ((1U << stage.domain.size()) - 1) & ~stage.reduced_axes;
+    const bool is_trailing = (kept_axes & (kept_axes + 1)) == 0;
+    const bool on_cpu = request_.row_capacity == 0;
+    if (has_list(request_, stage)) {
+      return "is over lists";
+    }
+    if (selects_along_reduced_axes(stage)) {
+      return "is along the axis of an index or a mask";
+    }
+    if (length == 0 || length > (on_cpu ? longest_cpu_row : longest_row) ||
+        rank + 1 > reduce_rank_capacity(operands, 0)) {
+      return "has rows that are empty, too long, or of too many axes";
+    }
+    if (request_.batch_invariant || (is_trailing && length <= always_fused_row)) {
+      return is_trailing ? nullptr : "is not over trailing axes";
+    }
+    if (const auto [layout, axis] = nearest_axis(stage);
+        axis >= 0 && (stage.reduced_axes >> axis & 1) == 0) {
+      return length * strip_bytes <= request_.row_capacity && has_whole_vectors(*layout, axis) &&
+                     !has_selected(stage)
+                 ? nullptr
+                 : "is over columns that cannot be held in strips";
+    }
+    const i64 rows = layout_of(stage.domain).size() / length;
+    const bool is_held =
+        length <= std::max(longest_cpu_row, request_.row_capacity / size_of(DType::f32));
+    return !is_held && rows < fewest_long_rows ? "has few, long rows" : nullptr;
+  }
+
+  /// Each round of a row kernel may repeat the work of those before it, so its source would grow
+  /// with the square of their number.
+  void cut_for_rounds(const Program& program) {
+    constexpr int most_rounds = 12;
+    if (program.phases() <= most_rounds) {
+      return;
+    }
+    for (int id = 0; id < program.size(); ++id) {
+      for (const int argument : program[id].arguments) {
+        const Instruction& read = program[argument];
+        if (read.phase / most_rounds < program[id].phase / most_rounds && read.phase != 0) {
+          cuts_.try_emplace(read.node, "is read after many rounds of reductions");
+        }
+      }
+    }
+  }
+
+  /// Wherever a value depends on too many inputs, its largest argument goes through memory.
+  void cut_for_operands(const Program& program) {
+    constexpr std::size_t most_inputs = max_operands - 1;
+    std::vector<std::set<int>> sources(program.size());
+    for (int id = 0; id < program.size(); ++id) {
+      const std::vector<int>& arguments = program[id].arguments;
+      for (;;) {
+        sources[id] =
+            program[id].action == Instruction::Action::load ? std::set{id} : std::set<int>();
+        for (const int argument : arguments) {
+          sources[id].insert(sources[argument].begin(), sources[argument].end());
+        }
+        if (sources[id].size() <= most_inputs) {
+          break;
+        }
+        const int largest =
+            std::ranges::max(arguments, {}, [&](int argument) { return sources[argument].size(); });
+        cuts_.try_emplace(program[largest].node, "is made of as many operands as a kernel takes");
+        sources[largest] = {largest};
+      }
+    }
+  }
+
+  const ScheduleRequest& request_;
+  Partition& partition_;
+  Cuts& cuts_;
+};
+
+}  // namespace
+
+StageOperand whole_tensor(Buffer buffer, const Operand& given) {
+  const Dims& shape = given.view().shape();
+  StageOperand whole{StageOperand::Form::tensor, buffer, layout_of(shape, given.view().strides())};
+  for (const Selector& selector : Internal::selectors(given)) {
+    whole.selectors.push_back(
+        layout_of(selector.view.shape(), selector.view.strides()).broadcast_to(shape));
+  }
+  return whole;
+}
+
+bool Stage::varies_in_row(const View& layout) const {
+  for (int axis = 0; axis < layout.rank(); ++axis) {
+    if ((reduced_axes >> axis & 1) != 0 && layout.shape()[axis] != 1 &&
+        layout.strides()[axis] != 0) {
+      return true;
+    }
+  }
+  return false;
+}
+
+Axes Stage::axes() const {
+  Axes list;
+  for (int axis = 0; axis < domain.size(); ++axis) {
+    if ((reduced_axes >> axis & 1) != 0) {
+      list.named.push_back(axis);
+    }
+  }
+  return list;
+}
+
+i64 Stage::row_length() const {
+  return layout_of(with_ones(domain, ~i64{reduced_axes})).size();
+}
+
+Schedule make_schedule(const ScheduleRequest& request) {
+  Cuts cuts;
+  bool shares_stages = true;
+  // Each round makes every cut that it finds the need for, so there are few.
+  for (;;) {
+    const std::size_t earlier_cuts = cuts.size();
+    const bool shared_earlier = shares_stages;
+    Partition partition(request, cuts, shares_stages);
+    if (!partition.is_void()) {
+      lower(request, partition);
+    }
+    std::vector<Stage>& stages = partition.schedule.stages;
+    if (!partition.is_void()) {
+      std::ranges::reverse(stages);
+      Review review(request, partition, cuts);
+      for (Stage& stage : stages) {
+        shares_stages = review.review(stage) && shares_stages;
+      }
+      review.check_in_place(stages);
+    }
+    if (cuts.size() == earlier_cuts && shares_stages == shared_earlier) {
+      if (partition.is_void()) {
+        throw std::logic_error("weft has a fault: a partition is void, but asks for no cut");
+      }
+      for (const Stage& stage : stages) {
+        verify(stage.program);
+      }
+      check_operand_rules(request, partition.schedule);
+      return std::move(partition.schedule);
+    }
+  }
+}
+
+}  // namespace weft::detail::fusion

@@ -1,0 +1,52 @@
+// A folder of cache entries, which any number of processes may share with no lock.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <system_error>
+#include <vector>
+
+#include "jit/cache/entry.hpp"
+
+namespace weft::detail {
+
+/// Nothing here throws for a fault of the folder: it only misses.
+class CacheFolder {
+ public:
+  enum class Mode : std::uint8_t { read_only, use, create };
+
+  /// CPU code is kept only where no one but the user and root can write. If others can write
+  /// `path`, that is a private folder inside it.
+  CacheFolder(const std::string& path, Mode mode, bool for_cpu_code);
+  CacheFolder(const CacheFolder&) = delete;
+  CacheFolder& operator=(const CacheFolder&) = delete;
+  ~CacheFolder();
+
+  /// With no `compiler`, any one's. Unless read-only, marks what it finds as just used.
+  std::optional<CacheEntry> find(const Digest& kernel, const std::optional<Digest>& compiler);
+
+  /// Others see the whole entry or none of it. False if it could not be written.
+  bool store(const CacheEntry& entry);
+
+  /// Removes the least recently used entries until the rest fit. Leaves other files alone.
+  void trim_to(std::uint64_t max_bytes) const;
+
+  /// The last reason why the folder or an entry in it could not be used.
+  const std::string& fault() const { return fault_; }
+
+ private:
+  std::optional<CacheEntry> read(const std::string& name);
+  bool may_load_from(int descriptor);
+  void note_system_error();
+
+  /// Descriptors of the folder that was named, of the private one inside it, and of the one in use.
+  int top_ = -1;
+  int inner_ = -1;
+  int folder_ = -1;
+  Mode mode_;
+  bool for_cpu_code_;
+  std::string fault_;
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,90 @@
+#include "kernels/common/generated_text.hpp"
+
+#include <array>
+
+#include "core/dtype_names.hpp"
+#include "core/support/text.hpp"
+#include "jit/diagnostics.hpp"
+#include "jit/prelude_choice.hpp"
+
+namespace weft::detail {
+
+std::string enclose_user_text(const UserSource& user, const Target& target,
+                              std::string_view entry_header, std::string_view kernel_header) {
+  return text_of(
+      "#define WEFT_WAVE_SIZE {}\n#define WEFT_KEEPS_NAN_SIGNS {:d}\n{}"
+      "#include \"weft/device/{}.hpp\"\n"
+      "#include \"weft/device/{}.hpp\"\n"
+      "#include \"weft/device/prelude/prelude_math.hpp\"\n"
+      "WEFT_BEGIN_USER_CODE\n{}\n\n"
+      "#line 1 \"generated\"\nWEFT_END_USER_CODE\n",
+      target.wave_size, user.minds_nan_signs, choose_prelude(user.text), entry_header,
+      kernel_header, user.numbered_text());
+}
+
+std::vector<std::string_view> input_types(const OperandVariants& operands, DType compute_type) {
+  std::vector<std::string_view> types;
+  for (const OperandVariant& operand : operands) {
+    if (operand.use != Use::output) {
+      types.push_back(cpp_name_of(operand.use == Use::argument || operand.use == Use::index
+                                      ? operand.dtype
+                                      : compute_type));
+    }
+  }
+  return types;
+}
+
+std::string requirement(std::string_view condition, std::string_view reason) {
+  return text_of("static_assert({},\n              \"{}{}{}\");\n", condition, refusal_start,
+                 reason, refusal_end);
+}
+
+std::string complex_requirements(const OperandVariants& operands, std::string_view noun) {
+  std::string text;
+  int outputs = 0;
+  for (int i = 0; i < operands.size(); ++i) {
+    const DType dtype = operands[i].dtype;
+    const bool is_output = operands[i].use == Use::output;
+    const bool is_complex = kind_of(dtype) == Kind::complex;
+    outputs += is_output ? 1 : 0;
+    if (is_output && !is_complex) {
+      text += requirement(
+          text_of("!weft::detail::complex_at<{}, weft_body::Results>", i),
+          text_of("output {} is {}, but the {} gives it a complex value; take real() or abs()", i,
+                  dtype, noun));
+    } else if (!is_output && is_complex) {
+      text += requirement(
+          text_of("weft::detail::complex_at<{}, weft_body::Parameters>", i - outputs),
+          text_of("input {} is {}, but its parameter has a real type", i - outputs, dtype));
+    }
+  }
+  return text;
+}
+
+std::string body_definition(std::string_view body, const OperandVariants& operands,
+                            DType promoted) {
+  u32 kept = 0;
+  for (int i = 0; i < operands.size() && promoted == DType::e5m2; ++i) {
+    kept |= operands[i].use == Use::output && operands[i].dtype == promoted ? 1U << i : 0;
+  }
+  return kept == 0
+             ? text_of("using weft_body = {};\n", body)
+             : text_of("using weft_body = weft::detail::KeepingInfinities<{}, {}>;\n", body, kept);
+}
+
+std::string fixed_policy(const OperandVariant& operand) {
+  constexpr std::array access_names = {"vector", "strided", "broadcast", "scalar", "index"};
+  return text_of("weft::detail::FixedOperand<weft::DType::{}, weft::detail::Access::{}, {}, {}>",
+                 operand.dtype, access_names.at(static_cast<int>(operand.plan.access)),
+                 operand.plan.access_bytes, operand.plan.non_temporal);
+}
+
+std::string policy_list(const std::vector<std::string>& policies) {
+  return text_of("weft::detail::List<\n        {}>", joined(policies, ",\n        "));
+}
+
+std::string list_bytes_argument(int bytes) {
+  return bytes == 0 ? "" : text_of(", {}", bytes);
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,47 @@
+// The pieces of generated source that every form has. The user's macros are in force in all the
+// text after theirs, so its own names start with weft_.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "jit/user_source.hpp"
+#include "kernels/common/row_access.hpp"
+
+namespace weft::detail {
+
+/// What a kernel knows of an operand when it is compiled.
+struct OperandVariant {
+  DType dtype;
+  Use use;
+  OperandPlan plan;
+
+  friend bool operator==(const OperandVariant&, const OperandVariant&) = default;
+};
+
+using OperandVariants = InlineVector<OperandVariant, max_operands + 1>;
+
+/// The prelude and two more device headers, then the user's text.
+std::string enclose_user_text(const UserSource& user, const Target& target,
+                              std::string_view entry_header, std::string_view kernel_header);
+
+/// What each input is passed as, where the function does not name a type of its own.
+std::vector<std::string_view> input_types(const OperandVariants& operands, DType compute_type);
+
+/// A static_assert whose failure becomes an ArgumentError.
+std::string requirement(std::string_view condition, std::string_view reason);
+
+/// That no complex value of `weft_body` goes to a real type. `noun` is what messages call it.
+std::string complex_requirements(const OperandVariants& operands, std::string_view noun);
+
+/// Names `body` as `weft_body`. A store to a dtype that is also the `promoted` type is no
+/// conversion.
+std::string body_definition(std::string_view body, const OperandVariants& operands, DType promoted);
+
+std::string fixed_policy(const OperandVariant& operand);
+std::string policy_list(const std::vector<std::string>& policies);
+/// The last template argument of a kernel that takes a table of rows. Empty for 0.
+std::string list_bytes_argument(int bytes);
+
+}  // namespace weft::detail

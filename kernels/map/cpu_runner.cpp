@@ -1,0 +1,238 @@
+#include "kernels/map/cpu_runner.hpp"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstdlib>
+
+#include "backends/host/parallel.hpp"
+#include "core/axis_order.hpp"
+#include "core/overlap/overlap.hpp"
+#include "core/selectors.hpp"
+#include "core/support/integers.hpp"
+#include "kernels/cpu/route.hpp"
+#include "kernels/map/launches.hpp"
+#include "weft/device/operands/selection.hpp"
+
+namespace weft::detail::host {
+namespace {
+
+constexpr i64 arena_bytes = 48 << 10;
+
+/// Of the widest operand. Measured on a two-core Xeon: 4,096 was slower with streamed stores.
+constexpr i64 block_bytes = 1024;
+
+/// Measured: stores around the cache pay only once enough threads saturate memory.
+bool is_worth_streaming(i64 output_bytes) {
+  return output_bytes >= (32 << 20) && available_threads() >= 4;
+}
+
+/// The axis along which some operand's elements are closer than along a row, or 0. Of several, it
+/// is that of the operand whose rows waste most of each cache line.
+int transposed_axis(const Problem& problem) {
+  int found = 0;
+  i64 widest_row_stride = 0;
+  for (const ProblemOperand& operand : problem.operands) {
+    const i64 row_stride = operand.is_tensor() ? std::abs(operand.strides[0]) : 0;
+    i64 shortest = row_stride;
+    int nearest = 0;
+    for (int axis = 1; axis < problem.rank; ++axis) {
+      if (const i64 stride = std::abs(operand.strides[axis]); stride != 0 && stride < shortest) {
+        shortest = stride;
+        nearest = axis;
+      }
+    }
+    if (nearest != 0 && row_stride > widest_row_stride) {
+      widest_row_stride = row_stride;
+      found = nearest;
+    }
+  }
+  return found;
+}
+
+/// What all threads share.
+class Schedule {
+ public:
+  /// With `is_transposed`, blocks are as large and as square as can be, so that each uses whole
+  /// cache lines along both of the first two axes.
+  Schedule(const Problem& problem, const HostKernel& kernel, bool is_transposed)
+      : problem_(problem) {
+    i64 element_bytes = 0;
+    i64 widest = 1;
+    for (int i = 0; i < problem.values(); ++i) {
+      const i64 stored = size_of(problem.operands[i].dtype);
+      element_bytes += stored + size_of(kernel.dtypes[i]);
+      widest = std::max(widest, stored);
+    }
+    const i64 usable = arena_bytes - (2 * BlockBuffers::alignment * problem.operands.size());
+    capacity_ = static_cast<i64>(std::bit_floor<u64>(usable / element_bytes));
+    capacity_ = is_transposed ? capacity_ : std::min(capacity_, block_bytes / widest);
+    const i64 side = i64{1} << (std::countr_zero(static_cast<u64>(capacity_)) / 2);
+    const i64 fewest_rows = is_transposed ? std::min(extent(1), side) : 1;
+    full_.columns = std::min(problem.extents[0], capacity_ / fewest_rows);
+    full_.rows = std::min(extent(1), capacity_ / full_.columns);
+    if (problem.selectors != 0) {
+      // A block is selected as a whole.
+      full_ = {selects_within_rows(problem) ? 1 : full_.columns, 1};
+      std::ranges::transform(problem.operands, arguments_.begin(),
+                             [](const ProblemOperand& operand) { return argument_of(operand); });
+      std::fill_n(arguments_.begin() + problem.operands.size(), max_selectors - problem.selectors,
+                  OperandArgument{});
+    }
+    for (int i = 0; i < problem.values(); ++i) {
+      routes_.push_back(route_for(problem.operands[i], kernel.dtypes[i]));
+    }
+  }
+
+  const Problem& problem() const { return problem_; }
+  const InlineVector<Route, max_operands + 1>& routes() const { return routes_; }
+  /// Only with selectors, which are padded to the most that there can be.
+  const OperandArgument* arguments() const { return arguments_.data(); }
+  /// The most elements in a block.
+  i64 capacity() const { return capacity_; }
+  i64 extent(int axis) const { return axis < problem_.rank ? problem_.extents[axis] : 1; }
+  /// A full block's extent along `axis`.
+  i64 step(int axis) const { return axis == 0 ? full_.columns : (axis == 1 ? full_.rows : 1); }
+  i64 blocks_along(int axis) const { return divide_up(extent(axis), step(axis)); }
+
+  i64 block_count() const {
+    i64 count = 1;
+    for (int axis = 0; axis < problem_.rank; ++axis) {
+      count *= blocks_along(axis);
+    }
+    return count;
+  }
+
+ private:
+  Route route_for(const ProblemOperand& operand, DType kernel_dtype) const {
+    Route route(operand, kernel_dtype,
+                {operand.strides[0], problem_.rank > 1 ? operand.strides[1] : 0});
+    if (operand.use == Use::output) {
+      route.is_also_input = is_also_input(problem_, operand);
+      route.is_streamed = route.is_dense(full_) && !route.is_also_input &&
+                          is_worth_streaming(problem_.count * route.stored_size);
+    }
+    return route;
+  }
+
+  const Problem& problem_;
+  i64 capacity_;
+  Block full_{};
+  InlineVector<Route, max_operands + 1> routes_;
+  std::array<OperandArgument, max_problem_operands> arguments_;
+};
+
+/// One thread's buffers, and its work on them.
+class Worker {
+ public:
+  Worker(const Schedule& schedule, const HostKernel& kernel, const void* function)
+      : schedule_(schedule), kernel_(kernel), function_(function) {
+    std::byte* next = arena_.data();
+    for (const Route& route : schedule.routes()) {
+      buffers_.push_back(route, schedule.capacity(), next);
+    }
+  }
+
+  void run(i64 first_block, i64 end_block) {
+    const int rank = schedule_.problem().rank;
+    std::array<i64, max_rank> position{};
+    i64 rest = first_block;
+    for (int axis = 0; axis < rank; ++axis) {
+      position[axis] = rest % schedule_.blocks_along(axis) * schedule_.step(axis);
+      rest /= schedule_.blocks_along(axis);
+    }
+    for (i64 block = first_block; block < end_block; ++block) {
+      run_block(position);
+      for (int axis = 0; axis < rank; ++axis) {
+        position[axis] += schedule_.step(axis);
+        if (position[axis] < schedule_.extent(axis)) {
+          break;
+        }
+        position[axis] = 0;
+      }
+    }
+    finish_streaming();
+  }
+
+ private:
+  using Position = std::array<i64, max_rank>;
+
+  u64 address_at(const Position& position, int operand) const {
+    const Problem& problem = schedule_.problem();
+    u64 address = problem.operands[operand].address();
+    for (int axis = 0; axis < problem.rank; ++axis) {
+      address += position[axis] * problem.operands[operand].strides[axis];
+    }
+    return address;
+  }
+
+  void run_block(const Position& position) {
+    const Problem& problem = schedule_.problem();
+    const Block block{std::min(schedule_.step(0), schedule_.extent(0) - position[0]),
+                      std::min(schedule_.step(1), schedule_.extent(1) - position[1])};
+    if (problem.selectors != 0) {
+      run_selected(position, block);
+      return;
+    }
+    for (int i = 0; i < buffers_.size(); ++i) {
+      blocks_[i] = buffers_[i].place(address_at(position, i), block);
+    }
+    kernel_.loop(function_, blocks_.data(), block.count());
+    for (int i = 0; i < problem.outputs; ++i) {
+      buffers_[i].write_back();
+    }
+  }
+
+  void run_selected(const Position& position, Block block) {
+    const Problem& problem = schedule_.problem();
+    const OperandArgument* arguments = schedule_.arguments();
+    Selection<max_selectors> selection;
+    selection.read(arguments + problem.values(), [&](int i) {
+      return i < problem.selectors ? address_at(position, problem.values() + i) : 0;
+    });
+    selection.decide(arguments + problem.values());
+    if (!selection.keeps_any(arguments, problem.outputs)) {
+      return;
+    }
+    for (int i = 0; i < buffers_.size(); ++i) {
+      blocks_[i] =
+          selection.keeps(arguments[i])
+              ? buffers_[i].place(address_at(position, i) + selection.shift(arguments[i]), block)
+              : buffers_[i].scratch();
+    }
+    kernel_.loop(function_, blocks_.data(), block.count());
+    for (int i = 0; i < problem.outputs; ++i) {
+      if (selection.keeps(arguments[i])) {
+        buffers_[i].write_back();
+      }
+    }
+  }
+
+  const Schedule& schedule_;
+  const HostKernel& kernel_;
+  const void* function_;
+  InlineVector<BlockBuffers, max_operands + 1> buffers_;
+  std::array<void*, max_operands + 1> blocks_;
+  alignas(BlockBuffers::alignment) std::array<std::byte, arena_bytes> arena_;
+};
+
+void run_blocks(const Schedule& schedule, const HostKernel& kernel, const void* function,
+                i64 most_threads) {
+  parallel_ranges(schedule.block_count(), most_threads,
+                  [&](i64 first, i64 end) { Worker(schedule, kernel, function).run(first, end); });
+}
+
+}  // namespace
+
+void run_map(const Problem& problem, const HostKernel& kernel, const void* function,
+             i64 most_threads) {
+  if (const int axis = transposed_axis(problem); axis != 0 && problem.selectors == 0) {
+    Problem turned = problem;
+    swap_axes(turned, 1, axis);
+    run_blocks(Schedule(turned, kernel, true), kernel, function, most_threads);
+  } else {
+    run_blocks(Schedule(problem, kernel, false), kernel, function, most_threads);
+  }
+}
+
+}  // namespace weft::detail::host

@@ -1,0 +1,63 @@
+#include "pipeline/owned_stream.hpp"
+
+#include <utility>
+
+#include "backends/gpu_runtime.hpp"
+
+namespace weft::detail {
+
+OwnedStream::OwnedStream(const Device& device)
+    : device_(device), native_(Runtime::of(device).create_stream(device.index())) {}
+
+OwnedStream::~OwnedStream() {
+  if (workspace_ != nullptr) {
+    GpuRuntime::of(device_).release_in_order(device_.index(), native_, workspace_);
+  }
+  Runtime::of(device_).destroy_stream(device_.index(), native_);
+}
+
+void* OwnedStream::try_take_workspace(std::size_t bytes) {
+  if (is_taken_.test_and_set(std::memory_order_acquire)) {
+    return nullptr;
+  }
+  if (bytes > workspace_bytes_) {
+    GpuRuntime& runtime = GpuRuntime::of(device_);
+    void* larger = nullptr;
+    try {
+      larger = runtime.allocate_in_order(device_.index(), native_, bytes);
+    } catch (...) {
+      return_workspace();
+      throw;
+    }
+    if (void* smaller = std::exchange(workspace_, larger)) {
+      runtime.release_in_order(device_.index(), native_, smaller);
+    }
+    workspace_bytes_ = bytes;
+  }
+  return workspace_;
+}
+
+WorkspaceLease::WorkspaceLease(const Stream& stream, std::size_t bytes) : stream_(stream) {
+  const Device& device = stream.device();
+  GpuRuntime& runtime = GpuRuntime::of(device);
+  OwnedStream* owned = OwnedStream::of(stream);
+  // A graph may be replayed on any stream, so it gets memory of its own.
+  if (owned != nullptr && !runtime.is_capturing(device.index(), stream.native())) {
+    data_ = owned->try_take_workspace(bytes);
+  }
+  is_kept_ = data_ != nullptr;
+  if (!is_kept_) {
+    data_ = runtime.allocate_in_order(device.index(), stream.native(), bytes);
+  }
+}
+
+WorkspaceLease::~WorkspaceLease() {
+  if (is_kept_) {
+    OwnedStream::of(stream_)->return_workspace();
+  } else {
+    const Device& device = stream_.device();
+    GpuRuntime::of(device).release_in_order(device.index(), stream_.native(), data_);
+  }
+}
+
+}  // namespace weft::detail
