@@ -40,6 +40,6 @@ std::string reduce_source(const UserSource& user, std::string_view type,
 /// That source up to its kernel. It is enough to learn the reducer's facts.
 std::string reducer_probe(const UserSource& user, std::string_view type,
                           const ReduceVariant& variant, const Target& target,
-                          std::string_view kernel_header = "jit/reduce_entry");
+                          std::string_view kernel_header = "prelude/reduce_entry");
 
 }  // namespace weft::detail
