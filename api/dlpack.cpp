@@ -1,5 +1,6 @@
 #include "core/dlpack.hpp"
 
+#include "core/dtype_names.hpp"
 #include "core/internal.hpp"
 #include "core/support/errors.hpp"
 #include "weft/interop.hpp"
@@ -13,7 +14,7 @@ constexpr std::string_view dlpack_call = "from_dlpack";
 DType dtype_in(const DlpackFields& tensor) {
   for (int code = 0; code < dtype_count && tensor.lanes == 1; ++code) {
     const auto dtype = static_cast<DType>(code);
-    if (dlpack::type_codes.at(code) == tensor.type_code && 8 * size_of(dtype) == tensor.bits) {
+    if (info_of(dtype).dlpack_code == tensor.type_code && 8 * size_of(dtype) == tensor.bits) {
       return dtype;
     }
   }

@@ -1,9 +1,7 @@
-// The numbers that DLPack 1.x gives to devices, dtypes and flags.
+// The numbers that DLPack 1.x gives to devices and flags. Those of dtypes are in `WEFT_DTYPES`.
 #pragma once
 
-#include <array>
-
-#include "weft/dtype.hpp"
+#include "weft/device/vendors/traits.hpp"
 
 namespace weft::detail::dlpack {
 
@@ -19,9 +17,5 @@ enum DeviceType : u8 {
   rocm_pinned = 11,
   cuda_managed = 13,
 };
-
-/// In the order of `DType`. The bits tell the rest.
-inline constexpr std::array<u8, dtype_count> type_codes = {6, 0, 0, 0, 0, 1, 1,  1,  1,  2,
-                                                           4, 2, 2, 5, 5, 5, 10, 12, 11, 13};
 
 }  // namespace weft::detail::dlpack

@@ -58,6 +58,7 @@ weft_add_sources(weft_test_cases
     support/cache_fixture.cpp
     support/random_layout.cpp
     unit/arithmetic_test.cpp
+    unit/dtype_test.cpp
     unit/fusion_plan_test.cpp
     unit/interop_test.cpp
     unit/kernel_ir_test.cpp

@@ -141,27 +141,12 @@ Value call(std::string_view entry, std::string_view source, const std::vector<Va
 }
 
 FloatInfo finfo(DType dtype) {
-  switch (detail::part_of(dtype)) {
-    case DType::f16:
-      return {65504, 0x1p-14, 0x1p-10};
-    case DType::bf16:
-      return {0x1.fep127, 0x1p-126, 0x1p-7};
-    case DType::f32:
-      return {0x1.fffffep127, 0x1p-126, 0x1p-23};
-    case DType::f64:
-      return {0x1.fffffffffffffp1023, 0x1p-1022, 0x1p-52};
-    case DType::e4m3fn:
-      return {448, 0x1p-6, 0x1p-3};
-    case DType::e5m2:
-      return {57344, 0x1p-14, 0x1p-2};
-    case DType::e4m3fnuz:
-      return {240, 0x1p-7, 0x1p-3};
-    case DType::e5m2fnuz:
-      return {57344, 0x1p-15, 0x1p-2};
-    default:
-      detail::check_dtype("finfo", dtype);
-      detail::refuse("finfo", "{} is not a float", dtype);
+  detail::check_dtype("finfo", dtype);
+  if (detail::kind_of(dtype) < detail::Kind::floating) {
+    detail::refuse("finfo", "{} is not a float", dtype);
   }
+  const detail::FloatLimits& limits = detail::info_of(dtype).limits;
+  return {limits.max, limits.smallest_normal, limits.epsilon};
 }
 
 }  // namespace weft

@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "core/dlpack.hpp"
+#include "core/dtype_names.hpp"
 #include "weft/interop.hpp"
 #include "weft/tensor.hpp"
 
@@ -58,7 +59,7 @@ nb::object exported(const Tensor& tensor, const Device& device) {
   const nb::capsule owner(new Tensor(tensor),
                           [](void* owned) noexcept { delete static_cast<Tensor*>(owned); });
   const std::vector<std::size_t> shape(tensor.shape().begin(), tensor.shape().end());
-  const nb::dlpack::dtype dtype{dlpack::type_codes.at(static_cast<int>(tensor.dtype())),
+  const nb::dlpack::dtype dtype{info_of(tensor.dtype()).dlpack_code,
                                 static_cast<u8>(8 * size_of(tensor.dtype())), 1};
   return nb::cast(
       nb::ndarray<nb::array_api>(tensor.data(), shape.size(), shape.data(), owner, nullptr, dtype,

@@ -1,4 +1,5 @@
 // weft._core. Its public face is the package around it.
+#include "core/dtype_names.hpp"
 #include "python/src/arguments.hpp"
 #include "weft/cache.hpp"
 #include "weft/version.hpp"
@@ -45,9 +46,13 @@ void bind_module(nb::module_& module) {
   module.attr("backend") = backend();
 
   nb::enum_<DType> dtypes(module, "DType");
+  const nb::dict standard_names;
   for (int code = 0; code < dtype_count; ++code) {
-    dtypes.value(std::string(name_of(static_cast<DType>(code))).c_str(), static_cast<DType>(code));
+    const auto dtype = static_cast<DType>(code);
+    dtypes.value(std::string(name_of(dtype)).c_str(), dtype);
+    standard_names[nb::cast(dtype)] = info_of(dtype).standard_name;
   }
+  module.attr("standard_names") = standard_names;
   nb::class_<Target>(module, "Target")
       .def_ro("architecture", &Target::architecture)
       .def_ro("native_e4m3", &Target::native_e4m3)

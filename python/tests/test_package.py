@@ -33,6 +33,12 @@ def test_reports_its_version_and_backend():
     assert f'set(weft_BACKEND "{weft.backend}")' in config
 
 
+def test_the_stub_lists_the_librarys_dtypes():
+    stub = (ROOT / "python/weft/_core.pyi").read_text()
+    listed = re.findall(r"^    (\w+) = (\d+)$", stub, re.MULTILINE)
+    assert listed == [(dtype.name, str(dtype.value)) for dtype in weft.DType]
+
+
 def test_the_flags_for_nvcc_are_the_cmake_packages():
     if weft.backend != "CUDA":
         pytest.skip("the backend is not CUDA")

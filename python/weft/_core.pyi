@@ -29,6 +29,9 @@ class DType(enum.Enum):
     e4m3fnuz = 18
     e5m2fnuz = 19
 
+# Each dtype's name in NumPy, PyTorch and JAX.
+standard_names: dict[DType, str]
+
 class Target:
     @property
     def architecture(self) -> str: ...

@@ -3,21 +3,11 @@
 import functools
 from typing import Any
 
-from weft._core import DType
+from weft._core import DType, standard_names
 from weft._errors import ArgumentError
 
-_STANDARD_NAMES = {
-    DType.boolean: "bool",
-    **{DType[f"i{bits}"]: f"int{bits}" for bits in (8, 16, 32, 64)},
-    **{DType[f"u{bits}"]: f"uint{bits}" for bits in (8, 16, 32, 64)},
-    **{DType[f"f{bits}"]: f"float{bits}" for bits in (16, 32, 64)},
-    DType.bf16: "bfloat16",
-    **{DType[f"c{bits}"]: f"complex{bits}" for bits in (32, 64, 128)},
-    **{DType[name]: f"float8_{name}" for name in ("e4m3fn", "e5m2", "e4m3fnuz", "e5m2fnuz")},
-}
-
 _BY_NAME = {
-    **{name: dtype for dtype, name in _STANDARD_NAMES.items()},
+    **{name: dtype for dtype, name in standard_names.items()},
     **DType.__members__,
     # Python's own types.
     "int": DType.i64,
@@ -60,14 +50,14 @@ def as_dtypes(given: object) -> list[DType]:
 def torch_dtype(dtype: DType) -> Any:
     import torch
 
-    return getattr(torch, _STANDARD_NAMES[dtype])
+    return getattr(torch, standard_names[dtype])
 
 
 @functools.cache
 def numpy_dtype(dtype: DType) -> Any:
     import numpy
 
-    name = _STANDARD_NAMES[dtype]
+    name = standard_names[dtype]
     if hasattr(numpy, name) or dtype is DType.boolean:
         return numpy.dtype(name)
     try:

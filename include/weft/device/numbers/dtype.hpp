@@ -3,31 +3,47 @@
 
 #include "weft/device/numbers/complex.hpp"
 
+// The table of dtypes, which calls `X` once for each. Everything that weft knows about a dtype
+// comes from its line here, and a line that lacks a column does not compile. Add new lines at the
+// end, because a dtype's number is part of the ABI. The columns are:
+//   1. the enumerator of `DType`
+//   2. the C++ type, as generated source spells it, which also gives a float's limits
+//   3 to 7. the members of `DTypeProperties`
+//   8. the name in NumPy, PyTorch and JAX
+//   9. DLPack's type code
+// Only core/dtype_names.cpp expands the last two, so they cost a kernel's compile nothing.
+#define WEFT_DTYPES(X)                                                                  \
+  X(boolean, bool, boolean, 1, false, boolean, boolean, "bool", 6)                      \
+  X(i8, signed char, integer, 1, true, i8, i8, "int8", 0)                               \
+  X(i16, short, integer, 2, true, i16, i16, "int16", 0)                                 \
+  X(i32, int, integer, 4, true, i32, i32, "int32", 0)                                   \
+  X(i64, long long, integer, 8, true, i64, i64, "int64", 0)                             \
+  X(u8, unsigned char, integer, 1, false, u8, u8, "uint8", 1)                           \
+  X(u16, unsigned short, integer, 2, false, u16, u16, "uint16", 1)                      \
+  X(u32, unsigned, integer, 4, false, u32, u32, "uint32", 1)                            \
+  X(u64, unsigned long long, integer, 8, false, u64, u64, "uint64", 1)                  \
+  X(f16, weft::f16, floating, 2, false, f32, f16, "float16", 2)                         \
+  X(bf16, weft::bf16, floating, 2, false, f32, bf16, "bfloat16", 4)                     \
+  X(f32, float, floating, 4, false, f32, f32, "float32", 2)                             \
+  X(f64, double, floating, 8, false, f64, f64, "float64", 2)                            \
+  X(c32, weft::complex<weft::f16>, complex, 4, false, c64, f16, "complex32", 5)         \
+  X(c64, weft::complex<float>, complex, 8, false, c64, f32, "complex64", 5)             \
+  X(c128, weft::complex<double>, complex, 16, false, c128, f64, "complex128", 5)        \
+  X(e4m3fn, weft::e4m3fn, floating, 1, false, f32, e4m3fn, "float8_e4m3fn", 10)         \
+  X(e5m2, weft::e5m2, floating, 1, false, f32, e5m2, "float8_e5m2", 12)                 \
+  X(e4m3fnuz, weft::e4m3fnuz, floating, 1, false, f32, e4m3fnuz, "float8_e4m3fnuz", 11) \
+  X(e5m2fnuz, weft::e5m2fnuz, floating, 1, false, f32, e5m2fnuz, "float8_e5m2fnuz", 13)
+
 namespace weft {
 
+/// The type of a tensor's elements. The enumerators are the first column of the table above.
 enum class DType : detail::u8 {
-  boolean,
-  i8,
-  i16,
-  i32,
-  i64,
-  u8,
-  u16,
-  u32,
-  u64,
-  f16,
-  bf16,
-  f32,
-  f64,
-  c32,
-  c64,
-  c128,
-  e4m3fn,
-  e5m2,
-  e4m3fnuz,
-  e5m2fnuz,
+#define WEFT_ENUMERATOR(name, ...) name,
+  WEFT_DTYPES(WEFT_ENUMERATOR)
+#undef WEFT_ENUMERATOR
 };
 
+/// The floats that are narrower than `float`. They convert to `float` for arithmetic.
 using f16 = detail::storage::SmallFloat<detail::Format::f16>;
 using bf16 = detail::storage::SmallFloat<detail::Format::bf16>;
 using e4m3fn = detail::storage::SmallFloat<detail::Format::e4m3fn>;
@@ -35,37 +51,51 @@ using e5m2 = detail::storage::SmallFloat<detail::Format::e5m2>;
 using e4m3fnuz = detail::storage::SmallFloat<detail::Format::e4m3fnuz>;
 using e5m2fnuz = detail::storage::SmallFloat<detail::Format::e5m2fnuz>;
 
-/// The bytes of one element.
-WEFT_INLINE constexpr int size_of(DType dtype) {
+namespace detail {
+
+/// The kinds are in the order of promotion: a mix of two kinds has the later one.
+enum class Kind : u8 { boolean, integer, floating, complex };
+
+struct DTypeProperties {
+  Kind kind;
+  u8 bytes;
+  bool is_signed_integer;
+  /// The dtype that arithmetic happens in.
+  DType compute;
+  /// The dtype of a complex number's components. A real dtype names itself.
+  DType component;
+};
+
+/// Each function that calls this keeps one member, so it compiles to one lookup. They are not
+/// forced inline, which would copy the whole switch to every call in a build that is not optimised.
+WEFT_INLINE constexpr DTypeProperties properties_of(DType dtype) {
   switch (dtype) {
-    case DType::i16:
-    case DType::u16:
-    case DType::f16:
-    case DType::bf16:
-      return 2;
-    case DType::i32:
-    case DType::u32:
-    case DType::f32:
-    case DType::c32:
-      return 4;
-    case DType::i64:
-    case DType::u64:
-    case DType::f64:
-    case DType::c64:
-      return 8;
-    case DType::c128:
-      return 16;
-    default:
-      return 1;
+#define WEFT_PROPERTIES(name, Type, kind, bytes, is_signed, compute, component, ...) \
+  case DType::name:                                                                  \
+    return {Kind::kind, bytes, is_signed, DType::compute, DType::component};
+    WEFT_DTYPES(WEFT_PROPERTIES)
+#undef WEFT_PROPERTIES
   }
+  // Only a number that was cast to DType gets here, and check_dtype() refuses it.
+  return {Kind::floating, 1, false, DType::f32, dtype};
+}
+
+}  // namespace detail
+
+/// Returns the size of one element in bytes.
+WEFT_FN constexpr int size_of(DType dtype) {
+  return detail::properties_of(dtype).bytes;
 }
 
 namespace detail {
 
-/// In the order of `DType`.
-using ElementTypes =
-    List<bool, i8, i16, i32, i64, u8, u16, u32, u64, f16, bf16, float, double, complex<f16>,
-         complex<float>, complex<double>, e4m3fn, e5m2, e4m3fnuz, e5m2fnuz>;
+template <class First, class... Rest>
+using ListWithoutFirst = List<Rest...>;
+
+/// The C++ type of each dtype, in the order of their numbers.
+#define WEFT_ELEMENT_TYPE(name, Type, ...) , Type
+using ElementTypes = ListWithoutFirst<void WEFT_DTYPES(WEFT_ELEMENT_TYPE)>;
+#undef WEFT_ELEMENT_TYPE
 
 inline constexpr int dtype_count = ElementTypes::size;
 
@@ -73,8 +103,16 @@ template <DType D>
 using TypeOf = At<static_cast<int>(D), ElementTypes>;
 
 WEFT_INLINE constexpr DType integer_dtype(int bytes, bool is_signed) {
-  const int step = bytes == 8 ? 3 : bytes / 2;
-  return static_cast<DType>(static_cast<int>(is_signed ? DType::i8 : DType::u8) + step);
+  switch (bytes) {
+    case 1:
+      return is_signed ? DType::i8 : DType::u8;
+    case 2:
+      return is_signed ? DType::i16 : DType::u16;
+    case 4:
+      return is_signed ? DType::i32 : DType::u32;
+    default:
+      return is_signed ? DType::i64 : DType::u64;
+  }
 }
 
 template <class T, class... Types>
@@ -104,25 +142,26 @@ namespace detail {
 template <class T>
 using Canonical = TypeOf<dtype_of<T>>;
 
-enum class Kind : u8 { boolean, integer, floating, complex };
-
-WEFT_INLINE constexpr Kind kind_of(DType dtype) {
-  if (dtype == DType::boolean) {
-    return Kind::boolean;
-  }
-  if (dtype <= DType::u64) {
-    return Kind::integer;
-  }
-  return dtype >= DType::c32 && dtype <= DType::c128 ? Kind::complex : Kind::floating;
+WEFT_FN constexpr Kind kind_of(DType dtype) {
+  return properties_of(dtype).kind;
 }
 
-WEFT_INLINE constexpr bool is_signed(DType dtype) {
-  return dtype >= DType::i8 && dtype <= DType::i64;
+/// Returns whether `dtype` is a signed integer.
+WEFT_FN constexpr bool is_signed(DType dtype) {
+  return properties_of(dtype).is_signed_integer;
+}
+
+WEFT_FN constexpr DType compute_dtype(DType dtype) {
+  return properties_of(dtype).compute;
+}
+
+WEFT_FN constexpr DType part_of(DType dtype) {
+  return properties_of(dtype).component;
 }
 
 /// A complex number is aligned like its parts, as std::complex is.
 WEFT_INLINE constexpr int alignment_of(DType dtype) {
-  return kind_of(dtype) == Kind::complex ? size_of(dtype) / 2 : size_of(dtype);
+  return size_of(part_of(dtype));
 }
 
 /// Only the step from complex to real is refused: it would drop a part silently.
@@ -137,7 +176,7 @@ WEFT_INLINE constexpr bool can_promote(DType a, DType b) {
 
 WEFT_INLINE constexpr DType promote_integers(DType a, DType b) {
   if (is_signed(a) == is_signed(b)) {
-    return a < b ? b : a;
+    return size_of(a) < size_of(b) ? b : a;
   }
   const int signed_bytes = size_of(is_signed(a) ? a : b);
   const int doubled_bytes = 2 * size_of(is_signed(a) ? b : a);
@@ -149,19 +188,6 @@ WEFT_INLINE constexpr DType promote_floats(DType a, DType b) {
     return a;
   }
   return a == DType::f64 || b == DType::f64 ? DType::f64 : DType::f32;
-}
-
-WEFT_INLINE constexpr DType part_of(DType dtype) {
-  switch (dtype) {
-    case DType::c32:
-      return DType::f16;
-    case DType::c64:
-      return DType::f32;
-    case DType::c128:
-      return DType::f64;
-    default:
-      return dtype;
-  }
 }
 
 /// The narrowest complex type whose parts hold the float type `part`.
@@ -181,14 +207,6 @@ WEFT_INLINE constexpr DType promote(DType a, DType b) {
     return kind_of(high) == Kind::complex ? complex_of(part) : part;
   }
   return kind_of(high) == Kind::integer && low != DType::boolean ? promote_integers(a, b) : high;
-}
-
-/// The type that arithmetic on `dtype` happens in.
-WEFT_INLINE constexpr DType compute_dtype(DType dtype) {
-  if (dtype == DType::c32) {
-    return DType::c64;
-  }
-  return kind_of(dtype) == Kind::floating && dtype != DType::f64 ? DType::f32 : dtype;
 }
 
 }  // namespace detail

@@ -36,19 +36,47 @@ enum class Access : u8 {
   index,      ///< Nothing is read: the address itself counts the elements.
 };
 
+// An operand's flags have one bit for each dtype, one for each access, and `non_temporal_flag`. The
+// accesses have a fixed range, which the dtypes skip, so a new dtype changes no existing flag.
+enum FlagLayout : u8 { first_access_bit = 20, access_bits = 5 };
+
+/// The flags of some dtypes.
 using DTypeSet = u32;
 
-template <class... Dtypes>
-WEFT_INLINE constexpr DTypeSet set_of(Dtypes... dtypes) {
-  return (0U | ... | (1U << static_cast<int>(dtypes)));
+WEFT_INLINE constexpr u32 flag_of(DType dtype) {
+  const int code = static_cast<int>(dtype);
+  return 1U << (code < first_access_bit ? code : code + access_bits);
 }
 
 WEFT_INLINE constexpr u32 flag_of(Access access) {
-  return 1U << (dtype_count + static_cast<int>(access));
+  return 1U << (first_access_bit + static_cast<int>(access));
 }
 
-/// Vectors that are used once, and are not worth caching.
+/// Marks vectors that are used once, and so are not worth caching.
 inline constexpr u32 non_temporal_flag = 1U << 31;
+
+template <class... Dtypes>
+WEFT_INLINE constexpr DTypeSet set_of(Dtypes... dtypes) {
+  return (0U | ... | flag_of(dtypes));
+}
+
+/// Returns the member with the lowest flag. Requires a set that is not empty.
+WEFT_INLINE constexpr DType first_of(DTypeSet set) {
+  int bit = 0;
+  while (((set >> bit) & 1) == 0) {
+    ++bit;
+  }
+  return static_cast<DType>(bit < first_access_bit ? bit : bit - access_bits);
+}
+
+#define WEFT_DTYPE_FLAG(name, ...) | flag_of(DType::name)
+inline constexpr DTypeSet all_dtypes = 0U WEFT_DTYPES(WEFT_DTYPE_FLAG);
+#undef WEFT_DTYPE_FLAG
+
+static_assert(static_cast<int>(Access::index) + 1 == access_bits, "each access needs one bit");
+static_assert((all_dtypes &
+               ((((1U << access_bits) - 1) << first_access_bit) | non_temporal_flag)) == 0,
+              "the flags of the dtypes meet those of the accesses");
 
 struct MapHeader {
   u32 slots;

@@ -10,17 +10,7 @@ WEFT_INLINE constexpr bool contains(DTypeSet set, DType dtype) {
   return (set & set_of(dtype)) != 0;
 }
 
-inline constexpr DTypeSet all_dtypes = (1U << dtype_count) - 1;
 inline constexpr DTypeSet complex_dtypes = set_of(DType::c32, DType::c64, DType::c128);
-
-/// Requires a set that is not empty.
-WEFT_INLINE constexpr DType first_of(DTypeSet set) {
-  int position = 0;
-  while (((set >> position) & 1) == 0) {
-    ++position;
-  }
-  return static_cast<DType>(position);
-}
 
 /// The first half of the members of `set`.
 WEFT_INLINE constexpr DTypeSet lower_half(DTypeSet set) {
@@ -35,29 +25,29 @@ WEFT_INLINE constexpr DTypeSet lower_half(DTypeSet set) {
 /// The members of `set` that are loaded like `model`.
 WEFT_INLINE constexpr DTypeSet laid_out_like(DTypeSet set, DType model) {
   DTypeSet alike = 0;
-  for (int code = 0; (set >> code) != 0; ++code) {
-    const auto dtype = static_cast<DType>(code);
+  for (DTypeSet rest = set; rest != 0; rest &= rest - 1) {
+    const DType dtype = first_of(rest);
     if (size_of(dtype) == size_of(model) && alignment_of(dtype) == alignment_of(model)) {
       alike |= set_of(dtype);
     }
   }
-  return set & alike;
+  return alike;
 }
 
 WEFT_INLINE constexpr int widest_element(DTypeSet set) {
   int widest = 1;
-  for (int code = 0; (set >> code) != 0; ++code) {
-    const auto dtype = static_cast<DType>(code);
-    widest = contains(set, dtype) && size_of(dtype) > widest ? size_of(dtype) : widest;
+  for (DTypeSet rest = set; rest != 0; rest &= rest - 1) {
+    const DType dtype = first_of(rest);
+    widest = size_of(dtype) > widest ? size_of(dtype) : widest;
   }
   return widest;
 }
 
 WEFT_INLINE constexpr int least_alignment(DTypeSet set) {
   int least = widest_access;
-  for (int code = 0; (set >> code) != 0; ++code) {
-    const auto dtype = static_cast<DType>(code);
-    least = contains(set, dtype) && alignment_of(dtype) < least ? alignment_of(dtype) : least;
+  for (DTypeSet rest = set; rest != 0; rest &= rest - 1) {
+    const DType dtype = first_of(rest);
+    least = alignment_of(dtype) < least ? alignment_of(dtype) : least;
   }
   return least;
 }
