@@ -54,7 +54,7 @@ UntypedPointer first_element(const DlpackFields& tensor) {
     refuse(dlpack_call, "its byte offset {} overflows the address space", tensor.byte_offset);
   }
   UntypedPointer first(reinterpret_cast<void*>(address));  // NOLINT(performance-no-int-to-ptr)
-  // What is written to a copy would be lost.
+  // A copy is read-only too, because what is written to it would be lost.
   first.read_only = (tensor.flags & (dlpack::read_only | dlpack::is_copied)) != 0;
   return first;
 }

@@ -23,7 +23,7 @@ std::int64_t checked_product(std::string_view call, std::int64_t a, std::int64_t
 }
 
 std::int64_t element_count(std::string_view call, const Dims& shape) {
-  // Zeros are left out of the check, so that no part of an empty shape overflows either.
+  // Zeros are left out of the check, so that an empty shape's other extents cannot overflow either.
   std::int64_t nonzero_product = 1;
   bool empty = false;
   for (const std::int64_t extent : shape) {

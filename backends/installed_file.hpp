@@ -8,14 +8,14 @@
 
 namespace weft::detail {
 
-/// The first of `names` that is there. One with no folder is looked for among the libraries that
-/// are loaded, then on the loader's path, though not in the loader's own cache.
+/// Returns the path of the first of `names` that exists. A name with no folder is looked for among
+/// the loaded libraries, then on the loader's path, though not in the loader's own cache.
 std::optional<std::string> find_library(std::span<const std::string> names);
 
-/// The same for programs, on PATH.
+/// Returns the path of the first of `names` that is a program, searching PATH.
 std::optional<std::string> find_program(std::span<const std::string> names);
 
-/// The real path, size and time of change, which differ for another release.
+/// Returns the file's real path, size and time of change, which differ between releases.
 std::string file_identity(const std::string& path);
 
 }  // namespace weft::detail

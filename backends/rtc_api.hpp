@@ -12,11 +12,11 @@ namespace weft::detail {
 /// The calls of a run-time GPU compiler, declared here so that no vendor's header is needed.
 class RtcApi {
  public:
-  /// `prefix` starts each function's name.
+  /// `prefix` is the start of each function's name: "nvrtc" or "hiprtc".
   RtcApi(const SharedLibrary& library, std::string_view prefix);
 
-  /// Compiles with the embedded headers, and returns each of `outputs`. Each is the word in the
-  /// name of the call that gets it, such as "PTX".
+  /// Compiles with the embedded headers, and returns each of `outputs`. An output is named as in
+  /// the call that fetches it: "PTX" for nvrtcGetPTX.
   std::vector<Binary> compile(const std::string& source, const std::vector<std::string>& options,
                               std::initializer_list<std::string_view> outputs) const;
 

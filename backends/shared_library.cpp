@@ -10,7 +10,7 @@
 namespace weft::detail {
 
 SharedLibrary::SharedLibrary(std::string_view what, std::span<const std::string> paths) {
-  // The cache takes this file for the compiler, so it comes first.
+  // The cache identifies the compiler by the file that find_library gives, so that is tried first.
   if (const std::optional<std::string> found = find_library(paths)) {
     handle_ = dlopen(found->c_str(), RTLD_NOW | RTLD_LOCAL);
     if (handle_ != nullptr) {

@@ -12,7 +12,7 @@ class SharedLibrary {
   /// Opens the first of `paths` that it can. The error says that `what` is missing, and why.
   SharedLibrary(std::string_view what, std::span<const std::string> paths);
 
-  /// Throws if there is no such symbol.
+  /// Returns the symbol's address, or throws if the library has no such symbol.
   void* symbol(const char* name) const;
 
   template <class Function>
@@ -20,10 +20,10 @@ class SharedLibrary {
     function = reinterpret_cast<Function*>(symbol(name));
   }
 
-  /// The file that was opened.
+  /// Returns the path of the file that was opened.
   std::string path() const;
 
-  /// No symbol of it may be used after this.
+  /// Closes the library. None of its symbols may be used after this.
   void close() const;
 
  private:

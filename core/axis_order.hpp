@@ -18,7 +18,7 @@ void drop_unit_axes(Problem& problem);
 void turn_forwards(Problem& problem, int first, int end, int leader);
 void sort_axes(Problem& problem, int first, int end, int leader);
 
-/// Joins neighbours wherever every operand allows, and returns the range's new end.
+/// Merges neighbouring axes wherever every operand allows, and returns the range's new end.
 int merge_axes(Problem& problem, int first, int end);
 
 }  // namespace weft::detail

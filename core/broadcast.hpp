@@ -17,7 +17,7 @@ inline bool broadcasts_to(const Dims& from, const Dims& to) {
   return added >= 0;
 }
 
-/// What both broadcast to, if anything.
+/// Returns the shape that both broadcast to, or nothing if there is none.
 inline std::optional<Dims> broadcast_shapes(const Dims& a, const Dims& b) {
   const Dims& shorter = a.size() < b.size() ? a : b;
   Dims shape = a.size() < b.size() ? b : a;
@@ -28,7 +28,7 @@ inline std::optional<Dims> broadcast_shapes(const Dims& a, const Dims& b) {
   return broadcasts_to(shorter, shape) ? std::optional(shape) : std::nullopt;
 }
 
-/// The stride of `view` along `axis` of a shape of `rank` axes that it broadcasts to.
+/// Returns the stride of `view` along `axis`, once it is broadcast to a shape of `rank` axes.
 inline std::int64_t broadcast_stride(const View& view, int rank, int axis) {
   const int own_axis = axis - (rank - view.rank());
   return own_axis < 0 || view.shape()[own_axis] == 1 ? 0 : view.strides()[own_axis];

@@ -9,7 +9,7 @@
 namespace weft::detail {
 namespace {
 
-/// Far past any memory, and low enough that sums over axes and pairs of operands cannot overflow.
+/// This is far past any memory, yet sums over axes and pairs of operands cannot overflow.
 constexpr i64 max_span_bytes = i64{1} << 60;
 
 bool span_overflows(const ProblemOperand& operand, const View& view) {

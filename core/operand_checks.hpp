@@ -9,16 +9,16 @@ namespace weft::detail {
 void check_operand_limit(std::string_view call, std::size_t operands);
 void check_operand_count(const Call& call);
 
-/// The shape that all of the inputs broadcast to.
+/// Returns the shape that all of the inputs broadcast to.
 Dims broadcast_inputs(const Call& call);
 
-/// That an output is a view, and that an input is not masked.
+/// Refuses an output that is not a view, and an input that is masked.
 void check_role(std::string_view call, const Operand& given, bool is_output, int position);
 
 /// Adds one of the call's operands to the problem, with strides of 0.
 ProblemOperand& describe_operand(const Call& call, bool is_output, int position, Problem& problem);
 
-/// All but its shape. A tensor that is not accessed needs no memory.
+/// Checks everything about a tensor but its shape. A tensor that is not accessed needs no memory.
 void check_tensor(const Call& call, const ProblemOperand& operand, const View& view,
                   bool is_accessed);
 

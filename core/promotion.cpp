@@ -27,7 +27,7 @@ void check_scalar_fits(std::string_view call, const ProblemOperand& scalar, DTyp
   }
 }
 
-/// Is shown each of a call's tensors.
+/// Works out float_for_integers from each of a call's tensors in turn.
 class FloatChoice {
  public:
   void add(DType dtype, bool is_output) {
@@ -44,7 +44,7 @@ class FloatChoice {
   bool has_wide_output_ = false;
 };
 
-/// Only tensors of the highest kinds take part, so the order of the inputs never matters.
+/// Integer tensors are ignored beside a float tensor, so the order of the inputs never matters.
 std::optional<DType> promote_tensors(std::string_view call, const Problem& problem) {
   const bool has_floats = std::any_of(
       problem.operands.begin(), problem.operands.end(), [](const ProblemOperand& operand) {

@@ -66,7 +66,7 @@ class SelectorAdder {
     return operand;
   }
 
-  /// Operands that share a selector read it once.
+  /// Returns the number of a selector, adding it if it is new. A shared selector is read once.
   int find_or_add(std::span<const Selector> group) {
     InlineVector<ProblemOperand, 2> wanted;
     for (const Selector& selector : group) {

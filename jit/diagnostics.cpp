@@ -31,7 +31,7 @@ struct Location {
   std::size_t skipped = 0;
 };
 
-/// Takes `mark` and the number after it from the front of `text`. 0 if they are not there.
+/// Takes `mark` and the number after it from the front of `text`. Returns 0 if they are not there.
 std::size_t take_number(std::string_view& text, char mark) {
   std::size_t number = 0;
   if (text.starts_with(mark)) {
@@ -70,7 +70,7 @@ std::size_t caret_column(const Lines& log, std::size_t message, std::string_view
   return 0;
 }
 
-/// Source is often one line of many kilobytes, so only the part around the column is shown.
+/// Source is often one line of many kilobytes, so only the text around the column is shown.
 std::string excerpt(std::string_view line, std::size_t column) {
   constexpr std::size_t context = 50;
   const std::size_t position = std::min(std::max<std::size_t>(column, 1) - 1, line.size());
@@ -86,7 +86,7 @@ std::string excerpt(std::string_view line, std::size_t column) {
   return text;
 }
 
-/// Where the text of an error starts, or npos. Echoed source lines are indented.
+/// Returns where an error's text starts in `line`, or npos. An indented line is echoed source.
 std::size_t error_text_start(std::string_view line) {
   for (const std::string_view label : {"error: ", "error #"}) {
     if (const std::size_t found = line.find(label); found != npos && !line.starts_with(' ')) {
@@ -96,7 +96,7 @@ std::size_t error_text_start(std::string_view line) {
   return npos;
 }
 
-/// The error's own place, or else the nearest mention of the user's source in its context.
+/// Returns the line of the log, nearest to the error, that names a place in the user's source.
 std::optional<std::size_t> locating_line(const Lines& log, std::size_t error) {
   for (std::size_t i = error + 1; i-- > 0;) {
     if (place_in(log[i]) && (i == error || log[i].find("warning") == npos)) {

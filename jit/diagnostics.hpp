@@ -12,7 +12,7 @@ namespace weft::detail {
 inline constexpr std::string_view refusal_start = "weft refuses: [[";
 inline constexpr std::string_view refusal_end = "]]";
 
-/// An ArgumentError if the first error is such a refusal, else a CompileError that shows its place.
+/// Throws an ArgumentError if the first error is such a refusal, and else a located CompileError.
 [[noreturn]] void throw_compile_failure(const UserSource& user, const std::string& log);
 
 }  // namespace weft::detail

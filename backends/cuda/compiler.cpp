@@ -72,7 +72,7 @@ struct Nvrtc {
   RtcApi api;
   int major = 0;
   int minor = 0;
-  /// In rising order.
+  /// The architectures that this NVRTC supports, in rising order.
   std::vector<int> architectures;
 };
 
@@ -81,7 +81,7 @@ const Nvrtc& nvrtc() {
   return *opened;
 }
 
-/// Some releases of NVRTC change the thread's locale.
+/// Restores the thread's locale, which some releases of NVRTC change.
 class LocaleGuard {
  public:
   LocaleGuard() = default;
@@ -143,7 +143,7 @@ Binary compile(const CompileRequest& request) {
     options.emplace_back("--minimal");
   }
   if (nvrtc().at_least(12, 9)) {
-    // Its own cache would start the driver.
+    // NVRTC's own cache would start the driver.
     options.emplace_back("--no-cache");
   }
   const LocaleGuard locale;

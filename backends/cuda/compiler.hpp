@@ -4,7 +4,7 @@
 
 namespace weft::detail::cuda {
 
-/// Through NVRTC, which is opened at the first call. Needs no GPU and no driver.
+/// Compiles with NVRTC, which is opened at the first call. It needs no GPU and no driver.
 extern const Compiler compiler;
 
 }  // namespace weft::detail::cuda

@@ -27,7 +27,7 @@ struct Instruction {
   std::string_view opcode;
   std::string_view result;
   std::vector<std::string_view> sources;
-  /// The position in the text after its semicolon.
+  /// The position in the text just after the instruction's semicolon.
   std::size_t end = 0;
 };
 
@@ -42,7 +42,7 @@ std::vector<std::string_view> words_of(std::string_view text) {
   return words;
 }
 
-/// Those that can have a part in either fault.
+/// Returns the instructions that can be involved in either fault.
 std::vector<Instruction> instructions_in(std::string_view ptx) {
   std::vector<Instruction> found;
   for (std::size_t start = 0, stop = 0; (stop = ptx.find(';', start)) < ptx.size();
@@ -62,8 +62,8 @@ std::vector<Instruction> instructions_in(std::string_view ptx) {
   return found;
 }
 
-/// The registers that `starts` are copied to, directly or not, and `starts` themselves. Registers
-/// of one name in different functions count as one, which errs on the safe side.
+/// Returns `starts` and the registers that they are copied to, directly or not. Registers of one
+/// name in different functions count as one, which errs on the safe side.
 std::set<std::string_view> with_copies(std::vector<std::string_view> starts,
                                        const std::vector<Instruction>& instructions) {
   std::map<std::string_view, std::vector<std::string_view>> copies;
@@ -83,7 +83,7 @@ std::set<std::string_view> with_copies(std::vector<std::string_view> starts,
   return reached;
 }
 
-/// Whether an instruction for which `reads` holds takes one of `registers`, or a copy of one.
+/// Returns whether an instruction for which `reads` holds takes one of `registers`, or its copy.
 bool reaches(std::vector<std::string_view> registers, bool (Instruction::*reads)() const,
              const std::vector<Instruction>& instructions) {
   if (registers.empty()) {
@@ -124,7 +124,7 @@ bool has_flag_as_half(const std::vector<Instruction>& instructions) {
   return reaches(std::move(flags), &Instruction::widens_half, instructions);
 }
 
-/// A permutation that leaves every byte in place, which ptxas does not see through.
+/// Returns a permutation that leaves every byte in place, which ptxas does not see through.
 std::string barrier_after(const Instruction& instruction) {
   return instruction.opcode.ends_with("16")
              ? text_of(

@@ -11,8 +11,8 @@
 
 namespace weft::detail::cuda {
 
-/// Returns `ptx` with an instruction that stops each such simplification, or nothing if it has no
-/// place for one, as nearly every kernel has not. `architecture` is 90 for sm_90.
+/// Returns `ptx` with an instruction added to stop each such simplification, or nothing if neither
+/// can occur, as in nearly every kernel. `architecture` is 90 for sm_90.
 std::optional<std::string> avoid_ptxas_faults(std::string_view ptx, int architecture);
 
 }  // namespace weft::detail::cuda

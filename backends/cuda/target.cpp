@@ -13,7 +13,7 @@ constexpr std::string_view prefix = "sm_";
 
 struct Generation {
   int first_architecture;
-  /// Of its largest part. A device that is present reports its own.
+  /// The count for the generation's largest GPU. A device that is present reports its own.
   int compute_units;
   Tuning tuning;
   int cluster_blocks;
@@ -57,7 +57,7 @@ std::optional<Target> parse_target(std::string_view name) {
   }
   for (const Generation& generation : generations) {
     if (number >= generation.first_architecture) {
-      // Every part from sm_80 on has 96 KiB for a block, and the larger ones then hold two.
+      // Every GPU from sm_80 on has 96 KiB for a block, and the larger ones hold two such blocks.
       return Target{Vendor::nvidia,
                     std::string(name),
                     32,

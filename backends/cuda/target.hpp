@@ -7,10 +7,10 @@
 
 namespace weft::detail::cuda {
 
-/// A typical GPU of the architecture `name`, such as "sm_90" or "sm_90a", if that is NVIDIA's.
+/// Returns a typical GPU of the architecture `name`, such as "sm_90a", if that is NVIDIA's.
 std::optional<Target> parse_target(std::string_view name);
 
-/// 90 for "sm_90a". 0 for a name that is not NVIDIA's.
+/// Returns 90 for "sm_90a", and 0 for a name that is not NVIDIA's.
 int architecture_number(std::string_view name);
 
 }  // namespace weft::detail::cuda

@@ -31,7 +31,7 @@ std::vector<std::string> hiprtc_paths() {
     for (const int major : {7, 6, 5}) {
       paths.push_back(text_of("{}libhiprtc.so.{}", folder, major));
     }
-    // Debian's ROCm 5 has hipRTC only as a part of the runtime.
+    // Debian's ROCm 5 has hipRTC only inside the runtime's library.
     paths.push_back(folder + "libamdhip64.so.5");
   }
   return paths;
@@ -47,8 +47,7 @@ std::vector<std::string> comgr_paths(const std::string& hiprtc) {
   return paths;
 }
 
-/// hipRTC crashes on a target that it does not know, so its compiler library, Comgr, is asked
-/// first.
+/// Asks Comgr, hipRTC's compiler library, about targets, because hipRTC crashes on an unknown one.
 class KnownTargets {
  public:
   explicit KnownTargets(const SharedLibrary& hiprtc)
@@ -57,7 +56,7 @@ class KnownTargets {
     comgr_.bind(destroy_metadata_, "amd_comgr_destroy_metadata");
   }
 
-  /// Features count too.
+  /// Returns whether Comgr knows the processor and each of the features in `architecture`.
   bool has(const std::string& architecture) const {
     Handle metadata{};
     if (get_metadata_((std::string(triple) + architecture).c_str(), &metadata) != 0) {
@@ -117,7 +116,7 @@ std::vector<std::string> own_options(const CompileRequest& request) {
   return options;
 }
 
-/// hipRTC adds those of this variable itself.
+/// Includes the options that hipRTC itself adds from the environment, since they change the code.
 std::vector<std::string> all_options(const CompileRequest& request) {
   std::vector<std::string> options = own_options(request);
   // NOLINTNEXTLINE(concurrency-mt-unsafe): weft never sets one.
@@ -127,7 +126,7 @@ std::vector<std::string> all_options(const CompileRequest& request) {
   return options;
 }
 
-/// hipRTC reports the same version in every release, and the compiler itself is in Comgr.
+/// Identifies the files of hipRTC and Comgr, since hipRTC reports one version in every release.
 std::string identity() {
   static const auto* const known = [] {
     const std::optional<std::string> found = find_library(hiprtc_paths());

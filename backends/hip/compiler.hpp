@@ -4,7 +4,7 @@
 
 namespace weft::detail::hip {
 
-/// Through hipRTC, which is opened at the first call. Needs no GPU and no driver.
+/// Compiles with hipRTC, which is opened at the first call. It needs no GPU and no driver.
 extern const Compiler compiler;
 
 }  // namespace weft::detail::hip

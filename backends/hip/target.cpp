@@ -20,12 +20,12 @@ constexpr Tuning streaming{
 struct Family {
   std::string_view prefix;
   int wave_size;
-  /// Of its largest part, by AMD's specifications. A device that is present reports its own.
+  /// The count for the family's largest GPU, from AMD's specifications. A device reports its own.
   int compute_units;
   Tuning tuning;
 };
 
-/// The first match counts.
+/// The first family whose prefix matches is used.
 constexpr std::array families = {
     Family{"gfx95", 64, 256, streaming}, Family{"gfx94", 64, 304, streaming},
     Family{"gfx9", 64, 110, usual},      Family{"gfx10", 32, 80, usual},

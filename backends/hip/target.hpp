@@ -7,8 +7,8 @@
 
 namespace weft::detail::hip {
 
-/// A typical GPU of the architecture `name`, such as "gfx942:sramecc+:xnack-", if that is AMD's.
-/// The features are put in their standard order.
+/// Returns a typical GPU of the architecture `name`, such as "gfx942:sramecc+:xnack-", if that is
+/// AMD's. The features are put in their standard order.
 std::optional<Target> parse_target(std::string_view name);
 
 }  // namespace weft::detail::hip

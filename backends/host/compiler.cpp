@@ -29,7 +29,7 @@ std::vector<char*> null_terminated(std::vector<std::string>& texts) {
   return pointers;
 }
 
-/// The process's own, but with messages in English so that errors can be found in the log.
+/// Returns this process's environment, set to English so that errors can be found in the log.
 std::vector<std::string> child_environment() {
   std::vector<std::string> variables = {"LC_ALL=C"};
   for (char** variable = environ; variable != nullptr && *variable != nullptr; ++variable) {

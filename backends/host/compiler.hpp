@@ -7,7 +7,7 @@ namespace weft::detail::host {
 /// Runs the system's C++ compiler, never through a shell, and gives a shared object.
 extern const Compiler compiler;
 
-/// The same, with the caller's own choice of dialect and code generation.
+/// Compiles a shared object as `compiler` does, but with the caller's own options.
 Binary compile_library(const std::string& source, std::vector<std::string> options);
 
 }  // namespace weft::detail::host

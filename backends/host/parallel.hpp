@@ -6,10 +6,10 @@
 
 namespace weft::detail::host {
 
-/// OpenMP's thread count.
+/// Returns the number of threads that OpenMP would use.
 int available_threads();
 
-/// As `parallel_ranges`, for more than one thread.
+/// Does the work of `parallel_ranges` where there is more than one thread.
 void share_ranges(i64 count, i64 most_threads, const std::function<void(i64, i64)>& work);
 
 /// Calls `work(begin, end)` on up to `most_threads` threads, with ranges that make up [0, count).

@@ -22,7 +22,7 @@ namespace {
 ScratchFolder::ScratchFolder() {
   std::error_code error;
   const std::filesystem::path parent = std::filesystem::temp_directory_path(error);
-  // Absolute, so that no path in it can be read as a compiler's option.
+  // The path is made absolute so that a compiler cannot mistake it for an option.
   std::string pattern = std::filesystem::absolute(error ? "/tmp" : parent) / "weft-XXXXXX";
   if (mkdtemp(pattern.data()) == nullptr) {
     fail("create", pattern);

@@ -15,7 +15,7 @@ class ScratchFolder {
   ~ScratchFolder();
 
   std::string path(std::string_view name) const { return folder_ / name; }
-  /// Makes any folders in `name` too, and returns the file's path.
+  /// Writes a file, making any folders in `name` too, and returns its path.
   std::string write(std::string_view name, std::string_view contents) const;
   std::string read(std::string_view name) const;
 

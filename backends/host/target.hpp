@@ -4,7 +4,7 @@
 
 namespace weft::detail::host {
 
-/// This machine's CPU. On x86-64 its architecture is the level that it supports, as -march has it.
+/// Returns this machine's CPU. On x86-64 its architecture is its level, as -march spells it.
 const Target& target();
 
 }  // namespace weft::detail::host

@@ -18,7 +18,7 @@ std::string label_of(ViewName name) {
   return operand_label(name.use, name.position, name.set);
 }
 
-/// In elements, from each to the next in row-major order, if that is always 1 or always 0.
+/// Returns the stride from each element to the next in row-major order, if that is always 1 or 0.
 std::optional<i64> even_step(const View& view) {
   bool is_dense = true;
   bool is_one_element = true;
@@ -55,7 +55,7 @@ OperandSets::OperandSets(const Call& call)
       fit_tensor(operand, name);
     }
   });
-  // The lists that were given are the caller's, and each of these now has every set's shape.
+  // The leaders were the caller's lists. Each list here now has every set's shape, so one will do.
   leaders_.clear();
   for_each_operand([&](const Operand& operand, ViewName /*name*/) {
     if (is_list(operand) && leaders_.empty()) {
@@ -186,7 +186,7 @@ bool OperandSets::describe_as_row(int set, const Problem& whole, Problem& row) c
     }
     const View& view = Internal::sets(whole_.given(all))[set];
     const std::optional<i64> step = even_step(view);
-    // The whole is walked backwards if a tensor beside the lists is.
+    // A reversed tensor beside the lists can turn the whole problem backwards.
     if (!step || all.strides[0] < 0) {
       return false;
     }

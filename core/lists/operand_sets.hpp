@@ -20,14 +20,14 @@ class OperandSets {
 
   int size() const { return static_cast<int>(firsts_.size()) - 1; }
   i64 elements() const { return firsts_.back(); }
-  /// Each list in it has the shape of them all, and its views have their sets' shapes. It has no
-  /// device, since a list has no memory of its own.
+  /// Returns the call with each list as one tensor of all its sets' elements, and each view
+  /// broadcast to its set's shape. The call has no device, since a list has no memory of its own.
   const Call& whole() const { return whole_; }
   // NOLINTNEXTLINE(bugprone-unchecked-optional-access): the constructor ends by making it.
   const SetSpans& spans() const { return *spans_; }
 
-  /// Calls `visit` with the problem of each set that has elements. `whole` is that of `whole()`,
-  /// and lends them its scalars. `make` turns a Call into a problem.
+  /// Calls `visit` with the problem of each set that has elements. `whole` is the problem of
+  /// `whole()`, and supplies the scalars. `make` turns a Call into a problem.
   template <class SetProblem, class Maker, class Visitor>
   void for_each(const SetProblem& whole, Maker make, Visitor visit) const {
     SetProblem row = whole;
@@ -57,7 +57,7 @@ class OperandSets {
   void fit_tensor(Operand& tensor, ViewName name) const;
   void fit_selectors(Operand& operand, ViewName name) const;
 
-  /// The quick way, for a set whose views are all dense or one element.
+  /// Describes a set as one row, which is quick. Fails unless each view is dense or one element.
   bool describe_as_row(int set, const Problem& whole, Problem& row) const;
   Operand part_of(const Operand& operand, int set) const;
   void bind(int set, Outputs& outputs, Inputs& inputs) const;
@@ -67,9 +67,9 @@ class OperandSets {
   Outputs outputs_;
   Inputs inputs_;
   Call whole_;
-  /// The lists that decide the sets' shapes: the first output that is one, or else all.
+  /// The lists that decide the sets' shapes: the first output that is a list, or else every list.
   std::vector<std::span<const View>> leaders_;
-  /// The elements before each set, and then those of all.
+  /// The number of elements before each set, followed by the total.
   std::vector<i64> firsts_;
   std::optional<SetSpans> spans_;
 };

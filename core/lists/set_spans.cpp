@@ -9,7 +9,7 @@
 namespace weft::detail {
 namespace {
 
-/// An operand's view in one set, or with -1 the view that all share. Null if it has no such.
+/// Returns a list's view in `set` or, for set -1, a tensor's own view. Otherwise it returns null.
 const View* view_in(const Operand& operand, int set) {
   if (role_of(operand) != (set < 0 ? Role::tensor : Role::list)) {
     return nullptr;

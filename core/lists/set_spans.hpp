@@ -7,7 +7,7 @@
 
 namespace weft::detail {
 
-/// Whether all of the view's elements are at one address.
+/// Returns whether all of the view's elements are at one address.
 bool repeats_one_element(const View& view);
 
 class SetSpans {
@@ -16,9 +16,9 @@ class SetSpans {
   /// that has exactly its elements. The operands must outlast this.
   SetSpans(const Call& call, int sets);
 
-  /// Those that have memory, by their first byte.
+  /// Returns the spans of the views that have memory, sorted by their first byte.
   const std::vector<ViewSpan>& all() const { return spans_; }
-  /// In any set.
+  /// Returns, for each input, the output that overwrites it in any set.
   const Overwrites& overwrites() const { return overwrites_; }
   void check_workspace(std::string_view call, Workspace given, std::size_t needed) const;
 

@@ -10,9 +10,9 @@
 namespace weft::detail {
 namespace {
 
-/// Trying every pair of so few views is quicker than looking for a period.
+/// Up to this many views, trying every pair is quicker than looking for a period.
 constexpr std::size_t small_crowd = 8;
-/// The periods that are tried are the strides of so many views, spread over the crowd.
+/// The periods that are tried are the strides of this many views, spread over the crowd.
 constexpr std::size_t sampled_views = 4;
 
 struct Interval {
@@ -23,7 +23,7 @@ struct Interval {
 
 using Intervals = std::vector<Interval>;
 
-/// Where the crowd's bytes lie modulo `period`, in rising order. One that wraps round is two.
+/// Returns where the crowd's bytes lie modulo `period`, sorted. An interval that wraps becomes two.
 Intervals residues_of(std::span<const ViewSpan> crowd, u64 period) {
   Intervals intervals;
   for (const ViewSpan& span : crowd) {
@@ -80,7 +80,7 @@ Intervals best_intervals(std::span<const ViewSpan> crowd) {
   return best;
 }
 
-/// Inputs may share what they like, so they are compared only with outputs.
+/// Visits the pairs whose intervals meet. Inputs may overlap each other, so such pairs are skipped.
 template <class Visitor>
 void sweep(const Intervals& intervals, const Visitor& visit) {
   Intervals open_outputs;

@@ -9,7 +9,7 @@
 namespace weft::detail {
 
 struct ViewSpan {
-  /// From the lowest byte to one past the highest.
+  /// The span runs from the view's lowest byte to one past its highest.
   u64 begin;
   u64 end;
   const View* view;

@@ -34,7 +34,7 @@ class Search {
     }
   }
 
-  /// Uses the terms from `first` on.
+  /// Decides whether the terms from `first` on can add up to a value from `low` to `high`.
   Answer solve(int first, i64 low, i64 high) {
     if (high < 0 || low > reach_[first]) {
       return Answer::no;

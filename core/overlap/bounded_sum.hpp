@@ -7,7 +7,7 @@
 
 namespace weft::detail {
 
-/// Any of 0, `step`, ... `most` times `step`.
+/// A term may be any multiple of `step`, from 0 to `most` times it.
 struct Term {
   i64 step;
   i64 most;
@@ -17,7 +17,8 @@ using Terms = InlineVector<Term, 2 * max_rank>;
 
 enum class Answer : u8 { no, yes, too_hard };
 
-/// Steps are not negative, and the largest sum is at most 2^61. Each trial takes 1 from `budget`.
+/// Decides whether the terms can add up to a value from `low` to `high`. Steps must not be
+/// negative, and the largest sum must be at most 2^61. Each trial takes 1 from `budget`.
 Answer can_sum_into(Terms terms, i64 low, i64 high, i64& budget);
 
 }  // namespace weft::detail

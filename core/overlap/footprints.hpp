@@ -9,14 +9,14 @@ namespace weft::detail {
 /// For each input, the output that has exactly its elements, or -1.
 using Overwrites = InlineVector<int, max_operands>;
 
-/// What a message calls a view.
+/// Identifies a view in an error message.
 struct ViewName {
   Use use;
   int position;
   int set = -1;
 };
 
-/// One view, with its axes in the order that the overlap test is quickest in.
+/// One view, with its axes sorted by stride, which makes the overlap test quickest.
 class ViewFootprint {
  public:
   /// Makes the checks of `check_tensor`.
@@ -33,7 +33,7 @@ class ViewFootprint {
 
 bool has_same_elements(const View& a, const View& b);
 
-/// Those of all a call's tensors and selectors. It leaves out lists.
+/// The footprints of all of a call's tensors and selectors, but not of its lists.
 class Footprints {
  public:
   explicit Footprints(const Call& call);

@@ -13,7 +13,7 @@ struct Footprint {
   std::span<const i64> extents;
 };
 
-/// Refuses a byte that is shared. One serves a whole call, since it has the bound on the work.
+/// Refuses operands that share a byte. One object serves a whole call, to bound the call's work.
 class OverlapTest {
  public:
   explicit OverlapTest(std::string_view call) : call_(call) {}
@@ -23,7 +23,7 @@ class OverlapTest {
 
  private:
   std::string_view call_;
-  /// In trials: some tens of milliseconds.
+  /// The trials that are left. All of them take some tens of milliseconds.
   i64 budget_ = 200'000;
 };
 
@@ -31,7 +31,7 @@ class OverlapTest {
 /// an input with exactly the output's elements. The outputs lie along the first `output_rank` axes.
 void check_overlap(std::string_view call, const Problem& problem, int output_rank);
 
-/// Whether some input has exactly this output's elements.
+/// Returns whether some input has exactly this output's elements.
 bool is_also_input(const Problem& problem, const ProblemOperand& output);
 
 }  // namespace weft::detail

@@ -74,7 +74,7 @@ Environment read_environment(const Variables& variable) {
 }
 
 const Environment& environment() {
-  // Never destroyed, like all of weft's state: a user's static destructor may still call in.
+  // Like all of weft's state this is never destroyed, since a user's destructor may still call in.
   static const auto* const found = new Environment(read_environment(process_variable));
   return *found;
 }

@@ -7,7 +7,7 @@
 
 namespace weft::detail {
 
-/// The variables that weft reads, as they were at its first use of any.
+/// The environment variables that weft reads.
 struct Environment {
   bool dump_plan = false;
   bool dump_ir = false;
@@ -23,7 +23,7 @@ struct Environment {
 using Variables = std::function<std::string(const char* name)>;
 Environment read_environment(const Variables& variable);
 
-/// The process's.
+/// Returns the settings that were read from this process's environment at first use.
 const Environment& environment();
 
 }  // namespace weft::detail

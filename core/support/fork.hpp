@@ -28,7 +28,7 @@ class ForkSafeMutex {
   std::atomic<unsigned> forks_ = 0;
 };
 
-/// Whether this is the thread that a fork left. The fork may have come before weft was loaded.
+/// Returns whether this thread came through a fork, even one from before weft was loaded.
 bool is_survivor_of_fork();
 
 }  // namespace weft::detail

@@ -43,10 +43,10 @@ std::string joined(const Range& items, std::string_view separator) {
   return text;
 }
 
-/// "[8, 5]".
+/// Formats a shape as "[8, 5]".
 std::string to_text(const Dims& dims);
 
-/// "1 input", "2 inputs".
+/// Formats a count with its noun, as "1 input" or "2 inputs".
 std::string counted(std::int64_t count, std::string_view noun);
 
 }  // namespace weft::detail

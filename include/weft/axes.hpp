@@ -10,13 +10,13 @@ struct Axes {
   bool is_all = false;
 };
 
-/// With none, nothing is reduced.
+/// Names the axes to reduce. With no arguments, nothing is reduced.
 template <std::integral... Axis>
 Axes axes(Axis... axis) {
   return {Dims{detail::AnyInteger(axis)...}};
 }
 
-/// From a range.
+/// Names the axes to reduce from a range of integers.
 inline Axes axes(const Dims& list) {
   return {list};
 }
@@ -27,6 +27,7 @@ struct AllAxes {
 };
 }  // namespace detail
 
+/// Stands for every axis, whatever the rank is.
 inline constexpr detail::AllAxes all_axes;
 
 }  // namespace weft

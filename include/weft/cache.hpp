@@ -1,4 +1,4 @@
-// Where kernels from source text are kept between processes.
+// The cache that keeps kernels compiled from source text between processes.
 #pragma once
 
 #include <cstdint>
@@ -9,29 +9,31 @@
 
 namespace weft {
 
-/// They start as the environment sets them.
+/// Says where compiled kernels are kept. The first values come from the environment.
 struct CacheSettings {
-  /// Made at need, private to the user. Empty for no cache on disk.
+  /// The cache's folder, which is made private to the user. If empty, nothing is kept on disk.
   std::string folder;
-  /// Past this, the least recently used kernels leave `folder`.
+  /// When `folder` holds more than this, the least recently used kernels are removed.
   std::uint64_t max_bytes = std::uint64_t{256} << 20;
-  /// What `warm_up` filled. It is read first and never written, and needs no compiler installed.
+  /// A read-only folder that `warm_up` filled. It is searched first, and needs no compiler.
   std::string shipped_folder;
   /// If false, a call whose kernel is in no cache throws a CompileError.
   bool allow_compiles = true;
 };
 
+/// Returns the settings that are in force.
 CacheSettings cache_settings();
-/// For the whole process. Kernels that are already in memory stay there.
+/// Changes the settings for the whole process. Kernels that are already in memory stay there.
 void set_cache_settings(const CacheSettings& settings);
 
-/// How often this process has asked for a kernel, by where it came from. A Launch asks once.
+/// Counts this process's requests for kernels, by where each came from. A Launch asks only once.
 struct CacheCounters {
   std::int64_t compiles;
   std::int64_t memory_hits;
   std::int64_t disk_hits;
 };
 
+/// Returns the counts so far.
 CacheCounters cache_counters();
 
 /// Puts in `folder` the kernels of `plan_for(extent)` for the extents from `first` to `last`, and

@@ -12,17 +12,21 @@ class Runtime;
 /// The CPU, or one GPU. No driver is loaded until a GPU is asked for.
 class Device {
  public:
-  /// The first GPU, else the CPU.
+  /// Returns the first GPU, or the CPU if there is none.
   static Device best();
+  /// Returns the CPU.
   static Device host();
+  /// Returns the GPU with this number, or throws if it cannot be used.
   static Device gpu(int index = 0);
-  /// 0 where there is no driver. `gpu()` then throws the reason.
+  /// Returns the number of GPUs. With no driver it is 0, and `gpu()` throws the reason.
   static int gpu_count();
 
   bool is_gpu() const { return target().vendor != Vendor::cpu; }
+  /// Returns a GPU's number, as `gpu()` takes it.
   int index() const { return index_; }
-  /// Such as "GPU 0 (NVIDIA H100 80GB HBM3)".
+  /// Returns a name for people, such as "GPU 0 (NVIDIA H100 80GB HBM3)".
   std::string name() const;
+  /// Returns what planning knows about this device.
   const Target& target() const;
 
   friend bool operator==(const Device&, const Device&) = default;

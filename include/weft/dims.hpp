@@ -14,7 +14,7 @@ namespace detail {
 [[noreturn]] void throw_rank_limit();
 [[noreturn]] void throw_too_large(std::uint64_t value);
 
-/// Any integer type, so that one braced list can mix them.
+/// Converts from any integer type, so that one braced list can mix them.
 struct AnyInteger {
   template <std::integral T>
   AnyInteger(T number) : value(static_cast<std::int64_t>(number)) {

@@ -9,7 +9,7 @@
 #include "weft/device/numbers/dtype.hpp"
 #include "weft/device/vendors/tuple.hpp"
 
-// The vendors' types, declared so that their headers are not needed.
+// The vendors' types are declared here so that their headers are not needed.
 // NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming)
 struct __half;
 struct __nv_bfloat16;
@@ -25,7 +25,7 @@ struct __hip_fp8_e5m2_fnuz;
 
 namespace weft {
 
-/// The enumerator's name, such as "bf16".
+/// Returns the enumerator's name, such as "bf16".
 std::string_view name_of(DType dtype);
 
 namespace detail {
@@ -50,7 +50,7 @@ WEFT_FOREIGN_TYPE(__hip_fp8_e5m2_fnuz, e5m2fnuz)
 }  // namespace detail
 }  // namespace weft
 
-// For structured bindings.
+// These let structured bindings unpack a weft::tuple.
 template <class... Types>
 struct std::tuple_size<weft::tuple<Types...>>
     : std::integral_constant<std::size_t, sizeof...(Types)> {};

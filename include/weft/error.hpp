@@ -7,6 +7,7 @@
 
 namespace weft {
 
+/// The base of every error that weft throws.
 class Error : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
@@ -24,11 +25,11 @@ class CompileError : public Error {
   CompileError(const std::string& message, std::string log)
       : Error(message), log_(std::make_shared<const std::string>(std::move(log))) {}
 
-  /// The compiler's whole output. Line numbers are those of the user's source.
+  /// Returns the compiler's whole output. Line numbers are those of the user's source.
   const std::string& log() const noexcept { return *log_; }
 
  private:
-  // Shared, because copying an exception must not throw.
+  // The log is shared because copying an exception must not throw.
   std::shared_ptr<const std::string> log_;
 };
 

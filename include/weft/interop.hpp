@@ -1,5 +1,5 @@
-// Views of other libraries' tensors. They are accepted by their members, so the user's own headers
-// serve, of any version.
+// Views of other libraries' tensors. Their types are recognised by their members, so any version of
+// the user's own headers works.
 #pragma once
 
 #include <concepts>
@@ -56,7 +56,7 @@ template <class Tensor>
 concept DlpackTensor = requires(const Tensor& tensor) { tensor.byte_offset; } ||
                        requires(const Tensor& tensor) { tensor.dl_tensor.byte_offset; };
 
-/// An accessor that gives anything but the element in memory would be bypassed.
+/// Requires plain pointers and references, because weft reads memory without the span's accessor.
 template <class Span>
 concept PlainMdspan = Element<typename Span::element_type> &&
                       std::same_as<typename Span::data_handle_type, typename Span::element_type*> &&
@@ -64,14 +64,14 @@ concept PlainMdspan = Element<typename Span::element_type> &&
 
 }  // namespace detail
 
-/// Of a `DLTensor`, a `DLManagedTensor` or a `DLManagedTensorVersioned`, which stays the caller's.
-/// It is read-only if the tensor is marked so, or as a copy.
+/// Returns a view of a `DLTensor`, `DLManagedTensor` or `DLManagedTensorVersioned`, which the
+/// caller still owns. The view is read-only if the tensor is marked read-only, or as a copy.
 template <detail::DlpackTensor Tensor>
 View from_dlpack(const Tensor& tensor) {
   return detail::view_of_dlpack(detail::dlpack_fields(tensor));
 }
 
-/// Of an `mdspan` with any strided layout. Const elements give a read-only view.
+/// Returns a view of an `mdspan` with any strided layout. Const elements give a read-only view.
 template <detail::PlainMdspan Span>
   requires(Span::is_always_strided())
 View from_mdspan(const Span& span) {

@@ -12,7 +12,7 @@ Operand list_of(std::vector<View> views);
 
 }  // namespace detail
 
-/// One operand that has a view for each set. It keeps a copy of the views, which are of one dtype.
+/// Makes a list: one operand with a view for each set. The views are copied, and share one dtype.
 template <detail::RangeOf<View> Views>
 detail::Marked<Operand, detail::has_lists> each(const Views& views) {
   return {detail::list_of({std::begin(views), std::end(views)})};

@@ -10,6 +10,7 @@
 namespace weft {  // NOLINT(modernize-concat-nested-namespaces)
 inline namespace WEFT_COMPILER {
 
+/// Queues `function` on `stream` for each element of the outputs, to which the inputs broadcast.
 template <detail::Element... Stored, class Function, std::derived_from<Outputs> Out,
           std::derived_from<Inputs> In>
 void map(const Stream& stream, const Out& outputs, const In& inputs, const Function& function,
@@ -20,7 +21,7 @@ void map(const Stream& stream, const Out& outputs, const In& inputs, const Funct
       options);
 }
 
-/// The function's first parameter is the element's row-major index in the outputs' shape.
+/// Works as `map`, but the function first takes its element's row-major position in the outputs.
 template <detail::Element... Stored, class Function, std::derived_from<Outputs> Out,
           std::derived_from<Inputs> In>
 void map_indexed(const Stream& stream, const Out& outputs, const In& inputs,
@@ -31,7 +32,7 @@ void map_indexed(const Stream& stream, const Out& outputs, const In& inputs,
       options);
 }
 
-/// The Launch keeps a copy of the function.
+/// Checks and plans a `map` once, to run it many times. The Launch keeps a copy of the function.
 template <detail::Element... Stored, class Function, std::derived_from<Outputs> Out,
           std::derived_from<Inputs> In>
 Launch prepare_map(const Device& device, const Out& outputs, const In& inputs,
@@ -42,6 +43,7 @@ Launch prepare_map(const Device& device, const Out& outputs, const In& inputs,
       std::make_shared<const Function>(function), options);
 }
 
+/// Does for `map_indexed` what `prepare_map` does for `map`.
 template <detail::Element... Stored, class Function, std::derived_from<Outputs> Out,
           std::derived_from<Inputs> In>
 Launch prepare_map_indexed(const Device& device, const Out& outputs, const In& inputs,
@@ -52,6 +54,7 @@ Launch prepare_map_indexed(const Device& device, const Out& outputs, const In& i
       std::make_shared<const Function>(function), options);
 }
 
+/// Returns what `map` would do on `target`. It runs nothing, and needs no GPU.
 template <detail::Element... Stored, class Function, std::derived_from<Outputs> Out,
           std::derived_from<Inputs> In>
 Plan plan_map(const Target& target, const Out& outputs, const In& inputs,
@@ -61,6 +64,7 @@ Plan plan_map(const Target& target, const Out& outputs, const In& inputs,
       detail::describe_lambda<Function, false, detail::traits_of<Out, In>, Stored...>(), options);
 }
 
+/// Does for `map_indexed` what `plan_map` does for `map`.
 template <detail::Element... Stored, class Function, std::derived_from<Outputs> Out,
           std::derived_from<Inputs> In>
 Plan plan_map_indexed(const Target& target, const Out& outputs, const In& inputs,

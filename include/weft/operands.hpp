@@ -28,13 +28,13 @@ enum class Role : u8 {
   list,
   absent
 };
-/// The first element's address, or a scalar's bytes.
+/// Holds the address of a tensor's first element, or the bytes of a scalar.
 using Payload = std::array<u64, 2>;
 
 inline Role role_of(const Operand& operand);
 inline const Payload& payload_of(const Operand& operand);
 
-// What the type of an operand tells, so that a lambda has only the kernels that its call can need.
+// An operand's C++ type carries these bits, so that a lambda gets only the kernels it can need.
 inline constexpr unsigned has_selectors = 1;
 inline constexpr unsigned has_lists = 2;
 inline constexpr unsigned may_have_either = 4;
@@ -46,17 +46,17 @@ struct Marked : Base {
 
 }  // namespace detail
 
-/// The random numbers of a Fusion. weft never advances it: add `Fusion::draws` to the offset.
+/// The random generator of a Fusion. weft never advances it: add `Fusion::draws` to the offset.
 struct Philox {
   std::uint64_t seed;
   std::uint64_t offset;
 };
 
-/// The same, read on the device at each run, so that a replayed graph can draw new numbers.
+/// A generator that the device reads at each run, so that a replayed graph can draw new numbers.
 struct PhiloxInMemory {
-  /// The seed, then the offset.
+  /// Points to the seed, which is followed by the offset.
   const std::uint64_t* state;
-  /// Added to the offset.
+  /// This is added to the offset that is read.
   std::uint64_t increment = 0;
 };
 
@@ -78,13 +78,13 @@ class Operand {
     payload_[1] = generator.increment;
   }
 
-  /// A Fusion may be given either in place of an input or an output.
+  /// An empty optional is an absent operand, which a Fusion accepts as an input or an output.
   Operand(std::nullopt_t /*absent*/) : Operand(0.F, Role::absent) {}
   template <class T>
     requires std::constructible_from<Operand, const T&>
   Operand(const std::optional<T>& given) : Operand(given ? Operand(*given) : std::nullopt) {}
 
-  /// For a scalar it has rank 0 and no memory. For a list, rank 1 and no memory.
+  /// Returns the operand's view. A scalar's has rank 0 and a list's rank 1, and neither has memory.
   const View& view() const { return view_; }
 
  private:
@@ -102,19 +102,19 @@ class Operand {
   View view_;
   Role role_;
   detail::Payload payload_{};
-  /// Null where there are none, so that a plain operand allocates nothing.
+  /// These are null unless they are needed, so that a plain operand allocates nothing.
   std::shared_ptr<const std::vector<detail::Selector>> selectors_;
   std::shared_ptr<const std::vector<View>> sets_;
 };
 
-/// An extra argument of source text: it keeps its own type, and has no say in `T`.
+/// Makes an extra argument for source text. It keeps its own type, and does not affect `T`.
 template <detail::Element T>
 detail::Marked<Operand, 0> arg(const T& value) {
   return {Operand(value, detail::Role::argument)};
 }
 
-/// A generator for a part of a tensor of shape `whole`, whose first element is at `origin`. The
-/// part then draws what the whole would there.
+/// Returns a generator for the slice of a tensor of shape `whole` that starts at `origin`. The
+/// slice then draws the same numbers that the whole tensor would draw there.
 Operand shard(const Operand& generator, const Dims& whole, const Dims& origin);
 
 namespace detail {
@@ -199,16 +199,17 @@ inline constexpr unsigned traits_of = (0U | ... | find_traits<Items>());
 
 }  // namespace detail
 
+/// The operands of one call, as `out` and `in` collect them.
 using Outputs = detail::OperandList<true>;
 using Inputs = detail::OperandList<false>;
 
-/// Views, which may be indexed, masked, listed or absent, or ranges of them. It gives an `Outputs`.
+/// Collects outputs: views, which may be indexed, masked, listed or absent, or ranges of them.
 template <detail::OutputItem... Items>
 detail::MarkedList<true, detail::traits_of<Items...>> out(const Items&... items) {
   return detail::MarkedList<true, detail::traits_of<Items...>>(std::in_place, items...);
 }
 
-/// The same but for masks, and also scalars, `arg`s and generators. It gives an `Inputs`.
+/// Collects inputs: what `out` takes except masks, and also scalars, `arg`s and generators.
 template <detail::InputItem... Items>
 detail::MarkedList<false, detail::traits_of<Items...>> in(const Items&... items) {
   return detail::MarkedList<false, detail::traits_of<Items...>>(std::in_place, items...);

@@ -1,7 +1,9 @@
-// Reductions from a struct with `identity`, `map`, `combine` and `finish`, compiled with the
-// program. The parameter types of `map` are the compute types: loads and stores convert.
+// Reductions from a struct with `identity`, `map`, `combine` and `finish`, whose kernels are
+// prebuilt with the program. The parameter types of `map` are the compute types: loads and stores
+// convert.
 //
-// As for a map, name any stored types that matter beside those, and f16 and bf16 for a `float`.
+// GPU kernels are fastest on those types, and on f16 and bf16 for a `float`. Name any other stored
+// types that matter, as for a map.
 #pragma once
 
 #include "weft/detail/reducer_kernels.hpp"
@@ -9,6 +11,7 @@
 namespace weft {  // NOLINT(modernize-concat-nested-namespaces)
 inline namespace WEFT_COMPILER {
 
+/// Queues a reduction of the inputs over `axes` on `stream`.
 template <detail::Element... Stored, class Reducer, std::derived_from<Inputs> In>
 void reduce(const Stream& stream, const Outputs& outputs, const In& inputs, const Axes& axes,
             const Reducer& reducer, const Options& options = {}) {
@@ -17,7 +20,7 @@ void reduce(const Stream& stream, const Outputs& outputs, const In& inputs, cons
                       &reducer, options);
 }
 
-/// The Launch keeps a copy of the reducer.
+/// Checks and plans a `reduce` once, to run it many times. The Launch keeps a copy of the reducer.
 template <detail::Element... Stored, class Reducer, std::derived_from<Inputs> In>
 Launch prepare_reduce(const Device& device, const Outputs& outputs, const In& inputs,
                       const Axes& axes, const Reducer& reducer, const Options& options = {}) {
@@ -27,6 +30,7 @@ Launch prepare_reduce(const Device& device, const Outputs& outputs, const In& in
       std::make_shared<const Reducer>(reducer), options);
 }
 
+/// Returns what `reduce` would do on `target`. It runs nothing, and needs no GPU.
 template <detail::Element... Stored, class Reducer, std::derived_from<Inputs> In>
 Plan plan_reduce(const Target& target, const Outputs& outputs, const In& inputs, const Axes& axes,
                  const Reducer& /*reducer*/, const Options& options = {}) {

@@ -21,14 +21,14 @@ inline detail::Selected<View> indexed(const View& view, int axis, const View& in
   return {detail::with_indices(view, axis, indices)};
 }
 
-/// Is written only where `flags`, which broadcasts to it, is not 0.
+/// Makes an output that is written only where `flags`, which broadcasts to it, is not 0.
 template <std::convertible_to<Operand> Output>
 detail::Selected<Output> masked(const Output& output, const View& flags) {
   return {detail::with_flags(output, flags)};
 }
 
-/// Is written only at the first so many positions along `axis`. `counts` broadcasts to the axes
-/// before that one.
+/// Makes an output that is written only at the first `counts` positions along `axis`. `counts`
+/// broadcasts to the axes before that one.
 template <std::convertible_to<Operand> Output>
 detail::Selected<Output> masked_rows(const Output& output, int axis, const View& counts) {
   return {detail::with_counts(output, axis, counts)};

@@ -13,13 +13,15 @@ class OwnedStream;
 /// a call returns.
 class Stream {
  public:
-  /// A new stream, which ends with its last copy.
+  /// Creates a stream, which is destroyed with its last copy.
   explicit Stream(const Device& device);
   /// Borrows a `cudaStream_t` or `hipStream_t`. Null is the device's default stream.
   Stream(const Device& device, void* native);
 
   const Device& device() const { return device_; }
+  /// Returns the `cudaStream_t` or `hipStream_t`.
   void* native() const { return native_; }
+  /// Blocks until all work that is queued on the stream has finished.
   void wait() const;
 
  private:

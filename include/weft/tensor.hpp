@@ -14,12 +14,13 @@ namespace weft {
 /// A dense view that owns its memory. Copies share that memory; views of it do not keep it alive.
 class Tensor : public View {
  public:
-  /// The elements are not initialised.
+  /// Allocates a tensor on `device`. Its elements are not initialised.
   Tensor(const Device& device, DType dtype, const Dims& shape);
   // There is no move, which would leave behind a view of memory that it does not own.
   Tensor(const Tensor&) = default;
   Tensor& operator=(const Tensor&) = default;
 
+  /// Allocates a tensor of `shape`, and copies `values` to it in row-major order.
   template <detail::Element T>
   static Tensor from(const Device& device, const std::vector<T>& values, const Dims& shape) {
     Tensor tensor(device, dtype_of<T>, shape);
@@ -32,6 +33,7 @@ class Tensor : public View {
     return tensor;
   }
 
+  /// Allocates a tensor of rank 1, and copies `values` to it.
   template <detail::Element T>
   static Tensor from(const Device& device, const std::vector<T>& values) {
     return from(device, values, {values.size()});

@@ -14,7 +14,7 @@ namespace detail {
 
 struct Internal;
 
-/// A `void*`, with whether it was const.
+/// Holds a `void*`, and remembers whether it pointed to const.
 struct UntypedPointer {
   UntypedPointer(std::nullptr_t) {}
   UntypedPointer(void* pointer) : data(pointer) {}
@@ -38,10 +38,10 @@ class View {
   View(detail::UntypedPointer data, DType dtype, const Dims& shape);
   View(detail::UntypedPointer data, DType dtype, const Dims& shape, const Dims& strides);
 
-  /// A dense view with no memory, for making plans. `alignment` is in bytes.
+  /// Returns a dense view with no memory, for making plans. `alignment` is in bytes.
   static View placeholder(DType dtype, const Dims& shape, int alignment = 256);
 
-  /// The first element.
+  /// Returns the address of the first element, or null for a view with no memory.
   template <class T = void>
   T* data() const {
     return reinterpret_cast<T*>(has_memory_ ? address_ : 0);  // NOLINT(performance-no-int-to-ptr)
@@ -50,24 +50,27 @@ class View {
   int rank() const { return shape_.size(); }
   const Dims& shape() const { return shape_; }
   const Dims& strides() const { return strides_; }
-  /// The number of elements.
+  /// Returns the number of elements.
   std::int64_t size() const { return size_; }
   bool is_read_only() const { return read_only_; }
-  /// Known for a view of a Tensor, or of a DLPack tensor that only one device can reach.
+  /// Returns the device if it is known: for a Tensor, or a DLPack tensor on exactly one device.
   const std::optional<Device>& device() const { return device_; }
 
-  /// Python's `start:stop:step` along `axis`. `std::nullopt` leaves a bound out.
+  /// Returns Python's `start:stop:step` along `axis`. `std::nullopt` leaves a bound out.
   [[nodiscard]] View slice(int axis, std::optional<std::int64_t> start,
                            std::optional<std::int64_t> stop, std::int64_t step = 1) const;
-  /// One position along `axis`, without that axis.
+  /// Returns the elements at one position along `axis`, and drops that axis.
   [[nodiscard]] View select(int axis, std::int64_t index) const;
+  /// Returns a view whose axis i is this view's axis `axes[i]`.
   [[nodiscard]] View permute(const Dims& axes) const;
+  /// Returns a view that runs backwards along `axis`.
   [[nodiscard]] View flip(int axis) const;
-  /// One extent may be -1. An error where the strides would need a copy.
+  /// Returns the elements in a new shape, where one extent may be -1. Throws if that needs a copy.
   [[nodiscard]] View reshape(const Dims& shape) const;
+  /// Returns a view that repeats the elements to fill `shape`, by NumPy's rules.
   [[nodiscard]] View broadcast_to(const Dims& shape) const;
-  /// The same bytes as another dtype. For one of another size, the last axis must be contiguous,
-  /// and its extent changes.
+  /// Returns the same bytes as another dtype. If that has another size, the last axis must be
+  /// contiguous, and its extent changes.
   [[nodiscard]] View bit_cast(DType dtype) const;
 
  private:
@@ -77,7 +80,7 @@ class View {
 
   View with_layout(const Dims& shape, const Dims& strides, std::int64_t offset) const;
 
-  // An integer, so that a view with no memory can still be sliced and know its alignment.
+  // The address is an integer so that a view with no memory can be sliced, and keep its alignment.
   std::uintptr_t address_;
   std::int64_t size_;
   DType dtype_;

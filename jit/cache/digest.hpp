@@ -8,11 +8,11 @@
 
 namespace weft::detail {
 
-/// XXH3's 128 bits, the low word first.
+/// A 128-bit XXH3 hash, with the low word first.
 struct Digest {
   static Digest of(std::string_view bytes);
 
-  /// 32 hexadecimal digits.
+  /// Returns the hash as 32 hexadecimal digits.
   std::string text() const;
 
   friend auto operator<=>(const Digest&, const Digest&) = default;

@@ -15,7 +15,7 @@ constexpr std::array entry_magic = {'w', 'e', 'f', 't'};
 constexpr std::uint32_t entry_version = 1;
 constexpr std::string_view entry_suffix = ".weft";
 
-/// The binary follows, and then a Digest of all before it.
+/// A file has this header, then the binary, then a Digest of both.
 struct EntryHeader {
   std::array<char, 4> magic;
   std::uint32_t version;

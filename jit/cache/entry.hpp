@@ -11,20 +11,20 @@
 namespace weft::detail {
 
 struct CacheEntry {
-  /// Of the source, the embedded headers, the options and the architecture.
+  /// The digest of the source, the embedded headers, the options and the architecture.
   Digest kernel;
-  /// Of the compiler's identity.
+  /// The digest of the compiler's identity.
   Digest compiler;
   Binary binary;
 
   std::string encode() const;
-  /// Nothing if the bytes are damaged, or of a version that is not known.
+  /// Returns nothing if the bytes are damaged, or are of an unknown version.
   static std::optional<CacheEntry> decode(std::string_view bytes);
 };
 
 std::string entry_name(const Digest& kernel, const Digest& compiler);
 
-/// Whether weft made a file of this name: an entry, or one that is still being written.
+/// Returns whether `name` is that of a cache entry, finished or still being written.
 bool is_cache_file(std::string_view name);
 
 }  // namespace weft::detail

@@ -22,7 +22,7 @@
 namespace weft::detail {
 namespace {
 
-/// Far past any kernel, so that a stray file cannot exhaust memory.
+/// This is far larger than any kernel, and stops a stray file from exhausting memory.
 constexpr off_t max_entry_bytes = off_t{1} << 30;
 
 class OpenFile {
@@ -77,13 +77,13 @@ std::vector<std::string> entries_in(int folder) {
   return found;
 }
 
-/// A write past this limit would not fail, but end the process.
+/// Returns whether a file of `bytes` is past the process's limit. Writing it would end the process.
 bool passes_file_size_limit(std::size_t bytes) {
   rlimit limit{};
   return getrlimit(RLIMIT_FSIZE, &limit) == 0 && bytes > limit.rlim_cur;
 }
 
-/// The kernel's own stamps move only every few milliseconds.
+/// Stamps the file with a precise time, since Linux's own stamps move only every few milliseconds.
 void mark_as_used(int descriptor) {
   timespec now{};
   clock_gettime(CLOCK_REALTIME, &now);
@@ -185,7 +185,7 @@ bool CacheFolder::store(const CacheEntry& entry) {
   const std::string name = entry_name(entry.kernel, entry.compiler);
   const std::string draft = text_of("{}.{}.{}", name, gettid(),
                                     std::chrono::system_clock::now().time_since_epoch().count());
-  // The folder keeps it private. Once that is opened to others, they can read every entry.
+  // The folder keeps the file private. If the user shares the folder, every entry can be read.
   const OpenFile file(
       openat(folder_, draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644));
   if (file.descriptor() < 0) {

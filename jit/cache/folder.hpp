@@ -11,28 +11,28 @@
 
 namespace weft::detail {
 
-/// Nothing here throws for a fault of the folder: it only misses.
+/// A fault of the folder never throws. It makes a lookup miss or a store fail, and sets `fault()`.
 class CacheFolder {
  public:
   enum class Mode : std::uint8_t { read_only, use, create };
 
-  /// CPU code is kept only where no one but the user and root can write. If others can write
-  /// `path`, that is a private folder inside it.
+  /// CPU code is kept only where no one but the user and root can write. If others can write to
+  /// `path`, it is kept in a private folder inside `path`.
   CacheFolder(const std::string& path, Mode mode, bool for_cpu_code);
   CacheFolder(const CacheFolder&) = delete;
   CacheFolder& operator=(const CacheFolder&) = delete;
   ~CacheFolder();
 
-  /// With no `compiler`, any one's. Unless read-only, marks what it finds as just used.
+  /// Finds an entry and, unless read-only, marks it as used. Without `compiler`, any one will do.
   std::optional<CacheEntry> find(const Digest& kernel, const std::optional<Digest>& compiler);
 
-  /// Others see the whole entry or none of it. False if it could not be written.
+  /// Writes an entry, and returns whether it could. Others see the whole entry or none of it.
   bool store(const CacheEntry& entry);
 
   /// Removes the least recently used entries until the rest fit. Leaves other files alone.
   void trim_to(std::uint64_t max_bytes) const;
 
-  /// The last reason why the folder or an entry in it could not be used.
+  /// Returns the last reason why the folder or an entry in it could not be used.
   const std::string& fault() const { return fault_; }
 
  private:

@@ -16,7 +16,7 @@ namespace {
 
 using Mode = CacheFolder::Mode;
 
-/// So many of the newest kernels stay loaded although no function holds them.
+/// This many of the newest kernels stay loaded even if no function holds them.
 constexpr std::size_t spare_kernels = 32;
 
 std::atomic<std::int64_t> compiles{0};
@@ -38,7 +38,7 @@ bool has_cache_folder(const CacheSettings& settings) {
   return !settings.folder.empty() && settings.max_bytes != 0;
 }
 
-/// Nothing if the compiler is not installed.
+/// Returns the digest of the compiler's identity, or nothing if the compiler is not installed.
 std::optional<Digest> installed_compiler(const Compiler& compiler) {
   try {
     return Digest::of(compiler.identity());
@@ -89,10 +89,10 @@ std::shared_ptr<CachedKernel> CachedKernel::of(const KernelSource& source) {
     std::deque<std::shared_ptr<CachedKernel>> newest;
   };
   const auto delay = delay_forks();
-  // Never destroyed: unloading at exit can come after the driver has gone.
+  // The table is never destroyed, because the driver may be gone before exit unloads the kernels.
   static auto* const table = new Table;
   const Digest key = source.key();
-  // It is declared first, so that it is unloaded after the lock is released.
+  // This is declared before the lock, so that its kernel is unloaded after the lock is released.
   std::shared_ptr<CachedKernel> oldest;
   const std::lock_guard lock(table->mutex);
   if (std::shared_ptr<CachedKernel> known = table->kernels[key].lock()) {
@@ -145,8 +145,8 @@ const CacheEntry& CachedKernel::compile_anew(Turn& turn) {
   if (environment().dump_source) {
     std::fputs(source.request.source.c_str(), stderr);
   }
-  // The CPU's compiler is another process. A GPU's is a library, with locks that a child would
-  // need.
+  // A fork need not wait for the CPU's compiler, which is another process. A GPU's compiler is a
+  // library, and holds locks that the child would need.
   if (source.compiler->makes_cpu_code) {
     turn.fork_delay.unlock();
   }

@@ -23,7 +23,7 @@ struct KernelSource {
   CompileRequest request;
   const Compiler* compiler;
 
-  /// All that decides the code, but for which release of the compiler makes it.
+  /// Returns a digest of everything that decides the code, except the compiler's release.
   Digest key() const;
 };
 
@@ -37,12 +37,12 @@ class CachedKernel {
   using Loader = std::function<Handle(const Binary&)>;
   using Reader = std::function<void(const Binary&)>;
 
-  /// Calls `load` once for each device. Code from disk that it refuses is compiled again.
-  /// `read`, if there is one, is then shown the code.
+  /// Returns the kernel's handle, calling `load` once for each device. If `load` refuses code from
+  /// disk, that is compiled again. `read`, if it is given, is then called with the code.
   static Handle load(const KernelSource& source, const Device& device, const Loader& load,
                      const Reader& read = nullptr);
 
-  /// Also sees that the entry is in the cache folder, even if it was in memory.
+  /// Returns the kernel's code, and makes sure that the cache folder has it too.
   static CacheEntry compile(const KernelSource& source);
 
  private:
@@ -73,7 +73,7 @@ class CachedKernel {
   std::vector<std::pair<Device, Handle>> loaded_;
 };
 
-/// For a caller that remembered the kernel itself.
+/// Counts a hit for a caller that remembered the kernel itself, and did not ask the cache.
 void count_memory_hit();
 
 }  // namespace weft::detail

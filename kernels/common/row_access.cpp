@@ -25,7 +25,7 @@ bool next_row_is_nearest(const Problem& problem, const ProblemOperand& operand) 
 bool access_is_fast(const ProblemOperand& operand, OperandPlan planned, int vector) {
   const int size = size_of(operand.dtype);
   if (operand.use == Use::output) {
-    // Several stores of one thread would each fill only a part of their sectors.
+    // If a thread made several stores, each would fill only some bytes of its sectors.
     return planned.access == Access::vector &&
            planned.access_bytes == std::min(widest_access, vector * size);
   }
@@ -202,7 +202,7 @@ bool has_aligned_vectors(const Problem& problem, RowCut cut) {
 bool rows_are_fast(const Problem& problem, RowCut cut, std::span<const OperandPlan> operands) {
   const i64 row = problem.extents[0];
   const int output_size = size_of(problem.operands[0].dtype);
-  // Each element left over takes a slot, which is too many at one for every 64 bytes.
+  // Each element left over takes a slot, and more than one for every 64 bytes is too slow.
   const i64 left_over = slots_in_row(problem, cut, row) - (row / cut.vector);
   const bool moves_little = cut.vector * output_size < 8 && (cut.vector == 1 || row < 64);
   if (left_over * 64 > row * output_size || moves_little) {

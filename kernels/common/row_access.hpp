@@ -15,7 +15,7 @@ struct RowCut {
   bool peels = false;
   /// Whether neighbouring threads take neighbouring elements, so that every access is strided.
   bool spreads = false;
-  /// Whether each element is a slot, since each is selected by itself.
+  /// Whether each element is a slot of its own, because each is selected separately.
   bool singles = false;
 
   friend bool operator==(const RowCut&, const RowCut&) = default;
@@ -30,17 +30,17 @@ struct OperandPlan {
   friend bool operator==(const OperandPlan&, const OperandPlan&) = default;
 };
 
-// `exact_width` is for a kernel that can use any access width, and not only the widest.
+// `exact_width` is true for a compiled kernel, which can use any access width, not only the widest.
 
 OperandPlan access_without_memory(const ProblemOperand& operand);
-/// For indices that count up by one, from a multiple of `alignment` in each vector.
+/// Plans a position operand that counts up by one, from a multiple of `alignment` in each vector.
 OperandPlan adjacent_indices(int vector, int alignment);
-/// For adjacent elements whose vectors are aligned to `alignment`. Nothing if that is too little.
+/// Plans adjacent elements in vectors aligned to `alignment`, or nothing if that is too little.
 std::optional<OperandPlan> vector_access(const ProblemOperand& operand, int vector, int alignment,
                                          bool exact_width);
 OperandPlan element_access(const ProblemOperand& operand, bool is_broadcast, bool exact_width);
 
-/// An access that assumes nothing of the operand's strides or alignment.
+/// Returns an access that assumes nothing of the operand's strides or alignment.
 OperandPlan access_for_any_layout(const ProblemOperand& operand);
 
 /// Refuses an operand whose `best` access is worse than the one that a kernel was `compiled` for.
@@ -54,38 +54,38 @@ inline bool is_contiguous(const ProblemOperand& operand) {
   return operand.is_tensor() && operand.strides[0] == size_of(operand.dtype);
 }
 
-/// Whether each element is used once. A broadcast operand comes from the cache.
+/// Returns whether each element is used once. A broadcast operand comes from the cache instead.
 bool is_streamed(const Problem& problem, const ProblemOperand& operand);
 
-/// Whether peeling could align output 0's vectors, and whether they also need it.
+/// These two say whether peeling could align output 0's vectors, and whether it is worth doing.
 bool can_peel(const Problem& problem);
 bool should_peel(const Problem& problem, int vector);
 
-/// For a kernel that loads a misaligned vector an element at a time: whether so many would be that
-/// a spread row touches fewer cache lines.
+/// A prebuilt kernel loads a misaligned vector one element at a time. Returns whether so many
+/// operands are misaligned that spreading the row touches fewer cache lines.
 bool should_spread(const Problem& problem, RowCut cut);
 
-/// The bytes to which peeling aligns output 0.
+/// Returns the bytes to which peeling aligns output 0.
 int peeled_alignment(const Problem& problem, int vector);
 
-/// The most slots in a row of `elements`.
+/// Returns the most slots that a row of `elements` can have.
 i64 slots_in_row(const Problem& problem, RowCut cut, i64 elements);
 
-/// The largest power of two, up to the widest access, that divides the address of the first vector
-/// of every row.
+/// Returns the largest power of two, up to the widest access, that divides the address of the first
+/// vector of every row.
 int row_alignment(const Problem& problem, const ProblemOperand& operand, RowCut cut);
 
-/// The same, where vectors start at a multiple of so many of `leader`'s `elements`.
+/// Works as row_alignment, for rows that are peeled to align `leader` to `elements` elements.
 int peeled_row_alignment(const Problem& problem, const ProblemOperand& operand,
                          const ProblemOperand& leader, int elements);
 
 OperandPlan plan_operand(const Problem& problem, const ProblemOperand& operand, RowCut cut,
                          bool exact_width);
 
-/// Whether every contiguous operand's vectors take the widest accesses.
+/// Returns whether every contiguous operand's vectors take the widest accesses.
 bool has_aligned_vectors(const Problem& problem, RowCut cut);
 
-/// Whether these accesses, straight to global memory, come near its speed. If not, tiles do better.
+/// Returns whether these accesses come near the speed of global memory. If not, tiles do better.
 bool rows_are_fast(const Problem& problem, RowCut cut, std::span<const OperandPlan> operands);
 
 }  // namespace weft::detail

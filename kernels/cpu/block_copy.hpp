@@ -15,7 +15,7 @@ struct Block {
   friend bool operator==(const Block&, const Block&) = default;
 };
 
-/// In bytes.
+/// The bytes from one column to the next, and from one row to the next.
 struct BlockStrides {
   i64 column;
   i64 row;
@@ -26,7 +26,7 @@ void gather(std::byte* dense, const std::byte* strided, BlockStrides strides, Bl
 void scatter(std::byte* strided, const std::byte* dense, BlockStrides strides, Block block,
              int size);
 
-/// A copy that goes around the cache, so the destination is not read from memory first.
+/// Copies around the cache, so that the destination is not read from memory first.
 void stream_out(std::byte* to, const std::byte* from, i64 bytes);
 /// Orders this thread's `stream_out` before whatever it does next.
 void finish_streaming();

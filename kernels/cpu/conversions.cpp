@@ -21,7 +21,7 @@ struct Conversion {
 };
 
 #ifdef __x86_64__
-/// Compilers do not use F16C by themselves.
+/// Converts with the F16C instructions, which compilers do not use by themselves.
 template <class From, class To>
 WEFT_FOR_AVX2 void convert_halves(const void* /*function*/, void* const* blocks, i64 count) {
   auto* to = static_cast<To*>(blocks[0]);

@@ -5,7 +5,7 @@
 
 namespace weft::detail {
 
-/// A loop over two blocks, the result's first. It ignores its function. Requires `can_convert`.
+/// Returns a loop that converts block 1 into block 0, and has no function. Requires `can_convert`.
 HostLoop conversion_loop(DType from, DType to);
 
 inline void convert_elements(HostLoop loop, const void* from, void* to, i64 count) {

@@ -20,11 +20,11 @@ struct Route {
   BlockStrides strides;
   int stored_size;
   int kernel_size;
-  /// Null if the loop has the stored dtype.
+  /// This is null if the loop takes the stored dtype as it is.
   HostLoop convert = nullptr;
-  /// An output whose stores go around the cache.
+  /// Whether this is an output whose stores go around the cache.
   bool is_streamed = false;
-  /// The loop may not be given such an output itself, since it assumes no aliasing.
+  /// An output that is also an input goes through a buffer, since the loop assumes no aliasing.
   bool is_also_input = false;
 };
 
@@ -33,13 +33,13 @@ class BlockBuffers {
  public:
   static constexpr i64 alignment = 64;
 
-  /// Takes room for `capacity` elements from `arena`, which is at most `most_bytes`.
+  /// Takes room for `capacity` elements from `arena`. It takes no more than `most_bytes`.
   BlockBuffers(const Route& route, i64 capacity, std::byte*& arena);
   static i64 most_bytes(const Route& route, i64 capacity) {
     return (capacity * (route.stored_size + route.kernel_size)) + (2 * alignment);
   }
 
-  /// Where the loop is to read or write the block at `address`.
+  /// Returns where the loop is to read or write the block at `address`.
   void* place(u64 address, Block block) {
     // A broadcast input is often the same block again.
     if (address != address_ || block != block_) {
@@ -50,10 +50,10 @@ class BlockBuffers {
     return placed_;
   }
 
-  /// Where the loop is to write an output's block that is not kept.
+  /// Returns where the loop is to write an output's block that a selector discards.
   void* scratch() const { return converted_; }
 
-  /// After the loop, for an output.
+  /// Moves an output's block to its place in memory, after the loop has run.
   void write_back() const;
 
  private:

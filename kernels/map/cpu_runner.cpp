@@ -19,7 +19,7 @@ namespace {
 
 constexpr i64 arena_bytes = 48 << 10;
 
-/// Of the widest operand. Measured on a two-core Xeon: 4,096 was slower with streamed stores.
+/// A block's bytes of the widest operand. On a two-core Xeon, 4,096 was slower for streamed stores.
 constexpr i64 block_bytes = 1024;
 
 /// Measured: stores around the cache pay only once enough threads saturate memory.
@@ -27,8 +27,8 @@ bool is_worth_streaming(i64 output_bytes) {
   return output_bytes >= (32 << 20) && available_threads() >= 4;
 }
 
-/// The axis along which some operand's elements are closer than along a row, or 0. Of several, it
-/// is that of the operand whose rows waste most of each cache line.
+/// Returns the axis along which some operand's elements are closer than along a row, or 0. If there
+/// are several, the operand whose rows waste most of each cache line decides.
 int transposed_axis(const Problem& problem) {
   int found = 0;
   i64 widest_row_stride = 0;
@@ -50,7 +50,7 @@ int transposed_axis(const Problem& problem) {
   return found;
 }
 
-/// What all threads share.
+/// Cuts the problem into blocks. All threads share one schedule.
 class Schedule {
  public:
   /// With `is_transposed`, blocks are as large and as square as can be, so that each uses whole
@@ -86,7 +86,7 @@ class Schedule {
 
   const Problem& problem() const { return problem_; }
   const InlineVector<Route, max_operands + 1>& routes() const { return routes_; }
-  /// Only with selectors, which are padded to the most that there can be.
+  /// These are set only if there are selectors, which are padded to `max_selectors`.
   const OperandArgument* arguments() const { return arguments_.data(); }
   /// The most elements in a block.
   i64 capacity() const { return capacity_; }

@@ -1,4 +1,4 @@
-// Combines a sequence of rows of accumulators in pairs, then pairs of pairs, as they arrive.
+// Combines arrays of accumulators in pairs, then pairs of pairs, as they arrive.
 #pragma once
 
 #include <bit>
@@ -10,7 +10,7 @@
 
 namespace weft::detail::host {
 
-/// Aligned for any accumulator, and not cleared.
+/// Memory that is aligned for any accumulator, and is not cleared.
 class AlignedBytes {
  public:
   explicit AlignedBytes(i64 bytes)
@@ -28,8 +28,8 @@ class AlignedBytes {
   std::unique_ptr<std::byte, Delete> data_;
 };
 
-/// Runs of 2^k rows that were combined first give the same tree, so threads can share a sequence
-/// without changing its result.
+/// Combining runs of 2^k arrays first gives the same tree, so threads can share a sequence of
+/// arrays without changing its result.
 class Cascade {
  public:
   Cascade(const HostReducer& loops, const void* reducer, i64 most_lanes, i64 most_rows)
@@ -44,7 +44,7 @@ class Cascade {
     added_ = 0;
   }
 
-  /// Where the next row is to be written, before `add`.
+  /// Returns where the next array is to be written, before `add` is called.
   std::byte* next() const { return row(depth_); }
 
   void add() {

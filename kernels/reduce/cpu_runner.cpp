@@ -16,14 +16,14 @@ namespace {
 
 /// The elements that one accumulator takes, one after another.
 constexpr i64 chain_length = 16;
-/// Enough accumulators for the vector units to be busy, and few enough for the first-level cache.
+/// The accumulators must be enough to keep the vector units busy, yet fit the first-level cache.
 constexpr i64 busy_lanes = 64;
 constexpr i64 most_lanes = 2048;
 constexpr i64 most_lane_bytes = 16 << 10;
-/// Shorter rows are turned, so that vectors lie across the outputs.
+/// A reduced axis shorter than this has its vectors across the outputs.
 constexpr i64 shortest_row = 32;
 
-/// What all threads share.
+/// Cuts the problem into tiles and chunks. All threads share one schedule.
 class ReduceSchedule {
  public:
   ReduceSchedule(const ReduceProblem& problem, bool batch_invariant, const HostReducer& loops)
@@ -52,7 +52,7 @@ class ReduceSchedule {
 
   const ReduceProblem& problem() const { return problem_; }
   const InlineVector<Route, max_operands + 1>& routes() const { return routes_; }
-  /// The accumulators of one output.
+  /// Returns the number of accumulators for one output.
   i64 turns() const { return turns_; }
   i64 lanes() const { return columns_ * turns_; }
   i64 rows_in_block() const { return rows_in_block_; }
@@ -65,7 +65,7 @@ class ReduceSchedule {
     return problem_.reduced_count / extent(row_axis_) * divide_up(extent(row_axis_), chunk_rows());
   }
 
-  /// Both move `addresses`, and return the extent there.
+  /// These two move `addresses` to a tile or a chunk, and return its columns or its rows.
   i64 enter_tile(i64 tile, u64* addresses) const {
     return enter(tile, column_axis_, columns_, 0, problem_.kept_rank, addresses);
   }
@@ -177,7 +177,7 @@ class ReduceWorker {
     cascade_.add();
   }
 
-  /// With `kept`, the tile's one total goes there and not to the outputs.
+  /// Finishes the tile's outputs. If `kept` is not null, the tile's one total goes there instead.
   void finish(void* kept) {
     std::byte* totals = cascade_.total();
     for (i64 half = lanes() / 2; half >= columns_; half /= 2) {

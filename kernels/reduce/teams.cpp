@@ -4,7 +4,7 @@ namespace weft::detail {
 namespace {
 
 constexpr i64 most_threads = reduce_block_threads;
-/// What every GPU gives a block without being asked.
+/// Every GPU gives a block this much shared memory without being asked.
 constexpr i64 most_shared_bytes = 48 << 10;
 /// Steps, items and threads are counted in 32 bits, with room to step past the end.
 constexpr i64 launch_room = i64{1} << 30;
@@ -17,11 +17,11 @@ constexpr i64 many_batches = 8;
 constexpr i64 fewest_batches_in_part = 4;
 /// The most bytes of a short row that one thread takes.
 constexpr i64 short_row_share = 24;
-/// The teams that a block keeps side by side in columns: of whole vectors, and of single elements.
+/// A block keeps this many teams side by side in columns of vectors, and of single elements.
 constexpr i64 vectors_side_by_side = 32;
 constexpr i64 elements_side_by_side = 128;
 
-/// Few enough that a block still reads whole sectors of a column, and enough for a row's.
+/// A batch-invariant team is small enough to read whole sectors of columns, yet enough for a row.
 constexpr i64 invariant_team = 16;
 constexpr i64 invariant_batches_in_part = 32;
 
@@ -86,7 +86,7 @@ class WorkDivider {
     return size;
   }
 
-  /// Leaves enough teams side by side for a block to read long runs of each row.
+  /// Returns a team size that leaves enough teams side by side to read long runs of each row.
   i64 column_team() const {
     const i64 side_by_side =
         std::min<i64>(slots_, walk_.kernel.across && !walk_.spreads ? vectors_side_by_side

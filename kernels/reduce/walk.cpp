@@ -8,15 +8,15 @@
 namespace weft::detail {
 namespace {
 
-// Measured on an H100. Shorter rows go several to a thread: it would have too little in flight, or
-// peeling would leave too much of a row over.
+// These were measured on an H100. A thread takes several rows that are shorter, because one would
+// keep too little in flight, or peeling would leave too much of it over.
 constexpr i64 least_aligned_row_bytes = 64;
 constexpr i64 fewest_peeled_vectors = 6;
 /// A spread axis that does not divide has slots that repeat outputs, so it must be this long.
 constexpr i64 fewest_spread_vectors = 4;
 /// Columns this long fill whole batches of vectors that lie down them.
 constexpr i64 long_column = 128;
-/// That is then quicker than vectors across them, if those repeat more than one in so many outputs.
+/// Such vectors beat those across the columns, if those repeat more than one in this many outputs.
 constexpr i64 columns_per_repeat = 32;
 
 class WalkPlanner {
@@ -39,7 +39,7 @@ class WalkPlanner {
                                           [&](int axis) { return is_nearer(axis, walk_.kept[0]); });
   }
 
-  /// The kept axis that vectors could lie along, or -1.
+  /// Returns the kept axis that vectors could lie along, or -1.
   int across_axis(int vector) const {
     if (batch_invariant_ || problem_.is_in_place || walk_.kept.empty() || vector == 1) {
       return -1;
@@ -71,7 +71,7 @@ class WalkPlanner {
                : problem_.extents[row] < fewest_peeled_vectors * along_vector;
   }
 
-  /// With `needs_vectors`, rows are peeled however short they are.
+  /// Returns the walk for `kernel`. With `needs_vectors`, rows are peeled however short they are.
   ReduceWalk with(ReduceKernelShape kernel, bool needs_vectors = false) {
     walk_.kernel = kernel;
     if (kernel.across) {
@@ -88,7 +88,7 @@ class WalkPlanner {
   }
 
  private:
-  /// What must be aligned if each of `operand`'s rows along `axis` is to be.
+  /// Returns bits whose alignment is that of the start of each of `operand`'s rows along `axis`.
   u64 row_bits(const ProblemOperand& operand, int axis,
                const ProblemOperand* relative_to = nullptr) const {
     u64 bits = operand.address() - (relative_to == nullptr ? 0 : relative_to->address());
@@ -165,7 +165,7 @@ class WalkPlanner {
   ReduceWalk walk_;
 };
 
-// A compiled reducer's fast kernels read a lone input from memory, with a loop of its dtype's own.
+// A prebuilt reducer's fast kernels read a lone input from memory, so it must be a tensor.
 
 bool serves(const PrebuiltKernel& kernel, const ReduceProblem& problem,
             const PrebuiltReducer& reducer) {

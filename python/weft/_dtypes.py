@@ -1,4 +1,4 @@
-"""Between weft's dtypes and the frameworks', which agree on their names."""
+"""Converts between weft's dtypes and the frameworks', which all use the same names."""
 
 import functools
 from typing import Any

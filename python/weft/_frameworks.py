@@ -23,21 +23,21 @@ class Framework:
     exchange_table: object = None
     has_lazy_signs = False
     is_immutable = False
-    # The handle of the current stream on a GPU.
+    # Returns the handle of the current stream on a GPU.
     stream: Callable[[int], int] | None = None
-    # For a GPU's index, or -1 for the CPU, and a dtype. It is asked once for each.
+    # Returns the allocator for a GPU's index, or -1 for the CPU, and a dtype. The result is kept.
     allocator: Callable[[int, DType], Allocator] | None = None
-    # A new array with another's shape and order in memory.
+    # Returns a new array with another's shape and order in memory.
     empty_like: Callable[[Any, DType], Any] | None = None
     note_writes: Callable[[Any], None] | None = None
-    # Raises the reason why an array cannot be used. It is asked only with cause for doubt.
+    # Raises the reason why an array cannot be used. It is called only when one is in doubt.
     check: Callable[[Any], None] | None = None
-    # Each gives such cause for all of a call's arrays, if it returns a true value.
+    # If one of these returns a true value, `check` is called for all of a call's arrays.
     watchers: Sequence[Callable[[], object]] = ()
     guard_gradients: Callable[[str, list[Any], list[Any]], Callable[[], None] | None] | None = None
 
     def export(self, array: Any) -> object:
-        """A capsule, or a pair of one and the dtype that its bits stand for."""
+        """Returns a capsule, or a pair of one and the dtype that its bits stand for."""
         try:
             return array.__dlpack__(max_version=(1, 1), copy=False)
         except TypeError:
@@ -62,8 +62,8 @@ def _torch_allocator(gpu: int, dtype: DType) -> Allocator:
     import torch
 
     device = torch.device("cpu") if gpu < 0 else torch.device("cuda", gpu)
-    # What Inductor's code allocates with, on the current GPU. It skips the dispatcher, which is
-    # most of the time.
+    # Inductor's code allocates with this, on the current GPU. It skips the dispatcher, which takes
+    # most of an allocation's time.
     guards = getattr(getattr(torch._C, "_dynamo", None), "guards", None)
     direct = getattr(guards, f"_empty_strided_{device.type}", None)
     if direct is not None and (gpu < 0 or torch.cuda.device_count() == 1):
@@ -174,7 +174,7 @@ def _is_subclass(given: type, module: str, name: str) -> bool:
 
 
 def of(given: type) -> Framework | None:
-    """None for a type that is no array."""
+    """Returns the framework of an array type, or None for any other type."""
     if not hasattr(given, "__dlpack__") or _is_subclass(given, "numpy", "generic"):
         return None
     if given.__module__.partition(".")[0] in ("jax", "jaxlib"):

@@ -15,10 +15,10 @@ from weft._value import Axis, Value, axes_in, handle_of
 __all__ = ["Fusion", "JitMap", "JitReduce", "fuse"]
 
 
-# What is to be called, then the inputs, `axis` and `keepdims`.
+# Holds the function to call, then the inputs, `axis` and `keepdims`.
 _Call = tuple[_core.Function, tuple[object, ...], Axis, bool]
 
-# A fused function keeps its traces for so many states of what it reads, such as training or not.
+# A fusion keeps its traces for this many states of what it reads, such as training or not.
 _MOST_VERSIONS = 8
 
 
@@ -52,11 +52,11 @@ class _Function:
         return functools.partial(type(self), **keywords), arguments
 
     def explain(self, *inputs: object, target: str | None = None, **keywords: Any) -> str:
-        """What that call would do, on the arrays' device or on a target such as "gfx942"."""
+        """Says what a call would do, on the arrays' device or on a target such as "gfx942"."""
         return self._plan(inputs, target, **keywords).explain()
 
     def source(self, *inputs: object, target: str | None = None, **keywords: Any) -> str:
-        """What the compiler would be given for that call."""
+        """Returns the text that the compiler would be given for a call with these arguments."""
         return self._plan(inputs, target, **keywords).source()
 
     def _plan(
@@ -73,7 +73,7 @@ class _Function:
         return function.plan(inputs, out, dtypes, axes_in(axis), bool(keepdims), target)
 
     def _take_keywords(self, inputs: tuple[object, ...], /) -> _Call:
-        """From a call's keywords other than out and dtype."""
+        """Works out what to call from the keywords other than `out` and `dtype`."""
         return self._function, inputs, None, False
 
 
@@ -141,10 +141,10 @@ class _Version:
 
     def __init__(self, name: str, function: Callable[..., Any], options: _core.Options) -> None:
         self._name, self._traced, self._options = name, function, options
-        # None until the first trace, and where the function reads nothing.
+        # This is None until the first trace, and for a function that reads nothing.
         self.reads: Reads | None = None
-        # For each tuple of the last inputs' names, the compiled function and its trace, to which
-        # that has only a weak reference.
+        # Maps the names of the inputs that go by keyword to the compiled function and its trace.
+        # The trace is kept here because the function has only a weak reference to it.
         self._by_names: dict[tuple[str, ...], tuple[_core.Function, object]] = {}
         self.positional = self.function_for(())
 
@@ -189,7 +189,7 @@ class Fusion(_Function):
         self._name = getattr(function, "__name__", "Fusion")
         self._traced = function
         self._options = _options(None, fast_math, batch_invariant, dependent_launch)
-        # The one that was used last comes first.
+        # The version that was used last comes first.
         self._versions = [_Version(self._name, function, self._options)]
 
     def __call__(
@@ -204,13 +204,13 @@ class Fusion(_Function):
         try:
             return function.call(given, out, dtypes, None, False)
         except ArgumentError:
-            # Within another fusion. Testing for that first would slow every call.
+            # A call within another fusion ends up here. Testing first would slow every call.
             if Value not in map(type, given) or out is not None or dtype is not None:
                 raise
         return self._traced(*inputs, **named)
 
     def draws(self, /, *inputs: object, **named: object) -> int:
-        """How far a call with such inputs is to advance its generator's offset."""
+        """Returns how far to advance the generator's offset after a call with such inputs."""
         function, given, _, _ = self._take_keywords(inputs, **named)
         return function.draws(given)
 

@@ -68,7 +68,7 @@ class Philox:
 
 @dataclass(frozen=True, eq=False)
 class PhiloxInMemory:
-    """The same, read at each run from an array of two 64-bit integers: the seed and the offset."""
+    """A generator that is read at each run from an array of two 64-bit integers: seed, offset."""
 
     _weft_operand: ClassVar[str] = "philox_in_memory"
     state: Any
@@ -77,7 +77,7 @@ class PhiloxInMemory:
 
 @dataclass(frozen=True, eq=False)
 class shard:
-    """A generator for the part of a tensor of shape `whole` that starts at `origin`."""
+    """A generator for the slice of a tensor of shape `whole` that starts at `origin`."""
 
     _weft_operand: ClassVar[str] = "shard"
     operand: Philox | PhiloxInMemory

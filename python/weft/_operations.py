@@ -125,20 +125,22 @@ sum = _reduction("sum")
 
 
 def var(x: Value, /, axis: Axis = None, *, correction: float = 1, keepdims: bool = False) -> Value:
+    """Returns the variance. Its divisor is the number of elements less `correction`."""
     return Value(operations.var(handle_of(x), axes_in(axis), correction, bool(keepdims)))
 
 
 def softmax(x: Value, axis: int) -> Value:
+    """Returns `exp(x)` divided by its sum along `axis`, without overflow on the way."""
     return Value(operations.softmax(handle_of(x), axis))
 
 
 def uniform(like: Value, generator: Value, dtype: object = None) -> Value:
-    """From 0 up to 1. Unless `dtype` is given, it is f64 where `like` is, and else f32."""
+    """Draws from [0, 1) in `like`'s shape. By default it is f64 if `like` is, and else f32."""
     return _draw(operations.uniform, like, generator, dtype)
 
 
 def normal(like: Value, generator: Value, dtype: object = None) -> Value:
-    """Of mean 0 and variance 1. Its dtype is chosen as `uniform`'s is."""
+    """Draws with mean 0 and variance 1. The shape and dtype are chosen as in `uniform`."""
     return _draw(operations.normal, like, generator, dtype)
 
 
@@ -148,12 +150,12 @@ def _draw(kind: Callable[..., _core.Value], like: Value, generator: Value, dtype
 
 
 def cast(x: Term, dtype: object) -> Value:
-    """Rounds, as a store of `dtype` would."""
+    """Converts `x` to `dtype`, rounding as a store would."""
     return Value(handle_of(x)).astype(dtype)
 
 
 def bit_cast(x: Value, dtype: object) -> Value:
-    """The bits that a store of `x` would have, as another dtype of that size."""
+    """Returns the bits that a store of `x` would write, as another dtype of that size."""
     return Value(operations.bit_cast(handle_of(x), as_dtype(dtype)))
 
 
@@ -163,29 +165,32 @@ def call(entry: str, source: str, arguments: Sequence[Term]) -> Value:
 
 
 def extent(x: Value, axis: int) -> Value:
+    """Returns the extent of `x` along `axis`, as a scalar that is known at each call."""
     return Value(operations.extent(handle_of(x), axis))
 
 
 def index_along(like: Value, axis: int) -> Value:
-    """Each element's position along `axis`, in the shape of `like`."""
+    """Returns each element's position along `axis`, in the shape of `like`."""
     return Value(operations.index_along(handle_of(like), axis))
 
 
 def reshape(x: Value, shape: Sequence[Value | int]) -> Value:
-    """Each item is an integer, of which one may be -1, or an item of some Value's `shape`."""
+    """Gives `x` a shape of integers, of which one may be -1, and items of Values' `shape`s."""
     return Value(operations.reshape(handle_of(x), [handle_of(item) for item in shape]))
 
 
 def permute(x: Value, axes: Sequence[int]) -> Value:
+    """Returns a view whose axis i is axis `axes[i]` of `x`."""
     return Value(operations.permute(handle_of(x), axes))
 
 
 def split(x: Value, axis: int, parts: int) -> list[Value]:
-    """Into equal parts."""
+    """Cuts `x` along `axis` into `parts` pieces of equal size."""
     return [Value(part) for part in operations.split(handle_of(x), axis, parts)]
 
 
 def concatenate(parts: Sequence[Value], axis: int) -> Value:
+    """Joins the values end to end along `axis`."""
     return Value(operations.concatenate([handle_of(part) for part in parts], axis))
 
 
@@ -201,6 +206,7 @@ class FloatInfo(NamedTuple):
 
 
 def finfo(dtype: object) -> FloatInfo:
+    """Returns the limits of a float dtype, or of a complex dtype's components."""
     return FloatInfo(*_core.finfo(as_dtype(dtype)))
 
 

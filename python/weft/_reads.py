@@ -35,7 +35,7 @@ class _Step(NamedTuple):
     is_object: bool
     # The step that first read the same object, and through which it is read further, or -1.
     twin: int
-    # Names the read alike in any scan of the same function.
+    # Identifies this read in any scan of the same function.
     path: tuple[object, ...]
 
 
@@ -71,7 +71,7 @@ class _Scan:
         self._values = [function]
         self._numbers = {id(function): 0}
         self._package = _package_of(getattr(function, "__module__", ""))
-        # A module is called through the second of these.
+        # A PyTorch module is called through `forward`.
         self._names = {"__call__", "forward", "__wrapped__"}
         # For each object that has attributes, its number and the names that it has been asked for.
         self._holders: list[tuple[int, set[str]]] = []
@@ -153,7 +153,7 @@ class _Scan:
         self._holders.append((number, {"__call__"}))
 
     def _note_names(self, function: FunctionType) -> set[str]:
-        """Returns those that may be globals. A string may be an attribute's name too."""
+        """Notes the names and strings in its code, and returns the names that may be globals."""
         codes = list(_codes_in(function.__code__))
         names = {name for code in codes for name in code.co_names}
         self._names |= names

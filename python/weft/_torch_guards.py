@@ -15,7 +15,7 @@ def _is_within_dual_level() -> bool:
     return bool(forward_ad._current_level >= 0)
 
 
-# Every call asks these, so they are the quickest signs that `check` may have something to find.
+# Every call runs these, so they are the quickest tests of whether `check` may find something.
 WATCHERS = (
     torch._C._is_tracing,
     torch._C._len_torch_dispatch_stack,

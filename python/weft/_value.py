@@ -44,7 +44,7 @@ def _reflected(name: str) -> Callable[[Value, Term], Value]:
 class Value:
     """A tensor or a scalar within one trace. Its extents are not known until a call."""
 
-    # So that a NumPy scalar on the left of an operator leaves it to the Value.
+    # This makes a NumPy scalar on the left of an operator leave the operation to the Value.
     __array_ufunc__ = None
 
     def __init__(self, handle: _core.Value) -> None:
@@ -63,13 +63,13 @@ class Value:
         return tuple(Value(operations.extent(self._handle, axis)) for axis in range(self.ndim))
 
     def astype(self, dtype: object) -> Value:
-        """Rounds, as a store of `dtype` would."""
+        """Converts to `dtype`, rounding as a store would."""
         return Value(operations.cast(self._handle, as_dtype(dtype)))
 
     def __getitem__(self, key: Any) -> Value:
         """NumPy's basic indexing: slices, integers, None and one Ellipsis."""
         sliced = self._handle
-        # For each axis of the result, one of `sliced` or None.
+        # For each axis of the result, this has an axis of `sliced`, or None for a new axis.
         kept: list[int | None] = []
         axis = 0
         for item in self._with_every_axis(key if isinstance(key, tuple) else (key,)):

@@ -119,5 +119,5 @@ def _create_jit_fn(code_string: str, **kwargs: Any) -> _JittedFunction:
 def _create_multi_output_jit_fn(
     code_string: str, num_outputs: int, **kwargs: Any
 ) -> _JittedFunction:
-    """The same, for a function that assigns its results to trailing references."""
+    """Works as `_create_jit_fn`, for code that assigns its results to trailing references."""
     return _JittedFunction(code_string, num_outputs, kwargs)

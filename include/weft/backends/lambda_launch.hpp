@@ -17,13 +17,13 @@
 
 namespace weft::detail {
 
-/// Not a deduced std::array, whose `int` nvcc may spell wrongly after other libraries' headers.
+/// This is not a std::array, whose deduced `int` nvcc may misspell after other libraries' headers.
 constexpr int first_of(int first, auto... /*rest*/) {
   return first;
 }
 
 #if defined(__HIP__)
-/// Does what a GpuLauncher must.
+/// Launches or loads `kernel`, as a GpuLauncher does.
 template <class... Parameters>
 const char* launch_with_user_runtime(void (*kernel)(Parameters...), Grid grid, void* stream,
                                      void** parameters) {
@@ -75,7 +75,7 @@ inline cudaError_t launch_dependent(const void* kernel, Grid grid, cudaStream_t 
   return cudaLaunchKernelExC(&config, kernel, parameters);
 }
 
-/// Does what a GpuLauncher must.
+/// Launches or loads `kernel`, as a GpuLauncher does.
 template <class... Parameters>
 const char* launch_with_user_runtime(void (*kernel)(Parameters...), Grid grid, void* stream,
                                      void** parameters) {

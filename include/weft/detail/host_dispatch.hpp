@@ -29,7 +29,7 @@ enum class InstructionSet : std::uint8_t { baseline, avx2, avx512 };
 
 InstructionSet host_instruction_set();
 
-/// `Loop::run` takes `Arguments`.
+/// Has one copy of `Loop::run`, which takes `Arguments`, for each instruction set.
 template <class Loop, class... Arguments>
 struct HostVersions {
   WEFT_HOST_LOOP static void baseline(Arguments... arguments) { Loop::run(arguments...); }

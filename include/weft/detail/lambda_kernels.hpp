@@ -23,8 +23,8 @@
 
 namespace weft::detail {
 
-/// A thread's stores are fastest when each output takes exactly one wide access, so the fast
-/// kernels differ in the size of the outputs.
+/// Says which stored dtypes a prebuilt kernel takes. A thread's stores are fastest when each output
+/// takes exactly one wide access, so the fast kernels differ in the size of the outputs.
 enum class Coverage : u8 {
   halves,         ///< f16 or bf16 wherever the function has a float, which takes fewest registers.
   named_outputs,  ///< As `fast`, with outputs of the types that the call names.
@@ -50,13 +50,13 @@ constexpr DTypeSet stored_dtypes(Coverage coverage, DType own, bool is_output, D
   return coverage == Coverage::general ? convertible : set_of(own) | halves | named;
 }
 
-/// What is left for a kernel's first parameter, where the function is its second.
+/// Returns the bytes left for a kernel's first parameter, given that the function is its second.
 template <class Function>
 constexpr int bytes_beside(int argument_bytes) {
   return argument_bytes - static_cast<int>(sizeof(Function) + alignof(Function));
 }
 
-/// The kernel's figures that need no GPU compiler. `Traits` are those of the call's operands.
+/// Works out a kernel's sizes and dtypes, with no GPU compiler. `Traits` are the operands'.
 template <class Function, bool Indexed, DTypeSet Named, unsigned Traits, Coverage Covers,
           class Body = LambdaBody<Function>,
           class = IndicesUpTo<Body::Results::size + Body::Parameters::size>>
@@ -69,7 +69,7 @@ struct LambdaShape<Function, Indexed, Named, Traits, Covers, Body, Indices<Opera
   static constexpr int operands = sizeof...(Operand);
   static constexpr int index = Indexed ? outputs : -1;
   static constexpr bool is_general = Covers == Coverage::general;
-  /// An index and a count of rows fit in the fast kernels.
+  /// The fast kernels have room for one index and one count, which takes two selectors.
   static constexpr int selectors =
       is_general ? ((Traits & (has_selectors | may_have_either)) != 0 ? max_selectors : 0)
                  : ((Traits & has_selectors) != 0 ? 3 : 0);
@@ -115,7 +115,7 @@ struct LambdaShape<Function, Indexed, Named, Traits, Covers, Body, Indices<Opera
   using TilePolicies = PoliciesFor<staged_accesses>;
 };
 
-// Without this, link order would decide whether a call in a .cu file gets GPU code.
+// Without this namespace, link order would decide whether a call in a .cu file gets GPU code.
 inline namespace WEFT_COMPILER {
 
 #if WEFT_HAS_GPU_COMPILER
@@ -185,7 +185,7 @@ class LambdaKernels {
     return kernels;
   }
 
-  /// Those that come out the same are one instantiation.
+  /// Coverages that give the same kernel share one instantiation.
   template <Walk How>
   static std::span<const PrebuiltKernel> all() {
     return covering<How, Coverage::halves,

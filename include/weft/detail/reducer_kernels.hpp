@@ -1,4 +1,4 @@
-// Instantiates the kernels of a reducer. As a lambda's, they take layouts and dtypes as
+// Instantiates the prebuilt kernels of a reducer. Like a lambda's, they take layouts and dtypes as
 // run-time branches.
 #pragma once
 
@@ -13,7 +13,7 @@ namespace weft::detail {
 
 enum class ReducerKernel : u8 { along, across, general };
 
-/// The kernel's figures that need no GPU compiler.
+/// Works out a kernel's sizes and dtypes, with no GPU compiler.
 template <class Reducer, DTypeSet Named, ReducerKernel Which, class Body = ReducerBody<Reducer>,
           class = IndicesUpTo<Body::Results::size + Body::Parameters::size>>
 struct ReducerShape;
@@ -86,7 +86,7 @@ const char* launch_reducer_partials(Grid grid, void* stream, void** parameters) 
 }
 #endif
 
-/// With `ListBytes`, it is the kernel for a table of rows.
+/// Describes one kernel. Unless `ListBytes` is 0, the kernel takes the sets of a list.
 template <class Reducer, class Shape, int ListBytes = 0>
 constexpr PrebuiltKernel reducer_kernel() {
   constexpr int rank = ListBytes == 0 ? Shape::rank : 2;

@@ -8,7 +8,7 @@
 namespace weft::detail {
 namespace {
 
-/// So many neighbouring threads should take pieces that are near each other in memory.
+/// This many neighbouring threads should take pieces that are near each other in memory.
 constexpr i64 neighbours_for_wide_pieces = 8;
 constexpr i64 neighbours_for_narrow_pieces = 32;
 /// Finding an item takes as many instructions as moving this many pieces.
@@ -57,12 +57,12 @@ class CopyPlanner {
   }
 
  private:
-  /// For items that each take one in `step` of `extent` pieces.
+  /// Estimates the time for `items` that each take every `step`th one of `extent` pieces.
   i64 cost(i64 items, i64 extent, i64 step) const {
     return divide_up(items, threads_) * (pieces_per_item + divide_up(extent, step));
   }
 
-  /// A thread's runs must be aligned alike, so the parts are a multiple of their period.
+  /// Returns how many threads share `axis`, in whole periods so that a thread's runs align alike.
   i64 parts_along(int axis, i64 others, i64 threads_before) const {
     const i64 period = unit_ / std::gcd(leader_.strides[axis], unit_);
     const i64 wanted = std::max(threads_ / others, neighbours_ / threads_before);
@@ -74,7 +74,7 @@ class CopyPlanner {
   i64 unit_;
   i64 threads_;
   i64 neighbours_;
-  /// The most in one run.
+  /// The most pieces in one run.
   i64 pieces_;
   i64 runs_ = 1;
   AxisList axes_;

@@ -7,7 +7,7 @@ namespace {
 
 constexpr int remembered_plans = 64;
 
-/// All that plan_tiles reads. Of an address that is its low bits and its place in a group.
+/// Holds all that plan_tiles reads. Of an address, that is its low bits and its place in a group.
 using PlanKey = InlineVector<i64, 4 + max_rank + (max_tile_operands * (5 + max_rank))>;
 
 void make_key(const Problem& problem, const TileLimits& limits, PlanKey& key) {

@@ -6,8 +6,8 @@
 
 namespace weft::detail {
 
-/// As plan_tiles, which takes several launches' time, but a layout that was met lately is only
-/// looked up. It neither waits nor allocates.
+/// Works as plan_tiles, but looks up a layout that was met lately, because planning takes as long
+/// as several launches. It neither waits nor allocates.
 void recall_or_plan_tiles(const Problem& problem, const TileLimits& limits,
                           std::optional<TilePlan>& plan);
 

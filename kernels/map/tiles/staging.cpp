@@ -7,7 +7,7 @@
 namespace weft::detail {
 namespace {
 
-/// An output's run that is fewer narrow pieces than this goes as those, and not with edges.
+/// An output's run of fewer narrow pieces than this moves as those, not as wide pieces with edges.
 constexpr i64 fewest_pieces_with_edges = 64;
 constexpr i64 widest_group = 64;
 /// A shorter run would lose more room than it gains by keeping its sectors whole.
@@ -49,7 +49,7 @@ bool try_to_join(const Problem& problem, CopyGroup& group, const ProblemOperand&
   return joins;
 }
 
-/// Whether each byte of the one is at the same position, and as well aligned, in the other.
+/// Returns whether the two groups have the same layout, and the same `low_bits` in their addresses.
 bool are_twins(const Problem& problem, const CopyGroup& a, const CopyGroup& b, u64 low_bits) {
   const ProblemOperand& first = problem.operands[a.leader];
   const ProblemOperand& second = problem.operands[b.leader];
@@ -133,7 +133,7 @@ void Staging::place_runs(const Problem& problem, const CopyGroup& group, const T
   const ProblemOperand& operand = problem.operands[group.leader];
   // An input's pieces reach past its run, and must not land on the next one.
   const i64 slack = has_edges && operand.use != Use::output ? unit - 1 : 0;
-  // Single bytes would lose more than they gain, to the banks that whole sectors leave unused.
+  // One-byte elements would lose more than they gain, since whole sectors leave some banks unused.
   const bool keeps_sectors = padding == Padding::whole_sectors && operand.use != Use::output &&
                              size_of(operand.dtype) > 1 && run_bytes[0] >= shortest_run_of_sectors;
   const int grain = keeps_sectors ? sector_bytes : unit;
@@ -146,7 +146,7 @@ void Staging::place_runs(const Problem& problem, const CopyGroup& group, const T
     }
     i64 pitch = reach + slack;
     pitch += (operand.strides[axis] - pitch) & (grain - 1);
-    // Near a multiple of that, the runs would start in only a few of the banks.
+    // With a pitch near a multiple of `crowded_pitch`, runs would start in only a few banks.
     while ((pitch + 4) % crowded_pitch < 8 && pitch >= 28) {
       pitch += std::max(grain, 4);
     }

@@ -1,4 +1,4 @@
-// Where the operands' parts of a tile lie in shared memory. tile_arguments.hpp has the terms.
+// Lays out each operand's elements of a tile in shared memory. tile_arguments.hpp has the terms.
 #pragma once
 
 #include <array>
@@ -17,10 +17,10 @@ using TileExtents = std::array<i64, max_rank>;
 struct CopyGroup {
   /// The operand from whose address the others' are counted.
   int leader;
-  /// The bytes of the members' elements at one position. Outputs leave no hole there.
+  /// The range of bytes that the members cover at one position. Outputs leave no hole in it.
   i64 low;
   i64 high;
-  /// The axes along which it moves in memory, the shortest stride first.
+  /// The axes along which the group moves in memory, the shortest stride first.
   AxisList axes;
 };
 
@@ -28,7 +28,7 @@ struct CopyGroups {
   explicit CopyGroups(const Problem& problem);
 
   InlineVector<CopyGroup, max_tile_operands> groups;
-  /// For each operand. -1 if it is no tensor.
+  /// The group of each operand, or -1 for one that is not a tensor.
   std::array<int, max_tile_operands> group_of;
 };
 
@@ -36,20 +36,20 @@ struct CopyGroups {
 /// them whole takes more room.
 enum class Padding : u8 { least, whole_sectors };
 
-/// One group's part of a tile.
+/// The layout of one group's elements of a tile.
 struct Staging {
   Staging(const Problem& problem, const CopyGroup& group, const TileExtents& tile, Padding padding);
 
   /// How many of the group's axes a run covers. The tile may cut only the last of them.
   int run_axes = 0;
-  /// For a full tile and for the last one along that axis.
+  /// A run's offset and size, in a full tile and in the last tile along that axis.
   std::array<i64, 2> run_start;
   std::array<i64, 2> run_bytes;
   /// The bytes of a piece, and whether runs start or end within one.
   int unit = widest_access;
   bool has_edges = false;
 
-  /// In shared memory. The origin lacks the `low_bits` of its global address.
+  /// The layout in shared memory. The `low_bits` of the global address are added to `origin`.
   Strides strides{};
   i64 origin = 0;
   int low_bits = 0;
@@ -62,8 +62,8 @@ struct Staging {
                   Padding padding);
 };
 
-/// All the groups' parts, side by side. An output takes the place of an input that is laid out like
-/// it, since a slot is read before it is written.
+/// Places all the groups side by side. To save shared memory, an output reuses the place of an
+/// input that has the same layout, which is safe because a slot is read before it is written.
 struct Stagings {
   Stagings(const Problem& problem, const CopyGroups& copies, const TileExtents& tile,
            Padding padding);

@@ -27,7 +27,7 @@ SharedOperand share_tensor(const Problem& problem, const TilePlan& plan, int ind
   return {staging.strides, origin, 1 << std::countr_zero(bits)};
 }
 
-/// A smaller tile would cost more than whole sectors save.
+/// Keeps sectors whole only if the tile still fits, since a smaller tile would cost more than that.
 void lay_out_shared_memory(const Problem& problem, i64 max_bytes, TilePlan& plan) {
   Stagings stagings(problem, plan.copies, plan.extents, Padding::whole_sectors);
   if (stagings.bytes > max_bytes) {

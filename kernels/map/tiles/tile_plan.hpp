@@ -1,4 +1,4 @@
-// How a map is done in tiles.
+// The plan of a map that goes through tiles in shared memory.
 #pragma once
 
 #include <optional>
@@ -7,9 +7,9 @@
 
 namespace weft::detail {
 
-/// The decisions behind a Walk.
+/// The decisions behind a TileWalk.
 struct WalkPlan {
-  /// The axis that a thread loops along, or -1, and the threads that share it.
+  /// The axis that a thread loops along, or -1, and the number of threads that share that axis.
   int loop_axis = -1;
   i64 parts = 1;
   /// The order in which neighbouring threads step along the axes, the loop's among them.
@@ -31,7 +31,7 @@ struct CopyPlan {
 
 /// One operand as the map within a tile sees it.
 struct SharedOperand {
-  /// In shared memory, but the index keeps its own.
+  /// The strides in shared memory. The position operand keeps its own.
   Strides strides;
   i64 origin;
   /// A power of two that divides the address of every tile's first element there.
@@ -45,30 +45,30 @@ struct TilePlan {
   TileExtents extents;
   AxisList grid;
   i64 tiles = 1;
-  /// For each of the groups.
+  /// These two have an item for each group.
   InlineVector<Staging, max_tile_operands> stagings;
   InlineVector<CopyPlan, max_tile_operands> copy_plans;
   InlineVector<SharedOperand, max_tile_operands> operands;
   i64 shared_bytes = 0;
-  /// Its loop is along the rows that slots are cut from.
+  /// The walk of the map itself. Its loop is along the rows that slots are cut from.
   WalkPlan rows;
   bool spreads_slots = false;
 
-  /// How a slot's elements of an operand are reached in shared memory.
+  /// Returns how an operand's elements of a slot are reached in shared memory.
   Access access(const Problem& problem, int operand) const;
 };
 
 struct TileLimits {
   int wave_size;
   int block_threads;
-  /// Of shared memory.
+  /// The most bytes of shared memory for one tile.
   i64 max_bytes;
 };
 
-/// For at most max_tile_operands. Leaves `plan` empty where tiles cannot serve the problem.
+/// Plans a problem of up to max_tile_operands. Leaves `plan` empty if tiles cannot serve it.
 void plan_tiles(const Problem& problem, const TileLimits& limits, std::optional<TilePlan>& plan);
 
-/// Sets `copy_plans`.
+/// Sets the plan's `copy_plans`, which share each group's copy among threads.
 void plan_copies(const Problem& problem, const TileLimits& limits, TilePlan& plan);
 
 /// Sets `rows` and `spreads_slots` to what takes fewest instructions and bank conflicts.

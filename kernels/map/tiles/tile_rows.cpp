@@ -81,7 +81,7 @@ class RowChooser {
     const i64 items = row_count * walk.parts;
     const i64 waves = divide_up(items, wave_size_);
     const i64 rounds = divide_up(items, block_threads_);
-    // Between the work that is done and the time for which the block holds its memory.
+    // This weighs the work that is done equally with the time for which the block holds its memory.
     const i64 busy = waves + (rounds * block_threads_ / wave_size_);
     const i64 steps = divide_up(slots, walk.parts);
     const auto total = [&](bool with_conflicts) {
@@ -114,7 +114,7 @@ class RowChooser {
     return cost;
   }
 
-  /// For the first threads' access of `bytes` to an operand.
+  /// Returns the banks' turns when the first threads each access `bytes` of an operand.
   i64 bank_turns(int operand, int bytes) const {
     const WalkPlan& walk = plan_.rows;
     const Strides& strides = plan_.operands[operand].strides;
@@ -146,7 +146,7 @@ class RowChooser {
   const Problem& problem_;
   int wave_size_;
   int block_threads_;
-  /// Its rows are those being considered.
+  /// `plan_.rows` holds the candidate that is being costed.
   TilePlan& plan_;
   AxisList axes_;
   i64 elements_ = 1;

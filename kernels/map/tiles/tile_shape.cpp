@@ -13,15 +13,15 @@ constexpr i64 max_tile_reach = i64{1} << 30;
 /// A tile that the limit on its rank keeps smaller than this leaves most of a block idle.
 constexpr i64 fewest_useful_elements = 512;
 
-/// The first of the group's axes that the tile does not have whole, or -1.
+/// Returns the first of the group's axes that the tile cuts, or -1.
 int first_cut_axis(const Problem& problem, const CopyGroup& group, const TileExtents& tile) {
   const auto* found = std::find_if(group.axes.begin(), group.axes.end(),
                                    [&](int axis) { return tile[axis] < problem.extents[axis]; });
   return found == group.axes.end() ? -1 : *found;
 }
 
-/// What it costs to end one stretch of memory and start another, against an input's. Measured on an
-/// H100, it is most where two tiles each write a part of one sector.
+/// Returns the cost of ending one stretch of memory and starting another, where an input's is 1.
+/// Measured on an H100, it is highest where two tiles write to the same sector.
 double cost_of_a_stretch(const Problem& problem, const CopyGroup& group) {
   const ProblemOperand& leader = problem.operands[group.leader];
   if (leader.use == Use::output) {
@@ -55,7 +55,7 @@ class TileGrower {
   std::optional<TileExtents> grow() {
     for (int axis = best_axis(); axis >= 0; axis = best_axis()) {
       const i64 before = tile_[axis];
-      // Rather the whole axis than a sliver left over, since runs then go on into the next.
+      // The whole axis is better than leaving a sliver, since runs then go on into the next axis.
       const i64 whole = problem_.extents[axis];
       const bool has_grown = (whole <= 3 * before && try_extent(axis, whole)) ||
                              (whole > 2 * before && try_extent(axis, 2 * before));
@@ -76,8 +76,8 @@ class TileGrower {
   }
 
  private:
-  /// Each group has one stretch for so many elements. Doubling an axis halves the count for the
-  /// groups whose stretches end there.
+  /// Returns the axis to grow, or -1. A group's cost is its weight divided by the length of its
+  /// stretches, and doubling an axis halves that for the groups whose stretches end there.
   int best_axis() const {
     std::array<double, max_rank> gains{};
     for (int i = 0; i < copies_.groups.size(); ++i) {
@@ -135,7 +135,7 @@ class TileGrower {
     return false;
   }
 
-  /// The same number of tiles, with the last less empty, and each still aligned.
+  /// Shrinks the tile along `axis` so that as many tiles, still aligned, leave the last less empty.
   void even_out(int axis) {
     const i64 grain = std::clamp<i64>(tile_[axis] / 4, 1, widest_access);
     const i64 share = divide_up(problem_.extents[axis], tiles_along(problem_, tile_, axis));

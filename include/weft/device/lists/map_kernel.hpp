@@ -1,4 +1,4 @@
-// The GPU map over many rows: a block finds its own, then does what MapKernel would.
+// The GPU map over the sets of a list: each block finds its set, then does what MapKernel would.
 #pragma once
 
 #include "weft/device/lists/table.hpp"

@@ -1,5 +1,5 @@
-// The first pass of a GPU reduction over many rows. A block is one team: it finds its row, folds
-// one part as ReduceKernel would, and leaves its total in the workspace.
+// The first pass of a GPU reduction over the sets of a list. A block is one team: it finds its set,
+// folds one part as ReduceKernel would, and leaves that part's total in the workspace.
 #pragma once
 
 #include "weft/device/lists/table.hpp"
@@ -44,7 +44,7 @@ class ListReduceKernel {
     }
   }
 
-  /// As ReduceKernel's.
+  /// Runs the pass that the arguments ask for, as ReduceKernel's function of this name does.
   static WEFT_DEVICE void run_either_pass(const Arguments& arguments, const Body& body) {
     if (arguments.common.header.parts_to_combine == 0) {
       run(arguments, body);

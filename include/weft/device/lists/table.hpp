@@ -1,17 +1,17 @@
-// What the host hands to a kernel that works on many rows, one from each set of a call's lists.
-// The table is in the arguments, so a launch needs no memory and a graph keeps its own copy.
+// The arguments of a kernel that works on many sets of a list. A table has one entry for each set.
+// It is in the arguments, so a launch needs no memory and a graph keeps its own copy.
 #pragma once
 
 #include "weft/device/operands/arguments.hpp"
 
 namespace weft::detail {
 
-/// An entry's first word has its first block in the low half, and its elements in the high one.
-/// Each later word is the address of one or more operands.
+/// An entry's first word has the set's first block in its low half, and the set's number of
+/// elements in its high half. Each later word is the address of one or more operands.
 struct TableHead {
   u32 entries;
   u32 entry_words;
-  /// For each operand its word in an entry, or 0 if it has one payload for all.
+  /// For each operand, the word of an entry that has its address, or 0 if all sets share it.
   u8 word_of[(max_problem_operands + 7) / 8 * 8];
 };
 
@@ -19,7 +19,7 @@ WEFT_INLINE constexpr int table_words(int argument_bytes, int common_bytes) {
   return (argument_bytes - common_bytes - static_cast<int>(sizeof(TableHead))) / 8;
 }
 
-/// `Common` is what a kernel for one row takes.
+/// `Common` is the arguments that the kernel would take for one set alone.
 template <class Common, int Bytes>
 struct ListArguments {
   Common common;
@@ -29,12 +29,12 @@ struct ListArguments {
 
 #if WEFT_HAS_GPU_COMPILER
 struct TableEntry {
-  /// This block's number among the row's.
+  /// This block's number among the blocks of its set.
   u32 block;
   u32 elements;
 };
 
-/// Finds this block's row, and gives `own` its addresses.
+/// Finds this block's entry by binary search, and writes that set's addresses into `own`.
 template <class Common, int Bytes>
 WEFT_DEVICE TableEntry enter_row(const ListArguments<Common, Bytes>& arguments, Common& own) {
   const TableHead& head = arguments.head;
@@ -53,7 +53,7 @@ WEFT_DEVICE TableEntry enter_row(const ListArguments<Common, Bytes>& arguments, 
   return {block_index() - static_cast<u32>(word), static_cast<u32>(word >> 32)};
 }
 
-/// Those that are whole wherever a peeled row starts.
+/// Returns how many vectors are whole in a peeled row, however long its head turns out to be.
 template <int Vector>
 WEFT_DEVICE u32 fewest_vectors(u32 elements, u32 longest_head) {
   return elements > longest_head ? (elements - longest_head) / Vector : 0;

@@ -28,8 +28,8 @@ class MapKernel {
     }
   }
 
-  /// A thread's slots from `first`, a block's threads apart. Every load is issued before the first
-  /// result is needed.
+  /// Does one thread's slots, which start at `first` and lie one block's width apart. Every load is
+  /// issued before the first result is needed.
   static WEFT_DEVICE void run_slots(const Arguments& arguments, const Body& body, u32 first,
                                     u32 end) {
     Offsets offsets[Shape::unroll];
@@ -88,7 +88,7 @@ class MapKernel {
     }
   };
 
-  /// A slot that no output keeps loads nothing but its selectors.
+  /// Reads the selectors first, so that a slot that no output keeps loads nothing else.
   static WEFT_DEVICE void run_selected(const Arguments& arguments, const Body& body,
                                        Offsets* offsets, typename Work::Fetched* raw) {
     const OperandArgument* selectors = arguments.operands + Policies::size;

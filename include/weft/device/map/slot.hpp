@@ -6,9 +6,9 @@
 
 namespace weft::detail {
 
-/// `Body` has the lists `Parameters` and `Results`, and a call from the one to a tuple of the
-/// other. `Policies` lists the outputs' operand policies, then the inputs'. `Slot` has `whole`, and
-/// `place(operand)` in `Memory`, and `keeps(output)` if some may be left unwritten.
+/// `Body` has the type lists `Parameters` and `Results`, and a call that returns a tuple of the
+/// results. `Policies` lists the outputs' operand policies, then the inputs'. A `Slot` has `whole`,
+/// `place(operand)` in `Memory`, and `keeps(output)` if some outputs may be left unwritten.
 template <class Body, class Policies, int Vector, class Memory,
           class = IndicesUpTo<Body::Results::size>, class = IndicesUpTo<Body::Parameters::size>>
 class SlotWork;
@@ -34,14 +34,14 @@ class SlotWork<Body, Policies, Vector, Memory, Indices<Output...>, Indices<Input
     if constexpr (!has_indices || Vector == 1) {
       compute(body, slot, converted<Input>(slot, raw)...);
     } else if (slot.whole) {
-      // Behind the branch, the compiler sees which indices share a block of random numbers.
+      // Behind this branch, the compiler sees which positions share a block of random numbers.
       compute_lanes<Vector>(body, slot, converted<Input>(slot, raw)...);
     } else {
       compute_lanes<1>(body, slot, converted<Input>(slot, raw)...);
     }
   }
 
-  /// Both at once, for memory that is too near to be worth asking ahead.
+  /// Does `start` and `finish` at once, for shared memory, where loading ahead gains nothing.
   template <class Slot>
   static WEFT_DEVICE void run(const Body& body, const Slot& slot) {
     compute(

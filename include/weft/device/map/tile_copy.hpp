@@ -1,5 +1,5 @@
-// Moves one operand's part of a tile between global and shared memory. It knows only bytes, so it
-// is the same for every dtype and function.
+// Moves one operand's elements of a tile between global and shared memory. It knows only bytes, so
+// it is the same for every dtype and function.
 #pragma once
 
 #include "weft/device/map/tile_walk.hpp"
@@ -39,7 +39,7 @@ class TileMover {
     });
   }
 
-  /// Writes exactly the runs' bytes. No edge is narrower than `Alignment`.
+  /// Writes the runs' bytes and no others. No store at a run's edge is narrower than `Alignment`.
   template <int Alignment>
   WEFT_DEVICE void write_back() const {
     for_each_item([&](const Item& item) {
@@ -63,7 +63,7 @@ class TileMover {
     WEFT_DEVICE void advance(i32 bytes) { advance({bytes, bytes}); }
   };
 
-  /// A lane's share of the runs along the loop, from `run` on.
+  /// One lane's share of the runs along the loop, starting with `run`.
   struct Item {
     Piece run;
     u32 lane;
@@ -72,7 +72,7 @@ class TileMover {
 
   struct Pieces {
     Piece first;
-    /// In shared memory.
+    /// The address in shared memory at which the pieces end.
     i32 stop;
   };
 
@@ -97,10 +97,10 @@ class TileMover {
     }
   }
 
-  /// Those that have any of a run's bytes, or with an `inset` of `unit` - 1, only its bytes.
+  /// Returns the pieces that touch a run or, with an `inset` of `unit` - 1, that lie wholly in it.
   WEFT_DEVICE Pieces pieces_of(const Item& item, u32 unit, u32 inset) const {
     const u32 shared = ((item.run.shared + inset) & ~(unit - 1)) + (unit * item.lane);
-    // Signed, since a ragged run at address 0 may be shorter than the inset.
+    // This is signed because a ragged run at address 0 may be shorter than the inset.
     const auto run_stop = static_cast<i32>(item.run.shared + run_bytes_ - inset);
     Piece first = item.run;
     first.advance(static_cast<i32>(shared - item.run.shared));
@@ -145,7 +145,7 @@ class TileMover {
     }
   }
 
-  /// The lanes share out the item's runs.
+  /// Writes the bytes outside whole pieces at both ends of each run. The lanes share out the runs.
   template <int Narrowest>
   WEFT_DEVICE void write_edges_of(const Item& item) const {
     const u32 parts = copy_.walk.loop_step;
@@ -157,7 +157,7 @@ class TileMover {
     }
   }
 
-  /// Ever wider stores up to the first whole piece, and ever narrower ones after the last.
+  /// Stores grow wider up to the first whole piece, and narrower after the last one.
   template <int Bytes>
   static WEFT_DEVICE void write_edges(Piece& next, u32 end) {
     if constexpr (Bytes == 16) {

@@ -50,7 +50,7 @@ class TileKernel<Body, Policies, Indices<Operand...>> {
       ((Operand < outputs ? At<Operand, Policies>::dtypes : 0) | ...);
 
   struct Tile {
-    /// Each operand's first element.
+    /// The address of each operand's first element in this tile.
     u64 global[operands];
     u32 last_mask;
   };
@@ -62,7 +62,7 @@ class TileKernel<Body, Policies, Indices<Operand...>> {
     const Arguments& arguments;
     const Tile& tile;
     u32 lane_spacing;
-    /// In shared memory. The index counts from the tile's first element.
+    /// The offsets in shared memory. The position operand counts from the tile's first element.
     u32 offsets[operands];
 
     WEFT_DEVICE void advance(u32 elements) {
@@ -98,7 +98,7 @@ class TileKernel<Body, Policies, Indices<Operand...>> {
     return shared_memory() + operand.shared_origin + (static_cast<u32>(global) & operand.low_bits);
   }
 
-  /// One copy of its code serves all operands, which keeps a compile short.
+  /// `which` is a run-time value so that all operands share this code, which keeps a compile short.
   static WEFT_DEVICE TileMover mover(const Arguments& arguments, const Tile& tile, int which) {
     // An index that is known only at run time would move the array out of registers.
     const u64 global = ((which == Operand ? tile.global[Operand] : 0) | ...);
@@ -106,7 +106,7 @@ class TileKernel<Body, Policies, Indices<Operand...>> {
     return {operand.copy, global, shared_origin(operand, global), tile.last_mask};
   }
 
-  /// As a tensor of stride 0, a lambda's scalar needs no branch of its own in each slot.
+  /// Stores a scalar as a tensor of stride 0, so that a lambda needs no branch for it in each slot.
   static WEFT_DEVICE void share_scalar(const TileOperand& operand) {
     const u64* payload = operand.argument.payload;
     const u32 words[] = {static_cast<u32>(payload[0]), static_cast<u32>(payload[0] >> 32),

@@ -1,12 +1,12 @@
-// Finds a thread's place in a Walk.
+// Finds a thread's place in a TileWalk.
 #pragma once
 
 #include "weft/device/map/tile_arguments.hpp"
 
 namespace weft::detail {
 
-/// Calls `advance(digit, coordinate)` for each digit of `item`, and returns where the loop
-/// starts: past any end, if the item is outside a ragged tile.
+/// Calls `advance(digit, coordinate)` for each digit of `item`, and returns where the loop starts.
+/// If the item is outside a ragged tile, that is past the end of any loop.
 template <class Advance>
 WEFT_DEVICE u32 enter_walk(const Walk& walk, u32 item, u32 last_mask, Advance advance) {
   constexpr u32 past_any_end = 1U << 30;

@@ -7,7 +7,7 @@
 namespace weft {
 namespace detail {
 
-/// Empty for a Value, so that the functions below step aside for its overloads.
+/// This is empty for a Value, so that the functions below give way to Value's own overloads.
 template <class A, class B>
 struct Promotion {};
 template <Element A, Element B>
@@ -35,13 +35,13 @@ WEFT_INLINE bool is_negative(T value) {
   }
 }
 
-/// Whether C's `/` and `%` may be undefined for this divisor.
+/// Returns whether C's `/` and `%` may be undefined for this divisor.
 template <class T>
 WEFT_INLINE bool is_special_divisor(T divisor) {
   return divisor == 0 || (is_signed_integer<T> && divisor == static_cast<T>(-1));
 }
 
-/// Whether a truncated division with this remainder lies one above the floored one.
+/// Returns whether a truncated quotient with this remainder is one above the floored quotient.
 template <class T>
 WEFT_INLINE bool rounded_up(T rest, T divisor) {
   return rest != 0 && is_negative(rest) != is_negative(divisor);
@@ -79,6 +79,7 @@ WEFT_INLINE T integer_power(T base, T exponent) {
 
 }  // namespace detail
 
+/// Returns the magnitude. The lowest integer of a signed type wraps to itself.
 template <detail::Real T>
 WEFT_INLINE detail::Common<T> abs(T value) {
   const auto x = static_cast<detail::Common<T>>(value);
@@ -89,18 +90,20 @@ WEFT_INLINE detail::Common<T> abs(T value) {
   }
 }
 
+/// Returns one of two values, in their common type.
 template <detail::Element A, detail::Element B, class T = detail::Common<A, B>>
 WEFT_INLINE T where(bool condition, A if_true, B if_false) {
   return condition ? weft::cast<T>(if_true) : weft::cast<T>(if_false);
 }
 
-/// As a float, an infinity would saturate when it is stored again.
+/// This overload keeps e5m2, whose infinity would saturate if it were stored again from a float.
 template <detail::Element T>
   requires detail::is_same<T, e5m2>
 WEFT_INLINE T where(bool condition, T if_true, T if_false) {
   return condition ? if_true : if_false;
 }
 
+// `maximum` and `minimum` return NaN if either value is NaN. `fmax` and `fmin` skip a NaN.
 #define WEFT_EXTREME(name, larger, skip_nan)                                        \
   template <detail::Real A, detail::Real B, class T = detail::Common<A, B>>         \
   WEFT_INLINE T name(A a, B b) {                                                    \
@@ -112,12 +115,13 @@ WEFT_EXTREME(fmax, true, true)
 WEFT_EXTREME(fmin, false, true)
 #undef WEFT_EXTREME
 
+/// Limits `value` to the range from `low` to `high`. If they cross, the result is `high`.
 template <detail::Real T, detail::Real Low, detail::Real High>
 WEFT_INLINE auto clamp(T value, Low low, High high) {
   return weft::minimum(weft::maximum(value, low), high);
 }
 
-/// The remainder with the dividend's sign, as in C.
+/// Returns the remainder with the dividend's sign, as in C. An integer divisor of 0 gives 0.
 template <detail::Real A, detail::Real B, class T = detail::Common<A, B>>
 WEFT_INLINE T fmod(A dividend, B divisor) {
   const auto a = static_cast<T>(dividend);
@@ -129,6 +133,7 @@ WEFT_INLINE T fmod(A dividend, B divisor) {
   }
 }
 
+/// Returns the quotient, rounded towards zero. An integer divisor of 0 gives 0.
 template <detail::Real A, detail::Real B, class T = detail::Common<A, B>>
 WEFT_INLINE T trunc_divide(A dividend, B divisor) {
   const auto a = static_cast<T>(dividend);
@@ -142,7 +147,7 @@ WEFT_INLINE T trunc_divide(A dividend, B divisor) {
   }
 }
 
-/// The remainder with the divisor's sign, as in Python.
+/// Returns the remainder with the divisor's sign, as in Python.
 template <detail::Real A, detail::Real B, class T = detail::Common<A, B>>
 WEFT_INLINE T remainder(A dividend, B divisor) {
   const auto b = static_cast<T>(divisor);
@@ -155,6 +160,7 @@ WEFT_INLINE T remainder(A dividend, B divisor) {
   return detail::rounded_up(rest, b) ? static_cast<T>(rest + b) : rest;
 }
 
+/// Returns the quotient, rounded down as in Python. An integer divisor of 0 gives 0.
 template <detail::Real A, detail::Real B, class T = detail::Common<A, B>>
 WEFT_INLINE T floor_divide(A dividend, B divisor) {
   const auto a = static_cast<T>(dividend);
@@ -170,6 +176,7 @@ WEFT_INLINE T floor_divide(A dividend, B divisor) {
   }
 }
 
+/// Raises `base` to `exponent`. Integers wrap, and a fractional result truncates to 0.
 template <detail::Real A, detail::Real B, class T = detail::Common<A, B>>
 WEFT_INLINE T pow(A base, B exponent) {
   if constexpr (detail::is_native_float<T>) {

@@ -1,5 +1,5 @@
 // The functions of <complex>, with its branch cuts, and with the results of C's Annex G where a
-// part is infinite or NaN.
+// component is infinite or NaN.
 //
 // Each starts with a template parameter that is no type. A user's entry may share one's name, and
 // `entry<T>(...)` must then find only the user's.
@@ -23,10 +23,10 @@ template <class T>
 inline constexpr T ln10 = static_cast<T>(2.30258509299404568402);
 template <class T>
 inline constexpr T right_angle = static_cast<T>(1.57079632679489661923);
-/// Past this, exp(x) is near overflow and exp(-x) is nothing beside it.
+/// Past this, exp(x) is near overflow and exp(-x) is negligible beside it.
 template <class T>
 inline constexpr T large_exponent = sizeof(T) == sizeof(float) ? 80 : 700;
-/// Past this, 1 is nothing beside z, and products of z's parts are near overflow.
+/// Past this, 1 is negligible beside z, and products of z's components are near overflow.
 template <class T>
 inline constexpr T large_magnitude = static_cast<T>(sizeof(T) == sizeof(float) ? 0x1p40 : 0x1p300);
 
@@ -88,8 +88,7 @@ WEFT_INLINE bool isfinite(complex<T> z) {
   return libm::isfinite(z.real()) && libm::isfinite(z.imag());
 }
 
-/// `factor * exp(x)` for a large `x`. It is finite wherever the product is, and 0 for a factor of
-/// 0.
+/// Returns `factor * exp(x)` for a large `x`, without overflow on the way. A factor of 0 gives 0.
 template <class T>
 WEFT_FN T times_large_exp(T factor, T x) {
   if (factor == 0) {
@@ -153,7 +152,7 @@ WEFT_FN Z log1p(Z z) {
   if (!(2 * libm::fabs(x) < 1 && 2 * libm::fabs(y) < 1)) {
     return log(z + 1);
   }
-  // |1 + z|^2 - 1, which never forms the 1 that would swallow a small x.
+  // This takes log1p of |1 + z|^2 - 1, without forming the 1 that would swallow a small x.
   return {libm::log1p(libm::fma(y, y, libm::fma(x, x, 2 * x))) / 2, libm::atan2(y, 1 + x)};
 }
 template <int = 0, class T>
@@ -178,7 +177,7 @@ WEFT_FN complex<T> sqrt(complex<T> z) {
   return {left ? small : large, libm::copysign(left ? large : small, z.imag())};
 }
 
-/// By repeated squaring, which is exact wherever the products are. `exponent` is at least 1.
+/// Raises by repeated squaring, which is exact wherever the products are. Requires `exponent` > 0.
 template <class T>
 WEFT_INLINE complex<T> whole_power(complex<T> base, int exponent) {
   for (; exponent % 2 == 0; exponent /= 2) {
@@ -223,7 +222,7 @@ WEFT_FN complex<T> pow(Part<T> base, complex<T> exponent) {
   return pow(complex<T>(base), exponent);
 }
 
-/// `(sinh(x) * of_sinh, cosh(x) * of_cosh)`, finite wherever the products are.
+/// Returns `(sinh(x) * of_sinh, cosh(x) * of_cosh)`, which is finite wherever the products are.
 template <class T>
 WEFT_FN complex<T> hyperbolic_products(T x, T of_sinh, T of_cosh) {
   if (!(libm::fabs(x) <= large_exponent<T>)) {

@@ -6,7 +6,7 @@
 
 namespace weft::detail::host_math {
 
-/// The constant term comes first.
+/// Evaluates a polynomial whose coefficients are given with the constant term first.
 template <class T, class... Rest>
 inline T polynomial(T x, T constant, Rest... rest) {
   if constexpr (sizeof...(Rest) == 0) {
@@ -16,7 +16,7 @@ inline T polynomial(T x, T constant, Rest... rest) {
   }
 }
 
-// ln 2 in two parts. The first has few enough bits that its product with an exponent is exact.
+// These add up to ln 2. The first has few enough bits that its product with an exponent is exact.
 inline constexpr float ln2_high = 0.693359375F;
 inline constexpr float ln2_low = -2.12194440e-4F;
 
@@ -27,10 +27,10 @@ inline float exp(float x) {
   const auto n =
       static_cast<i32>(bit_cast<u32>((x * 1.44269504F) + rounder) - bit_cast<u32>(rounder));
   const float r = (x - (static_cast<float>(n) * ln2_high)) - (static_cast<float>(n) * ln2_low);
-  // (exp(r) - 1 - r) / r^2 for |r| <= ln(2) / 2.
+  // `tail` fits (exp(r) - 1 - r) / r^2 for |r| <= ln(2) / 2.
   const float tail =
       polynomial(r, 0.49999994F, 0.166665211F, 0.0416683815F, 0.00836872775F, 0.00138152647F);
-  // Two factors, since 2^n alone may be out of range.
+  // 2^n is applied as two factors, since it may be out of range by itself.
   return (1 + (r + (r * r * tail))) * power_of_two(n >> 1) * power_of_two(n - (n >> 1));
 }
 
@@ -54,7 +54,7 @@ inline float log(float x) {
 
 inline float tanh(float x) {
   const float a = __builtin_fabsf(x);
-  // (tanh(a) / a - 1) / a^2 for a <= 0.625.
+  // `tail` fits (tanh(a) / a - 1) / a^2 for a <= 0.625.
   const float tail =
       polynomial(a * a, -0.333332837F, 0.133314908F, -0.0537434965F, 0.0206505861F, -0.0057170447F);
   const float far = 1 - (2 / (host_math::exp(2 * blend(a > 10, 10.F, a)) + 1));
@@ -63,10 +63,10 @@ inline float tanh(float x) {
 
 inline float erf(float x) {
   const float a = __builtin_fabsf(x);
-  // erf(a) / a - 1 for a <= 1.
+  // `tail` fits erf(a) / a - 1 for a <= 1.
   const float tail = polynomial(a * a, 0.128379166F, -0.37612626F, 0.112836003F, -0.0268544443F,
                                 0.00518953567F, -0.000802084222F, 7.88912294e-05F);
-  // log(erfc(a)) for a from 1 to 4, past which erf rounds to 1.
+  // `log_rest` fits log(erfc(a)) for a from 1 to 4, past which erf rounds to 1.
   const float log_rest =
       polynomial(blend(a > 4, 4.F, a) - 1, -1.84960556F, -2.63896728F, -0.843111455F,
                  -0.0415420681F, 0.0100007635F, -0.00196583732F, 0.000268137228F, -1.8048795e-05F);
@@ -75,21 +75,21 @@ inline float erf(float x) {
 
 inline constexpr double sqrt_pi = 1.7724538509055160273;
 
-/// exp(x^2) erfc(x).
+/// Returns exp(x^2) erfc(x).
 inline double erfcx(double x) {
   if (x > 25) {
-    // The asymptotic series, where erfc is about to underflow.
+    // erfc is about to underflow here, so this uses the asymptotic series.
     return polynomial(-0.5 / x / x, 1., 1., 3., 15., 105., 945., 10395., 135135.) / sqrt_pi / x;
   }
   if (x < -27) {
     return __builtin_inf();
   }
-  // exp would magnify the rounding error of x^2.
+  // The last factor corrects for the rounding error of x^2, which exp would magnify.
   const double square = x * x;
   return __builtin_exp(square) * __builtin_erfc(x) * (1 + __builtin_fma(x, x, -square));
 }
 
-/// The x >= 0 with erf(x) = y and erfc(x) = rest. The smaller of the two carries the precision.
+/// Returns the x >= 0 with erf(x) = y and erfc(x) = rest. The smaller one carries the precision.
 inline double invert_erf(double y, double rest) {
   if (!(rest > 0)) {
     return rest == 0 ? __builtin_inf() : __builtin_nan("");

@@ -76,7 +76,7 @@ WEFT_INLINE double copysign(double a, double b) {
   return bit_cast<double>((high << 32) | static_cast<u32>(bits));
 }
 
-/// The exact `a * b + c`, rounded once.
+/// Returns the exact `a * b + c`, rounded once.
 WEFT_INLINE float fma(float a, float b, float c) {
   return WEFT_LIBM(fmaf)(a, b, c);
 }

@@ -11,7 +11,7 @@ namespace detail {
 template <class... Types>
 using Floating = Conditional<is_one_of<double, Types...>, double, float>;
 
-/// The neighbour of `from` among the values of the narrow float `T`, on the side of `to`.
+/// Returns the neighbour of `from` among the values of the narrow float `T`, on the side of `to`.
 template <class T>
 WEFT_INLINE float next_small_float(T from, T to) {
   using Layout = LayoutOf<T::format>;
@@ -37,7 +37,7 @@ WEFT_INLINE float next_small_float(T from, T to) {
 WEFT_FOR_UNARY_FUNCTIONS(WEFT_UNARY)
 #undef WEFT_UNARY
 
-// An integer is whole already, and a float might not hold it.
+// Rounding returns an integer unchanged, since a float might not hold it.
 #define WEFT_ROUNDING(name)                                     \
   template <detail::Real T>                                     \
     requires(detail::is_integer<T> || detail::is_same<T, bool>) \
@@ -56,6 +56,7 @@ WEFT_FOR_ROUNDING_FUNCTIONS(WEFT_ROUNDING)
 WEFT_FOR_BINARY_FUNCTIONS(WEFT_BINARY)
 #undef WEFT_BINARY
 
+/// Steps to the next value of the narrow float, and not to the next `float`.
 template <detail::Format F>
 WEFT_INLINE float nextafter(detail::storage::SmallFloat<F> from,
                             detail::storage::SmallFloat<F> to) {
@@ -80,7 +81,7 @@ WEFT_INLINE detail::Floating<A, B, C> fma(A a, B b, C c) {
   return detail::libm::fma(static_cast<T>(a), static_cast<T>(b), static_cast<T>(c));
 }
 
-/// Exact at both ends.
+/// Interpolates from `from` to `to`. The result is exact where `weight` is 0 or 1.
 template <detail::Real A, detail::Real B, detail::Real C>
 WEFT_INLINE detail::Floating<A, B, C> lerp(A from, B to, C weight) {
   using T = detail::Floating<A, B, C>;
@@ -90,17 +91,20 @@ WEFT_INLINE detail::Floating<A, B, C> lerp(A from, B to, C weight) {
                        static_cast<T>(to) - ((1 - t) * distance));
 }
 
+/// Returns 1 / (1 + exp(-x)).
 template <detail::Real T>
 WEFT_INLINE detail::Floating<T> sigmoid(T value) {
   return detail::near_reciprocal(1 + weft::exp(-static_cast<detail::Floating<T>>(value)));
 }
 
+/// Returns x * sigmoid(x).
 template <detail::Real T>
 WEFT_INLINE detail::Floating<T> silu(T value) {
   const auto x = static_cast<detail::Floating<T>>(value);
   return x * weft::sigmoid(x);
 }
 
+/// Returns x times the standard normal distribution function at x.
 template <detail::Real T>
 WEFT_INLINE detail::Floating<T> gelu(T value) {
   using F = detail::Floating<T>;
@@ -108,6 +112,7 @@ WEFT_INLINE detail::Floating<T> gelu(T value) {
   return x / 2 * (1 + weft::erf(x * static_cast<F>(0.70710678118654752440)));
 }
 
+/// Returns the usual approximation of `gelu` by tanh.
 template <detail::Real T>
 WEFT_INLINE detail::Floating<T> gelu_tanh(T value) {
   using F = detail::Floating<T>;

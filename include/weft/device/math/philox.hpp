@@ -30,7 +30,7 @@ WEFT_INLINE u32 philox_word(u64 seed, u64 offset, u64 index) {
   return (index & 1) == 0 ? even : odd;
 }
 
-/// With the seed and then the offset in memory at `state`.
+/// Works as philox_word, but reads the seed and then the offset from memory at `state`.
 WEFT_INLINE u32 philox_word_from(u64 state, u64 increment, u64 index) {
   const auto* words = reinterpret_cast<const u64*>(state);  // NOLINT(performance-no-int-to-ptr)
   return philox_word(words[0], words[1] + increment, index);

@@ -5,7 +5,7 @@
 
 namespace weft::detail {
 
-// Class types go as their plain parts: g++ does not vectorise the copy of a structure.
+// These two copy a class type as plain numbers, because g++ does not vectorise a structure's copy.
 template <class T>
 __attribute__((always_inline)) inline T read_parts(const T* from) {
   if constexpr (is_complex<T>) {

@@ -10,7 +10,7 @@ struct Lanes {
   T lane[Count];
 };
 
-/// `value(i)` for each lane. `T` needs no default constructor.
+/// Fills each lane i with `value(i)`. `T` needs no default constructor.
 template <class T, class Source, int... Lane>
 WEFT_INLINE Lanes<T, sizeof...(Lane)> make_lanes(Indices<Lane...> /*lanes*/, const Source& value) {
   return {{value(Lane)...}};

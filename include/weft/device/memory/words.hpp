@@ -7,7 +7,7 @@
 
 namespace weft::detail {
 
-/// `Bytes` of adjacent elements, in memory's order.
+/// Holds `Bytes` of adjacent elements, in memory's order.
 template <int Bytes>
 struct Words {
   u32 word[(Bytes + 3) / 4];
@@ -44,8 +44,7 @@ WEFT_DEVICE void append_bytes(u32* words, int byte_offset, const u32* piece) {
   }
 }
 
-/// Copies the first of `Count` elements over the others. Less than a word must be extended with
-/// zeros.
+/// Copies the first of `Count` elements over the rest. A narrow one must be extended with zeros.
 template <int Size, int Count>
 WEFT_DEVICE void repeat_first(u32* words) {
   if constexpr (Size < 4) {
@@ -65,7 +64,7 @@ WEFT_DEVICE void decode(const u32* words, Lanes<T, Count>& values) {
   WEFT_UNROLL
   for (int i = 0; i < Count; ++i) {
     if constexpr (is_same<Stored, bf16> && is_same<T, float>) {
-      // One instruction for either half, which the compiler does not always find.
+      // Either half converts in one instruction, which the compiler does not always find.
       values.lane[i] = bit_cast<float>(i % 2 == 0 ? words[i / 2] << 16 : words[i / 2] & 0xffff0000);
     } else {
       values.lane[i] = weft::cast<T>(element_at<Stored>(words, i));

@@ -10,7 +10,7 @@ namespace detail {
 template <class To, class From>
 WEFT_INLINE To float_to_integer(From value) {
   constexpr From lowest = static_cast<From>(lowest_integer<To>);
-  // A power of two, so it is exact even where the highest integer is not.
+  // This bound is a power of two, so it is exact even where the highest integer is not.
   constexpr From past_highest = 2 * static_cast<From>((highest_integer<To> >> 1) + 1);
   const From bounded = blend(value < lowest, lowest, blend(value < past_highest, value, From{0}));
   return static_cast<To>(static_cast<To>(bounded) |
@@ -56,12 +56,12 @@ WEFT_INLINE To cast_nonsaturating(From value) {
 
 namespace detail {
 
-/// Rounds a value that is of dtype `T` already, but is held in that dtype's compute type. That is
-/// no conversion, so an infinity stays one, where `cast` to e5m2 would saturate it.
+/// Rounds a value that is already of dtype `T`, but is held in that dtype's compute type. That is
+/// not a conversion, so an infinity is kept, where `cast` to e5m2 would saturate it.
 template <class T, class Held>
 WEFT_INLINE T round_held(Held value) {
   if constexpr (is_same<T, e5m2> && is_same<Held, float>) {
-    // Its infinities are the codes just past its largest values.
+    // The infinities of e5m2 are the codes just past its largest values.
     const bool is_infinite = (bit_cast<u32>(value) & ~float_sign) == float_infinity;
     return T::from_bits(static_cast<u8>(weft::cast<T>(value).bits() + (is_infinite ? 1 : 0)));
   } else {

@@ -9,6 +9,7 @@ namespace detail {
 // helpers never collide with the rest of weft.
 namespace complex_numbers {
 
+/// A complex number whose two components are of type `T`.
 template <class T>
 class complex {
  public:
@@ -109,8 +110,8 @@ WEFT_INLINE constexpr T larger_part(complex<T> z) {
   return real < imag ? imag : real;
 }
 
-/// A power of two that moves `z` away from the ends of the range: sums of its parts cannot then
-/// overflow, and it is not subnormal. Its square root is exact too.
+/// Returns a power of two that moves `z` away from the ends of the range, so that it is not
+/// subnormal and sums of its components cannot overflow. The scale's square root is exact too.
 template <class T>
 WEFT_INLINE constexpr T safe_scale(complex<T> z) {
   constexpr bool is_double = sizeof(T) == sizeof(double);
@@ -128,7 +129,7 @@ WEFT_INLINE constexpr complex<T> operator/(complex<T> a, Part<T> b) {
   return {a.real() / b, a.imag() / b};
 }
 
-/// Smith's method, which never squares the divisor.
+/// Divides by Smith's method, which never squares the divisor.
 template <class T>
 WEFT_INLINE constexpr complex<T> operator/(complex<T> a, complex<T> b) {
   if (b.imag() == 0) {

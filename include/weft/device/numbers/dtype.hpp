@@ -133,6 +133,7 @@ concept Element = dtype_code<Plain<T>> >= 0;
 
 }  // namespace detail
 
+/// The dtype of the C++ type `T`.
 template <detail::Element T>
 inline constexpr DType dtype_of = static_cast<DType>(detail::dtype_code<detail::Plain<T>>);
 
@@ -159,12 +160,12 @@ WEFT_FN constexpr DType part_of(DType dtype) {
   return properties_of(dtype).component;
 }
 
-/// A complex number is aligned like its parts, as std::complex is.
+/// A complex number is aligned like its components, as std::complex is.
 WEFT_INLINE constexpr int alignment_of(DType dtype) {
   return size_of(part_of(dtype));
 }
 
-/// Only the step from complex to real is refused: it would drop a part silently.
+/// Only a conversion from complex to real is refused, because it would silently drop a component.
 WEFT_INLINE constexpr bool can_convert(DType from, DType to) {
   return kind_of(from) != Kind::complex || kind_of(to) == Kind::complex;
 }
@@ -190,7 +191,7 @@ WEFT_INLINE constexpr DType promote_floats(DType a, DType b) {
   return a == DType::f64 || b == DType::f64 ? DType::f64 : DType::f32;
 }
 
-/// The narrowest complex type whose parts hold the float type `part`.
+/// Returns the narrowest complex dtype whose components hold the float dtype `component`.
 WEFT_INLINE constexpr DType complex_of(DType part) {
   if (part == DType::f16) {
     return DType::c32;
@@ -198,7 +199,7 @@ WEFT_INLINE constexpr DType complex_of(DType part) {
   return part == DType::f64 ? DType::c128 : DType::c64;
 }
 
-/// Requires `can_promote(a, b)`.
+/// Returns the dtype that `a` and `b` promote to. Requires `can_promote(a, b)`.
 WEFT_INLINE constexpr DType promote(DType a, DType b) {
   const DType high = kind_of(a) < kind_of(b) ? b : a;
   const DType low = kind_of(a) < kind_of(b) ? a : b;

@@ -6,8 +6,8 @@
 
 namespace weft::detail {
 
-/// `condition ? a : b` on the bits. g++ will not vectorise a `?:` whose arms do floating-point
-/// work, because that work might raise a flag.
+/// Computes `condition ? a : b` on the bits. g++ will not vectorise a `?:` whose arms do
+/// floating-point work, because that work might raise a flag.
 template <class T>
 WEFT_INLINE T blend(bool condition, T a, T b) {
 #if WEFT_GPU_PASS
@@ -23,6 +23,7 @@ inline constexpr u32 float_sign = 0x80000000;
 inline constexpr u32 float_infinity = 0x7f800000;
 inline constexpr u32 float_nan = 0x7fc00000;
 
+/// `Largest` and `Nan` are the bits of the largest finite value and of the NaN that is written.
 template <int Bits, int Mantissa, int Bias, u32 Largest, u32 Nan, bool Infinity>
 struct FloatLayout {
   static constexpr int bits = Bits;
@@ -37,6 +38,7 @@ struct FloatLayout {
   static constexpr bool has_negative_zero = Nan != sign;
 };
 
+/// The layouts are listed in the order of `Format`.
 template <Format F>
 using LayoutOf =
     At<static_cast<int>(F),
@@ -49,7 +51,7 @@ WEFT_INLINE u32 shift_right_to_nearest_even(u32 value, int shift) {
   return (value + (1U << (shift - 1)) - 1 + ((value >> shift) & 1)) >> shift;
 }
 
-/// 2 to the power of `exponent`, from -126 to 127.
+/// Returns 2 to the power of `exponent`, which is from -126 to 127.
 WEFT_INLINE float power_of_two(int exponent) {
   return bit_cast<float>(static_cast<u32>(exponent + 127) << 23);
 }
@@ -96,7 +98,7 @@ WEFT_INLINE float widen_in_software(u32 bits) {
   }
 }
 
-/// The bits of `value` in format `F`, rounded to nearest even. The 8-bit formats saturate.
+/// Returns the bits of `value` in format `F`, rounded to nearest even. The 8-bit formats saturate.
 template <Format F>
 WEFT_INLINE u32 narrow(float value) {
   if constexpr (Hardware<F>::narrows) {
@@ -106,7 +108,7 @@ WEFT_INLINE u32 narrow(float value) {
   }
 }
 
-/// Two values at the price of one where the hardware allows. The first takes the low bits.
+/// Narrows two values, in one instruction where the hardware can. The first takes the low bits.
 template <Format F>
 WEFT_INLINE u32 narrow_pair(float first, float second) {
   if constexpr (Hardware<F>::narrows) {
@@ -125,8 +127,8 @@ WEFT_INLINE float widen(u32 bits) {
   }
 }
 
-/// A float that rounds to any narrower format as `value` itself would. An inexact result is given
-/// an odd last bit, so that it cannot land on a tie and be rounded twice.
+/// Returns a float that rounds to any narrower format as `value` itself would. An inexact result is
+/// given an odd last bit, so that it cannot land on a tie and be rounded twice.
 template <class T>
 WEFT_INLINE float round_to_odd(T value) {
   if constexpr (sizeof(T) <= 2 || is_same<T, float>) {

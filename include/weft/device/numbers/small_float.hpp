@@ -4,7 +4,7 @@
 #include "weft/device/numbers/float_formats.hpp"
 
 namespace weft::detail {
-// A namespace of its own, so that argument-dependent lookup brings nothing else of weft's along.
+// The class has its own namespace, so that argument-dependent lookup finds nothing else of weft's.
 namespace storage {
 
 template <Format F>

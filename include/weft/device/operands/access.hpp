@@ -65,8 +65,7 @@ WEFT_OUTLINED Raw shared_encode(u32 flags, Lanes<T, Count> values) {
   return encode_any<Set, Raw>(flags, values);
 }
 
-/// The accesses to an operand that is described by `Policy` and lies in `Memory`, in slots of
-/// `Vector` elements.
+/// Loads and stores slots of `Vector` elements, for an operand that `Policy` describes in `Memory`.
 template <class Policy, int Vector, class Memory>
 class OperandAccess {
   static constexpr DTypeSet dtypes = Policy::dtypes;
@@ -100,7 +99,7 @@ class OperandAccess {
       Lanes<T, Vector> indices;
       if constexpr (Vector % index_group == 0 && Policy::vector_step == index_group * sizeof(i64)) {
         if (place.whole) {
-          // In this form the compiler sees that a group's indices have the same quotient.
+          // In this form the compiler sees that a group's positions have the same quotient.
           WEFT_UNROLL
           for (int i = 0; i < Vector; ++i) {
             const u64 group = (place.address / index_group) + (i / index_group);
@@ -133,7 +132,7 @@ class OperandAccess {
     }
   }
 
-  /// Fetches and converts behind one branch on the dtype, where those take two.
+  /// Fetches and converts behind one branch on the dtype, where doing each alone takes two.
   template <class T, bool Whole>
   static WEFT_DEVICE Lanes<T, Vector> load(const Place& place) {
     if constexpr (!branches_once) {

@@ -1,9 +1,9 @@
-// What the host hands to a map kernel.
+// The arguments of a map kernel.
 //
 // A row is the innermost axis. It is cut into slots: as many whole vectors as fit, then one slot
 // for each element left over. So a tail costs no loop, and a function runs once for each element.
 // In a peeled row, the vectors start where output 0 is aligned, and elements are left at both ends.
-// In a spread row, a vector takes one element from each equal part of the row.
+// In a spread row, a vector takes one element from each equal stretch of the row.
 #pragma once
 
 #include "weft/device/math/divider.hpp"
@@ -15,25 +15,25 @@ namespace weft::detail {
 inline constexpr int max_rank = 16;
 inline constexpr int max_operands = 32;
 inline constexpr int max_selectors = 8;
-/// A call's operands, the index of its elements, and its selectors.
+/// A problem has a call's operands, the position operand, and the selectors.
 inline constexpr int max_problem_operands = max_operands + 1 + max_selectors;
 inline constexpr int max_argument_bytes = 4096;
-/// From CUDA 12.1. Only a list's table uses more than the above.
+/// CUDA 12.1 and later allow this many. Only a list's table uses more than `max_argument_bytes`.
 inline constexpr int large_argument_bytes = 32764;
 inline constexpr int widest_access = 16;
-/// What memory moves at once.
+/// A GPU's memory moves whole sectors of this size.
 inline constexpr int sector_bytes = 32;
 inline constexpr int axis_alignment = 8;
-/// So many random numbers come from one block, if their indices are known to share it.
+/// This many random numbers come from one Philox block, if their positions are known to share it.
 inline constexpr int index_group = 4;
 
-/// How a slot's elements of one operand are reached.
+/// Says how one operand's elements of a slot are reached.
 enum class Access : u8 {
   vector,     ///< Adjacent, several in each access.
   strided,    ///< One access for each element.
   broadcast,  ///< One element in memory stands for them all.
   scalar,     ///< One value in the arguments stands for them all.
-  index,      ///< Nothing is read: the address itself counts the elements.
+  index,      ///< The position operand: nothing is read, and its address is its value.
 };
 
 // An operand's flags have one bit for each dtype, one for each access, and `non_temporal_flag`. The
@@ -84,32 +84,32 @@ struct MapHeader {
   u32 vectors_per_row;
   i32 rank;
   u32 row_elements;
-  /// The bits of output 0's address that are zero at a vector's start. 0 if rows are not peeled.
+  /// The bits of output 0's address that are zero where a vector starts. 0 if rows are not peeled.
   u32 peel_mask;
-  /// The log of the size of its elements.
+  /// The base-2 logarithm of the size of output 0's elements.
   u32 peel_shift;
-  /// In elements, from one of a vector's to the next, and from one vector's first to the next's.
+  /// The distances in elements between a vector's lanes, and between the starts of two vectors.
   u32 lane_spacing;
   u32 slot_spacing;
   Dependence dependence;
 };
 
 struct OperandArgument {
-  /// The first element's address, or a scalar's bytes.
+  /// The address of a tensor's first element, or the bytes of a scalar.
   u64 payload[2];
-  /// One bit for the dtype and one for the access, so that any question takes one instruction.
+  /// One bit is set for the dtype and one for the access, so that any test takes one instruction.
   u32 flags;
-  /// See selection.hpp.
+  /// Says which selectors guard or move this operand, as selection.hpp describes.
   u32 selection;
 };
 
-/// Where one operand's share of a slot is.
+/// Locates one operand's elements of a slot.
 struct Place {
   const OperandArgument& operand;
   u64 address;
-  /// In bytes, from one element to the next.
+  /// The bytes from one element to the next.
   i64 stride;
-  /// A vector, and not one element of a tail.
+  /// Whether the slot is a whole vector, and not one element that is left over.
   bool whole;
 };
 
@@ -135,7 +135,7 @@ WEFT_INLINE constexpr int axis_bytes(int operands, bool wide_offsets) {
   return (bytes + axis_alignment - 1) / axis_alignment * axis_alignment;
 }
 
-/// The most axes that fit in a kernel's arguments beside `other_bytes`.
+/// Returns the most axes that fit in a kernel's arguments beside `other_bytes`.
 WEFT_INLINE constexpr int rank_capacity(int operands, bool wide_offsets, int other_bytes) {
   const int fixed = static_cast<int>(sizeof(MapHeader) + (operands * sizeof(OperandArgument)));
   const int capacity =

@@ -13,9 +13,9 @@ WEFT_INLINE i64 to_signed(Offset offset) {
 template <class Offset, int Operands>
 struct SlotOffsets {
   Offset offset[Operands];
-  /// A vector, and not one element that is left over.
+  /// Whether the slot is a whole vector, and not one element that is left over.
   bool whole;
-  /// Peeled rows differ in their number of slots, so some have a few to spare.
+  /// Whether the slot is empty. Peeled rows differ in their number of slots, so some have spares.
   bool idle;
 
   WEFT_INLINE void advance(u32 steps, const Offset* byte_strides) {
@@ -26,7 +26,7 @@ struct SlotOffsets {
   }
 };
 
-/// The element at which a slot starts, in a row whose vectors start after `head` elements.
+/// Returns the element at which a slot starts, in a row whose vectors start after `head` elements.
 template <int Vector, class Offsets>
 WEFT_INLINE u32 peeled_element(u32 column, u32 row_elements, u32 head, Offsets& offsets) {
   const u32 vectors = head < row_elements ? (row_elements - head) / Vector : 0;
@@ -38,7 +38,7 @@ WEFT_INLINE u32 peeled_element(u32 column, u32 row_elements, u32 head, Offsets& 
   return element;
 }
 
-/// With a fixed rank it is the shape's; without, it is the header's, and the shape's is its bound.
+/// Returns the offsets of `slot`. The rank is `Rank` if the shape fixes it, and else the header's.
 template <class Shape, class Offset, int Operands, int Rank>
 WEFT_INLINE SlotOffsets<Offset, Operands> locate(
     const MapArguments<Offset, Operands, Rank>& arguments, u32 slot) {

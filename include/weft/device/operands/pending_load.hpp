@@ -1,4 +1,4 @@
-// `Count` elements of one input, between their loads from global memory and their first use.
+// Holds `Count` elements of one input, between their loads from global memory and their first use.
 #pragma once
 
 #include "weft/device/operands/access.hpp"
@@ -23,7 +23,7 @@ class PendingLoad {
     }
   }
 
-  /// From whole pieces of the widest access, `stride` bytes apart.
+  /// Loads from shared memory, in pieces of the widest access that lie `stride` bytes apart.
   WEFT_DEVICE void start_from_shared(u32 address, u32 stride) {
     load_elements<SharedMemory, sizeof(raw_) / widest_access, widest_access, widest_access>(
         address, static_cast<i32>(stride), raw_[0].word);

@@ -1,5 +1,5 @@
-// What a kernel knows of an operand when it is compiled. The JIT knows everything; a lambda's
-// kernel knows a set of dtypes, and branches on the rest, the same way in every thread.
+// A policy says what a kernel's code knows of an operand. A compiled kernel knows everything. A
+// prebuilt one knows the possible dtypes, and branches on the rest, the same way in every thread.
 #pragma once
 
 #include "weft/device/operands/arguments.hpp"
@@ -12,7 +12,7 @@ WEFT_INLINE constexpr bool contains(DTypeSet set, DType dtype) {
 
 inline constexpr DTypeSet complex_dtypes = set_of(DType::c32, DType::c64, DType::c128);
 
-/// The first half of the members of `set`.
+/// Returns the first half of the members of `set`.
 WEFT_INLINE constexpr DTypeSet lower_half(DTypeSet set) {
   DTypeSet upper = set;
   for (DTypeSet pairs = set; (pairs & (pairs - 1)) != 0; pairs &= pairs - 1) {
@@ -22,7 +22,7 @@ WEFT_INLINE constexpr DTypeSet lower_half(DTypeSet set) {
   return set & ~upper;
 }
 
-/// The members of `set` that are loaded like `model`.
+/// Returns the members of `set` that have the size and alignment of `model`.
 WEFT_INLINE constexpr DTypeSet laid_out_like(DTypeSet set, DType model) {
   DTypeSet alike = 0;
   for (DTypeSet rest = set; rest != 0; rest &= rest - 1) {
@@ -70,8 +70,8 @@ struct FixedOperand {
   }
 };
 
-/// With `Shared`, conversions are calls to one function and not copies in each operand's code.
-/// `Accesses` has the flags of those that it may meet.
+/// With `Shared`, all operands call one function to convert, which keeps the code small. `Accesses`
+/// has the flags of the accesses that the operand may have.
 template <DTypeSet Dtypes, bool Shared, u32 Accesses>
 struct RuntimeOperand {
   static constexpr DTypeSet dtypes = Dtypes;
@@ -94,13 +94,13 @@ inline constexpr u32 staged_accesses = flag_of(Access::vector) | flag_of(Access:
 
 using IndexOperand = FixedOperand<DType::i64, Access::index, 8>;
 
-/// A thread takes up to `Unroll` slots of `Vector` elements. See locate() for the rest.
+/// A thread takes up to `Unroll` slots of `Vector` elements. locate() uses the other members.
 template <int Vector, int Unroll, int Rank, bool FixedRank, class OffsetType, bool MayPeel,
           int Selectors = 0>
 struct MapShape {
   static constexpr int selectors = Selectors;
   static constexpr bool may_peel = MayPeel;
-  /// Source text has accesses of every width, and no need to.
+  /// A compiled kernel has accesses of every width, so it never needs to spread a row.
   static constexpr bool may_spread = MayPeel && !FixedRank;
   static constexpr int vector = Vector;
   static constexpr int unroll = Unroll;

@@ -1,26 +1,26 @@
-// What a call's selectors make of one place: which outputs are written there, and how far an index
-// moves its operands. Selectors are operands that follow all the others.
+// Applies a call's selectors at one place: they decide which outputs are written there, and how far
+// an index moves its operands. Selectors are operands that follow all the others.
 #pragma once
 
 #include "weft/device/operands/arguments.hpp"
 
 namespace weft::detail {
 
-/// A selector's flags are the bytes of its element, and these. With no bytes its value is its
-/// address, which then counts positions.
+/// A selector's flags are its element's size in bytes, and these bits. If the size is 0, nothing is
+/// read and the address is the value, which then counts positions.
 enum SelectorFlag : u8 {
   selector_bytes = 0x0f,
   is_signed_selector = 0x10,
-  keeps_in_range = 0x20,    ///< Below its second word of payload.
-  keeps_nonzero = 0x40,     ///< Any value but 0.
-  keeps_above_next = 0x80,  ///< Above the next selector's value.
+  keeps_in_range = 0x20,    ///< Keeps values from 0 up to its second word of payload.
+  keeps_nonzero = 0x40,     ///< Keeps any value but 0.
+  keeps_above_next = 0x80,  ///< Keeps values above the next selector's value.
 };
 
-/// In an operand's `selection`: the selector must keep a place for an output to be written there.
+/// This bit of an output's `selection` means that it is written only where the selector keeps.
 WEFT_INLINE constexpr u32 guarded_by(int selector) {
   return 1U << selector;
 }
-/// The operand moves by the selector's value times its own second word of payload.
+/// This bit means that the operand moves by the selector's value times the operand's `payload[1]`.
 WEFT_INLINE constexpr u32 moved_by(int selector) {
   return 1U << (max_selectors + selector);
 }
@@ -67,7 +67,7 @@ class Selection {
     return any;
   }
 
-  /// In bytes.
+  /// Returns the bytes by which an index moves `operand`.
   WEFT_INLINE u64 shift(const OperandArgument& operand) const {
     u64 index = 0;
     WEFT_UNROLL
@@ -96,8 +96,8 @@ class Selection {
   u32 rejected_;
 };
 
-/// Shows the compiler what source text's kernel is made for: the `selection` of its first `Values`
-/// operands, and then the flags of its selectors. Most of a Selection's work then folds away.
+/// Writes constants over the `selection` of the first `Values` operands, and then over the flags of
+/// the selectors. In a compiled kernel, most of a Selection's work then folds away.
 template <int Values, u32... Word, class Arguments>
 WEFT_INLINE Arguments with_known_selection(Arguments arguments) {
   int operand = 0;
@@ -108,7 +108,7 @@ WEFT_INLINE Arguments with_known_selection(Arguments arguments) {
   return arguments;
 }
 
-/// Code that uses a Selection is behind `if constexpr`, and this only fills its place.
+/// Code that uses a Selection is behind `if constexpr`, so with no selectors it can be empty.
 template <>
 class Selection<0> {};
 

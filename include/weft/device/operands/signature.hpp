@@ -6,7 +6,7 @@
 
 namespace weft::detail {
 
-/// For operands that are never evaluated.
+/// Stands for a value of type `T` in an expression that is never evaluated, as std::declval does.
 template <class T>
 WEFT_FN T&& make();
 
@@ -15,7 +15,7 @@ WEFT_FN List<Plain<Parameters>...> parameters_of(Result (*)(Parameters...));
 template <class Class, class Result, class... Parameters>
 WEFT_FN List<Plain<Parameters>...> parameters_of(Result (Class::*)(Parameters...) const);
 
-/// A number, or the items of any kind of tuple.
+/// Lists the types that a function returns: that of one number, or the items of any kind of tuple.
 template <class Returned>
 struct ReturnedTypes : Identity<List<Returned>> {};
 template <template <class...> class Tuple, class... Results>
@@ -47,7 +47,7 @@ struct ResultConversion<Returned, List<Produced...>, Indices<Output...>>
   }
 };
 
-/// The outputs in weft's own types: their list, and their values as a tuple.
+/// These two give a function's results in weft's own types: as a list of types, and as a tuple.
 template <class Returned>
 using CanonicalResults = typename ResultConversion<Returned>::Type;
 template <class Returned>

@@ -6,13 +6,13 @@
 
 namespace weft::detail {
 
-/// An integer as the unsigned type in which its arithmetic wraps.
+/// Converts an integer to the unsigned type in which its arithmetic wraps.
 template <class T>
 WEFT_INLINE auto wrapping(T value) {
   return static_cast<Conditional<sizeof(T) == 8, u64, u32>>(value);
 }
 
-/// Negative, zero or positive, for integers of any two types.
+/// Compares integers of any two types. Returns -1 if `a` is less, 1 if it is greater, and else 0.
 template <class A, class B>
 WEFT_INLINE int compare_integers(A a, B b) {
   if (is_negative(a) != is_negative(b)) {
@@ -38,15 +38,15 @@ WEFT_INLINE T shift_right(T value, Count count) {
   return static_cast<T>(is_shift_in_range<T>(count) ? value >> count : is_negative(value) ? -1 : 0);
 }
 
-/// `value` is in the compute type of `Stored`, and the result in that of `To`.
+/// Reads the bits that `value` has as a `Stored` as a `To`. Both are held in their compute types.
 template <class To, class Stored, class T>
 WEFT_INLINE Computed<To> stored_bits(T value) {
   return weft::cast<Computed<To>>(
       from_memory<To>(bit_cast<InMemory<To>>(round_held<Stored>(value))));
 }
 
-/// A scalar as a tensor of the narrow float `Stored` would hold it. One that is past the range
-/// stays as it is, so that it still compares rightly with the largest values and with infinity.
+/// Rounds a scalar as a tensor of the narrow float `Stored` would hold it. A scalar past the range
+/// is left alone, so that it still compares correctly with the largest values and with infinity.
 template <class Stored, class T>
 WEFT_INLINE Computed<Stored> round_scalar(T value) {
   const auto unrounded = weft::cast<Computed<Stored>>(value);
@@ -59,7 +59,7 @@ WEFT_INLINE Computed<Stored> round_scalar(T value) {
   return weft::isfinite(rounded) ? rounded : unrounded;
 }
 
-/// A uniform random number from the top 24 bits of one word, or from the top 53 of two.
+/// Makes a uniform random number from the top 24 bits of one word, or from the top 53 of two.
 WEFT_INLINE float uniform_from(u32 word) {
   return static_cast<float>(word >> 8) * 0x1p-24F;
 }
@@ -67,7 +67,7 @@ WEFT_INLINE double uniform_from(u32 high, u32 low) {
   return static_cast<double>(((u64{high} << 32) | low) >> 11) * 0x1p-53;
 }
 
-/// `first` and `stride` count elements from `address`.
+/// Reads element `first + index * stride` of `address`, or gives `fill` for an index out of range.
 template <class Stored, class T, class Position>
 WEFT_INLINE T gather(Position index, T fill, i64 first, u64 address, i64 stride, i64 extent) {
   const auto position = static_cast<i64>(index);

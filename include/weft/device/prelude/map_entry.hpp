@@ -72,7 +72,7 @@ class EntryParameters<Entry, T, List<Given...>, Indices<Position...>> {
   using Types = List<typename decltype(find<Position>())::Type...>;
 };
 
-/// An entry that returns its output, or a tuple of them.
+/// Adapts an entry that returns its output, or a tuple of them.
 template <class Entry, class T, int Outputs, class Inputs>
 struct ReturningBody {
   static constexpr bool fits = false;
@@ -95,7 +95,7 @@ struct ReturningBody<Entry, T, Outputs, List<Inputs...>> {
   }
 };
 
-/// An entry that assigns its outputs to trailing references.
+/// Adapts an entry that assigns its outputs to trailing references.
 template <class Entry, class T, class Types, class InputPositions, class OutputPositions>
 struct AssigningBody;
 
@@ -132,7 +132,7 @@ WEFT_FN auto bind_entry(Indices<Output...> outputs, List<Inputs...> inputs) {
   }
 }
 
-/// A body for MapKernel and MapLoop, if its `fits` is true.
+/// The entry as a body for MapKernel and MapLoop. It may be used only if its `fits` is true.
 template <class Entry, class T, int Outputs, class... Inputs>
 using EntryBody = decltype(bind_entry<Entry, T>(IndicesUpTo<Outputs>{}, List<Inputs...>{}));
 
@@ -141,7 +141,7 @@ WEFT_INLINE T call_with(List<Parameters...> /*parameters*/, Given... given) {
   return weft::cast<T>(Entry::template call<T>(weft::cast<Parameters>(given)...));
 }
 
-/// A fusion's call of an entry. Each argument converts straight to its parameter's type.
+/// Calls an entry from a fusion. Each argument converts straight to its parameter's type.
 template <class Entry, class T, class... Given>
 WEFT_INLINE T call_entry(Given... given) {
   using Fallbacks = List<Conditional<Element<Given>, T, void>...>;

@@ -7,8 +7,8 @@
 #include "weft/device/math/arithmetic.hpp"
 #include "weft/device/prelude/prelude_types.hpp"
 
-// Declaring them all is a quarter of a compile, so generated source lists those that the user
-// names.
+// Declaring every function takes a quarter of a compile, so generated source lists only those that
+// the user's text names.
 #ifndef WEFT_PRELUDE_UNARY
 #define WEFT_PRELUDE_UNARY(X) WEFT_FOR_UNARY_FUNCTIONS(X)
 #define WEFT_PRELUDE_BINARY(X) WEFT_FOR_BINARY_FUNCTIONS(X) WEFT_FOR_REDEFINED_FUNCTIONS(X)
@@ -63,7 +63,7 @@ WEFT_PRELUDE_UNARY(WEFT_UNARY)
 WEFT_PRELUDE_PREDICATES(WEFT_PREDICATE)
 WEFT_PRELUDE_BINARY(WEFT_BINARY)
 
-// The functions that do not fit a list above: each for `T`, whose C names end in `suffix`.
+// Declares, for `T`, the functions that fit no list above. Their C names end in `suffix`.
 #define WEFT_IRREGULAR(T, name_suffix, suffix)                                                 \
   WEFT_OVERLOAD(T, fma##name_suffix, (T a, T b, T c), detail::libm::fma(a, b, c))              \
   WEFT_OVERLOAD(T, modf##name_suffix, (T x, T * whole), WEFT_LIBM(modf##suffix)(x, whole))     \

@@ -148,7 +148,7 @@ WEFT_INLINE constexpr tuple<Types...> make_tuple(Types... values) {
 
 }  // namespace weft::prelude::traits
 
-// Directives and not declarations, so that a name which the compiler or the user defines wins.
+// These are using-directives, so that a name which the compiler or the user defines wins.
 using namespace weft::prelude::integers;
 namespace std {
 using namespace weft::prelude::integers;

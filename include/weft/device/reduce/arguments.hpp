@@ -1,4 +1,4 @@
-// What the host hands to a reduction's kernels.
+// The arguments of a reduction's kernels.
 //
 // A team of threads takes an item: one slot of the outputs, and one part of what is reduced into
 // it. A vector lies either along the reduced axes, so that a slot is one output, or across the
@@ -12,12 +12,12 @@ namespace weft::detail {
 
 inline constexpr int reduce_block_threads = 256;
 
-/// The vectors that a thread asks for before it waits, where there is one input.
+/// Returns how many vectors a thread loads before it waits, in a reduction with one input.
 WEFT_INLINE constexpr int lone_input_unroll(int vector, int element_bytes) {
   return vector * element_bytes <= widest_access ? 4 : 2;
 }
 
-/// How a block's threads form teams.
+/// Says how a block's threads form teams.
 struct TeamLayout {
   /// Splits a thread's index, by `size` where a team's threads are neighbours, else by `per_block`.
   Divider inner;
@@ -25,11 +25,11 @@ struct TeamLayout {
   u32 per_block;
   u32 are_neighbours;
   u32 wave_size;
-  /// In the whole launch.
+  /// The number of items in the whole launch.
   u32 items;
 };
 
-/// What is reduced into one slot is so many vectors, and so many elements left over.
+/// Counts the steps of one kind, vectors or leftover elements, that are reduced into one slot.
 struct Steps {
   /// The steps along reduced axis 0.
   Divider in_row;
@@ -42,41 +42,41 @@ struct ReduceHeader {
   Divider kept_slots;
   Steps vectors;
   Steps singles;
-  /// Along axis 0, from one vector's first element to the next's, and in all of a row's vectors.
+  /// The elements along axis 0 between the starts of two vectors, and in all of a row's vectors.
   u32 slot_spacing;
   u32 row_vector_elements;
-  /// As in MapHeader, but for input 0.
+  /// These two are as in MapHeader, but describe input 0.
   u32 peel_mask;
   u32 peel_shift;
-  /// The reduced axes come first. There is at least one of each kind.
+  /// The reduced axes come before the kept ones. There is at least one axis of each kind.
   i32 reduced_rank;
   i32 rank;
   Dependence dependence;
-  /// In the launch that combines the partial totals, how many an output has. Else 0.
+  /// In the second pass, this is the number of parts of each output. In the first it is 0.
   u32 parts_to_combine;
-  /// They are ordered by part, lane and slot. 0 where there is only one part.
+  /// The address of the parts' totals, ordered by part, lane and slot. 0 if there is only one part.
   u64 partials;
   i64 reduced_count;
 };
 
-/// The outputs, the inputs, then the index. ReduceLaunches writes this layout.
+/// The operands are the outputs, the inputs, then the position. ReduceLaunches writes this layout.
 template <int Operands, int Rank>
 struct ReduceArguments {
   struct Axis {
     i64 byte_strides[Operands];
-    /// Reduced axis 0 has its own in the header.
+    /// Reduced axis 0 does not use this, because its extents are in the header's `Steps`.
     Divider extent;
   };
 
   ReduceHeader header;
   OperandArgument operands[Operands];
-  /// From one element of a vector to the next.
+  /// The bytes from one element of a vector to the next.
   i64 lane_strides[Operands];
   Axis axes[Rank];
 };
 
-/// The most axes that fit in a kernel's arguments beside `other_bytes`. One more than a view has
-/// stands in for a kind that is missing.
+/// Returns the most axes that fit in a kernel's arguments beside `other_bytes`. That may be one
+/// more than a view can have, because an extra axis is added if none is kept or none is reduced.
 WEFT_INLINE constexpr int reduce_rank_capacity(int operands, int other_bytes) {
   const auto fixed =
       static_cast<int>(sizeof(ReduceHeader) + (operands * (sizeof(OperandArgument) + sizeof(i64))));

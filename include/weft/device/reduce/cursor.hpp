@@ -4,7 +4,7 @@
 
 namespace weft::detail {
 
-/// One position in every operand.
+/// Holds the address of one position in every operand.
 template <int Operands, int Rank>
 struct Cursor {
   using Arguments = ReduceArguments<Operands, Rank>;

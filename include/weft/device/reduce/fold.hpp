@@ -9,7 +9,7 @@ namespace weft::detail {
 template <int Operands, int Rank>
 struct Share {
   const ReduceArguments<Operands, Rank>& arguments;
-  /// At the item's slot.
+  /// The position of the item's slot.
   const Cursor<Operands, Rank>& start;
   u32 part;
   u32 rank;
@@ -22,14 +22,15 @@ WEFT_DEVICE Lanes<Total, Count> combine_lanes(const Body& body, const Lanes<Tota
                            [&](int lane) { return body.combine(a.lane[lane], b.lane[lane]); });
 }
 
-/// Whether a batch is mapped as one, to save calls of `combine`. It must fit in registers and have
-/// no index, since those would not rise in equal steps.
+/// Whether a whole batch goes to one `map_batch`, to save calls of `combine`. It must fit in
+/// registers, and the reducer must not take positions, which would not rise in equal steps.
 template <class Body, class Shape, int Count, int Unroll>
-inline constexpr bool maps_whole_batches = !Shape::across && Body::wants_long_batches &&
-                                           !Body::takes_position && Count > 1 && Count* Unroll <= 32;
+inline constexpr bool maps_whole_batches =
+    !Shape::across && Body::wants_long_batches && !Body::takes_position && Count > 1 &&
+    Count* Unroll <= 32;
 
-/// `Inputs` has the policy of each of the body's parameters. A thread asks for `Unroll` steps, a
-/// batch, before it waits.
+/// Folds one thread's share of a part. `Inputs` has the policy of each of the body's parameters. A
+/// thread loads `Unroll` steps, which make a batch, before it waits.
 template <class Body, class Shape, int Operands, class Inputs, int Unroll,
           class = IndicesUpTo<Body::Parameters::size>>
 class PartFolder;
@@ -100,7 +101,7 @@ class PartFolder<Body, Shape, Operands, Inputs, Unroll, Indices<Input...>> {
     position.advance(step, arguments.axes[0].byte_strides);
   }
 
-  /// The steps from `first` on, a team apart. Each branch serves all of them.
+  /// Locates a batch's steps, which start at `first` and lie a team apart. They share each branch.
   template <int Count>
   static WEFT_DEVICE void locate(const Work& share, const Steps& steps, u32 first,
                                  Step<Count>* batch) {

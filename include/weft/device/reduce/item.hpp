@@ -12,7 +12,7 @@ namespace weft::detail {
 struct TeamMember {
   u32 item;
   u32 rank;
-  /// The others only take part in the exchanges.
+  /// A thread with no work still joins the team's exchanges.
   bool has_work;
 
   static WEFT_DEVICE TeamMember of(const TeamLayout& teams) {
@@ -26,7 +26,7 @@ struct TeamMember {
 
   WEFT_DEVICE bool leads() const { return has_work && rank == 0; }
 
-  /// The leader gets the result.
+  /// Combines the values of the team's threads. Only the leader gets the result.
   template <class T, class Combine>
   WEFT_DEVICE T reduce(const TeamLayout& teams, const T& value, Combine combine) const {
     return teams.are_neighbours != 0

@@ -1,4 +1,4 @@
-// The GPU reduction, as arguments.hpp describes it. One body serves every schedule, compiled
+// The GPU reduction, as arguments.hpp describes it. One body serves every schedule, prebuilt
 // reducers and source text, every vendor and both wave sizes.
 #pragma once
 
@@ -14,11 +14,11 @@ struct ReduceShape {
   static constexpr int unroll = Unroll;
   static constexpr int rank = Rank;
   static constexpr bool has_outer_axes = OuterAxes;
-  /// The outputs that a thread works on.
+  /// The number of outputs that a thread works on.
   static constexpr int lanes = Across ? Vector : 1;
 };
 
-/// The second pass, where there is one. An item is one output.
+/// Runs the second pass, which combines the parts of each output. An item is one output.
 template <class Body, int Rank, class Policies>
 WEFT_DEVICE void combine_partials(const ReduceArguments<Policies::size, Rank>& arguments,
                                   const Body& body) {
@@ -44,7 +44,7 @@ WEFT_DEVICE void combine_partials(const ReduceArguments<Policies::size, Rank>& a
   }
 }
 
-/// `Body` is a ReducerBody. `Policies` has the outputs', the inputs' and the index's.
+/// `Body` is a ReducerBody. `Policies` covers the outputs, the inputs and the position operand.
 template <class Body, class Shape, class Policies, class = IndicesUpTo<Body::Parameters::size>>
 class ReduceKernel;
 
@@ -85,7 +85,7 @@ class ReduceKernel<Body, Shape, Policies, Indices<Input...>> {
     }
   }
 
-  /// For source text, where one kernel costs less to compile than two.
+  /// Runs the pass that the arguments ask for. Source text compiles faster as one kernel than two.
   static WEFT_DEVICE void run_either_pass(const Arguments& arguments, const Body& body) {
     if (arguments.header.parts_to_combine == 0) {
       run(arguments, body);
@@ -94,7 +94,7 @@ class ReduceKernel<Body, Shape, Policies, Indices<Input...>> {
     }
   }
 
-  /// One thread's share, before its team meets.
+  /// Folds one thread's share, before its team combines their totals.
   static WEFT_DEVICE void fold(const Share<Policies::size, Shape::rank>& share, const Body& body,
                                Lanes<typename Body::Total, Shape::lanes>& totals) {
     if constexpr (branches_before_loop()) {
@@ -103,8 +103,8 @@ class ReduceKernel<Body, Shape, Policies, Indices<Input...>> {
         using Stored = typename decltype(type)::Type;
         constexpr int unroll = lone_input_unroll(Shape::vector, sizeof(Stored));
         using Adjacent = FixedOperand<dtype_of<Stored>, Access::vector, widest_access>;
-        // A run-time operand packs its elements. Beside an index, a register for each would cost
-        // the adjacent loop a third of its threads.
+        // A run-time operand packs its elements into words. With positions to hold too, a register
+        // for each element would cost the adjacent loop a third of its resident threads.
         using Apart =
             Conditional<Body::takes_position && !Shape::across,
                         RuntimeOperand<set_of(dtype_of<Stored>), false, flag_of(Access::strided)>,
@@ -133,7 +133,7 @@ class ReduceKernel<Body, Shape, Policies, Indices<Input...>> {
   template <class Inputs, int Unroll>
   using Folder = PartFolder<Body, Shape, Policies::size, Inputs, Unroll>;
 
-  /// A compiled reducer's only input gets a loop for each dtype and access. Branches within the
+  /// A prebuilt reducer's only input gets a loop for each dtype and access. Branches within the
   /// loop would take a third more registers, and so leave fewer bytes in flight.
   static constexpr bool branches_before_loop() {
     if constexpr (Body::inputs == 1) {

@@ -13,13 +13,13 @@ struct ReducerFacts {
   bool needs_elements;
 };
 
-/// Each loop first takes the reducer's address. `blocks` has the outputs', then the parameters'.
+/// Each loop first takes the reducer's address. `blocks` lists the outputs, then the parameters.
 struct HostReducer {
   void (*reset)(const void*, void* totals, i64 count);
   /// Element i goes into total i % `lanes`.
   void (*fold)(const void*, void* totals, i64 lanes, void* const* blocks, i64 count);
   void (*merge)(const void*, void* totals, const void* others, i64 count);
-  /// It reads a scalar's first element only.
+  /// This loop reads only the first element of a scalar's block.
   void (*finish)(const void*, const void* totals, i64 reduced, void* const* blocks, i64 count);
   const DType* dtypes;
   int blocks;

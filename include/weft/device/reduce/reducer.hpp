@@ -6,8 +6,8 @@
 
 namespace weft {
 
-/// As the last parameter of a reducer's `map`: the element's row-major index along the reduced
-/// axes.
+/// A reducer whose `map` ends with a parameter of this type gets each element's row-major position
+/// along the reduced axes.
 struct Index {
   long long value;
 
@@ -19,7 +19,7 @@ namespace detail {
 /// The CPU aligns its arrays of accumulators to this.
 inline constexpr int max_accumulator_alignment = 256;
 
-/// `Fallback` is for source text, whose members may be templates or overloaded.
+/// Returns `map`'s parameter types, or `Fallback` if source text makes it a template or overloaded.
 template <class Reducer, class Fallback>
 WEFT_FN auto map_parameters() {
   if constexpr (requires { parameters_of(&Reducer::map); }) {
@@ -90,8 +90,8 @@ struct ReducerMembers<Reducer, List<Declared...>, Indices<Scalar...>> {
                 "weft: finish must return a number of one of weft's dtypes, or a tuple of them");
 };
 
-/// `Fallback` is void for a reducer that was compiled with the program, and is then an object at an
-/// address. One in source text is made anew.
+/// `Fallback` is void for a prebuilt reducer, which is an object at an address. A reducer in source
+/// text has no object, so it is default-constructed.
 template <
     class Reducer, class Fallback = void,
     class Declared =
@@ -106,7 +106,7 @@ class ReducerBody<Reducer, Fallback, List<Declared...>, Indices<Scalar...>> {
 
  public:
   using Total = typename Members::Total;
-  /// The inputs, then the index if there is one.
+  /// The parameters are the inputs, then the position if the reducer takes it.
   using Parameters = List<typename Passed<Declared>::Type...>;
   using Results = CanonicalResults<typename Members::Returned>;
   /// The inputs that `finish` takes too.
@@ -116,11 +116,11 @@ class ReducerBody<Reducer, Fallback, List<Declared...>, Indices<Scalar...>> {
   static constexpr int finish_scalars = sizeof...(Scalar);
   static constexpr bool takes_position = Members::takes_position;
   static constexpr bool needs_elements = requires { requires Reducer::needs_elements; };
-  /// A built-in reducer may have a quicker way with several elements. It names itself, since that
-  /// way would be wrong for a class that derives from it.
+  /// A built-in reducer may have a `map_batch` that is quicker for several elements. It names
+  /// itself as `Batched`, because its `map_batch` would be wrong for a class that derives from it.
   static constexpr bool is_batched =
       requires { requires is_same<typename Reducer::Batched, Reducer>; };
-  /// Whether its `combine` costs as much as several elements do.
+  /// Whether the reducer's `combine` costs as much as mapping several elements.
   static constexpr bool wants_long_batches =
       is_batched && requires { requires Reducer::wants_long_batches; };
 
@@ -137,7 +137,7 @@ class ReducerBody<Reducer, Fallback, List<Declared...>, Indices<Scalar...>> {
         total, count, Passed<typename Members::template ScalarType<Scalar>>::from(scalars)...));
   }
 
-  /// `Count` is a power of two, and the indices rise in equal steps.
+  /// Maps and combines `Count` elements, a power of two. Their positions must rise in equal steps.
   template <int Count, class... Values>
   WEFT_INLINE Total map_batch(const Values&... values) const {
     if constexpr (is_batched && Count > 1) {

@@ -15,19 +15,19 @@ template <class T>
 using Widened = Conditional<(kind_of(dtype_of<T>) >= Kind::floating), Computed<T>,
                             Conditional<is_signed(dtype_of<T>) || is_same<T, bool>, i64, u64>>;
 
-/// The type that a variance or a norm computes in, and its parts' type. A float would not hold
-/// every integer of 32 bits.
+/// The type that a variance or a norm computes in, and the type of its components. Wide integers
+/// take a double, because a float would not hold every integer of 32 bits.
 template <class T>
 using Averaged = Conditional<(kind_of(dtype_of<T>) >= Kind::floating), Computed<T>,
                              Conditional<(sizeof(T) < 4), float, double>>;
 template <class T>
 using RealPart = TypeOf<part_of(dtype_of<Averaged<T>>)>;
 
-/// Unsigned for an integer, so that it wraps.
+/// Integers are added and multiplied as unsigned, so that they wrap.
 template <class T>
 using Wrapping = Conditional<is_integer<T>, u64, T>;
 
-/// The value that every other one beats or equals.
+/// Returns the value that every other one beats or equals.
 template <bool Larger, class T>
 WEFT_INLINE T weakest() {
   if constexpr (is_native_float<T>) {
@@ -124,12 +124,14 @@ struct Accumulation {
 
 }  // namespace detail
 
+/// Sum and Product add and multiply the elements. Integers and bools do so in 64 bits, and wrap.
 template <class T>
 struct Sum : detail::Accumulation<T, false> {};
 
 template <class T>
 struct Product : detail::Accumulation<T, true> {};
 
+/// Gives the arithmetic mean.
 template <class T>
 struct Mean {
   static constexpr bool is_narrow_integer =
@@ -145,20 +147,23 @@ struct Mean {
   }
 };
 
+/// Min and Max give the least and the greatest element, or NaN if any element is NaN.
 template <class T>
 using Min = detail::Extreme<T, false>;
 template <class T>
 using Max = detail::Extreme<T, true>;
+/// ArgMin and ArgMax give the position of the first such element.
 template <class T>
 using ArgMin = detail::ArgExtreme<T, false>;
 template <class T>
 using ArgMax = detail::ArgExtreme<T, true>;
+/// Any and All say whether some element, or every element, is not 0.
 template <class T = bool>
 using Any = detail::Quantifier<T, false>;
 template <class T = bool>
 using All = detail::Quantifier<T, true>;
 
-/// Two outputs: the variance, then the mean.
+/// Gives two outputs: the variance, then the mean.
 template <class T>
 struct VarMean {
   using Real = detail::Averaged<T>;
@@ -172,7 +177,7 @@ struct VarMean {
     /// last place of one number is too coarse to measure the distance between two means.
     Real mean;
     Real mean_rest;
-    /// Of the distances from the mean.
+    /// The sum of the squared distances from the mean.
     Real squares;
   };
 
@@ -182,9 +187,9 @@ struct VarMean {
   WEFT_INLINE Total identity() const { return {0, 0, 0, 0}; }
   WEFT_INLINE Total map(T value) const {
     const auto x = weft::cast<Real>(value);
-    return {1, x, rounding_error(value), x * 0};  // NaN for an infinity.
+    return {1, x, rounding_error(value), x * 0};  // x * 0 is NaN for an infinity.
   }
-  /// Chan, Golub and LeVeque's update, in an order that keeps the identity exact.
+  /// This is Chan, Golub and LeVeque's update, in an order that keeps the identity exact.
   WEFT_INLINE Total combine(Total a, Total b) const {
     const Real count = a.count + b.count;
     const Real weight = b.count / (count < 1 ? 1 : count);
@@ -234,11 +239,11 @@ struct VarMean {
   }
 
  private:
-  /// What `value` loses when it becomes a `Real`. Only an integer of 64 bits loses anything.
+  /// Returns what `value` loses when it becomes a `Real`. Only a 64-bit integer loses anything.
   template <class Given>
   static WEFT_INLINE Real rounding_error([[maybe_unused]] Given value) {
     if constexpr (detail::is_integer<Given> && sizeof(Given) == 8) {
-      // A double holds each of the two parts exactly.
+      // A double holds both `low` and `value - low` exactly.
       const Given low = value & 0x7ff;
       return (static_cast<Real>(value - low) - static_cast<Real>(value)) + static_cast<Real>(low);
     } else {
@@ -247,7 +252,7 @@ struct VarMean {
   }
 };
 
-/// The Euclidean norm.
+/// Gives the Euclidean norm.
 template <class T>
 struct Norm {
   using Total = detail::RealPart<T>;
@@ -265,6 +270,7 @@ struct Norm {
   WEFT_INLINE Total finish(Total total, long long /*count*/) const { return weft::sqrt(total); }
 };
 
+/// Gives log(sum(exp(x))), without overflow on the way.
 template <class T>
 struct LogSumExp {
   using Real = detail::Averaged<T>;
@@ -272,7 +278,7 @@ struct LogSumExp {
   using Batched = LogSumExp;
   static constexpr bool wants_long_batches = true;
 
-  /// It stands for `sum * exp(top)`.
+  /// A total stands for `sum * exp(top)`.
   struct Total {
     Real top;
     Real sum;
@@ -281,7 +287,7 @@ struct LogSumExp {
   WEFT_INLINE Total identity() const { return {detail::weakest<true, Real>(), 0}; }
   WEFT_INLINE Total map(T value) const { return {weft::cast<Real>(value), 1}; }
   WEFT_INLINE Total combine(Total a, Total b) const {
-    // Equal infinities are no distance apart.
+    // Equal infinities count as no distance apart, where subtracting them would give NaN.
     const Real scale = weft::exp(detail::blend(a.top == b.top, Real{0}, -weft::abs(a.top - b.top)));
     return {weft::maximum(a.top, b.top),
             detail::blend(a.top < b.top, b.sum + (a.sum * scale), a.sum + (b.sum * scale))};

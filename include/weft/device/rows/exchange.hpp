@@ -16,7 +16,7 @@ class RowExchange {
   static constexpr u32 waves = span / wave_span;
 
  public:
-  /// The first rank in each wave gets the result.
+  /// Combines the totals within each wave. The wave's first rank gets the result.
   template <class Body, class Total, int Count>
   static WEFT_DEVICE void reduce_wave(const Body& body, Lanes<Total, Count>& totals) {
     WEFT_UNROLL
@@ -32,7 +32,7 @@ class RowExchange {
     }
   }
 
-  /// Writes this wave's line.
+  /// Writes this wave's totals as its line of `table`.
   template <class Total, int Count>
   static WEFT_DEVICE void publish(u32 table, const Lanes<Total, Count>& totals) {
     if (wave_lane() < Shape::side_by_side) {
@@ -62,12 +62,12 @@ class RowExchange {
     }
   }
 
-  /// `bytes` are those of one total of each reduction that was forwarded.
+  /// Waits for every block's line. `bytes` is the size of one total of each forwarded reduction.
   static WEFT_DEVICE void await_inboxes(u32 exchange, u32 bytes) {
     await_delivery(mailbox(exchange), bytes * columns * Shape::cluster, exchange / 2);
   }
 
-  /// From the waves' table, or in a cluster from the inbox. Every thread gets the result.
+  /// Gives every thread the result, from the waves' table or, in a cluster, from the inbox.
   template <class Body, class Total, int Count>
   static WEFT_DEVICE void collect(const Body& body, Lanes<Total, Count>& totals, u32 table) {
     totals = fold<(Shape::cluster > 1 ? Shape::cluster : waves), Count>(body, table, own_column());
@@ -76,7 +76,7 @@ class RowExchange {
  private:
   static constexpr u32 columns = Shape::side_by_side * Shape::kept_lanes;
 
-  /// They come first in shared memory, and take turns: a block may be one exchange ahead.
+  /// Two mailboxes start shared memory. They take turns, since a block may be one exchange ahead.
   static WEFT_DEVICE u32 mailbox(u32 exchange) { return shared_memory() + (8 * (exchange % 2)); }
 
   static WEFT_DEVICE u32 wave_lane() { return thread_index() % Shape::wave_size; }

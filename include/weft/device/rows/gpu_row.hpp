@@ -1,6 +1,6 @@
-// One thread of a fusion's row kernel. A row is the reduced axes of one output, and a team of
-// threads in each block of a cluster shares it. A vector lies along the row, or across as many
-// rows. RowVariant says what each member of `Shape` means.
+// One thread of a fusion's row kernel. A row is the elements that are reduced into one output, and
+// a team of threads in each block of a cluster shares it. A vector lies along the row, or has one
+// element from each of several rows. RowVariant says what each member of `Shape` means.
 #pragma once
 
 #include "weft/device/rows/exchange.hpp"
@@ -12,7 +12,7 @@ namespace weft::detail {
 template <class Shape, class Policies>
 class Row : public RowExchange<Shape> {
  public:
-  /// Of the header it reads the items, the ranks, the reduced count and the dependence.
+  /// From the header, a row kernel reads only the items, ranks, reduced count and dependence.
   using Arguments = typename RowCursor<Shape, Policies>::Arguments;
 
   static constexpr int lanes = Shape::kept_lanes;
@@ -24,7 +24,7 @@ class Row : public RowExchange<Shape> {
     const u32 item = (group * Shape::side_by_side) + (thread_index() % Shape::side_by_side);
     rank_ = (block_index() % Shape::cluster * Shape::team) +
             (thread_index() / Shape::side_by_side % Shape::team);
-    // A team past the last row has no elements, but still takes part in the exchanges.
+    // A team past the last row has no elements, but still joins the exchanges.
     const bool exists = item < arguments.header.teams.items;
     start_ = Position::at_kept_slot(arguments, exists ? item : 0);
     length_ = exists ? static_cast<u32>(arguments.header.reduced_count) : 0;
@@ -51,7 +51,7 @@ class Row : public RowExchange<Shape> {
     return {arguments_, start_, selection_, rank_, length_ - middle, head_, middle};
   }
 
-  /// Of an input that is the same all along the row.
+  /// Loads an input that is the same all along the row.
   template <int Operand, class T>
   WEFT_DEVICE void load(Lanes<T, lanes>& values) const {
     if (Shape::selectors == 0 || length_ != 0) {

@@ -1,5 +1,5 @@
-// One thread's share of a part of its row: of the whole vectors, or of the elements left over at
-// the ends. It has `Slots` of them at a time, which make a chunk.
+// One thread's share of its row's whole vectors or, with `Singles`, of the elements left over at
+// the ends. The thread works on `slots` of them at a time, which make a chunk.
 #pragma once
 
 #include "weft/device/operands/pending_load.hpp"
@@ -19,7 +19,7 @@ class RowPart {
   template <int Operand>
   using Load = PendingLoad<At<Operand, Policies>, lanes>;
 
-  /// The row's vectors start after `head` elements, and have `middle` in all.
+  /// The row's vectors start after `head` elements, and hold `middle` elements in all.
   WEFT_DEVICE RowPart(const Arguments& arguments, const Position& start,
                       const Selection<Shape::selectors>& selection, u32 rank, u32 steps, u32 head,
                       u32 middle)

@@ -9,7 +9,7 @@ namespace weft::detail {
 template <class Shape, class Policies>
 using RowCursor = Cursor<Policies::size + Shape::selectors, Shape::rank>;
 
-/// Moves a row's indexed operands. False if none of its outputs is written.
+/// Moves a row's indexed operands, and returns whether any of its outputs is written.
 template <class Shape, class Policies>
 WEFT_INLINE bool select_row(const typename RowCursor<Shape, Policies>::Arguments& arguments,
                             RowCursor<Shape, Policies>& start,

@@ -8,15 +8,15 @@
 
 namespace weft {
 
-/// The dynamic shared memory that a block or grid collective uses, from its start.
+/// Returns the bytes that a block or grid collective uses, at the start of dynamic shared memory.
 template <class T>
 WEFT_INLINE constexpr int collective_shared_bytes(int block_threads, int wave_size) {
   return block_threads / wave_size * detail::padded_size<T>;
 }
 
 #if WEFT_HAS_GPU_COMPILER
-/// Every lane of the wave must call it. Each group of `lanes` neighbours, a power of two, is
-/// reduced by itself, and all of its lanes get the result.
+/// Reduces each group of `lanes` neighbours, a power of two, and gives the result to all of its
+/// lanes. Every lane of the wave must call this. Without `lanes`, the group is the whole wave.
 template <class T, class Combine>
 WEFT_DEVICE T wave_reduce(const T& value, Combine combine, int wave_size, int lanes) {
   const detail::u32 rank = detail::thread_index() & (lanes - 1);
@@ -29,17 +29,17 @@ WEFT_DEVICE T wave_reduce(const T& value, Combine combine, int wave_size) {
   return weft::wave_reduce(value, combine, wave_size, wave_size);
 }
 
-/// Every thread of the block must call it, and gets the result.
+/// Reduces a value from each thread of the block. All must call this, and all get the result.
 template <class T, class Combine>
 WEFT_DEVICE T block_reduce(const T& value, Combine combine, int wave_size) {
   const T total = detail::reduce_neighbours(value, combine, detail::block_threads(),
                                             detail::thread_index(), wave_size);
-  // The shared memory is free again on return.
+  // The barrier makes the shared memory free again on return.
   detail::block_barrier();
   return detail::shuffle_value(total, 0);
 }
 
-/// A grid's first half: writes the block's result to its own element of `partials`.
+/// Starts a reduction over a grid, by writing this block's result to its element of `partials`.
 template <class T, class Combine>
 WEFT_DEVICE void grid_reduce_start(const T& value, Combine combine, int wave_size, T* partials) {
   const T total = weft::block_reduce(value, combine, wave_size);
@@ -48,8 +48,8 @@ WEFT_DEVICE void grid_reduce_start(const T& value, Combine combine, int wave_siz
   }
 }
 
-/// The second half, in a later kernel of the same stream, which needs no fence and no counter to
-/// reset. Every thread of a block must call it, and gets the result of `count` blocks.
+/// Combines `count` blocks' results, in a later kernel of the same stream, so it needs no fence and
+/// no counter to reset. Every thread of a block must call this, and all get the result.
 template <class T, class Combine>
 WEFT_DEVICE T grid_reduce_finish(const T& identity, Combine combine, int wave_size,
                                  const T* partials, unsigned count) {

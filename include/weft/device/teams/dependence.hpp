@@ -1,4 +1,4 @@
-// A kernel's part in programmatic dependent launch.
+// What a kernel does for programmatic dependent launch.
 #pragma once
 
 #include "weft/device/vendors/vendor.hpp"
@@ -18,7 +18,7 @@ WEFT_INLINE constexpr Dependence dependence_of(bool is_dependent, u32 blocks) {
 }
 
 #if WEFT_HAS_GPU_COMPILER
-/// Comes before any access to global memory.
+/// A kernel must call this before any access to global memory.
 WEFT_DEVICE void honour(Dependence dependence) {
   if (dependence != Dependence::none) {
     await_earlier_kernel();

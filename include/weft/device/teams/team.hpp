@@ -29,7 +29,7 @@ WEFT_DEVICE WordsOf<T> to_words(const T& value) {
   return bit_cast<WordsOf<T>>(Padded<T>{value});
 }
 
-/// `word(i)` gives each word.
+/// Builds a `T` whose word i is `word(i)`.
 template <class T, class Source>
 WEFT_DEVICE T from_words(Source word) {
   WordsOf<T> words;
@@ -65,7 +65,7 @@ WEFT_DEVICE T shuffle_value(const T& value, u32 lane) {
   return from_words<T>([&](int i) { return shuffle(words.word[i], lane); });
 }
 
-/// Over `size` neighbouring lanes of a wave. Rank 0 gets the result.
+/// Reduces over `size` neighbouring lanes of a wave. Rank 0 gets the result.
 template <class T, class Combine>
 WEFT_DEVICE T reduce_lanes(T value, Combine combine, u32 size, u32 rank, u32 wave_size) {
   WEFT_NO_UNROLL
@@ -78,8 +78,8 @@ WEFT_DEVICE T reduce_lanes(T value, Combine combine, u32 size, u32 rank, u32 wav
   return value;
 }
 
-/// Over `size` neighbouring threads, which divide a wave or are whole waves. The first lane of each
-/// of those waves gets the result. It takes shared memory for a value from each wave of the block.
+/// Reduces over `size` neighbouring threads, which divide a wave or are whole waves. Each of those
+/// waves' first lanes gets the result. Shared memory holds one value for each wave of the block.
 template <class T, class Combine>
 WEFT_DEVICE T reduce_neighbours(T value, Combine combine, u32 size, u32 rank, u32 wave_size) {
   const u32 lane = rank & (wave_size - 1);
@@ -99,8 +99,8 @@ WEFT_DEVICE T reduce_neighbours(T value, Combine combine, u32 size, u32 rank, u3
                       combine, waves, lane, wave_size);
 }
 
-/// Over `size` threads that are `spacing` apart. Rank 0 gets the result, and ranks from `size` on
-/// only pass the barriers. It takes shared memory for a value from each thread of the block.
+/// Reduces over `size` threads that are `spacing` apart. Rank 0 gets the result, and ranks from
+/// `size` on only pass the barriers. Shared memory holds one value for each thread of the block.
 template <class T, class Combine>
 WEFT_DEVICE T reduce_spaced(T value, Combine combine, u32 size, u32 rank, u32 spacing) {
   const u32 own = shared_memory() + (4 * thread_index());
@@ -120,7 +120,7 @@ WEFT_DEVICE T reduce_spaced(T value, Combine combine, u32 size, u32 rank, u32 sp
   return value;
 }
 
-/// One thread's share of `count` values in memory: `value(i)` for one in `step`, from `first`.
+/// Folds one thread's share of `count` values: `value(first)`, `value(first + step)`, and so on.
 template <class T, class Combine, class Source>
 WEFT_DEVICE T fold_share(T total, Combine combine, Source value, u32 first, u32 step, u32 count) {
   u32 i = first;
