@@ -25,7 +25,7 @@ std::uint64_t scramble(std::uint64_t x) {
 void fill_randomly(const weft::View& view, std::uint64_t seed) {
   const weft::Stream stream(weft::Device::host());
   const Kind kind = weft::detail::kind_of(view.dtype());
-  const weft::View reals(view.data(), weft::detail::part_of(view.dtype()),
+  const weft::View reals(view.data(), weft::detail::component_of(view.dtype()),
                          {view.size() * (kind == Kind::complex ? 2 : 1)});
   weft::map_indexed(stream, weft::out(reals), weft::in(), [=](std::uint64_t index) {
     const std::uint64_t bits = scramble(index + scramble(seed));

@@ -32,7 +32,7 @@ class FloatChoice {
  public:
   void add(DType dtype, bool is_output) {
     has_float_input_ = has_float_input_ || (!is_output && kind_of(dtype) >= Kind::floating);
-    (is_output ? has_wide_output_ : has_wide_input_) |= part_of(dtype) == DType::f64;
+    (is_output ? has_wide_output_ : has_wide_input_) |= component_of(dtype) == DType::f64;
   }
   DType result() const {
     return (has_float_input_ ? has_wide_input_ : has_wide_output_) ? DType::f64 : DType::f32;
@@ -106,7 +106,7 @@ long double value_of_scalar(DType dtype, const Payload& payload) {
     return is_signed(dtype) ? static_cast<long double>(static_cast<i64>(payload[0])) : payload[0];
   }
   double value = 0;
-  convert_elements(conversion_loop(part_of(dtype), DType::f64), payload.data(), &value, 1);
+  convert_elements(conversion_loop(component_of(dtype), DType::f64), payload.data(), &value, 1);
   return value;
 }
 

@@ -26,7 +26,7 @@ int random_word(Trace& trace, const Value& like, const Value& generator, int dra
 
 /// The dtype of a draw that the user has not chosen one for.
 DType drawn_dtype(const Value& like) {
-  return detail::part_of(like.dtype()) == DType::f64 ? DType::f64 : DType::f32;
+  return detail::component_of(like.dtype()) == DType::f64 ? DType::f64 : DType::f32;
 }
 
 void check_drawn_dtype(const char* operation, DType dtype) {

@@ -198,7 +198,7 @@ bool OperandSets::describe_as_row(int set, const Problem& whole, Problem& row) c
   return true;
 }
 
-Operand OperandSets::part_of(const Operand& operand, int set) const {
+Operand OperandSets::in_set(const Operand& operand, int set) const {
   if (is_list(operand)) {
     return Internal::with_view(operand, Internal::sets(operand)[set]);
   }
@@ -210,21 +210,21 @@ Operand OperandSets::part_of(const Operand& operand, int set) const {
   if (view.size() != elements()) {
     return is_index ? operand : Internal::with_view(operand, view.reshape({}));
   }
-  const View part = view.reshape({-1}).slice(0, firsts_[set], firsts_[set + 1]);
+  const View slice = view.reshape({-1}).slice(0, firsts_[set], firsts_[set + 1]);
   if (is_index) {
     return Internal::index_operand(
-        part.reshape(shape_of(set)),
-        static_cast<i64>(payload_of(operand)[0]) + (firsts_[set] * part.strides()[0]));
+        slice.reshape(shape_of(set)),
+        static_cast<i64>(payload_of(operand)[0]) + (firsts_[set] * slice.strides()[0]));
   }
-  return Internal::with_view(operand, part.reshape(shape_of(set)));
+  return Internal::with_view(operand, slice.reshape(shape_of(set)));
 }
 
 void OperandSets::bind(int set, Outputs& outputs, Inputs& inputs) const {
   for (const Operand& output : outputs_) {
-    outputs.push_back(part_of(output, set));
+    outputs.push_back(in_set(output, set));
   }
   for (const Operand& input : inputs_) {
-    inputs.push_back(part_of(input, set));
+    inputs.push_back(in_set(input, set));
   }
 }
 

@@ -59,7 +59,7 @@ class OperandSets {
 
   /// Describes a set as one row, which is quick. Fails unless each view is dense or one element.
   bool describe_as_row(int set, const Problem& whole, Problem& row) const;
-  Operand part_of(const Operand& operand, int set) const;
+  Operand in_set(const Operand& operand, int set) const;
   void bind(int set, Outputs& outputs, Inputs& inputs) const;
   void continue_from_whole(int set, const Problem& whole, Problem& own) const;
 

@@ -14,7 +14,7 @@ int Node::values_read() const {
 }
 
 std::string code_to_stay_below_one(DType held, DType dtype) {
-  if (kind_of(dtype) < Kind::floating || size_of(part_of(dtype)) >= size_of(held)) {
+  if (kind_of(dtype) < Kind::floating || size_of(component_of(dtype)) >= size_of(held)) {
     return "";
   }
   return text_of("weft::minimum($0, static_cast<{}>({:a}))", cpp_name_of(held),

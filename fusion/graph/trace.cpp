@@ -325,7 +325,7 @@ int Trace::pointwise(const std::vector<int>& operands) {
         "weft::nextafter(weft::detail::round_held<{0}>($0), weft::detail::round_held<{0}>($1))",
         cpp_name_of(type));
   }
-  DType result = typing == Typing::part ? part_of(type) : type;
+  DType result = typing == Typing::part ? component_of(type) : type;
   if (typing == Typing::complex) {
     result = complex_of(type);
   } else if (typing == Typing::predicate || typing == Typing::comparison ||

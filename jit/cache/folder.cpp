@@ -57,8 +57,8 @@ class OpenFile {
 
 void make_private_folders(const std::filesystem::path& path) {
   std::filesystem::path so_far;
-  for (const std::filesystem::path& part : path) {
-    so_far /= part;
+  for (const std::filesystem::path& name : path) {
+    so_far /= name;
     mkdir(so_far.c_str(), S_IRWXU);
   }
 }

@@ -43,7 +43,7 @@ DType BuiltInReducer::result_dtype(DType input, DType usual_float) const {
     case Gives::floating:
       return is_integral ? usual_float : input;
     case Gives::magnitude:
-      return is_integral ? usual_float : part_of(input);
+      return is_integral ? usual_float : component_of(input);
     case Gives::index:
       return DType::i64;
     case Gives::boolean:

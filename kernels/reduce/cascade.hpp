@@ -32,11 +32,12 @@ class AlignedBytes {
 /// arrays without changing its result.
 class Cascade {
  public:
-  Cascade(const HostReducer& loops, const void* reducer, i64 most_lanes, i64 most_rows)
+  Cascade(const HostReducer& loops, const void* reducer, i64 most_lanes, i64 most_arrays)
       : loops_(loops),
         reducer_(reducer),
-        row_bytes_(most_lanes * loops.facts.accumulator_bytes),
-        rows_(row_bytes_ * (static_cast<i64>(std::bit_width(static_cast<u64>(most_rows))) + 1)) {}
+        array_bytes_(most_lanes * loops.facts.accumulator_bytes),
+        arrays_(array_bytes_ *
+                (static_cast<i64>(std::bit_width(static_cast<u64>(most_arrays))) + 1)) {}
 
   void start(i64 lanes) {
     lanes_ = lanes;
@@ -45,7 +46,7 @@ class Cascade {
   }
 
   /// Returns where the next array is to be written, before `add` is called.
-  std::byte* next() const { return row(depth_); }
+  std::byte* next() const { return array(depth_); }
 
   void add() {
     ++depth_;
@@ -56,26 +57,26 @@ class Cascade {
 
   std::byte* total() {
     if (depth_ == 0) {
-      loops_.reset(reducer_, row(0), lanes_);
+      loops_.reset(reducer_, array(0), lanes_);
     }
     while (depth_ > 1) {
       merge_last();
     }
-    return row(0);
+    return array(0);
   }
 
  private:
-  std::byte* row(i64 depth) const { return rows_.data() + (depth * row_bytes_); }
+  std::byte* array(i64 depth) const { return arrays_.data() + (depth * array_bytes_); }
 
   void merge_last() {
     --depth_;
-    loops_.merge(reducer_, row(depth_ - 1), row(depth_), lanes_);
+    loops_.merge(reducer_, array(depth_ - 1), array(depth_), lanes_);
   }
 
   const HostReducer& loops_;
   const void* reducer_;
-  i64 row_bytes_;
-  AlignedBytes rows_;
+  i64 array_bytes_;
+  AlignedBytes arrays_;
   i64 lanes_ = 0;
   i64 depth_ = 0;
   u64 added_ = 0;

@@ -24,9 +24,9 @@ DType promoted_inputs(const Call& call, const Options& options) {
 
 /// The type to compute in for a result of dtype `wanted`. It stays real or complex as `type` is.
 DType widened(DType type, DType wanted) {
-  const DType part = part_of(wanted);
-  return can_promote(type, part) && promote(part_of(type), part) == part ? promote(type, part)
-                                                                         : type;
+  const DType part = component_of(wanted);
+  return can_promote(type, part) && promote(component_of(type), part) == part ? promote(type, part)
+                                                                              : type;
 }
 
 bool turns_integers_to_floats(DType type, DType wanted) {

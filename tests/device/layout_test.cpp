@@ -46,7 +46,7 @@ TEST_P(Layouts, RandomLayoutsAndDtypes) {
       const std::vector<DType> choices =
           trial % 3 == 0 ? all_dtypes() : std::vector{f32, f16, bf16, bf16};
       const auto any = [&] { return choices[random() % choices.size()]; };
-      const auto real = [&] { return weft::detail::part_of(any()); };
+      const auto real = [&] { return weft::detail::component_of(any()); };
       const Dims shape = random_shape(random);
       Arena arena(device());
       const auto input = [&](DType dtype) {

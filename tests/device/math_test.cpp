@@ -59,7 +59,7 @@ Real scaled_erfc(Real x) {
 
 /// Of either sign, over all magnitudes of `dtype` and densely over the usual ones.
 Real random_real(Random& random, DType dtype) {
-  const int widest = bytes_of(weft::detail::part_of(dtype)) == 4 ? 150 : 1075;
+  const int widest = bytes_of(weft::detail::component_of(dtype)) == 4 ? 150 : 1075;
   const int reach = std::array{1, 3, 7, widest}[random() % 4];
   const Real fraction = std::ldexp(static_cast<Real>(static_cast<std::int64_t>(random())), -63);
   const int exponent = static_cast<int>(random() % ((2 * reach) + 1)) - reach;
@@ -74,7 +74,7 @@ Real error_in_ulps(Number found, Number exact, DType dtype) {
         is_complex(dtype) && std::isinf(std::abs(found)) && std::isinf(std::abs(rounded));
     return identical(found, rounded) || both_infinite ? 0 : infinity;
   }
-  const bool single = bytes_of(weft::detail::part_of(dtype)) == 4;
+  const bool single = bytes_of(weft::detail::component_of(dtype)) == 4;
   const int exponent =
       std::max(exact == 0.L ? -2000 : std::ilogb(std::abs(exact)), single ? -126 : -1022);
   const Real error = std::ldexp(std::abs(found - exact), (single ? 23 : 52) - exponent);

@@ -57,17 +57,17 @@ constexpr int bytes_beside(int argument_bytes) {
 }
 
 /// Works out a kernel's sizes and dtypes, with no GPU compiler. `Traits` are the operands'.
-template <class Function, bool Indexed, DTypeSet Named, unsigned Traits, Coverage Covers,
+template <class Function, bool TakesPosition, DTypeSet Named, unsigned Traits, Coverage Covers,
           class Body = LambdaBody<Function>,
           class = IndicesUpTo<Body::Results::size + Body::Parameters::size>>
 struct LambdaShape;
 
-template <class Function, bool Indexed, DTypeSet Named, unsigned Traits, Coverage Covers,
+template <class Function, bool TakesPosition, DTypeSet Named, unsigned Traits, Coverage Covers,
           class Body, int... Operand>
-struct LambdaShape<Function, Indexed, Named, Traits, Covers, Body, Indices<Operand...>> {
+struct LambdaShape<Function, TakesPosition, Named, Traits, Covers, Body, Indices<Operand...>> {
   static constexpr int outputs = Body::Results::size;
   static constexpr int operands = sizeof...(Operand);
-  static constexpr int index = Indexed ? outputs : -1;
+  static constexpr int position = TakesPosition ? outputs : -1;
   static constexpr bool is_general = Covers == Coverage::general;
   /// The fast kernels have room for one index and one count, which takes two selectors.
   static constexpr int selectors =
@@ -75,11 +75,11 @@ struct LambdaShape<Function, Indexed, Named, Traits, Covers, Body, Indices<Opera
                  : ((Traits & has_selectors) != 0 ? 3 : 0);
 
   static constexpr std::array<DTypeSet, operands> dtypes = {
-      (Operand == index ? set_of(DType::i64)
-                        : stored_dtypes(Covers, DenseBlocks<Body>::dtypes[Operand],
-                                        Operand < outputs, Named))...};
+      (Operand == position ? set_of(DType::i64)
+                           : stored_dtypes(Covers, DenseBlocks<Body>::dtypes[Operand],
+                                           Operand < outputs, Named))...};
   static constexpr std::array<int, operands> element_bytes = {
-      (Operand == index ? 0 : widest_element(dtypes[Operand]))...};
+      (Operand == position ? 0 : widest_element(dtypes[Operand]))...};
 
   /// Strided loads of eight floats would cost a third of the resident threads. `fast` has them.
   static constexpr bool serves_strided =
@@ -97,7 +97,9 @@ struct LambdaShape<Function, Indexed, Named, Traits, Covers, Body, Indices<Opera
   static constexpr int vector = choose_vector();
   /// One input alone does not keep enough bytes in flight, nor do two that wait for a selector.
   static constexpr int unroll =
-      !is_general && Body::Parameters::size - (Indexed ? 1 : 0) <= (selectors == 0 ? 1 : 2) ? 2 : 1;
+      !is_general && Body::Parameters::size - (TakesPosition ? 1 : 0) <= (selectors == 0 ? 1 : 2)
+          ? 2
+          : 1;
   /// Each byte of arguments adds to the cost of a launch, so the rarer ranks are left to `general`.
   static constexpr int rank = std::min(
       rank_capacity(operands + selectors, is_general, sizeof(Function) + alignof(Function)),
@@ -109,7 +111,7 @@ struct LambdaShape<Function, Indexed, Named, Traits, Covers, Body, Indices<Opera
   using KernelOfRank = MapShape<vector, unroll, Rank, false, Conditional<is_general, u64, u32>,
                                 serves_strided, selectors>;
   template <u32 Accesses>
-  using PoliciesFor = List<Conditional<Operand == index, IndexOperand,
+  using PoliciesFor = List<Conditional<Operand == position, IndexOperand,
                                        RuntimeOperand<dtypes[Operand], is_general, Accesses>>...>;
   using Policies = PoliciesFor<serves_strided ? row_accesses : unstrided_accesses>;
   using TilePolicies = PoliciesFor<staged_accesses>;
@@ -144,19 +146,20 @@ const char* launch_lambda_map(Grid grid, void* stream, void** parameters) {
 }
 #endif
 
-enum class Walk : u8 { rows, tiles, lists };
+enum class Traversal : u8 { rows, tiles, lists };
 
-template <class Function, class Shape, Walk How>
+template <class Function, class Shape, Traversal How>
 constexpr PrebuiltKernel prebuilt() {
-  constexpr int rank = How == Walk::lists ? 1 : Shape::rank;
-  constexpr int list_bytes = How == Walk::lists ? bytes_beside<Function>(WEFT_ARGUMENT_BYTES) : 0;
+  constexpr int rank = How == Traversal::lists ? 1 : Shape::rank;
+  constexpr int list_bytes =
+      How == Traversal::lists ? bytes_beside<Function>(WEFT_ARGUMENT_BYTES) : 0;
   GpuLauncher launch = nullptr;
 #if WEFT_HAS_GPU_COMPILER
   using Body = LambdaBody<Function>;
   using Fixed = typename Shape::template KernelOfRank<rank>;
-  if constexpr (How == Walk::rows) {
+  if constexpr (How == Traversal::rows) {
     launch = launch_lambda_map<Function, MapKernel<Body, Fixed, typename Shape::Policies>>;
-  } else if constexpr (How == Walk::tiles) {
+  } else if constexpr (How == Traversal::tiles) {
     // With more than four operands, a third block fits a multiprocessor only by spilling.
     constexpr bool may_spill = Shape::is_general || Shape::TilePolicies::size <= 4;
     launch = launch_lambda_map<Function, TileKernel<Body, typename Shape::TilePolicies>, may_spill>;
@@ -176,32 +179,32 @@ constexpr PrebuiltKernel prebuilt() {
           list_bytes};
 }
 
-template <class Function, bool Indexed, DTypeSet Named, unsigned Traits>
+template <class Function, bool TakesPosition, DTypeSet Named, unsigned Traits>
 class LambdaKernels {
-  template <Walk How, Coverage... Covers>
+  template <Traversal How, Coverage... Covers>
   static std::span<const PrebuiltKernel> covering() {
     static constexpr std::array kernels = {
-        prebuilt<Function, LambdaShape<Function, Indexed, Named, Traits, Covers>, How>()...};
+        prebuilt<Function, LambdaShape<Function, TakesPosition, Named, Traits, Covers>, How>()...};
     return kernels;
   }
 
   /// Coverages that give the same kernel share one instantiation.
-  template <Walk How>
+  template <Traversal How>
   static std::span<const PrebuiltKernel> all() {
     return covering<How, Coverage::halves,
                     Named == 0 ? Coverage::half_outputs : Coverage::named_outputs,
                     Coverage::half_outputs, Coverage::fast, Coverage::general>();
   }
 
-  using General = LambdaShape<Function, Indexed, Named, Traits, Coverage::general>;
+  using General = LambdaShape<Function, TakesPosition, Named, Traits, Coverage::general>;
 
  public:
-  static std::span<const PrebuiltKernel> rows() { return all<Walk::rows>(); }
+  static std::span<const PrebuiltKernel> rows() { return all<Traversal::rows>(); }
 
   static std::span<const PrebuiltKernel> tiles() {
     if constexpr ((Traits & has_selectors) == 0 && int{sizeof(TileArguments<General::operands>)} <=
                                                        bytes_beside<Function>(max_argument_bytes)) {
-      return covering<Walk::tiles, Coverage::fast, Coverage::general>();
+      return covering<Traversal::tiles, Coverage::fast, Coverage::general>();
     } else {
       return {};
     }
@@ -213,37 +216,35 @@ class LambdaKernels {
     if constexpr ((Traits & (has_lists | may_have_either)) == 0 || words <= General::operands) {
       return {};
     } else if constexpr ((Traits & has_lists) != 0) {
-      return all<Walk::lists>();
+      return all<Traversal::lists>();
     } else {
-      return covering<Walk::lists, Coverage::general>();
+      return covering<Traversal::lists, Coverage::general>();
     }
   }
 };
 
-template <class Function, bool Indexed, unsigned Traits, class... Stored>
+template <class Function, bool TakesPosition, unsigned Traits, class... Stored>
 Lambda describe_lambda() {
   static_assert(HasOneSignature<Function>,
                 "weft: the function must be a lambda or functor whose parameters have stated "
                 "types, not auto");
   using Body = LambdaBody<Function>;
-  static_assert(!Indexed || Body::Parameters::size > 0,
+  static_assert(!TakesPosition || Body::Parameters::size > 0,
                 "weft: map_indexed passes the index as the function's first parameter");
-  static_assert(Body::Results::size + Body::Parameters::size - (Indexed ? 1 : 0) <= max_operands,
-                "weft: a map takes at most 32 operands");
+  static_assert(
+      Body::Results::size + Body::Parameters::size - (TakesPosition ? 1 : 0) <= max_operands,
+      "weft: a map takes at most 32 operands");
 
-  using Kernels = LambdaKernels<Function, Indexed, set_of(dtype_of<Stored>...), Traits>;
+  using Kernels = LambdaKernels<Function, TakesPosition, set_of(dtype_of<Stored>...), Traits>;
   HostLoop loop = nullptr;
   if constexpr (WEFT_IS_OPAQUE_ON_HOST(Function)) {
     loop = HostLoops<Body>::baseline;
   } else {
     loop = HostLoops<Body>::best();
   }
-  return {Body::Results::size,
-          Body::Parameters::size,
-          Indexed,
-          {loop, DenseBlocks<Body>::dtypes},
-          Kernels::rows(),
-          Kernels::tiles(),
+  return {Body::Results::size, Body::Parameters::size,
+          TakesPosition,       {loop, DenseBlocks<Body>::dtypes},
+          Kernels::rows(),     Kernels::tiles(),
           Kernels::lists()};
 }
 

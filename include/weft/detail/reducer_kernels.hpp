@@ -22,7 +22,7 @@ template <class Reducer, DTypeSet Named, ReducerKernel Which, class Body, int...
 struct ReducerShape<Reducer, Named, Which, Body, Indices<Operand...>> {
   static constexpr int outputs = Body::Results::size;
   static constexpr int operands = sizeof...(Operand);
-  static constexpr int index = Body::takes_position ? operands - 1 : -1;
+  static constexpr int position = Body::takes_position ? operands - 1 : -1;
   static constexpr bool across = Which == ReducerKernel::across;
   static constexpr bool is_general = Which == ReducerKernel::general;
 
@@ -32,7 +32,7 @@ struct ReducerShape<Reducer, Named, Which, Body, Indices<Operand...>> {
   }
 
   static constexpr std::array<DTypeSet, operands> dtypes = {
-      (Operand == index
+      (Operand == position
            ? set_of(DType::i64)
            : stored_dtypes(takes_any_dtype(Operand) ? Coverage::general : Coverage::fast,
                            DenseBlocks<Body>::dtypes[Operand], Operand < outputs, Named))...};
@@ -53,7 +53,7 @@ struct ReducerShape<Reducer, Named, Which, Body, Indices<Operand...>> {
                 "weft: the reducer's members do not fit in a kernel's 4,096 bytes of arguments");
 
   using Policies =
-      List<Conditional<Operand == index, IndexOperand,
+      List<Conditional<Operand == position, IndexOperand,
                        RuntimeOperand<dtypes[Operand], takes_any_dtype(Operand), row_accesses>>...>;
 };
 
@@ -138,7 +138,7 @@ const PrebuiltReducer& describe_reducer() {
 #if WEFT_HAS_GPU_COMPILER
   combine = launch_reducer_partials<Reducer, General::rank, typename General::Policies>;
 #endif
-  static const PrebuiltReducer compiled = {
+  static const PrebuiltReducer described = {
       Body::Results::size,
       Body::inputs,
       Body::finish_scalars,
@@ -151,7 +151,7 @@ const PrebuiltReducer& describe_reducer() {
       reducer_kernel<Reducer, General>(),
       combine,
       list_reducer_kernels<Reducer, named, Traits>()};
-  return compiled;
+  return described;
 }
 
 }  // namespace WEFT_COMPILER

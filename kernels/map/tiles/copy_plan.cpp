@@ -45,10 +45,10 @@ class CopyPlanner {
     i64 threads_before = pieces_;
     for (const int axis : axes_) {
       const i64 others = pieces_ * runs_ / tile_[axis];
-      const i64 parts = parts_along(axis, others, threads_before);
-      if (const i64 along = cost(others * parts, tile_[axis], parts); along < least) {
+      const i64 loop_threads = threads_along(axis, others, threads_before);
+      if (const i64 along = cost(others * loop_threads, tile_[axis], loop_threads); along < least) {
         least = along;
-        best = {{axis, parts, axes_}, pieces_};
+        best = {{axis, loop_threads, axes_}, pieces_};
       }
       threads_before *= tile_[axis];
     }
@@ -63,7 +63,7 @@ class CopyPlanner {
   }
 
   /// Returns how many threads share `axis`, in whole periods so that a thread's runs align alike.
-  i64 parts_along(int axis, i64 others, i64 threads_before) const {
+  i64 threads_along(int axis, i64 others, i64 threads_before) const {
     const i64 period = unit_ / std::gcd(leader_.strides[axis], unit_);
     const i64 wanted = std::max(threads_ / others, neighbours_ / threads_before);
     return std::min(std::max(wanted / period, i64{1}) * period, tile_[axis]);

@@ -73,11 +73,11 @@ class TileWriter {
             static_cast<u32>(last_extent(problem_, plan_.extents, axis)), axis_bits_[axis]};
   }
 
-  Walk walk_of(const WalkPlan& planned) const {
-    Walk walk{};
+  TileWalk walk_of(const WalkPlan& planned) const {
+    TileWalk walk{};
     walk.items = 1;
     walk.loop_extent = planned.loop_axis < 0 ? Ragged{1, 1, 0} : extent_of(planned.loop_axis);
-    walk.loop_step = static_cast<u32>(planned.parts);
+    walk.loop_step = static_cast<u32>(planned.loop_threads);
     for_each_digit(planned, [&](int digit, int axis) {
       const auto radix = static_cast<u32>(planned.radix(axis, plan_.extents));
       const bool is_loop = axis == planned.loop_axis;
@@ -114,8 +114,8 @@ class TileWriter {
     copy.has_edges = staging.has_edges ? 1 : 0;
     if (runs.loop_axis >= 0) {
       copy.loop = strides_along(runs.loop_axis);
-      const auto parts = static_cast<i32>(runs.parts);
-      copy.step = {copy.loop.global * parts, copy.loop.shared * parts};
+      const auto loop_threads = static_cast<i32>(runs.loop_threads);
+      copy.step = {copy.loop.global * loop_threads, copy.loop.shared * loop_threads};
     } else {
       copy.step.global = copy.step.shared = static_cast<i32>(lanes * staging.unit);
     }

@@ -11,12 +11,12 @@ namespace weft::detail {
 struct WalkPlan {
   /// The axis that a thread loops along, or -1, and the number of threads that share that axis.
   int loop_axis = -1;
-  i64 parts = 1;
+  i64 loop_threads = 1;
   /// The order in which neighbouring threads step along the axes, the loop's among them.
   AxisList axes;
 
   i64 radix(int axis, const TileExtents& tile) const {
-    return axis == loop_axis ? parts : tile[axis];
+    return axis == loop_axis ? loop_threads : tile[axis];
   }
 };
 

@@ -65,8 +65,8 @@ class RowChooser {
     WalkPlan& walk = plan_.rows;
     plan_.spreads_slots = spreads;
     walk.loop_axis = row;
-    walk.parts = std::max<i64>(block_threads_ / row_count, first == row ? banks / 4 : 1);
-    walk.parts = std::min(walk.parts, slots);
+    walk.loop_threads = std::max<i64>(block_threads_ / row_count, first == row ? banks / 4 : 1);
+    walk.loop_threads = std::min(walk.loop_threads, slots);
     walk.axes.clear();
     walk.axes.push_back(first);
     for (const int axis : axes_) {
@@ -78,12 +78,12 @@ class RowChooser {
       walk.axes.push_back(row);
     }
 
-    const i64 items = row_count * walk.parts;
+    const i64 items = row_count * walk.loop_threads;
     const i64 waves = divide_up(items, wave_size_);
     const i64 rounds = divide_up(items, block_threads_);
     // This weighs the work that is done equally with the time for which the block holds its memory.
     const i64 busy = waves + (rounds * block_threads_ / wave_size_);
-    const i64 steps = divide_up(slots, walk.parts);
+    const i64 steps = divide_up(slots, walk.loop_threads);
     const auto total = [&](bool with_conflicts) {
       return busy *
              (item_cost + (digit_cost * walk.axes.size()) + (steps * cost_of_slot(with_conflicts)));

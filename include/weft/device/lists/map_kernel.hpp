@@ -9,14 +9,14 @@ namespace weft::detail {
 /// `Shape` has a rank of 1. The arguments take up to `Bytes`.
 template <class Body, class Shape, class Policies, int Bytes>
 class ListMapKernel {
-  using Rows = MapKernel<Body, Shape, Policies>;
+  using SetKernel = MapKernel<Body, Shape, Policies>;
 
  public:
-  using Arguments = ListArguments<typename Rows::Arguments, Bytes>;
+  using Arguments = ListArguments<typename SetKernel::Arguments, Bytes>;
 
   static WEFT_DEVICE void run(const Arguments& arguments, const Body& body) {
-    typename Rows::Arguments own = arguments.common;
-    const TableEntry entry = enter_row(arguments, own);
+    typename SetKernel::Arguments own = arguments.common;
+    const TableEntry entry = enter_set(arguments, own);
     MapHeader& header = own.header;
     header.row_elements = entry.elements;
     header.vectors_per_row = entry.elements / Shape::vector;
@@ -31,7 +31,7 @@ class ListMapKernel {
     WEFT_NO_UNROLL
     for (u32 first = start + thread_index(); first < end;
          first += Shape::unroll * block_threads()) {
-      Rows::run_slots(own, body, first, end);
+      SetKernel::run_slots(own, body, first, end);
     }
   }
 };

@@ -10,16 +10,16 @@ namespace weft::detail {
 /// `Shape` has its vectors along the one reduced axis. The arguments take up to `Bytes`.
 template <class Body, class Shape, class Policies, int Bytes>
 class ListReduceKernel {
-  using Rows = ReduceKernel<Body, Shape, Policies>;
+  using SetKernel = ReduceKernel<Body, Shape, Policies>;
   using Total = typename Body::Total;
 
  public:
-  using Arguments = ListArguments<typename Rows::Arguments, Bytes>;
+  using Arguments = ListArguments<typename SetKernel::Arguments, Bytes>;
 
   static WEFT_DEVICE void run(const Arguments& arguments, const Body& body) {
     constexpr int vector = Shape::vector;
-    typename Rows::Arguments own = arguments.common;
-    const TableEntry entry = enter_row(arguments, own);
+    typename SetKernel::Arguments own = arguments.common;
+    const TableEntry entry = enter_set(arguments, own);
     ReduceHeader& header = own.header;
     const u32 vectors =
         fewest_vectors<vector>(entry.elements, header.peel_mask != 0 ? vector - 1 : 0);
@@ -35,7 +35,7 @@ class ListReduceKernel {
 
     honour(header.dependence);
     Lanes<Total, 1> share{{body.identity()}};
-    Rows::fold({own, start, entry.block, thread_index()}, body, share);
+    SetKernel::fold({own, start, entry.block, thread_index()}, body, share);
     const Total total = reduce_neighbours(
         share.lane[0], [&](const Total& a, const Total& b) { return body.combine(a, b); },
         header.teams.size, thread_index(), header.teams.wave_size);

@@ -36,7 +36,7 @@ struct TableEntry {
 
 /// Finds this block's entry by binary search, and writes that set's addresses into `own`.
 template <class Common, int Bytes>
-WEFT_DEVICE TableEntry enter_row(const ListArguments<Common, Bytes>& arguments, Common& own) {
+WEFT_DEVICE TableEntry enter_set(const ListArguments<Common, Bytes>& arguments, Common& own) {
   const TableHead& head = arguments.head;
   u32 first_word = 0;
   for (u32 count = head.entries; count > 1; count -= count / 2) {

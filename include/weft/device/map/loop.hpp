@@ -39,7 +39,7 @@ class MapLoop<Body, Indices<Output...>, Indices<Input...>> {
       const typename Blocks::template Stored<Input>* __restrict__... inputs) {
     for (i64 i = 0; i < count; ++i) {
       const auto result = body(Blocks::template read<Input>(inputs + i)...);
-      (write_parts(outputs + i, weft::get<Output>(result)), ...);
+      (write_components(outputs + i, weft::get<Output>(result)), ...);
     }
   }
 };

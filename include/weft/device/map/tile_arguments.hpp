@@ -31,7 +31,7 @@ struct Ragged {
 
 /// Shares a box out among threads. A thread takes an item, whose digits are its coordinates, and
 /// then loops along one axis. That axis has a digit too, which says where the loop starts.
-struct Walk {
+struct TileWalk {
   struct Digit {
     Divider radix;
     /// These two are as in Ragged. The loop's digit has no bit, because it checks its own bound.
@@ -59,7 +59,7 @@ struct TileCopy {
   u32 first_thread;
   u32 threads;
   /// Shares the runs out among those threads.
-  Walk walk;
+  TileWalk walk;
   /// The threads that share a run. An item's lowest digit says which of them takes it.
   Divider lanes;
   Ragged run_bytes;
@@ -96,7 +96,7 @@ struct TileHeader {
   i32 grid_rank;
   Divider grid[max_grid_rank];
   /// Shares out the tile's rows. Its loop is over a row's slots, but `loop_extent` counts elements.
-  Walk walk;
+  TileWalk walk;
   /// If set, a slot takes one element from each quarter of its row, and not four adjacent ones.
   u32 spreads_slots;
   Dependence dependence;

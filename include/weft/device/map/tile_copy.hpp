@@ -8,7 +8,7 @@ namespace weft::detail {
 
 class TileMover {
  public:
-  static WEFT_DEVICE bool takes_part(const TileCopy& copy) {
+  static WEFT_DEVICE bool has_work(const TileCopy& copy) {
     return thread_index() - copy.first_thread < copy.threads;
   }
 
@@ -78,7 +78,7 @@ class TileMover {
 
   template <class Visit>
   WEFT_DEVICE void for_each_item(Visit visit_item) const {
-    const Walk& walk = copy_.walk;
+    const TileWalk& walk = copy_.walk;
     const u32 extent = walk.loop_extent.in(last_mask_);
     WEFT_NO_UNROLL
     for (u32 item = thread_index() - copy_.first_thread; item < walk.items; item += copy_.threads) {
@@ -148,9 +148,10 @@ class TileMover {
   /// Writes the bytes outside whole pieces at both ends of each run. The lanes share out the runs.
   template <int Narrowest>
   WEFT_DEVICE void write_edges_of(const Item& item) const {
-    const u32 parts = copy_.walk.loop_step;
+    const u32 loop_threads = copy_.walk.loop_step;
     WEFT_NO_UNROLL
-    for (u32 i = item.lane * parts; i < item.runs_left; i += copy_.lanes.divisor * parts) {
+    for (u32 i = item.lane * loop_threads; i < item.runs_left;
+         i += copy_.lanes.divisor * loop_threads) {
       Piece next = item.run;
       next.advance(copy_.loop, static_cast<i32>(i));
       write_edges<Narrowest>(next, next.shared + run_bytes_);

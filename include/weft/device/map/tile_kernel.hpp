@@ -22,7 +22,7 @@ class TileKernel<Body, Policies, Indices<Operand...>> {
     honour(arguments.header.dependence);
     WEFT_NO_UNROLL
     for (int input = outputs; input < operands; ++input) {
-      if (TileMover::takes_part(arguments.operands[input].copy)) {
+      if (TileMover::has_work(arguments.operands[input].copy)) {
         if ((arguments.operands[input].argument.flags & flag_of(Access::scalar)) != 0) {
           share_scalar(arguments.operands[input]);
         } else {
@@ -36,7 +36,7 @@ class TileKernel<Body, Policies, Indices<Operand...>> {
     block_barrier();
     WEFT_NO_UNROLL
     for (int output = 0; output < outputs; ++output) {
-      if (TileMover::takes_part(arguments.operands[output].copy)) {
+      if (TileMover::has_work(arguments.operands[output].copy)) {
         mover(arguments, tile, output).template write_back<least_alignment(output_dtypes)>();
       }
     }
@@ -115,7 +115,7 @@ class TileKernel<Body, Policies, Indices<Operand...>> {
   }
 
   static WEFT_DEVICE void map_rows(const Arguments& arguments, const Body& body, const Tile& tile) {
-    const Walk& walk = arguments.header.walk;
+    const TileWalk& walk = arguments.header.walk;
     const u32 row_elements = walk.loop_extent.in(tile.last_mask);
     const u32 vectors = row_elements / tile_vector;
     const bool spreads = arguments.header.spreads_slots != 0;

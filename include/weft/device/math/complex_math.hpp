@@ -138,7 +138,7 @@ WEFT_FN complex<T> log(complex<T> z) {
   const T magnitude = abs(z * scale);
   if (scale == 1 && magnitude > static_cast<T>(0.7) && magnitude < static_cast<T>(1.4)) {
     // Near the unit circle the rounded magnitude has lost the digits that matter.
-    const T large = larger_part(z);
+    const T large = larger_component(z);
     const T small = libm::fmin(libm::fabs(z.real()), libm::fabs(z.imag()));
     return {libm::log1p(libm::fma(small, small, libm::fma(large, large, T{-1}))) / 2, arg(z)};
   }
@@ -214,11 +214,11 @@ WEFT_FN complex<T> pow(complex<T> base, complex<T> exponent) {
   return base == 0 && exponent.real() > 0 ? complex<T>() : exp(exponent * log(base));
 }
 template <int = 0, class T>
-WEFT_FN complex<T> pow(complex<T> base, Part<T> exponent) {
+WEFT_FN complex<T> pow(complex<T> base, Component<T> exponent) {
   return pow(base, complex<T>(exponent));
 }
 template <int = 0, class T>
-WEFT_FN complex<T> pow(Part<T> base, complex<T> exponent) {
+WEFT_FN complex<T> pow(Component<T> base, complex<T> exponent) {
   return pow(complex<T>(base), exponent);
 }
 
@@ -298,7 +298,7 @@ WEFT_FN complex<T> tan(complex<T> z) {
 
 template <int = 0, class T>
 WEFT_FN complex<T> acosh(complex<T> z) {
-  if (isinf(z) || larger_part(z) > large_magnitude<T>) {
+  if (isinf(z) || larger_component(z) > large_magnitude<T>) {
     return log(z) + ln2<T>;
   }
   if (z.real() == 0 && libm::isnan(z.imag())) {
@@ -316,7 +316,7 @@ WEFT_FN complex<T> acos(complex<T> z) {
 
 template <int = 0, class T>
 WEFT_FN complex<T> asin(complex<T> z) {
-  if (isinf(z) || larger_part(z) > large_magnitude<T>) {
+  if (isinf(z) || larger_component(z) > large_magnitude<T>) {
     return {libm::atan2(z.real(), libm::fabs(z.imag())),
             libm::copysign(log(z).real() + ln2<T>, z.imag())};
   }
@@ -338,7 +338,7 @@ WEFT_FN complex<T> atanh(complex<T> z) {
   if (libm::isnan(z.imag())) {
     return {z.real() == 0 || isinf(z) ? libm::copysign(T{0}, z.real()) : z.imag(), z.imag()};
   }
-  if (isinf(z) || (!isnan(z) && larger_part(z) > large_magnitude<T>)) {
+  if (isinf(z) || (!isnan(z) && larger_component(z) > large_magnitude<T>)) {
     return {libm::copysign(isinf(z) ? T{0} : (1 / z).real(), z.real()),
             libm::copysign(right_angle<T>, z.imag())};
   }

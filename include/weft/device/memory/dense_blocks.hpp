@@ -7,10 +7,10 @@ namespace weft::detail {
 
 // These two copy a class type as plain numbers, because g++ does not vectorise a structure's copy.
 template <class T>
-__attribute__((always_inline)) inline T read_parts(const T* from) {
+__attribute__((always_inline)) inline T read_components(const T* from) {
   if constexpr (is_complex<T>) {
-    const auto* parts = reinterpret_cast<const typename T::value_type*>(from);
-    return T(read_parts(parts), read_parts(parts + 1));
+    const auto* components = reinterpret_cast<const typename T::value_type*>(from);
+    return T(read_components(components), read_components(components + 1));
   } else if constexpr (is_small_float<T>) {
     return T::from_bits(from->bits());
   } else {
@@ -19,11 +19,11 @@ __attribute__((always_inline)) inline T read_parts(const T* from) {
 }
 
 template <class T>
-__attribute__((always_inline)) inline void write_parts(T* to, const T& value) {
+__attribute__((always_inline)) inline void write_components(T* to, const T& value) {
   if constexpr (is_complex<T>) {
-    auto* parts = reinterpret_cast<typename T::value_type*>(to);
-    write_parts(parts, value.real());
-    write_parts(parts + 1, value.imag());
+    auto* components = reinterpret_cast<typename T::value_type*>(to);
+    write_components(components, value.real());
+    write_components(components + 1, value.imag());
   } else if constexpr (is_small_float<T>) {
     *reinterpret_cast<typename T::Bits*>(to) = value.bits();
   } else {
@@ -62,7 +62,7 @@ class DenseBlocks<Body, List<Results...>, List<Parameters...>> {
 
   template <int Input>
   __attribute__((always_inline)) static Parameter<Input> read(const Stored<Input>* from) {
-    return from_memory<Parameter<Input>>(read_parts(from));
+    return from_memory<Parameter<Input>>(read_components(from));
   }
 };
 

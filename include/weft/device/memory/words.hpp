@@ -103,10 +103,10 @@ WEFT_DEVICE void load_elements(typename Memory::Address address, typename Memory
   WEFT_UNROLL
   for (int i = 0; i < Count; ++i) {
     WEFT_UNROLL
-    for (int part = 0; part < Size; part += Step) {
+    for (int byte = 0; byte < Size; byte += Step) {
       Words<Step> piece;
-      Memory::template load<Step, NonTemporal>(address + part, piece.word);
-      append_bytes<Step>(words, (i * Size) + part, piece.word);
+      Memory::template load<Step, NonTemporal>(address + byte, piece.word);
+      append_bytes<Step>(words, (i * Size) + byte, piece.word);
     }
     address += stride;
   }
@@ -119,13 +119,13 @@ WEFT_DEVICE void store_elements(typename Memory::Address address, typename Memor
   WEFT_UNROLL
   for (int i = 0; i < Count; ++i) {
     WEFT_UNROLL
-    for (int part = 0; part < Size; part += Step) {
-      const int byte_offset = (i * Size) + part;
+    for (int byte = 0; byte < Size; byte += Step) {
+      const int byte_offset = (i * Size) + byte;
       if constexpr (Step < 4) {
         const u32 piece = words[byte_offset / 4] >> (byte_offset % 4 * 8);
-        Memory::template store<Step, NonTemporal>(address + part, &piece);
+        Memory::template store<Step, NonTemporal>(address + byte, &piece);
       } else {
-        Memory::template store<Step, NonTemporal>(address + part, words + (byte_offset / 4));
+        Memory::template store<Step, NonTemporal>(address + byte, words + (byte_offset / 4));
       }
     }
     address += stride;

@@ -52,7 +52,7 @@ class complex {
 
 /// A real operand takes the complex one's precision, so `z * 2` and `z + 0.5` work.
 template <class T>
-using Part = typename Identity<T>::Type;
+using Component = typename Identity<T>::Type;
 
 template <class T>
 WEFT_INLINE constexpr complex<T> operator+(complex<T> z) {
@@ -68,11 +68,11 @@ WEFT_INLINE constexpr complex<T> operator+(complex<T> a, complex<T> b) {
   return {a.real() + b.real(), a.imag() + b.imag()};
 }
 template <class T>
-WEFT_INLINE constexpr complex<T> operator+(complex<T> a, Part<T> b) {
+WEFT_INLINE constexpr complex<T> operator+(complex<T> a, Component<T> b) {
   return {a.real() + b, a.imag()};
 }
 template <class T>
-WEFT_INLINE constexpr complex<T> operator+(Part<T> a, complex<T> b) {
+WEFT_INLINE constexpr complex<T> operator+(Component<T> a, complex<T> b) {
   return b + a;
 }
 
@@ -81,11 +81,11 @@ WEFT_INLINE constexpr complex<T> operator-(complex<T> a, complex<T> b) {
   return {a.real() - b.real(), a.imag() - b.imag()};
 }
 template <class T>
-WEFT_INLINE constexpr complex<T> operator-(complex<T> a, Part<T> b) {
+WEFT_INLINE constexpr complex<T> operator-(complex<T> a, Component<T> b) {
   return {a.real() - b, a.imag()};
 }
 template <class T>
-WEFT_INLINE constexpr complex<T> operator-(Part<T> a, complex<T> b) {
+WEFT_INLINE constexpr complex<T> operator-(Component<T> a, complex<T> b) {
   return {a - b.real(), -b.imag()};
 }
 
@@ -95,16 +95,16 @@ WEFT_INLINE constexpr complex<T> operator*(complex<T> a, complex<T> b) {
           (a.real() * b.imag()) + (a.imag() * b.real())};
 }
 template <class T>
-WEFT_INLINE constexpr complex<T> operator*(complex<T> a, Part<T> b) {
+WEFT_INLINE constexpr complex<T> operator*(complex<T> a, Component<T> b) {
   return {a.real() * b, a.imag() * b};
 }
 template <class T>
-WEFT_INLINE constexpr complex<T> operator*(Part<T> a, complex<T> b) {
+WEFT_INLINE constexpr complex<T> operator*(Component<T> a, complex<T> b) {
   return b * a;
 }
 
 template <class T>
-WEFT_INLINE constexpr T larger_part(complex<T> z) {
+WEFT_INLINE constexpr T larger_component(complex<T> z) {
   const T real = z.real() < 0 ? -z.real() : z.real();
   const T imag = z.imag() < 0 ? -z.imag() : z.imag();
   return real < imag ? imag : real;
@@ -117,7 +117,7 @@ WEFT_INLINE constexpr T safe_scale(complex<T> z) {
   constexpr bool is_double = sizeof(T) == sizeof(double);
   constexpr T large = static_cast<T>(is_double ? 0x1p1020 : 0x1p124);
   constexpr T small = static_cast<T>(is_double ? 0x1p-960 : 0x1p-100);
-  const T size = larger_part(z);
+  const T size = larger_component(z);
   if (size > large) {
     return static_cast<T>(0.25);
   }
@@ -125,7 +125,7 @@ WEFT_INLINE constexpr T safe_scale(complex<T> z) {
 }
 
 template <class T>
-WEFT_INLINE constexpr complex<T> operator/(complex<T> a, Part<T> b) {
+WEFT_INLINE constexpr complex<T> operator/(complex<T> a, Component<T> b) {
   return {a.real() / b, a.imag() / b};
 }
 
@@ -139,7 +139,7 @@ WEFT_INLINE constexpr complex<T> operator/(complex<T> a, complex<T> b) {
   const T b_scale = safe_scale(b);
   a = a * a_scale;
   b = b * b_scale;
-  if (larger_part(b) != larger_part(complex<T>(b.real()))) {
+  if (larger_component(b) != larger_component(complex<T>(b.real()))) {
     a = {a.imag(), -a.real()};
     b = {b.imag(), -b.real()};
   }
@@ -148,7 +148,7 @@ WEFT_INLINE constexpr complex<T> operator/(complex<T> a, complex<T> b) {
   return numerator / (b.real() + (b.imag() * ratio)) * (b_scale / a_scale);
 }
 template <class T>
-WEFT_INLINE constexpr complex<T> operator/(Part<T> a, complex<T> b) {
+WEFT_INLINE constexpr complex<T> operator/(Component<T> a, complex<T> b) {
   return complex<T>(a) / b;
 }
 
@@ -157,7 +157,7 @@ WEFT_INLINE constexpr bool operator==(complex<T> a, complex<T> b) {
   return a.real() == b.real() && a.imag() == b.imag();
 }
 template <class T>
-WEFT_INLINE constexpr bool operator==(complex<T> a, Part<T> b) {
+WEFT_INLINE constexpr bool operator==(complex<T> a, Component<T> b) {
   return a == complex<T>(b);
 }
 

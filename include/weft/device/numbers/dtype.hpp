@@ -5,7 +5,7 @@
 
 // The table of dtypes, which calls `X` once for each. Everything that weft knows about a dtype
 // comes from its line here, and a line that lacks a column does not compile. Add new lines at the
-// end, because a dtype's number is part of the ABI. The columns are:
+// end, because a dtype's number is component of the ABI. The columns are:
 //   1. the enumerator of `DType`
 //   2. the C++ type, as generated source spells it, which also gives a float's limits
 //   3 to 7. the members of `DTypeProperties`
@@ -156,13 +156,13 @@ WEFT_FN constexpr DType compute_dtype(DType dtype) {
   return properties_of(dtype).compute;
 }
 
-WEFT_FN constexpr DType part_of(DType dtype) {
+WEFT_FN constexpr DType component_of(DType dtype) {
   return properties_of(dtype).component;
 }
 
 /// A complex number is aligned like its components, as std::complex is.
 WEFT_INLINE constexpr int alignment_of(DType dtype) {
-  return size_of(part_of(dtype));
+  return size_of(component_of(dtype));
 }
 
 /// Only a conversion from complex to real is refused, because it would silently drop a component.
@@ -192,11 +192,11 @@ WEFT_INLINE constexpr DType promote_floats(DType a, DType b) {
 }
 
 /// Returns the narrowest complex dtype whose components hold the float dtype `component`.
-WEFT_INLINE constexpr DType complex_of(DType part) {
-  if (part == DType::f16) {
+WEFT_INLINE constexpr DType complex_of(DType component) {
+  if (component == DType::f16) {
     return DType::c32;
   }
-  return part == DType::f64 ? DType::c128 : DType::c64;
+  return component == DType::f64 ? DType::c128 : DType::c64;
 }
 
 /// Returns the dtype that `a` and `b` promote to. Requires `can_promote(a, b)`.
@@ -204,8 +204,8 @@ WEFT_INLINE constexpr DType promote(DType a, DType b) {
   const DType high = kind_of(a) < kind_of(b) ? b : a;
   const DType low = kind_of(a) < kind_of(b) ? a : b;
   if (kind_of(low) >= Kind::floating) {
-    const DType part = promote_floats(part_of(a), part_of(b));
-    return kind_of(high) == Kind::complex ? complex_of(part) : part;
+    const DType component = promote_floats(component_of(a), component_of(b));
+    return kind_of(high) == Kind::complex ? complex_of(component) : component;
   }
   return kind_of(high) == Kind::integer && low != DType::boolean ? promote_integers(a, b) : high;
 }

@@ -42,8 +42,8 @@ class ReduceLoops<Body, Indices<Output...>, Indices<Input...>, Indices<Scalar...
                                                    i64 count) {
       const Body body(reducer);
       for (i64 first = 0; first < count; first += lanes) {
-        fold_row(body, count - first < lanes ? count - first : lanes, static_cast<Total*>(totals),
-                 (Blocks::template input<Input>(blocks) + first)...);
+        fold_lanes(body, count - first < lanes ? count - first : lanes, static_cast<Total*>(totals),
+                   (Blocks::template input<Input>(blocks) + first)...);
       }
     }
   };
@@ -51,8 +51,8 @@ class ReduceLoops<Body, Indices<Output...>, Indices<Input...>, Indices<Scalar...
   struct Merge {
     __attribute__((always_inline)) static void run(const void* reducer, void* totals,
                                                    const void* others, i64 count) {
-      merge_row(Body(reducer), count, static_cast<Total*>(totals),
-                static_cast<const Total*>(others));
+      merge_lanes(Body(reducer), count, static_cast<Total*>(totals),
+                  static_cast<const Total*>(others));
     }
   };
 
@@ -76,7 +76,7 @@ class ReduceLoops<Body, Indices<Output...>, Indices<Input...>, Indices<Scalar...
     }
   }
 
-  __attribute__((always_inline)) static void fold_row(
+  __attribute__((always_inline)) static void fold_lanes(
       const Body& body, i64 count, Total* __restrict__ totals,
       const typename Blocks::template Stored<Input>* __restrict__... inputs) {
     for (i64 i = 0; i < count; ++i) {
@@ -84,9 +84,9 @@ class ReduceLoops<Body, Indices<Output...>, Indices<Input...>, Indices<Scalar...
     }
   }
 
-  __attribute__((always_inline)) static void merge_row(const Body& body, i64 count,
-                                                       Total* __restrict__ totals,
-                                                       const Total* __restrict__ others) {
+  __attribute__((always_inline)) static void merge_lanes(const Body& body, i64 count,
+                                                         Total* __restrict__ totals,
+                                                         const Total* __restrict__ others) {
     for (i64 i = 0; i < count; ++i) {
       totals[i] = body.combine(totals[i], others[i]);
     }
@@ -99,7 +99,8 @@ class ReduceLoops<Body, Indices<Output...>, Indices<Input...>, Indices<Scalar...
       const auto result =
           body.finish(static_cast<const Total*>(totals)[i], reduced,
                       Blocks::template read<Scalar>(Blocks::template input<Scalar>(blocks))...);
-      (write_parts(Blocks::template output<Output>(blocks) + i, weft::get<Output>(result)), ...);
+      (write_components(Blocks::template output<Output>(blocks) + i, weft::get<Output>(result)),
+       ...);
     }
   }
 };

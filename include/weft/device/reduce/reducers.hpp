@@ -21,7 +21,7 @@ template <class T>
 using Averaged = Conditional<(kind_of(dtype_of<T>) >= Kind::floating), Computed<T>,
                              Conditional<(sizeof(T) < 4), float, double>>;
 template <class T>
-using RealPart = TypeOf<part_of(dtype_of<Averaged<T>>)>;
+using AveragedComponent = TypeOf<component_of(dtype_of<Averaged<T>>)>;
 
 /// Integers are added and multiplied as unsigned, so that they wrap.
 template <class T>
@@ -142,7 +142,7 @@ struct Mean {
   WEFT_INLINE Total map(T value) const { return weft::cast<Total>(value); }
   WEFT_INLINE Total combine(Total a, Total b) const { return a + b; }
   WEFT_INLINE auto finish(Total total, long long count) const {
-    using Divisor = detail::Conditional<is_narrow_integer, double, detail::RealPart<T>>;
+    using Divisor = detail::Conditional<is_narrow_integer, double, detail::AveragedComponent<T>>;
     return total / static_cast<Divisor>(count);
   }
 };
@@ -255,7 +255,7 @@ struct VarMean {
 /// Gives the Euclidean norm.
 template <class T>
 struct Norm {
-  using Total = detail::RealPart<T>;
+  using Total = detail::AveragedComponent<T>;
 
   WEFT_INLINE Total identity() const { return 0; }
   WEFT_INLINE Total map(T value) const {

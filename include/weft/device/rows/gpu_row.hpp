@@ -4,7 +4,7 @@
 #pragma once
 
 #include "weft/device/rows/exchange.hpp"
-#include "weft/device/rows/part.hpp"
+#include "weft/device/rows/share.hpp"
 #include "weft/device/vendors/tuple.hpp"
 
 namespace weft::detail {
@@ -42,11 +42,11 @@ class Row : public RowExchange<Shape> {
     }
   }
 
-  WEFT_DEVICE RowPart<Shape, Policies, false> vectors() const {
+  WEFT_DEVICE RowShare<Shape, Policies, false> vectors() const {
     return {arguments_, start_, selection_, rank_, vector_steps(), head_, 0};
   }
 
-  WEFT_DEVICE RowPart<Shape, Policies, true> singles() const {
+  WEFT_DEVICE RowShare<Shape, Policies, true> singles() const {
     const u32 middle = vector_steps() * Shape::vector;
     return {arguments_, start_, selection_, rank_, length_ - middle, head_, middle};
   }

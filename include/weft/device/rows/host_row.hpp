@@ -13,7 +13,7 @@
 namespace weft::detail {
 
 template <class Shape, class Policies, int Count>
-class RowPart {
+class RowShare {
   using Position = RowCursor<Shape, Policies>;
   using Arguments = typename Position::Arguments;
 
@@ -24,8 +24,8 @@ class RowPart {
   template <int Operand>
   struct Load {};
 
-  RowPart(const Arguments& arguments, const Position& start,
-          const Selection<Shape::selectors>& selection, u32 first, u32 end)
+  RowShare(const Arguments& arguments, const Position& start,
+           const Selection<Shape::selectors>& selection, u32 first, u32 end)
       : arguments_(arguments),
         start_(start),
         selection_(selection),
@@ -54,7 +54,7 @@ class RowPart {
         if constexpr (Policy::is_index) {
           values.lane[lane] = weft::cast<T>(reinterpret_cast<i64>(element));
         } else {
-          values.lane[lane] = weft::cast<T>(from_memory<Stored>(read_parts(element)));
+          values.lane[lane] = weft::cast<T>(from_memory<Stored>(read_components(element)));
         }
       });
     }
@@ -81,7 +81,7 @@ class RowPart {
     }
     using Stored = TypeOf<first_of(At<Operand, Policies>::dtypes)>;
     for_each_lane<Operand, Stored>([&](int lane, Stored* element) {
-      write_parts(element, weft::cast<Stored>(values.lane[lane]));
+      write_components(element, weft::cast<Stored>(values.lane[lane]));
     });
   }
 
@@ -129,10 +129,10 @@ class Row {
     }
   }
 
-  RowPart<Shape, Policies, Shape::vector> vectors() const {
+  RowShare<Shape, Policies, Shape::vector> vectors() const {
     return {arguments_, start_, selection_, 0, length_ / Shape::vector * Shape::vector};
   }
-  RowPart<Shape, Policies, 1> singles() const {
+  RowShare<Shape, Policies, 1> singles() const {
     return {arguments_, start_, selection_, length_ / Shape::vector * Shape::vector, length_};
   }
 
@@ -168,7 +168,7 @@ class Row {
   }
 
  private:
-  RowPart<Shape, Policies, 1> first_element() const {
+  RowShare<Shape, Policies, 1> first_element() const {
     return {arguments_, start_, selection_, 0, 1};
   }
 

@@ -8,7 +8,7 @@
 namespace weft::detail {
 
 template <class Shape, class Policies, bool Singles>
-class RowPart {
+class RowShare {
   using Position = RowCursor<Shape, Policies>;
   using Arguments = typename Position::Arguments;
 
@@ -20,9 +20,9 @@ class RowPart {
   using Load = PendingLoad<At<Operand, Policies>, lanes>;
 
   /// The row's vectors start after `head` elements, and hold `middle` elements in all.
-  WEFT_DEVICE RowPart(const Arguments& arguments, const Position& start,
-                      const Selection<Shape::selectors>& selection, u32 rank, u32 steps, u32 head,
-                      u32 middle)
+  WEFT_DEVICE RowShare(const Arguments& arguments, const Position& start,
+                       const Selection<Shape::selectors>& selection, u32 rank, u32 steps, u32 head,
+                       u32 middle)
       : arguments_(arguments),
         start_(start),
         selection_(selection),
