@@ -80,9 +80,9 @@ class Replayer {
         call(form_of("fusion", bench::fusion_form(workload, operands.axes)),
              weft::out(operands.outputs), weft::in(operands.inputs), {});
       } else if (gpu_ != nullptr && form == "source") {
-        bench::SourceForm(workload, operands).run(weft::Stream(device_), {});
+        bench::SourceForm(workload, operands).run(stream_, {});
       } else if (gpu_ != nullptr) {
-        noting_refusal([&] { workload.lambda(weft::Stream(device_), operands, {}); });
+        noting_refusal([&] { workload.lambda(stream_, operands, {}); });
       } else if (form == "source") {
         add_plan(bench::SourceForm(workload, operands).plan(device_.target(), {}));
       }
@@ -93,7 +93,10 @@ class Replayer {
             const weft::Options& options) {
     noting_refusal([&] {
       if (gpu_ != nullptr) {
-        form.run(weft::Stream(device_), outputs, inputs, options);
+        form.run(stream_, outputs, inputs, options);
+        const weft::Launch prepared = form.prepare(device_, outputs, inputs, options);
+        prepared(stream_);
+        prepared(stream_, outputs, inputs);
       } else {
         add_plan(form.plan(device_.target(), outputs, inputs, options));
       }
@@ -117,6 +120,8 @@ class Replayer {
   Record& record_;
   RecordingGpu* gpu_;
   weft::Device device_;
+  /// A borrowed stream keeps no workspace, so no call's addresses depend on an earlier call.
+  weft::Stream stream_{device_, nullptr};
 };
 
 void replay_all(const std::string& folder, int cases) {

@@ -46,6 +46,11 @@ void* RecordingGpu::allocate(int /*device*/, std::size_t bytes) {
   return reinterpret_cast<void*>(std::exchange(next_address_, end));
 }
 
+void* RecordingGpu::allocate_in_order(int /*device*/, void* /*stream*/, std::size_t bytes) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): nothing ever reads through it.
+  return reinterpret_cast<void*>(std::exchange(next_workspace_, next_workspace_ + bytes));
+}
+
 void RecordingGpu::download(int /*device*/, void* /*to*/, const void* /*from*/,
                             std::size_t /*bytes*/) {
   throw std::logic_error("a recording GPU has no results to download");

@@ -22,10 +22,11 @@ class RecordingGpu final : public weft::detail::GpuRuntime {
   /// The result is only an address, with no memory behind it.
   void* allocate(int device, std::size_t bytes) override;
   void release(int /*device*/, void* /*memory*/) noexcept override {}
-  void* allocate_in_order(int device, void* /*stream*/, std::size_t bytes) override {
-    return allocate(device, bytes);
+  /// Workspace is a stack with no gaps, so it does not matter in how many pieces a call takes it.
+  void* allocate_in_order(int device, void* stream, std::size_t bytes) override;
+  void release_in_order(int /*device*/, void* /*stream*/, void* memory) noexcept override {
+    next_workspace_ = std::min(next_workspace_, reinterpret_cast<std::uintptr_t>(memory));
   }
-  void release_in_order(int /*device*/, void* /*stream*/, void* /*memory*/) noexcept override {}
   void upload(int /*device*/, void* /*to*/, const void* /*from*/, std::size_t /*bytes*/) override {}
   void download(int device, void* to, const void* from, std::size_t bytes) override;
   void clear(int device, void* stream, void* memory, std::size_t bytes) override;
@@ -51,6 +52,7 @@ class RecordingGpu final : public weft::detail::GpuRuntime {
   weft::Target target_;
   Record& record_;
   std::uintptr_t next_address_ = first_address;
+  std::uintptr_t next_workspace_ = first_address << 8;
 };
 
 }  // namespace test::replay
