@@ -1,9 +1,10 @@
 #include "benchmarks/buffers.hpp"
 
-#include <cstring>
 #include <stdexcept>
+#include <utility>
 
 #include "backends/runtime.hpp"
+#include "examples/support/data.hpp"
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
@@ -15,26 +16,18 @@ using weft::DType;
 using weft::detail::Kind;
 using weft::detail::Runtime;
 
-/// SplitMix64's output function.
-std::uint64_t scramble(std::uint64_t x) {
-  x = (x ^ (x >> 30)) * 0xbf58476d1ce4e5b9;
-  x = (x ^ (x >> 27)) * 0x94d049bb133111eb;
-  return x ^ (x >> 31);
-}
-
 void fill_randomly(const weft::View& view, std::uint64_t seed) {
-  const weft::Stream stream(weft::Device::host());
   const Kind kind = weft::detail::kind_of(view.dtype());
   const weft::View reals(view.data(), weft::detail::component_of(view.dtype()),
                          {view.size() * (kind == Kind::complex ? 2 : 1)});
+  if (kind != Kind::boolean && kind != Kind::integer) {
+    examples::fill_with_random_floats(reals, seed);
+    return;
+  }
+  const weft::Stream stream(weft::Device::host());
   weft::map_indexed(stream, weft::out(reals), weft::in(), [=](std::uint64_t index) {
-    const std::uint64_t bits = scramble(index + scramble(seed));
-    if (kind == Kind::boolean || kind == Kind::integer) {
-      return static_cast<float>(kind == Kind::boolean ? bits & 1 : 1 + (bits % 99));
-    }
-    constexpr std::uint64_t third = (1 << 21) - 1;
-    const auto sum = static_cast<int>((bits & third) + ((bits >> 21) & third) + (bits >> 43));
-    return (static_cast<float>(sum) * 0x1p-20F) - 3;
+    const std::uint64_t bits = examples::random_bits(seed, index);
+    return static_cast<float>(kind == Kind::boolean ? bits & 1 : 1 + (bits % 99));
   });
 }
 
@@ -61,7 +54,7 @@ Buffers::Buffer& Buffers::add(DType dtype, const weft::Dims& shape, bool is_outp
   const weft::Tensor tensor(device_, dtype, shape);
   const weft::Tensor copy =
       device_.is_gpu() ? weft::Tensor(weft::Device::host(), dtype, shape) : tensor;
-  const auto bytes = static_cast<std::size_t>(tensor.size() * weft::size_of(dtype));
+  const auto bytes = static_cast<std::size_t>(examples::bytes_in(tensor));
   return buffers_.emplace_back(Buffer{tensor, copy, bytes, is_output, 0});
 }
 
@@ -99,15 +92,12 @@ std::int64_t Buffers::bytes() const {
 }
 
 void Buffers::poison_outputs() {
-  static const weft::JitMap poison("poison", "template <class T> T poison() { return 255; }");
   const weft::Stream stream(device_);
   for (const Buffer& buffer : buffers_) {
     if (buffer.is_output) {
-      poison(stream, weft::out(weft::View(buffer.tensor.data(), DType::u8, {buffer.bytes})),
-             weft::in());
+      examples::poison(stream, buffer.tensor);
     }
   }
-  stream.wait();
 }
 
 bool Buffers::fetch_outputs() {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "benchmarks/arguments.hpp"
-#include "benchmarks/native.hpp"
+#include "examples/support/native.hpp"
 #include "weft/weft.hpp"
 
 namespace bench {

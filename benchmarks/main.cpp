@@ -135,7 +135,7 @@ class Measurement {
       : buffers(stream.device()),
         operands(workload.make(buffers, odd)),
         row_{workload.name, odd, "", buffers.bytes(), {}},
-        race_(stream, buffers, row_.bytes),
+        baseline_(stream, row_.bytes),
         rows_(rows) {}
 
   void run(const char* form, const std::string& tuning, const std::function<void()>& call,
@@ -148,7 +148,7 @@ class Measurement {
     }
     Row& row = rows_.emplace_back(row_);
     row.form = form;
-    row.timing = race_.time(call);
+    row.timing = baseline_.time(call);
     print(row, tuning);
   }
 
@@ -157,7 +157,7 @@ class Measurement {
 
  private:
   Row row_;
-  CopyRace race_;
+  CopyBaseline baseline_;
   std::vector<Row>& rows_;
 };
 

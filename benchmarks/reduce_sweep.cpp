@@ -43,7 +43,7 @@ class ReduceSweep {
     Buffers outputs(stream_.device());
     const Operands operands{{outputs.output(x.dtype(), {shape[1 - axis]})}, {x}, weft::axes(axis)};
     const std::int64_t half = std::min((x.size() + operands.outputs[0].size()) / 2, elements_);
-    const CopyRace race(stream_, copied_.slice(0, 0, half), input_.slice(0, 0, half));
+    const CopyBaseline baseline(stream_, copied_.slice(0, 0, half), input_.slice(0, 0, half));
 
     const std::array<std::function<void()>, forms.size()> calls = {
         [&] { lambda_(stream_, operands, options_); },
@@ -59,7 +59,7 @@ class ReduceSweep {
         throw std::runtime_error(text_of("{} columns of {} over axis {} by {}: the sums are wrong",
                                          columns, x.dtype(), axis, forms.at(form)));
       }
-      found.at(form) = race.time(calls.at(form), {.batches = 3}).share();
+      found.at(form) = baseline.time(calls.at(form), {.batches = 3}).share();
     }
     return found;
   }

@@ -53,8 +53,8 @@ class RowSweep {
       throw std::runtime_error(
           text_of("{} of {} columns of {} is wrong", workload.name, columns, input_.dtype()));
     }
-    const CopyRace race(stream_, output_.slice(0, 0, count), input_.slice(0, 0, count));
-    return race.time(call, {.batches = 3}).share();
+    const CopyBaseline baseline(stream_, output_.slice(0, 0, count), input_.slice(0, 0, count));
+    return baseline.time(call, {.batches = 3}).share();
   }
 
  private:

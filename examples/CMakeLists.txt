@@ -1,25 +1,41 @@
-add_executable(weft_demo)
-weft_add_sources(weft_demo LAMBDAS demo.cpp)
-target_link_libraries(weft_demo PRIVATE weft_copy_race)
+# This folder is a project of its own. It needs only an installed weft, so it can be copied anywhere:
+#
+#   cmake -S examples -B build/examples -DCMAKE_BUILD_TYPE=Release -DCMAKE_PREFIX_PATH=WEFT_PREFIX
+cmake_minimum_required(VERSION 3.25)
+project(weft_examples LANGUAGES CXX)
 
-add_executable(weft_first)
-weft_add_sources(weft_first LAMBDAS first.cpp)
-
-set(fusions cross_entropy layer_norm_backward residual_rms_norm rotary)
-list(TRANSFORM fusions REPLACE ".+" "kernels/\\0.cpp" OUTPUT_VARIABLE sources)
-add_executable(weft_kernel)
-weft_add_sources(weft_kernel SOURCES run_kernel.cpp ${sources})
-target_link_libraries(weft_kernel PRIVATE weft_engine)
-
-if(WEFT_BUILD_TESTS)
-  foreach(name IN ITEMS ${fusions} adamw_list embedding_gather kv_cache_write masked_swiglu)
-    add_test(NAME Examples.${name} COMMAND weft_kernel ${name})
-    set_tests_properties(Examples.${name} PROPERTIES RUN_SERIAL ON)
-  endforeach()
-  add_test(NAME Examples.Demo COMMAND weft_demo)
-  set_tests_properties(Examples.Demo PROPERTIES RUN_SERIAL ON)
-  add_test(NAME Examples.First COMMAND weft_first)
-  set_tests_properties(Examples.First PROPERTIES PASS_REGULAR_EXPRESSION "^-0.5 1 4 5 \n0.5 9")
-  add_test(NAME Examples.TheReadmeShowsFirst
-           COMMAND "${CMAKE_COMMAND}" -P "${CMAKE_CURRENT_SOURCE_DIR}/check_readme.cmake")
+if(NOT TARGET weft::weft)
+  find_package(weft REQUIRED)
 endif()
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+
+if(weft_BACKEND STREQUAL "HOST")
+  set(gpu_source support/no_gpu.cpp)
+else()
+  set(gpu_source support/gpu.cpp)
+  # The vendor's compiler builds the sources that run a lambda on the GPU or call its runtime.
+  enable_language(${weft_BACKEND})
+  set_source_files_properties(first.cpp demo.cpp engine/embedding_gather.cpp ${gpu_source}
+                              PROPERTIES LANGUAGE ${weft_BACKEND})
+endif()
+
+add_executable(weft_first first.cpp)
+target_link_libraries(weft_first PRIVATE weft::weft)
+
+add_library(weft_example_support STATIC
+  support/data.cpp support/harness.cpp support/timing.cpp ${gpu_source})
+target_link_libraries(weft_example_support PUBLIC weft::weft PRIVATE OpenMP::OpenMP_CXX)
+
+add_executable(weft_demo demo.cpp)
+target_link_libraries(weft_demo PRIVATE weft_example_support)
+
+# These examples are a library because weft's benchmark times them too.
+add_library(weft_engine STATIC
+  engine/adamw_list.cpp engine/embedding_gather.cpp engine/kv_cache_write.cpp
+  engine/masked_swiglu.cpp)
+target_link_libraries(weft_engine PUBLIC weft_example_support)
+
+add_executable(weft_kernel
+  run_kernel.cpp kernels/cross_entropy.cpp kernels/layer_norm_backward.cpp
+  kernels/residual_rms_norm.cpp kernels/rotary.cpp)
+target_link_libraries(weft_kernel PRIVATE weft_engine)

@@ -6,7 +6,7 @@
 #include <vector>
 #include <weft/weft.hpp>
 
-#include "benchmarks/timing.hpp"
+#include "support/timing.hpp"
 
 namespace {
 
@@ -58,11 +58,10 @@ bool run() {
   const weft::Plan plan = leaky.plan(device.target(), out(z), in(x, bias, slope));
   std::printf("Running on %s.\n\n%s\n", device.name().c_str(), plan.explain().c_str());
 
-  bench::Buffers copy_buffers(device);
-  const bench::CopyRace race(stream, copy_buffers, plan.bytes_moved());
+  const examples::CopyBaseline baseline(stream, plan.bytes_moved());
   const auto report = [&](const char* form, const weft::Tensor& result,
                           const std::function<void()>& call) {
-    const bench::Timing timing = race.time(call);
+    const examples::Timing timing = baseline.time(call);
     const bool right = result.to_vector<float>() == expected;
     std::printf("%-12s result %s, %.0f us a call, %.2f of copy speed\n", form,
                 right ? "correct" : "WRONG", timing.work, timing.share());

@@ -172,9 +172,14 @@ function(add_package_test name format lambdas)
       string(APPEND options ";-D${variable}=${value}")
     endif()
   endforeach()
+  # In a GPU build, the examples need the GPU compiler that only the test with lambdas has.
+  set(examples OFF)
+  if(lambdas OR weft_backend STREQUAL "HOST")
+    set(examples ${WEFT_BUILD_EXAMPLES})
+  endif()
   add_test(NAME Package.${name}
            COMMAND "${CMAKE_COMMAND}" "-DBUILD=${PROJECT_BINARY_DIR}" -DLAMBDAS=${lambdas}
-                   -DFORMAT=${format} "-DOPTIONS=${options}"
+                   -DEXAMPLES=${examples} -DFORMAT=${format} "-DOPTIONS=${options}"
                    -P "${CMAKE_CURRENT_SOURCE_DIR}/package/from_package.cmake")
   # Installing writes a manifest in the build folder.
   set_tests_properties(Package.${name} PROPERTIES RESOURCE_LOCK install COST 50)

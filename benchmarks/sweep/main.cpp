@@ -107,7 +107,8 @@ class Sweep {
     const std::int64_t bytes = sectors * sector_bytes;
     // A copy longer than a buffer is timed by as much of it as fits.
     const std::int64_t copied = std::min(bytes / 2, sweep_buffer_bytes);
-    const CopyRace race(stream_, buffers_[3].slice(0, 0, copied), buffers_[1].slice(0, 0, copied));
+    const CopyBaseline baseline(stream_, buffers_[3].slice(0, 0, copied),
+                                buffers_[1].slice(0, 0, copied));
 
     for (std::size_t form = 0; form < forms.size(); ++form) {
       fill(stream_, whole_of(next, 0), std::nullopt);
@@ -116,7 +117,7 @@ class Sweep {
                         buffers_[3].data())) {
         throw std::runtime_error(text_of("layout {} is wrong by {}", next.number, forms[form]));
       }
-      const Timing timing = race.time([&] { next.launches[form](stream_); }, {3, 10});
+      const Timing timing = baseline.time([&] { next.launches[form](stream_); }, {3, 10});
       next.shares[form] =
           timing.share() * static_cast<double>(bytes) / static_cast<double>(2 * copied);
     }

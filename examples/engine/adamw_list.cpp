@@ -4,7 +4,7 @@
 #include <limits>
 #include <numeric>
 
-#include "examples/engine/engine.hpp"
+#include "engine.hpp"
 
 namespace {
 

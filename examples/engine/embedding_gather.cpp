@@ -1,5 +1,5 @@
 // Looks up each token's row of an embedding table, with a lambda.
-#include "examples/engine/engine.hpp"
+#include "engine.hpp"
 
 namespace {
 

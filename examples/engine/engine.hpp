@@ -3,7 +3,7 @@
 
 #include <array>
 
-#include "examples/harness.hpp"
+#include "../support/harness.hpp"
 
 void kv_cache_write(Harness& harness);
 void embedding_gather(Harness& harness);

@@ -1,8 +1,10 @@
 // Writes each token's keys and values to its slot of a paged cache, as scaled fp8. A slot of -1 is
 // padding.
+#include <algorithm>
 #include <cmath>
 
-#include "examples/engine/engine.hpp"
+#include "../support/gpu.hpp"
+#include "engine.hpp"
 
 namespace {
 
@@ -70,7 +72,7 @@ void kv_cache_write(Harness& harness) {
   if (harness.device().is_gpu()) {
     constexpr int calls = 20;
     harness.report("kv_cache_write_graph", plans, bytes,
-                   bench::gpu_graph(harness.stream(), calls, [&] { write(harness.stream()); }),
+                   examples::gpu_graph(harness.stream(), calls, [&] { write(harness.stream()); }),
                    calls);
   }
 }

@@ -2,7 +2,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "examples/engine/engine.hpp"
+#include "engine.hpp"
 
 namespace {
 

@@ -2,7 +2,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "examples/kernels/kernels.hpp"
+#include "kernels.hpp"
 
 namespace {
 

@@ -1,7 +1,7 @@
 // Fusions from a transformer.
 #pragma once
 
-#include "examples/harness.hpp"
+#include "../support/harness.hpp"
 
 void cross_entropy(Harness& harness);
 void layer_norm_backward(Harness& harness);

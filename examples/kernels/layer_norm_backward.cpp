@@ -2,7 +2,7 @@
 // columns, so the rows' statistics pass from one kernel to the next.
 #include <cmath>
 
-#include "examples/kernels/kernels.hpp"
+#include "kernels.hpp"
 
 namespace {
 

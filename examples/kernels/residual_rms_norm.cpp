@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "examples/kernels/kernels.hpp"
+#include "kernels.hpp"
 
 namespace {
 

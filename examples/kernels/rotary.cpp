@@ -1,6 +1,6 @@
 // Rotary embedding, in place on the queries and the keys of one fused projection. Each token's
 // cosines and sines are gathered from a table by its position.
-#include "examples/kernels/kernels.hpp"
+#include "kernels.hpp"
 
 namespace {
 

@@ -1,5 +1,5 @@
 // weft beside a program's own use of the vendor's runtime: graphs, streams and the current device.
-#include "benchmarks/native.hpp"
+#include "examples/support/native.hpp"
 
 #include <unistd.h>
 

@@ -1,5 +1,5 @@
 # Packs the build in BUILD with the CPack generator FORMAT, unpacks it elsewhere, and builds and runs
-# the consumer against it.
+# the consumer against it. With EXAMPLES=ON, it does the same with a copy of examples/.
 include("${CMAKE_CURRENT_LIST_DIR}/consume.cmake")
 
 run("${CMAKE_CPACK_COMMAND}" --config "${BUILD}/CPackConfig.cmake" -G ${FORMAT} -B "${work}/packed")
@@ -20,5 +20,13 @@ if(LAMBDAS)
   if(NOT failed OR NOT log MATCHES "error[^\n]*only_on_the_host")
     message(FATAL_ERROR "A call to a host-only function was not a compile error:\n${log}")
   endif()
+endif()
+
+if(EXAMPLES)
+  # The copy is outside the checkout, so it can reach no header but its own and the package's.
+  file(COPY "${CMAKE_CURRENT_LIST_DIR}/../../examples" DESTINATION "${work}")
+  build_project("${work}/examples" "${work}/examples/build" "-DCMAKE_PREFIX_PATH=${prefix}")
+  run("${work}/examples/build/weft_first")
+  run("${work}/examples/build/weft_kernel" kv_cache_write)
 endif()
 file(REMOVE_RECURSE "${work}")

@@ -1,6 +1,6 @@
-# Fails unless the README's example is, white space aside, part of first.cpp.
-file(READ "${CMAKE_CURRENT_LIST_DIR}/../README.md" readme)
-file(READ "${CMAKE_CURRENT_LIST_DIR}/first.cpp" program)
+# Fails unless examples/first.cpp contains the README's example, apart from white space.
+file(READ "${CMAKE_CURRENT_LIST_DIR}/../../README.md" readme)
+file(READ "${CMAKE_CURRENT_LIST_DIR}/../../examples/first.cpp" program)
 if(NOT readme MATCHES "```cpp([^`]+)```")
   message(FATAL_ERROR "The README has no C++ example")
 endif()

@@ -1,10 +1,10 @@
-// The vendor's own runtime under one name, for sources that a GPU compiler builds.
+// Gives CUDA's and HIP's runtime functions one name each, so that a source can be built by either
+// vendor's compiler.
 #pragma once
 
 #include <functional>
 #include <stdexcept>
-
-#include "weft/stream.hpp"
+#include <weft/stream.hpp>
 
 #ifdef __HIP__
 #include <hip/hip_runtime.h>

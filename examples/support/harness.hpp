@@ -1,71 +1,87 @@
-// What the kernels in kernels/ and engine/ share: data, a check of each result, and their times.
+// Gives the examples in kernels/ and engine/ their data, checks their results and times them.
 #pragma once
 
 #include <atomic>
+#include <cstdint>
 #include <functional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 #include <weft/weft.hpp>
 
-#include "benchmarks/timing.hpp"
+#include "timing.hpp"
 
 class Harness {
  public:
+  /// One timed call. `form` is "lambda" or "fusion", and `bytes` is what the call reads and writes.
   struct Result {
     std::string name;
     const char* form;
     std::int64_t kernels;
     std::int64_t bytes;
-    bench::Timing timing;
+    examples::Timing timing;
   };
 
-  /// With `odd`, an example that can takes a nearby shape that is no round number.
+  /// `odd` asks the example for a nearby shape whose extents are not round numbers, if it has one.
   Harness(const weft::Stream& stream, bool odd) : stream_(stream), odd_(odd) {}
 
   const weft::Stream& stream() const { return stream_; }
   const weft::Device& device() const { return stream_.device(); }
   bool is_odd() const { return odd_; }
-  /// The CPU gets a small part of a GPU's work.
+  /// Returns `count` on a GPU, and much less on the CPU, so that an example stays quick there.
   std::int64_t scaled(std::int64_t count) const { return device().is_gpu() ? count : count / 128; }
 
+  /// Returns a new tensor of random floats. The harness keeps every tensor that it makes alive.
   weft::View random(weft::DType dtype, const weft::Dims& shape);
-  /// Each byte is 255 until it is written, which is a NaN in most floats.
+  /// Returns a new tensor whose bytes are all 255, which is a NaN in most float types.
   weft::View output(weft::DType dtype, const weft::Dims& shape);
-  /// Distinct values under `limit`, in no order.
+  /// Returns `count` distinct values under `limit`, shuffled.
   static std::vector<std::int64_t> distinct(std::int64_t count, std::int64_t limit);
+  /// Returns a new tensor that holds `values`.
   weft::View integers(const std::vector<std::int64_t>& values);
 
-  /// The elements that a view has now, in row-major order.
+  /// Returns the elements that a view has now, in row-major order.
   std::vector<float> read(const weft::View& view) const;
-  /// From its first element, for a view from `random` that is never written.
+  /// Returns the host's copy of a tensor from `random`. The example must not write to that tensor.
   template <class T>
   const T* initial(const weft::View& view) const {
-    return reinterpret_cast<const T*>(buffers_.on_host(view));
+    return static_cast<const T*>(on_host(view));
   }
 
   /// Calls `check` with each number under `count`, on all threads.
   static void for_each(std::int64_t count, const std::function<void(std::int64_t)>& check);
-  /// Allows one rounding to `dtype`, and float's own error on terms of about `scale`.
+  /// Counts `found` as wrong unless it is within one rounding to `dtype` of `expected`, plus the
+  /// error of float arithmetic on terms of about `scale`.
   void expect(double found, double expected, weft::DType dtype, double scale = 1);
+  /// Counts `found` as wrong unless it is still the NaN that `output` put there.
   void expect_unwritten(double found);
 
-  /// Throws if a result was wrong. Else times `call`, which does the work `times` times, against a
-  /// copy that moves `bytes`. A lambda has no plans.
+  /// Throws if a result was wrong. Otherwise times `call`, which does the work `times` times,
+  /// against a copy that moves `bytes`. `plans` is empty if the call is a lambda's.
   void report(std::string name, std::span<const weft::Plan> plans, std::int64_t bytes,
               const std::function<void()>& call, int times = 1);
-  /// For one call of a fusion.
+  /// Does the same for one call of a fusion.
   void report(std::string name, const weft::Fusion& fusion, const weft::Outputs& outputs,
               const weft::Inputs& inputs, std::int64_t bytes);
   const std::vector<Result>& results() const { return results_; }
-  /// Of every tensor made so far.
-  std::int64_t bytes() const { return buffers_.bytes(); }
+  /// Returns the total size of the tensors that `random` and `output` have made.
+  std::int64_t bytes() const { return bytes_; }
 
  private:
+  struct Input {
+    weft::Tensor on_device;
+    weft::Tensor on_host;
+  };
+
+  const void* on_host(const weft::View& view) const;
+
   weft::Stream stream_;
   bool odd_;
-  bench::Buffers buffers_{stream_.device()};
+  std::vector<Input> inputs_;
+  std::vector<weft::Tensor> outputs_;
   std::vector<weft::Tensor> integers_;
+  std::int64_t bytes_ = 0;
   std::atomic<std::int64_t> wrong_ = 0;
   std::vector<Result> results_;
 };

@@ -1,21 +1,35 @@
-#include "examples/harness.hpp"
+#include "harness.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numeric>
 #include <random>
 #include <stdexcept>
 
-#include "core/support/text.hpp"
+#include "data.hpp"
 
 weft::View Harness::random(weft::DType dtype, const weft::Dims& shape) {
-  return buffers_.random(dtype, shape);
+  const weft::Tensor values(weft::Device::host(), dtype, shape);
+  examples::fill_with_random_floats(values, inputs_.size() + outputs_.size() + 1);
+  bytes_ += examples::bytes_in(values);
+  return inputs_.emplace_back(Input{examples::to_device(stream_, values), values}).on_device;
 }
 
 weft::View Harness::output(weft::DType dtype, const weft::Dims& shape) {
-  const weft::View view = buffers_.output(dtype, shape);
-  buffers_.poison_outputs();
-  return view;
+  const weft::Tensor& tensor = outputs_.emplace_back(device(), dtype, shape);
+  examples::poison(stream_, tensor);
+  bytes_ += examples::bytes_in(tensor);
+  return tensor;
+}
+
+const void* Harness::on_host(const weft::View& view) const {
+  for (const Input& input : inputs_) {
+    if (input.on_device.data() == view.data()) {
+      return input.on_host.data();
+    }
+  }
+  throw std::logic_error("initial() takes only a view that random() returned");
 }
 
 std::vector<std::int64_t> Harness::distinct(std::int64_t count, std::int64_t limit) {
@@ -62,14 +76,13 @@ void Harness::expect_unwritten(double found) {
 void Harness::report(std::string name, std::span<const weft::Plan> plans, std::int64_t bytes,
                      const std::function<void()>& call, int times) {
   if (wrong_ != 0) {
-    throw std::runtime_error(
-        weft::detail::text_of("{}: {} elements are wrong", name, wrong_.load()));
+    throw std::runtime_error(name + ": " + std::to_string(wrong_) + " elements are wrong");
   }
-  // A copy of this size is long past its start-up, so a larger one's time is in proportion.
+  // To save memory, a larger copy's time is scaled from that of a copy of this size, whose
+  // start-up cost is already negligible.
   constexpr std::int64_t largest_copy = std::int64_t{2} << 30;
   const std::int64_t copied = std::min(bytes, largest_copy);
-  bench::Buffers copies(device());
-  bench::Timing timing = bench::CopyRace(stream_, copies, copied).time(call);
+  examples::Timing timing = examples::CopyBaseline(stream_, copied).time(call);
   timing.work /= times;
   timing.copy *= static_cast<double>(bytes) / static_cast<double>(copied);
   std::int64_t kernels = plans.empty() ? 1 : 0;
