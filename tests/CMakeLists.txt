@@ -70,8 +70,8 @@ weft_add_sources(weft_test_cases
     unit/sweep_test.cpp
     unit/tile_plan_test.cpp
     unit/view_test.cpp
-    ../benchmarks/sweep/random_layouts.cpp
-    ../benchmarks/sweep/sectors.cpp
+    ../benchmarks/sweeps/layouts/random_layouts.cpp
+    ../benchmarks/sweeps/layouts/sectors.cpp
   LAMBDAS ${lambda_sources})
 target_link_libraries(weft_test_cases PUBLIC weft_internals GTest::gtest_main OpenMP::OpenMP_CXX)
 set_property(SOURCE support/devices.cpp PROPERTY COMPILE_DEFINITIONS

@@ -4,7 +4,7 @@
 
 #include <cstdio>
 
-#include "benchmarks/source_form.hpp"
+#include "benchmarks/workloads/source_form.hpp"
 #include "core/support/text.hpp"
 #include "tests/differential/placement.hpp"
 #include "tests/differential/spelling.hpp"

@@ -1,7 +1,7 @@
 // The benchmark's random layouts are what its figures claim, and their sectors are counted right.
 #include <map>
 
-#include "benchmarks/sweep/sectors.hpp"
+#include "benchmarks/sweeps/layouts/sectors.hpp"
 #include "tests/support/arena.hpp"
 
 namespace test {

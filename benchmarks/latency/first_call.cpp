@@ -1,0 +1,77 @@
+// The time from source text to a finished result, for a function that the process has not seen.
+// first_call.py runs it with a cold cache and a warm one.
+#include <chrono>
+#include <iostream>
+#include <stdexcept>
+#include <string>
+
+#include "benchmarks/harness/arguments.hpp"
+#include "benchmarks/workloads/check.hpp"
+
+namespace bench {
+namespace {
+
+constexpr const char* usage = R"(usage: weft_first_call contiguous|strided|transposed|fused
+  Prints the milliseconds of the first call of each of five functions, or of each fused workload.
+  The first opens the compiler.
+)";
+
+void print_time(const weft::Stream& stream, const std::function<void()>& call) {
+  const auto start = std::chrono::steady_clock::now();
+  call();
+  stream.wait();
+  const std::chrono::duration<double, std::milli> time = std::chrono::steady_clock::now() - start;
+  std::cout << time.count() << '\n';
+}
+
+void time_fusions(const weft::Stream& stream) {
+  for (const FusedWorkload& workload : fused_workloads()) {
+    Buffers buffers(stream.device());
+    const Operands operands = workload.make(buffers, false);
+    print_time(stream, [&] {
+      workload.fusion(stream, weft::out(operands.outputs),
+                      weft::in(operands.inputs, workload.more_inputs));
+    });
+    buffers.fetch_outputs();
+    if (count_wrong(workload, operands, buffers, false) != 0) {
+      throw std::runtime_error(workload.name + " is wrong");
+    }
+  }
+}
+
+void time_maps(const weft::Stream& stream, const std::string& layout) {
+  constexpr std::size_t side = 1024;
+  const auto a =
+      weft::Tensor::from(stream.device(), std::vector<float>(side * side, 2), {side, side});
+  const weft::Tensor y(stream.device(), weft::DType::f32, a.shape());
+  weft::View b = a;
+  if (layout == "strided") {
+    b = a.select(0, 0);
+  } else if (layout == "transposed") {
+    b = a.permute({1, 0});
+  } else if (layout != "contiguous") {
+    throw std::invalid_argument(usage);
+  }
+
+  for (int number = 0; number < 5; ++number) {
+    const std::string source =
+        "template <class T> T f(T a, T b) { return a * b + " + std::to_string(number) + "; }";
+    print_time(stream, [&] { weft::JitMap("f", source)(stream, weft::out(y), weft::in(a, b)); });
+    if (y.to_vector<float>() != std::vector<float>(y.size(), static_cast<float>(4 + number))) {
+      throw std::runtime_error("the result is wrong");
+    }
+  }
+}
+
+void run(std::span<char*> arguments) {
+  const weft::Stream stream(weft::Device::best());
+  const std::string kind = arguments.size() == 1 ? arguments[0] : "";
+  kind == "fused" ? time_fusions(stream) : time_maps(stream, kind);
+}
+
+}  // namespace
+}  // namespace bench
+
+int main(int argc, char** argv) {
+  return bench::run_program(argc, argv, bench::usage, bench::run);
+}

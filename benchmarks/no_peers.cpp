@@ -1,9 +1,0 @@
-#include "benchmarks/peers.hpp"
-
-namespace bench {
-
-Runner cub_runner(std::string_view /*workload*/) {
-  return nullptr;
-}
-
-}  // namespace bench
