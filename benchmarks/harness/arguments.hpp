@@ -1,4 +1,4 @@
-// What the benchmark programs' command lines share.
+// Parses the command lines of the benchmark programs.
 #pragma once
 
 #include <cstdint>
@@ -9,10 +9,11 @@
 
 namespace bench {
 
-/// Five numbers: block_threads, thread_bytes, vector_bytes, tile_threads and tile_bytes.
+/// Parses five numbers with commas between them: block_threads, thread_bytes, vector_bytes,
+/// tile_threads and tile_bytes.
 weft::Tuning parse_tuning(const std::string& text);
 
-/// From 1 to `most`. Anything else is an error that shows `usage`.
+/// Parses a number from 1 to `most`. Any other text throws an error that shows `usage`.
 std::int64_t parse_count(const char* text, std::int64_t most, const char* usage);
 
 /// Answers --help, or calls `run` with the arguments and prints what it throws. Returns the status.

@@ -14,24 +14,24 @@ class Buffers {
  public:
   explicit Buffers(const weft::Device& device) : device_(device) {}
 
-  /// Gives views with no memory, for plans.
+  /// Returns buffers whose views have no memory, which is enough to plan a call.
   static Buffers placeholders();
-  /// Gives tensors on the device that are never filled and have no copies.
+  /// Returns buffers whose tensors are on the device, but are never filled or copied to the host.
   static Buffers unfilled(const weft::Device& device);
 
-  /// Bell-shaped floats of variance 1, integers from 1 to 99, or fair bools.
+  /// Returns a new input of bell-shaped floats of variance 1, integers from 1 to 99, or fair bools.
   weft::View random(weft::DType dtype, const weft::Dims& shape);
   weft::View output(weft::DType dtype, const weft::Dims& shape);
-  /// On the device alone.
+  /// Returns a tensor that has no copy on the host, and that `bytes` does not count.
   weft::View scratch(weft::DType dtype, const weft::Dims& shape);
-  /// Of the inputs and outputs so far.
+  /// Returns the total size of the inputs and outputs made so far.
   std::int64_t bytes() const;
 
   /// Fills the outputs with bytes that no workload gives: NaN, or 255.
   void poison_outputs();
-  /// Refreshes the outputs' copies. False if they are what they were at the last call.
+  /// Copies the outputs to the host. Returns false if they have not changed since the last call.
   bool fetch_outputs();
-  /// The first element of `view` in the host's copy.
+  /// Returns the address of the first element of `view` in the host's copy.
   const std::byte* on_host(const weft::View& view) const;
 
  private:

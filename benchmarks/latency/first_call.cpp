@@ -1,5 +1,5 @@
-// The time from source text to a finished result, for a function that the process has not seen.
-// first_call.py runs it with a cold cache and a warm one.
+// Times a call from source text to a finished result, for a function that is new to the process.
+// peers/first_call.py runs it with a cold cache and a warm one.
 #include <chrono>
 #include <iostream>
 #include <stdexcept>

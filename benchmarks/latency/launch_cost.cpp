@@ -1,4 +1,4 @@
-// What a call on a tiny input costs, beside a bare launch of a kernel that does the same.
+// Times a call on a tiny input against a bare launch of a kernel that does the same.
 #include <algorithm>
 #include <chrono>
 #include <iomanip>
@@ -48,7 +48,8 @@ std::function<void()> repeated(Call call) {
   };
 }
 
-/// They take turns, so drift slows all alike. Each is shown as a multiple of the first.
+/// Prints each contender's time as a multiple of the first one's. Their batches alternate, so that
+/// a change in the clock rate slows all alike.
 void race(const weft::Stream& stream, const std::vector<Contender>& contenders) {
   std::vector<std::vector<double>> times(contenders.size());
   for (int batch = 0; batch < batches; ++batch) {

@@ -1,4 +1,4 @@
-// The time to trace, schedule and write a fusion's source, against its number of operations.
+// Times how long a fusion takes to trace, schedule and turn into source, as its operations grow.
 #include <algorithm>
 #include <chrono>
 #include <iostream>

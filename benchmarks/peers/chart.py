@@ -22,7 +22,7 @@ STYLES = {
     "cupy": ("CuPy", "#9467bd", "1"),
 }
 
-# By form, then by workload.
+# The outer key is the form, such as "weft" or "jax", and the inner key is the workload.
 Figures = dict[str, dict[str, float]]
 
 

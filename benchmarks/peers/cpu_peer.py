@@ -1,4 +1,4 @@
-"""Times weft's CPU rows beside PyTorch's, on the same threads and in the same run.
+"""Times weft's workloads on the CPU beside PyTorch's, on the same threads and in the same run.
 
 Usage: cpu_peer.py PATH_OF_WEFT_BENCHMARK
 """

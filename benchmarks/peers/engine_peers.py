@@ -13,7 +13,7 @@ from typing import Any
 import torch
 from gpu_timing import CALLS, Call, microseconds
 
-# The row of weft's that it stands beside, the peer's name, and its microseconds.
+# The name of weft's matching workload, the peer's name, and the peer's microseconds.
 Timing = tuple[str, str, float]
 
 
@@ -76,7 +76,7 @@ def masked_swiglu() -> Iterator[Timing]:
 
 
 def adamw_step(parameters: list[Any], peer: str) -> Call:
-    """Only the fused optimiser can be skipped by a flag, so the others never are."""
+    """Only PyTorch's fused optimiser can skip a step on a flag, so the others always step."""
     kind = {"fused": True} if peer == "fused" else {"foreach": True}
     optimiser = torch.optim.AdamW(parameters, lr=0.1, **kind)
     update = torch.compile(optimiser.step) if peer == "compiled" else optimiser.step

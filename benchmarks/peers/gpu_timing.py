@@ -7,7 +7,7 @@ from collections.abc import Callable
 import torch
 
 Call = Callable[[], object]
-# It is given the last call's result.
+# Waits for the queued calls to finish. Its argument is the last call's result.
 Wait = Callable[[object], object]
 
 CALLS = 20
@@ -27,5 +27,5 @@ def batch_microseconds(call: Call, calls: int, wait: Wait = wait_for_gpu) -> flo
 
 
 def microseconds(call: Call, calls: int = CALLS, wait: Wait = wait_for_gpu) -> float:
-    """The median of 7 batches."""
+    """Returns the time of one call, as the median of 7 batches."""
     return statistics.median(batch_microseconds(call, calls, wait) for _ in range(7))

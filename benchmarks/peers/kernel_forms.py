@@ -7,7 +7,7 @@ from peer_workloads import neighbours
 
 
 class Elementwise(NamedTuple):
-    """Statements in C++ that set y0 and on from x0 and on, which are all of type T."""
+    """C++ statements that set outputs y0, y1, ... from inputs x0, x1, ..., all of type T."""
 
     statements: str
     outputs: int = 1

@@ -14,7 +14,7 @@ from torch.nn import functional
 
 
 class Rows(NamedTuple):
-    """An extent that is `full`, or at a small size `each` for each row and then `more`."""
+    """An extent: `full` at full size, and `each * rows + more` in a run with few rows."""
 
     full: int
     each: int = 1

@@ -28,7 +28,7 @@ FORMS = ("weft", "eager", "compiled", "autotuned", "jiterator", "cupy", "jax")
 
 
 def make_call(form: str, workload: Workload, inputs: list[Any]) -> Call | None:
-    """None where the form does not apply."""
+    """Returns a call of the workload in this form, or None if the form cannot express it."""
     function: Any = workload.run
     if form == "weft":
         function = weft_forms.form_of(workload.name)
@@ -53,7 +53,7 @@ def tensors_in(result: Any) -> list[Any]:
 
 
 def check(workload: Workload, result: Any, expected: list[Any], like: list[Any]) -> None:
-    """That it is the same work. Peers round between their steps, so this is only a coarse test."""
+    """Checks that a form does the same work. Peers round between steps, so the test is coarse."""
     for found, wanted, model in zip(tensors_in(result), expected, like, strict=True):
         # JAX has no 64-bit indices.
         has_dtype = found.dtype == model.dtype or model.dtype == torch.int64

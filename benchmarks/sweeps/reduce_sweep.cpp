@@ -32,11 +32,11 @@ class ReduceSweep {
         options_(options),
         buffers_(stream_.device()),
         elements_(matrix_bytes / weft::size_of(dtype)),
-        // Two spare elements let the widest matrices have their rows.
+        // With two spare elements, a row of 2^26 + 1 columns fits as often as one of 2^26.
         input_(buffers_.random(dtype, {elements_ + 2})),
         copied_(buffers_.scratch(dtype, {elements_})) {}
 
-  /// For each form.
+  /// Returns the share of copy speed for each entry of `forms`.
   std::array<double, forms.size()> shares(std::int64_t columns, int axis) {
     const weft::Dims shape = {(elements_ + 2) / columns, columns};
     const View x = input_.slice(0, 0, shape[0] * columns).reshape(shape);

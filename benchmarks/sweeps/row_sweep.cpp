@@ -1,4 +1,4 @@
-// Softmax and RMSNorm over rows of every width, with each one's share of copy speed.
+// Runs softmax and RMSNorm over rows of every width, and prints each one's share of copy speed.
 #include <algorithm>
 #include <iostream>
 #include <set>

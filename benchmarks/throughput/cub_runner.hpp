@@ -6,7 +6,8 @@
 
 namespace bench {
 
-/// The workload through cub::DeviceTransform or cub::DeviceReduce, or null where they cannot do it.
+/// Returns a function that runs the workload through cub::DeviceTransform or cub::DeviceReduce, or
+/// null if neither can express it.
 Runner cub_runner(std::string_view workload);
 
 }  // namespace bench

@@ -41,7 +41,7 @@ struct Settings {
   std::optional<weft::Target> emit_target;
   std::string emit_folder;
   weft::Options options;
-  /// Each is timed in turn. With none, the target's own is.
+  /// Each of these tunings is timed in turn. If there are none, the target's default is timed.
   std::vector<std::string> tunings;
   std::vector<Workload> workloads;
   std::vector<FusedWorkload> fused;
@@ -126,7 +126,7 @@ void print(const Row& row, const std::string& tuning) {
             << std::flush;
 }
 
-/// One workload's buffers, and the race that each of its forms runs.
+/// Holds one workload's buffers, and checks and times each way of calling it.
 class Measurement {
  public:
   template <class AnyWorkload>
@@ -142,7 +142,7 @@ class Measurement {
            const std::function<std::int64_t()>& count_wrong) {
     buffers.poison_outputs();
     call();
-    // Outputs that are bit for bit the last form's have been checked already.
+    // Outputs that have the same bits as the previous call's have been checked already.
     if (const std::int64_t wrong = buffers.fetch_outputs() ? count_wrong() : 0) {
       throw std::runtime_error(text_of("{} by {}: {} elements are wrong", row_.name, form, wrong));
     }
@@ -201,7 +201,7 @@ void measure(const FusedWorkload& workload, bool odd, const weft::Stream& stream
       });
 }
 
-/// It checks itself, and takes no options.
+/// An example checks its own results, and takes none of the command line's options.
 void measure(const Example& example, bool odd, const weft::Stream& stream,
              const Settings& /*settings*/, std::vector<Row>& rows) {
   Harness harness(stream, odd);
@@ -283,7 +283,7 @@ void run(const Settings& settings) {
   measure_each(settings.fused);
   measure_each(settings.engine);
   if (json.is_open()) {
-    // Emptied only now, so that a failed run leaves the last one's figures.
+    // The file is emptied only now, so that a failed run leaves the last one's figures.
     json = std::ofstream(settings.json_path);
     write_json(json, rows, card, settings.options.fast_math);
   }

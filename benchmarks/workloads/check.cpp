@@ -52,8 +52,8 @@ double magnitude(Number value) {
   return std::abs(value.real()) + std::abs(value.imag());
 }
 
-/// Half a unit in the last place of `dtype`, or a whole one with fast math, plus float's own
-/// rounding in sums of products of inputs that are at most 3.
+/// The allowed error is half a unit in the last place of `dtype`, or a whole one with fast math,
+/// plus float's own rounding in sums of products of inputs that are at most 3.
 double tolerance(DType dtype, Number expected, bool fast_math) {
   constexpr double float_error = 1e-6;
   const double units = fast_math ? 2 : 1;
@@ -141,7 +141,7 @@ std::int64_t count_wrong(const FusedWorkload& workload, const Operands& operands
       for (std::int64_t i = 0; i < shape[axis]; ++i) {
         const double value = expected[output][i];
         const double allowed = tolerance(dtype, value / unit, fast_math) * unit;
-        // Float's own rounding can tip a value that is all but a tie.
+        // A value that is nearly halfway between two outputs may round either way in float.
         wrong += std::abs(found[output][i] - value) <= allowed + (1e-6 * std::abs(value)) ? 0 : 1;
       }
     }

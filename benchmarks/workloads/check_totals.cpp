@@ -9,7 +9,7 @@ namespace {
 
 using weft::DType;
 
-/// A dense input as three axes, of which the middle one is kept.
+/// A dense input's shape, merged into three axes. The reduction keeps only the middle one.
 struct Extents {
   std::int64_t outer = 1;
   std::int64_t kept = 1;
@@ -83,7 +83,7 @@ class TotalsCheck {
   }
 
  private:
-  /// Within half a unit in the output's last place, and `slack` for float's own rounding.
+  /// An output may be off by half a unit in its last place, plus `slack` for float's own rounding.
   bool is_near(int output, std::int64_t kept, double expected, double slack) const {
     const bool is_half = operands_.outputs[output].dtype() == DType::bf16;
     const double found =
@@ -95,7 +95,7 @@ class TotalsCheck {
 
   bool is_right(std::int64_t kept, const Moments& moments) const {
     const double count = extents_.count();
-    // Sums of such inputs grow as the root of the count, and so does their error.
+    // Sums of random inputs grow as the square root of the count, and so does their error.
     const double sum_slack = 2e-6 * std::sqrt(count);
     const double mean = moments.sum / count;
     switch (statistic_) {

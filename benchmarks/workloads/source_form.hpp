@@ -6,7 +6,7 @@
 
 namespace bench {
 
-/// A workload from source text, whether it is a map or a reduction.
+/// Runs or plans a workload from its source text, whether it is a map or a reduction.
 class SourceForm {
  public:
   SourceForm(const Workload& workload, const Operands& operands)
@@ -32,7 +32,7 @@ class SourceForm {
 
   weft::Plan plan(const weft::Target& target, const weft::Options& options) const {
     return reduce_ ? reduce_->plan(target, outputs_, inputs_, axes_, options)
-                   // NOLINTNEXTLINE(bugprone-unchecked-optional-access): there is always one.
+                   // NOLINTNEXTLINE(bugprone-unchecked-optional-access): one of the two is set.
                    : map_->plan(target, outputs_, inputs_, options);
   }
 

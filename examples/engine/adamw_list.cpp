@@ -27,7 +27,7 @@ Value sum_of_squares(const Value& gradient) {
   return sum(gradient * gradient, weft::all_axes);
 }
 
-/// What is the same for every element.
+/// Computes the factors of a step that are the same for every element.
 auto step_factors(const Value& squares, const Value& steps) {
   const Value is_good = isfinite(squares);
   const Value step = steps + is_good;
@@ -57,7 +57,7 @@ class AdamW {
       : numbers_(weft::Tensor::from(device, std::vector<float>(5, 0))),
         is_good_(device, boolean, {}) {}
 
-  /// Gives `use` each of a step's calls in turn.
+  /// Calls `use` with the fusion, outputs and inputs of each of a step's three calls.
   template <class Use>
   void for_each_call(const Lists& lists, Use use) const {
     const View squares = numbers_.select(0, 0);
@@ -89,7 +89,8 @@ class AdamW {
   weft::Tensor is_good_;
 };
 
-/// Four buffers, each cut into tensors of the given sizes.
+/// The parameters, gradients, means and variances: four buffers, each cut into tensors of the
+/// given sizes.
 class Model {
  public:
   Model(Harness& harness, std::vector<std::int64_t> sizes)
@@ -112,7 +113,8 @@ class Model {
 
   std::int64_t elements() const { return std::reduce(sizes_.begin(), sizes_.end()); }
 
-  /// A step with an infinite gradient, which must change nothing, and then the first real one.
+  /// Takes a step with an infinite gradient, which must change nothing, and then a real step, and
+  /// checks the results.
   void check(const AdamW& optimiser) const {
     const std::array old = {harness_.read(buffers_[0]), harness_.read(buffers_[1]),
                             harness_.read(buffers_[2]), harness_.read(buffers_[3])};
@@ -184,7 +186,7 @@ void measure(Harness& harness, const std::string& name, std::vector<std::int64_t
 
 void adamw_list(Harness& harness) {
   constexpr int tensors = 300;
-  // Equal steps in the logarithm from 1,000 to 16 million, in no order.
+  // The sizes are spaced geometrically from 1,000 to 16 million, and shuffled.
   std::vector<std::int64_t> sizes;
   for (int i = 0; i < tensors; ++i) {
     const double step = i * 127 % tensors / (tensors - 1.);

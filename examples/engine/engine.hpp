@@ -1,4 +1,4 @@
-// Kernels of an inference engine and an optimiser, which are also rows of the benchmark.
+// Kernels of an inference engine and an optimiser, which weft's benchmark also times.
 #pragma once
 
 #include <array>

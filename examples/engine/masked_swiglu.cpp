@@ -46,7 +46,7 @@ void masked_swiglu(Harness& harness) {
     harness.report(name, fusion, outputs, weft::in(x), 6 * width * valid_rows);
   };
 
-  // Pairs of experts share half of one's rows, each pair in its own way.
+  // Each pair of experts has `rows / 2` valid rows, split unevenly, so a quarter of all are valid.
   std::vector<std::int64_t> quarter;
   for (int pair = 0; pair < experts / 2; ++pair) {
     quarter.push_back(std::int64_t{pair} * 37 % ((rows / 2) + 1));

@@ -12,7 +12,7 @@ function(check_machine_code form target inputs)
   set_tests_properties(MachineCode.${form}/${target} PROPERTIES SKIP_RETURN_CODE 77)
 endfunction()
 
-# Any build can compile for either vendor, but a GPU build spends its time on its own.
+# Any build can compile source text for either vendor. To save time, a GPU build checks only its own.
 set(targets "")
 if(NOT weft_backend STREQUAL "HIP")
   list(APPEND targets sm_80 sm_90)

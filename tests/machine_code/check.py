@@ -14,14 +14,15 @@ from pathlib import Path
 
 SKIPPED = 77
 WORKLOADS = 37
-# No input of the stencil is aligned to 16 bytes. And where rows of bytes widen, the vector that
-# fills one store is less than one load; the benchmark runs that lambda in tiles. Rows of six floats
-# are read an element at a time.
+# These kernels need no 16-byte load. No input of the stencil is aligned to 16 bytes, and rows of
+# six floats are read an element at a time. The lambda that widens bytes to bf16 fills a 16-byte
+# store from an 8-byte load; the benchmark runs its tiled kernel instead.
 LOADS_LESS = r"^(stencil_f32|sum_short_rows|sum_narrow_columns) |normalise.*MapKernel"
-# Most reductions store one element for each team of threads, and a load of bf16 gives
-# only 8 bytes of fp8.
+# These kernels need no 16-byte store. Most reductions store one element for each group of threads,
+# and 16 bytes of bf16 quantise to only 8 bytes of fp8.
 STORES_LESS = r"^(sum|dot|argmax|var_mean|quantize)_|reducer_pass.*ReduceShapeILb0E"
-# General kernels serve no benchmark, and the others here move next to nothing.
+# These kernels are not checked. No workload runs the fallbacks for arbitrary layouts, and the rest
+# move very little data.
 UNCHECKED = (
     r"lambda_.*RuntimeOperandILj\d+ELb1E|ReduceShapeILb0ELi\d+ELi1E|reducer_partials|weft_facts"
 )
@@ -46,7 +47,7 @@ def sections(text, heading):
 
 
 def nvidia_faults(path, _target):
-    """What is wrong with each kernel in a file, by its name."""
+    """Yields the name of each kernel in a file, with a list of what is wrong with it."""
     resources = sections(run("cuobjdump", "-res-usage", path), r"^ Function (\S+):")
     for name, code in sections(run("cuobjdump", "-sass", path), r"Function : (\S+)").items():
         checks = {
@@ -63,9 +64,9 @@ def amd_faults(path, target):
     for notes in run("llvm-readobj", "--notes", path).split(".args:")[1:]:
         name = re.search(r"\.symbol: +(\S+)\.kd", notes)[1]
         code = codes[name]
-        # Tiles, reductions and rows, which are the kernels whose threads meet, take no hint.
+        # On gfx942, stores are non-temporal, except in kernels whose threads exchange data.
         hinted = target == "gfx942" and not re.search("s_barrier|ds_bpermute", code)
-        # A compiled reducer has a lambda's branch for it, which no plan takes.
+        # A reducer built with the program has a branch with such stores, but no plan takes it.
         has_hint = re.search(r"global_store_dwordx4.* nt\b", code) and "reducer_pass" not in name
         checks = {
             "no 16-byte load": re.search(r"global_load_(dwordx4|b128)", code),

@@ -1,5 +1,5 @@
-# Gives `work`, a new folder outside the checkout with a copy of the consumer, and the means to
-# build it there. OPTIONS go to its configuration, and LAMBDAS=ON gives it a GPU compiler.
+# Copies the consumer project to `work`, a new folder outside the checkout, and defines the functions
+# that build it there. OPTIONS go to its configuration, and LAMBDAS=ON gives it a GPU compiler.
 execute_process(COMMAND mktemp -d OUTPUT_VARIABLE work OUTPUT_STRIP_TRAILING_WHITESPACE
                 COMMAND_ERROR_IS_FATAL ANY)
 file(COPY "${CMAKE_CURRENT_LIST_DIR}/" DESTINATION "${work}/consumer")
@@ -8,7 +8,8 @@ macro(run)
   execute_process(COMMAND ${ARGN} COMMAND_ERROR_IS_FATAL ANY)
 endmacro()
 
-# Its compiler may get only what it asked for, what CMake always gives, and what the docs state.
+# Fails if weft leaks a flag to the consumer's compiler. The consumer may get only the flags that it
+# asked for, those that CMake always gives, and those that docs/building.md states.
 function(check_flags)
   file(READ "${work}/build/compile_commands.json" commands)
   string(JSON command GET "${commands}" 0 command)

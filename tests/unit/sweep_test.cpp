@@ -1,4 +1,4 @@
-// The benchmark's random layouts are what its figures claim, and their sectors are counted right.
+// Checks that the layout sweep has the layouts that the docs describe, and counts their sectors.
 #include <map>
 
 #include "benchmarks/sweeps/layouts/sectors.hpp"

@@ -30,7 +30,7 @@ struct Case {
   int number;
   RandomLayout layout;
   std::vector<View> views;
-  /// In the order of `forms`.
+  /// There is one launch, and one share below, for each entry of `forms`.
   std::vector<weft::Launch> launches;
   std::array<double, forms.size()> shares{};
   /// What the shares would be multiplied by if partly written sectors counted twice.
@@ -45,7 +45,7 @@ class Sweep {
     for (int i = 0; i < 4; ++i) {
       buffers_.emplace_back(stream_.device(), weft::DType::u8, weft::Dims{sweep_buffer_bytes});
     }
-    // Each compiles on a thread of its own.
+    // Each layout's kernel is compiled on a thread of its own.
     std::vector<std::future<Case>> prepared;
     for (const int number : numbers) {
       prepared.push_back(std::async(std::launch::async, [=, this] { return prepare(number); }));
@@ -105,7 +105,7 @@ class Sweep {
     const Sectors written = count_sectors(next.layout.shape, next.layout.operands[0]);
     next.with_fills = 1 + (static_cast<double>(written.partial) / static_cast<double>(sectors));
     const std::int64_t bytes = sectors * sector_bytes;
-    // A copy longer than a buffer is timed by as much of it as fits.
+    // If the copy would not fit in a buffer, its time is scaled from that of the part that fits.
     const std::int64_t copied = std::min(bytes / 2, sweep_buffer_bytes);
     const CopyBaseline baseline(stream_, buffers_[3].slice(0, 0, copied),
                                 buffers_[1].slice(0, 0, copied));
@@ -143,7 +143,7 @@ class Sweep {
 
   weft::Stream stream_;
   weft::Options options_;
-  /// One for each operand, and one for the copy and the check.
+  /// There is a buffer for each operand, and one more for the copy and the check.
   std::vector<weft::Tensor> buffers_;
   std::vector<Case> cases_;
 };

@@ -16,7 +16,7 @@ using weft::DType;
 
 enum class Turn : std::uint8_t { permuted, misaligned, short_rows, chance };
 
-/// The standard's distributions differ between libraries, and its engines do not.
+/// Draws straight from the engine, because the standard's distributions differ between libraries.
 class Dice {
  public:
   explicit Dice(std::uint64_t seed) : engine_(seed) {}
@@ -32,7 +32,7 @@ class Dice {
   std::mt19937_64 engine_;
 };
 
-/// Extents whose product is at least `elements`, with random shares of its logarithm.
+/// Returns extents whose product is at least `elements`. Each gets a random part of its logarithm.
 Dims random_shape(Dice& dice, int rank, double elements, bool has_short_rows) {
   std::vector<std::int64_t> extents(rank);
   std::vector<int> shares(rank);
@@ -56,7 +56,8 @@ struct Traits {
   bool may_broadcast;
 };
 
-/// A slice of a dense tensor: in one operand of three, some axes have a step, or lack their end.
+/// Lays out an operand as a slice of a dense tensor. In one operand out of three, the slice skips
+/// elements along some axes, or stops before their end.
 OperandLayout random_operand(Dice& dice, const Dims& shape, DType dtype, Traits traits) {
   std::vector<int> order(shape.size());
   std::iota(order.rbegin(), order.rend(), 0);

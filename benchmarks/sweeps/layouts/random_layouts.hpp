@@ -1,4 +1,4 @@
-// The sweep's layouts: a pure function of a seed and a number.
+// Makes the sweep's layouts. Each depends only on a seed and its number, so every run has the same.
 #pragma once
 
 #include <cstdint>
@@ -10,14 +10,14 @@
 namespace bench {
 
 inline constexpr std::int64_t least_sweep_bytes = 200'000'000;
-/// No operand reaches further into its buffer.
+/// Every operand fits in a buffer of this many bytes.
 inline constexpr std::int64_t sweep_buffer_bytes = std::int64_t{1} << 30;
 
-/// In elements. An axis along which it broadcasts has stride 0.
+/// One operand's layout, counted in elements. An axis along which it broadcasts has stride 0.
 struct OperandLayout {
   weft::DType dtype;
   weft::Dims strides;
-  /// From the start of an aligned buffer to the first element, and to the end of the last.
+  /// The offsets, in an aligned buffer, of the first element and of the end of the last.
   std::int64_t first;
   std::int64_t end;
 };
@@ -41,7 +41,7 @@ struct RandomLayout {
   std::vector<OperandLayout> operands;
 };
 
-/// The axes along which an operand moves, the shortest stride first.
+/// Returns the axes along which an operand's address changes, with the shortest stride first.
 std::vector<int> memory_order(const OperandLayout& operand);
 
 }  // namespace bench

@@ -7,7 +7,8 @@
 namespace bench {
 namespace {
 
-/// The elements of the innermost axes, with their counts for each place in a sector to start at.
+/// The elements of an operand's innermost axes. For each offset within a sector at which they
+/// could start, it counts the sectors that they touch and those that they fill.
 struct Block {
   explicit Block(std::int64_t dense_bytes) : bytes(dense_bytes) {
     for (int start = 0; start < sector_bytes; ++start) {
@@ -17,7 +18,8 @@ struct Block {
     }
   }
 
-  /// Starting places come round again after at most `sector_bytes` steps.
+  /// Returns `extent` copies of this block, `stride` bytes apart. Their offsets within a sector
+  /// repeat, so at most `sector_bytes` of the copies need to be visited.
   Block repeated(std::int64_t extent, std::int64_t stride) const {
     Block outer = *this;
     outer.bytes += (extent - 1) * stride;

@@ -8,13 +8,14 @@ namespace bench {
 
 using weft::detail::sector_bytes;
 
+/// Counts of sectors, which are the smallest pieces in which a GPU reads and writes its memory.
 struct Sectors {
   std::int64_t touched;
-  /// Those with bytes that are not the operand's. To write one, memory must first read it.
+  /// The sectors that the operand covers only in part. To write one, the GPU must first read it.
   std::int64_t partial;
 };
 
-/// Exact, for an operand whose axes nest, each within one step of the next.
+/// Counts an operand's sectors. The count is exact if each axis fits within one stride of the next.
 Sectors count_sectors(const weft::Dims& shape, const OperandLayout& operand);
 
 }  // namespace bench

@@ -20,7 +20,8 @@ constexpr double rms_epsilon = 1e-6;
 constexpr float drop_probability = 0.1F;
 constexpr weft::Philox generator{42, 0};
 
-/// `Matrices` inputs and `Outputs` outputs of one shape, and `Vectors` inputs of one row.
+/// Makes bf16 operands: `Matrices` inputs and `Outputs` outputs of one shape, and `Vectors`
+/// inputs that are as long as one row.
 template <int Rows, int Columns, int Axis, int Outputs, int Matrices, int Vectors>
 Operands halves(Buffers& buffers, bool odd) {
   const Dims shape = {Rows - (odd ? 3 : 0), Columns + (odd ? 1 : 0)};
@@ -34,7 +35,7 @@ Operands halves(Buffers& buffers, bool odd) {
   return operands;
 }
 
-/// A group is a row of a view with more of them.
+/// Makes the operands of a quantisation, shaped so that each group with its own scale is one row.
 template <int Group>
 Operands quantised(Buffers& buffers, bool odd) {
   const Dims shape = {(32768 * (4096 / Group)) - (odd ? 3 : 0), Group + (odd ? 1 : 0)};

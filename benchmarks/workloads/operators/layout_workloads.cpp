@@ -15,7 +15,7 @@ using weft::View;
 constexpr weft::DType bf16 = weft::DType::bf16;
 constexpr weft::DType f32 = weft::DType::f32;
 
-// In the odd shapes, no row is a whole number of vectors long.
+// In the odd shapes, no row's size is a multiple of the 16 bytes of one vector load.
 Dims rows_shape(bool odd) {
   return odd ? Dims{32749, 4099} : Dims{32768, 4096};
 }
@@ -172,7 +172,7 @@ void copy_reference(const Number* x, Number* y) {
   y[0] = x[0];
 }
 
-/// The source of a function of this name, for rows that differ only in their operands.
+/// Returns the source of a function with this name, for workloads that share their arithmetic.
 std::string add_source(const std::string& name) {
   return "template <class T> T " + name + "(T a, T b) { return a + b; }";
 }
