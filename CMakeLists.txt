@@ -35,22 +35,15 @@ add_custom_command(
 
 add_library(weft
   api/cache.cpp
-  api/compiled_function.cpp
-  api/compiled_reducer.cpp
   api/device.cpp
   api/dlpack.cpp
   api/fusion.cpp
   api/jit_map.cpp
   api/jit_reduce.cpp
-  api/lambda_map.cpp
   api/launch.cpp
   api/lists.cpp
   api/plan.cpp
-  api/plan_steps.cpp
-  api/prepared_map.cpp
-  api/prepared_reduce.cpp
-  api/reduction.cpp
-  api/run_map.cpp
+  api/prebuilt.cpp
   api/selection.cpp
   api/stream.cpp
   api/tensor.cpp
@@ -61,7 +54,6 @@ add_library(weft
   api/version.cpp
   api/view.cpp
   api/warm_up.cpp
-  api/written_launch.cpp
   backends/cuda/compiler.cpp
   backends/cuda/ptxas_faults.cpp
   backends/cuda/target.cpp
@@ -79,7 +71,9 @@ add_library(weft
   backends/shared_library.cpp
   backends/targets.cpp
   core/axis_order.cpp
+  core/conversions.cpp
   core/dtype_names.cpp
+  core/layout.cpp
   core/lists/operand_sets.cpp
   core/lists/set_spans.cpp
   core/lists/span_pairs.cpp
@@ -95,6 +89,7 @@ add_library(weft
   core/support/errors.cpp
   core/support/fork.cpp
   core/support/text.cpp
+  core/traffic.cpp
   fusion/call_checks.cpp
   fusion/codegen/called_source.cpp
   fusion/codegen/emit.cpp
@@ -104,22 +99,24 @@ add_library(weft
   fusion/codegen/rows/needs.cpp
   fusion/codegen/rows/synchronise.cpp
   fusion/codegen/rows/verify.cpp
+  fusion/codegen/spell.cpp
+  fusion/codegen/stage_function.cpp
   fusion/execution.cpp
-  fusion/fusion_state.cpp
+  fusion/fusion_function.cpp
+  fusion/fusion_work.cpp
   fusion/graph/graph.cpp
   fusion/graph/operations.cpp
   fusion/graph/scalar_rules.cpp
   fusion/graph/shapes.cpp
   fusion/graph/simplify.cpp
   fusion/graph/trace.cpp
-  fusion/row_kernel.cpp
   fusion/schedule/lower.cpp
   fusion/schedule/operand_rules.cpp
   fusion/schedule/partition.cpp
   fusion/schedule/placement.cpp
   fusion/schedule/program.cpp
   fusion/schedule/schedule.cpp
-  fusion/stage_kernel.cpp
+  fusion/stage_caption.cpp
   fusion/traced.cpp
   jit/cache/digest.cpp
   jit/cache/entry.cpp
@@ -130,15 +127,14 @@ add_library(weft
   jit/prelude_choice.cpp
   jit/tokens.cpp
   jit/user_source.cpp
+  kernels/common/arguments.cpp
   kernels/common/generated_text.cpp
   kernels/common/probes.cpp
   kernels/common/row_access.cpp
   kernels/cpu/block_copy.cpp
-  kernels/cpu/conversions.cpp
   kernels/cpu/route.cpp
   kernels/lists/batch.cpp
   kernels/lists/batch_launches.cpp
-  kernels/lists/list_call.cpp
   kernels/lists/list_map.cpp
   kernels/lists/list_reduce.cpp
   kernels/map/cpu_runner.cpp
@@ -156,19 +152,26 @@ add_library(weft
   kernels/map/tiles/tile_plan.cpp
   kernels/map/tiles/tile_rows.cpp
   kernels/map/tiles/tile_shape.cpp
+  kernels/map/work.cpp
   kernels/reduce/built_in_reducers.cpp
   kernels/reduce/cpu_runner.cpp
   kernels/reduce/explain.cpp
   kernels/reduce/launches.cpp
   kernels/reduce/problem.cpp
-  kernels/reduce/reducer_text.cpp
   kernels/reduce/source.cpp
+  kernels/reduce/source_reduce.cpp
   kernels/reduce/teams.cpp
   kernels/reduce/walk.cpp
+  kernels/reduce/work.cpp
   kernels/rows/plan.cpp
   kernels/rows/teams.cpp
+  kernels/rows/work.cpp
+  pipeline/call.cpp
   pipeline/known_layout.cpp
+  pipeline/memory_checks.cpp
   pipeline/owned_stream.cpp
+  pipeline/plan_facts.cpp
+  pipeline/prepared.cpp
   "${PROJECT_BINARY_DIR}/embedded_headers.cpp")
 add_library(weft::weft ALIAS weft)
 
@@ -186,7 +189,7 @@ set_property(SOURCE api/version.cpp PROPERTY COMPILE_DEFINITIONS
 # The standard headers take longer to read than most of these files, so each folder is one unit.
 set_target_properties(weft PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 get_target_property(sources weft SOURCES)
-list(REMOVE_ITEM sources kernels/cpu/conversions.cpp)
+list(REMOVE_ITEM sources core/conversions.cpp)
 foreach(source IN LISTS sources)
   if(source MATCHES "^([a-z]+)/")
     set_property(SOURCE ${source} PROPERTY UNITY_GROUP ${CMAKE_MATCH_1})

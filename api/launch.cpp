@@ -1,25 +1,15 @@
-#include "core/support/errors.hpp"
+#include "weft/launch.hpp"
+
 #include "pipeline/prepared.hpp"
+#include "weft/error.hpp"
 
 namespace weft {
-namespace {
-
-void check_stream(const detail::Prepared& prepared, const Stream& stream) {
-  if (stream.device() != prepared.device()) {
-    detail::refuse(prepared.name(), "it was prepared for {}, but the stream is on {}",
-                   prepared.device().name(), stream.device().name());
-  }
-}
-
-}  // namespace
 
 void Launch::operator()(const Stream& stream) const {
-  check_stream(*prepared_, stream);
   prepared_->run(stream);
 }
 
 void Launch::operator()(const Stream& stream, const Outputs& outputs, const Inputs& inputs) const {
-  check_stream(*prepared_, stream);
   prepared_->run_on(&stream, outputs, inputs);
 }
 

@@ -3,7 +3,7 @@
 
 #include "core/support/errors.hpp"
 #include "jit/cache/folder.hpp"
-#include "pipeline/plan_details.hpp"
+#include "pipeline/call.hpp"
 #include "weft/cache.hpp"
 
 namespace weft {
@@ -48,8 +48,8 @@ int warm_up(const std::string& folder, std::int64_t first, std::int64_t last,
   std::map<detail::Digest, detail::KernelSource> kernels;
   for (const std::int64_t extent : telling_extents(first, last)) {
     const Plan plan = plan_for(extent);
-    const detail::PlanDetails& details = detail::PlanDetails::of(plan);
-    for (const auto* sources : {&details.kernels, &details.probes}) {
+    const detail::PlanFacts& facts = detail::PlanDetails::of(plan).facts;
+    for (const auto* sources : {&facts.sources, &facts.probes}) {
       for (const detail::KernelSource& kernel : *sources) {
         kernels.try_emplace(kernel.key(), kernel);
       }

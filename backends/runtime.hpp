@@ -5,37 +5,12 @@
 #include <memory>
 #include <string>
 
+#include "core/support/pinned.hpp"
 #include "jit/compiler.hpp"
-#include "kernels/map/plan.hpp"
-#include "kernels/reduce/launches.hpp"
 #include "weft/device.hpp"
+#include "weft/device/vendors/traits.hpp"
 
 namespace weft::detail {
-
-/// The code that a map runs.
-struct MapCode {
-  /// What `Runtime::load` gave. For a lambda, its HostKernel on the CPU, and on a GPU null or its
-  /// launcher's handle.
-  const void* kernel;
-  /// A lambda's object, else null.
-  const void* function;
-};
-
-/// One or the other.
-struct GpuKernel {
-  /// What `Runtime::load` gave.
-  const void* loaded;
-  GpuLauncher lambda;
-};
-
-/// The code that a reduction runs: loops on the CPU, and else kernels.
-struct ReduceCode {
-  const HostReducer* loops;
-  GpuKernel first_pass;
-  GpuKernel second_pass;
-  /// A compiled reducer's object, else null.
-  const void* reducer;
-};
 
 /// Each runtime is one object that lasts as long as the process.
 class Runtime {
@@ -49,7 +24,8 @@ class Runtime {
 
   virtual void* allocate(int device, std::size_t bytes) = 0;
   virtual void release(int device, void* memory) noexcept = 0;
-  /// Both are done when they return. `download` first waits for all of the device's work.
+  /// Both copies are complete when they return. `download` first waits for all of the device's
+  /// work.
   virtual void upload(int device, void* to, const void* from, std::size_t bytes) = 0;
   virtual void download(int device, void* to, const void* from, std::size_t bytes) = 0;
   /// Sets the bytes to 0, in the stream's order.
@@ -63,7 +39,7 @@ class Runtime {
   /// Whether work on the stream is being recorded into a graph, where it cannot be waited for.
   virtual bool is_capturing(int device, void* stream) = 0;
 
-  /// Null where the target's usual compiler serves.
+  /// Returns a compiler to use in place of the target's usual one, or null.
   virtual const Compiler* own_compiler() const { return nullptr; }
   /// Returns the kernel's handle. Its last copy unloads the kernel, once that is safe.
   virtual std::shared_ptr<const void> load(int device, const Binary& binary) = 0;
@@ -72,13 +48,6 @@ class Runtime {
   virtual int allow_largest_blocks(int device, const void* /*loaded*/, int /*threads*/) {
     return target(device).cluster_blocks;
   }
-  virtual void run_map(int device, void* stream, const Problem& problem, const MapPlan& plan,
-                       MapCode code) = 0;
-  virtual void run_reduce(int device, void* stream, const ReduceProblem& problem,
-                          const ReducePlan& plan, const ReduceCode& code, void* workspace) = 0;
-  /// One launch of a fusion's row kernel.
-  virtual void run_rows(int device, void* stream, const Problem& problem,
-                        const KernelLaunch& launch, const void* kernel) = 0;
 
  protected:
   ~Runtime() = default;
@@ -88,5 +57,8 @@ Runtime& host_runtime();
 
 /// The runtime that WEFT_BACKEND chose. Throws if there is none, or no driver.
 Runtime& gpu_runtime();
+
+/// Every build has every compiler, whichever runtime it has.
+const Compiler& compiler_for(const Target& target);
 
 }  // namespace weft::detail

@@ -1,12 +1,9 @@
 // The one place that knows all the backends' names.
-#include "backends/targets.hpp"
+#include "backends/runtime.hpp"
 
-#include "backends/cuda/compiler.hpp"
-#include "backends/cuda/target.hpp"
-#include "backends/hip/compiler.hpp"
-#include "backends/hip/target.hpp"
-#include "backends/host/compiler.hpp"
-#include "backends/host/target.hpp"
+#include "backends/cuda/backend.hpp"
+#include "backends/hip/backend.hpp"
+#include "backends/host/backend.hpp"
 #include "core/support/errors.hpp"
 
 namespace weft {

@@ -29,9 +29,27 @@ inline std::optional<Dims> broadcast_shapes(const Dims& a, const Dims& b) {
 }
 
 /// Returns the stride of `view` along `axis`, once it is broadcast to a shape of `rank` axes.
-inline std::int64_t broadcast_stride(const View& view, int rank, int axis) {
+inline std::int64_t broadcast_stride(const auto& view, int rank, int axis) {
   const int own_axis = axis - (rank - view.rank());
   return own_axis < 0 || view.shape()[own_axis] == 1 ? 0 : view.strides()[own_axis];
+}
+
+/// Returns `shape` with an extent of 1 on each axis that has a bit in `mask`.
+inline Dims with_ones(Dims shape, i64 mask) {
+  for (int axis = 0; axis < shape.size(); ++axis) {
+    shape[axis] = (mask >> axis & 1) != 0 ? 1 : shape[axis];
+  }
+  return shape;
+}
+
+inline Dims without_axes(const Dims& shape, i64 mask) {
+  Dims result;
+  for (int axis = 0; axis < shape.size(); ++axis) {
+    if ((mask >> axis & 1) == 0) {
+      result.push_back(shape[axis]);
+    }
+  }
+  return result;
 }
 
 }  // namespace weft::detail

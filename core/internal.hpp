@@ -3,6 +3,7 @@
 
 #include <span>
 
+#include "core/layout.hpp"
 #include "core/selectors.hpp"
 #include "weft/operands.hpp"
 
@@ -14,7 +15,10 @@ struct Internal {
     return view.with_layout(shape, strides, offset);
   }
 
-  /// A view with no memory has one too, which tells its alignment or its offset.
+  static View laid_out(const View& view, const BufferLayout& layout) {
+    return view.with_layout(layout.shape(), layout.strides(), layout.offset());
+  }
+  /// A view with no memory has one too, which tells its alignment.
   static u64 address(const View& view) { return view.address_; }
 
   static void set_device(View& view, const std::optional<Device>& device) { view.device_ = device; }
@@ -57,15 +61,10 @@ struct Internal {
     return generator;
   }
 
-  /// A JitMap or a JitReduce.
-  template <class Function, class Source>
-  static Function from_own_source(Source source) {
-    return Function(std::move(source));
-  }
-
-  template <class Fusion>
-  static auto& state_of(const Fusion& fusion) {
-    return *fusion.state_;
+  /// Makes a Value of a scalar whose dtype is known only at run time.
+  template <class Value>
+  static Value constant(const Operand& scalar) {
+    return Value::from_constant(scalar);
   }
 
   static Operand as_argument(Operand scalar) {

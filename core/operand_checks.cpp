@@ -73,9 +73,6 @@ void check_other_role(const Call& call, const Operand& given, bool is_output, in
   if (role_of(given) == Role::absent) {
     refuse(call.name, "{} is absent, which only a Fusion allows", label());
   }
-  if (role_of(given) == Role::list && call.device != nullptr) {
-    refuse(call.name, "{} is a list, but the call was prepared with none", label());
-  }
 }
 
 }  // namespace
@@ -105,6 +102,27 @@ Dims broadcast_inputs(const Call& call) {
     shape = *both;
   }
   return shape;
+}
+
+u32 reduced_mask(std::string_view call, const Axes& axes, const Dims& shape) {
+  u32 mask = axes.is_all ? (1U << shape.size()) - 1 : 0;
+  for (const i64 named : axes.named) {
+    if (named < -shape.size() || named >= shape.size()) {
+      refuse(call, "axis {} is out of range for the inputs' shape {}", named, to_text(shape));
+    }
+    const i64 axis = named < 0 ? named + shape.size() : named;
+    if ((mask >> axis & 1) != 0) {
+      refuse(call, "axis {} is repeated in {}", axis, to_text(axes.named));
+    }
+    mask |= 1U << axis;
+  }
+  return mask;
+}
+
+Dims reduced_shape(const Call& call, const Axes& axes, KeepDims keep) {
+  const Dims whole = broadcast_inputs(call);
+  const u32 mask = reduced_mask(call.name, axes, whole);
+  return keep == keep_dims ? with_ones(whole, mask) : without_axes(whole, mask);
 }
 
 void check_role(std::string_view call, const Operand& given, bool is_output, int position) {
@@ -146,26 +164,12 @@ void check_tensor(const Call& call, const ProblemOperand& operand, const View& v
   }
 }
 
-void check_workspace(std::string_view call, std::span<const ProblemOperand> operands,
-                     Workspace given, std::size_t needed) {
-  const auto address = reinterpret_cast<u64>(given.data);
-  if (given.bytes < needed) {
-    refuse(call, "the workspace has {} bytes, but this call needs {}", given.bytes, needed);
+Problem describe_inputs(std::string_view call, const Inputs& inputs) {
+  Problem problem;
+  for (int position = 0; position < inputs.size(); ++position) {
+    describe_operand({call, out(), inputs, false, nullptr}, false, position, problem);
   }
-  if (address == 0 || address % widest_access != 0) {
-    refuse(call, "the workspace's address {:#x} is null, or is not aligned to {} bytes", address,
-           widest_access);
-  }
-  for (const ProblemOperand& operand : operands) {
-    if (operand.has_memory && operand.address() + operand.range.lowest < address + needed &&
-        address < operand.address() + operand.range.highest + size_of(operand.dtype)) {
-      refuse_workspace_within(call, operand.label());
-    }
-  }
-}
-
-void refuse_workspace_within(std::string_view call, std::string_view operand) {
-  refuse(call, "the workspace lies within the span of {}", operand);
+  return problem;
 }
 
 }  // namespace weft::detail

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/problem.hpp"
-#include "weft/options.hpp"
+#include "weft/axes.hpp"
 
 namespace weft::detail {
 
@@ -11,6 +11,10 @@ void check_operand_count(const Call& call);
 
 /// Returns the shape that all of the inputs broadcast to.
 Dims broadcast_inputs(const Call& call);
+/// Checks `axes`, and returns a mask with a bit for each.
+u32 reduced_mask(std::string_view call, const Axes& axes, const Dims& shape);
+/// Returns the shape of a reduction's results.
+Dims reduced_shape(const Call& call, const Axes& axes, KeepDims keep);
 
 /// Refuses an output that is not a view, and an input that is masked.
 void check_role(std::string_view call, const Operand& given, bool is_output, int position);
@@ -22,8 +26,8 @@ ProblemOperand& describe_operand(const Call& call, bool is_output, int position,
 void check_tensor(const Call& call, const ProblemOperand& operand, const View& view,
                   bool is_accessed);
 
-void check_workspace(std::string_view call, std::span<const ProblemOperand> operands,
-                     Workspace given, std::size_t needed);
-[[noreturn]] void refuse_workspace_within(std::string_view call, std::string_view operand);
+/// Returns a problem that has only the inputs' dtypes and uses, for a call whose outputs are not
+/// known.
+Problem describe_inputs(std::string_view call, const Inputs& inputs);
 
 }  // namespace weft::detail

@@ -171,12 +171,4 @@ i64 distinct_bytes(const Problem& problem, const ProblemOperand& operand) {
   return is_memory ? std::min(elements, most_elements) * size_of(operand.dtype) : 0;
 }
 
-i64 bytes_moved(const Problem& problem) {
-  i64 total = 0;
-  for (const ProblemOperand& operand : problem.operands) {
-    total += distinct_bytes(problem, operand);
-  }
-  return total;
-}
-
 }  // namespace weft::detail

@@ -105,8 +105,7 @@ void add_index(Problem& problem, int first_axis);
 /// Sets each operand's range, and `fits_narrow_offsets`.
 void find_ranges(Problem& problem);
 
-/// Each distinct element, once: of one operand, and of all.
+/// Counts an operand's bytes once along each axis that it is broadcast over. Planners size by it.
 i64 distinct_bytes(const Problem& problem, const ProblemOperand& operand);
-i64 bytes_moved(const Problem& problem);
 
 }  // namespace weft::detail

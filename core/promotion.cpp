@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/conversions.hpp"
 #include "core/dtype_names.hpp"
 #include "core/support/errors.hpp"
-#include "kernels/cpu/conversions.hpp"
 #include "weft/device/operands/policies.hpp"
 
 namespace weft::detail {
@@ -124,7 +124,8 @@ std::optional<std::string> misfit(long double value, DType type) {
 }
 
 DType promoted_type(std::string_view call, const Problem& problem) {
-  DType type = promote_tensors(call, problem).value_or(problem.operands[0].dtype);
+  DType type = promote_tensors(call, problem)
+                   .value_or(problem.operands.empty() ? DType::f32 : problem.operands[0].dtype);
   for (const ProblemOperand& operand : problem.operands) {
     if (operand.use == Use::scalar && kind_of(operand.dtype) > kind_of(type)) {
       type = raise_to_kind(type, kind_of(operand.dtype), float_for_integers(problem));

@@ -6,7 +6,7 @@
 
 namespace weft::detail {
 
-/// Each input's role, dtype and rank.
+/// Has each input's role, dtype and rank, which is all that a trace depends on.
 using InputSignature = InlineVector<int, max_operands>;
 InputSignature signature_of(const Inputs& inputs);
 

@@ -7,8 +7,8 @@
 namespace weft::detail::fusion {
 namespace {
 
-/// Only axes of extent 1 come or go.
-Operand in_other_form(const Operand& output, const Dims& shape) {
+/// Gives an output the shape of its value, from which it differs only in axes of extent 1.
+Operand reshaped_output(const Operand& output, const Dims& shape) {
   const View& view = output.view();
   std::vector<Selector> selectors;
   for (Selector selector : Internal::selectors(output)) {
@@ -56,14 +56,6 @@ void CheckedCall::check_types(const Graph& graph, const Options& options) const 
   }
 }
 
-void CheckedCall::check_workspace(Workspace given, std::size_t needed) const {
-  if (sets_) {
-    sets_->spans().check_workspace(fusion_name, given, needed);
-  } else {
-    Footprints(given_).check_workspace(given, needed);
-  }
-}
-
 Outputs CheckedCall::shaped_outputs(const Graph& graph, const std::vector<Dims>& shapes) const {
   Outputs shaped = out();
   for (int i = 0; i < outputs().size(); ++i) {
@@ -76,15 +68,15 @@ Outputs CheckedCall::shaped_outputs(const Graph& graph, const std::vector<Dims>&
       continue;
     }
     // Beside lists, a tensor of one element may have any rank.
-    const bool is_other_form =
-        (sets_ && view.size() == 1 && layout_of(shape).size() == 1) ||
-        (node.op == Op::squeeze && view.shape() == shapes[node.operands[0]]) ||
-        (node.op == Op::reduce && view.shape() == without_axes(shape, node.numbers[0]));
-    if (!is_other_form || role_of(output) == Role::list) {
+    const bool differs_in_unit_axes =
+        (sets_ && view.size() == 1 && BufferLayout(shape).size() == 1) ||
+        (node.op.is<Squeeze>() && view.shape() == shapes[node.operands[0]]) ||
+        (node.op.is<Reduce>() && view.shape() == without_axes(shape, node.op.as<Reduce>().axes));
+    if (!differs_in_unit_axes || role_of(output) == Role::list) {
       refuse(fusion_name, "output {} has shape {}, but its value, from {}, has shape {}", i,
-             to_text(view.shape()), node.name, to_text(shape));
+             to_text(view.shape()), node.op.name(), to_text(shape));
     }
-    shaped.push_back(in_other_form(output, shape));
+    shaped.push_back(reshaped_output(output, shape));
   }
   return shaped;
 }

@@ -11,18 +11,15 @@ class CheckedCall {
   /// With no device, only a plan is wanted.
   CheckedCall(const Outputs& given_outputs, const Inputs& given_inputs, const Device* device);
 
-  /// With lists, they are as OperandSets has them.
+  /// In these, each list stands for one tensor that has the elements of all its sets.
   const Outputs& outputs() const { return sets_ ? sets_->whole().outputs : given_.outputs; }
   const Inputs& inputs() const { return sets_ ? sets_->whole().inputs : given_.inputs; }
   const Device* device() const { return given_.device; }
   const Overwrites& overwrites() const { return overwrites_; }
 
   void check_types(const Graph& graph, const Options& options) const;
-  /// A caller's workspace must hold the temporaries, away from every operand.
-  void check_workspace(Workspace given, std::size_t needed) const;
-
-  /// The outputs in their values' shapes. A reduction's may be given with or without its reduced
-  /// axes.
+  /// Returns the outputs in their values' shapes. A reduction's may be given with or without its
+  /// reduced axes.
   Outputs shaped_outputs(const Graph& graph, const std::vector<Dims>& shapes) const;
 
  private:

@@ -11,7 +11,7 @@ namespace {
 
 /// Marks a trace as under way on this thread. Traces nest where a function calls a Fusion on
 /// arrays.
-class TraceInProgress {
+class TraceInProgress : Pinned {
  public:
   explicit TraceInProgress(const Traced& traced) : traced_(traced) {
     for (const TraceInProgress* other = outer_; other != nullptr; other = other->outer_) {
@@ -23,8 +23,6 @@ class TraceInProgress {
     }
     innermost = this;
   }
-  TraceInProgress(const TraceInProgress&) = delete;
-  TraceInProgress& operator=(const TraceInProgress&) = delete;
   ~TraceInProgress() { innermost = outer_; }
 
  private:

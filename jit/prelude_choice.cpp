@@ -1,4 +1,4 @@
-#include "jit/prelude_choice.hpp"
+#include "jit/user_source.hpp"
 
 #include <initializer_list>
 
@@ -21,13 +21,9 @@ std::string those_in(std::string_view text, std::initializer_list<std::string_vi
 
 }  // namespace
 
-bool may_name(std::string_view text, std::initializer_list<std::string_view> names) {
-  // Pasted tokens and joined lines can make any name.
-  return !those_in(text, {"##", "%:%:", "\\"}).empty() || !those_in(text, names).empty();
-}
-
 std::string choose_prelude(std::string_view text) {
-  if (may_name(text, {})) {
+  // Pasted tokens and joined lines can make any name.
+  if (!those_in(text, {"##", "%:%:", "\\"}).empty()) {
     return "";
   }
   return text_of(

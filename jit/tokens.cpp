@@ -1,6 +1,7 @@
 #include "jit/tokens.hpp"
 
 #include <algorithm>
+#include <string>
 
 namespace weft::detail {
 namespace {
@@ -62,6 +63,26 @@ std::vector<std::string_view> tokenise(std::string_view text) {
     text.remove_prefix(length);
   }
   return tokens;
+}
+
+bool may_mention(std::string_view text, std::initializer_list<std::string_view> words) {
+  // A compiler joins continued lines before it finds comments and words.
+  std::string spliced;
+  for (std::size_t end = 0; !text.empty(); text.remove_prefix(std::min(end + 2, text.size()))) {
+    end = std::min(text.find("\\\n"), text.size());
+    spliced += text.substr(0, end);
+  }
+  return std::ranges::any_of(tokenise(spliced), [&](std::string_view token) {
+    // Pasted tokens can make any word, and a raw string can hide where a comment starts.
+    const std::string_view rest(token.data(), spliced.data() + spliced.size());
+    return rest.starts_with("##") || rest.starts_with("%:%:") ||
+           (token.ends_with('R') && rest.substr(token.size()).starts_with('"')) ||
+           (is_identifier(token) && std::ranges::any_of(words, [&](std::string_view word) {
+              return word.ends_with('*')
+                         ? token.find(word.substr(0, word.size() - 1)) != std::string_view::npos
+                         : token == word;
+            }));
+  });
 }
 
 }  // namespace weft::detail

@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "core/support/errors.hpp"
-#include "jit/prelude_choice.hpp"
 #include "jit/tokens.hpp"
 
 namespace weft::detail {
@@ -150,10 +149,10 @@ void describe_entry(UserSource& source, Tokens tokens) {
 
 }  // namespace
 
-UserSource::UserSource(std::string_view form, std::string_view entry_name,
+UserSource::UserSource(std::string_view caller, std::string_view entry_name,
                        std::string_view given_text) {
   if (entry_name.size() > max_source_bytes || !is_identifier(entry_name)) {
-    refuse(form, "the entry name \"{}\" is not an identifier that a source could hold",
+    refuse(caller, "the entry name \"{}\" is not an identifier that a source could hold",
            summarise(entry_name));
   }
   entry = entry_name;
@@ -163,7 +162,7 @@ UserSource::UserSource(std::string_view form, std::string_view entry_name,
     refuse(entry, "the entry name \"{}\" is not in the source", entry);
   }
   describe_entry(*this, tokens);
-  minds_nan_signs = may_name(text, {"copysign", "signbit"});
+  minds_nan_signs = may_mention(text, {"copysign*", "signbit*"});
 }
 
 std::string UserSource::numbered_text() const {

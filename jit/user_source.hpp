@@ -13,9 +13,10 @@ inline constexpr std::string_view user_file_name = "user-source";
 
 /// A user's source text and the name of its entry, checked.
 struct UserSource {
-  /// `form` is the class that was given them.
-  UserSource(std::string_view form, std::string_view entry_name, std::string_view given_text);
-  /// For what weft itself writes, which needs no checks and has no limit. Its entry is no template.
+  /// Errors in the entry's name start with `caller`.
+  UserSource(std::string_view caller, std::string_view entry_name, std::string_view given_text);
+  /// Takes what weft itself writes, which needs no checks and has no limit. Its entry is no
+  /// template.
   explicit UserSource(std::string_view name, std::string own_text = "", bool minds_signs = false)
       : entry(name),
         text(std::move(own_text)),
@@ -23,12 +24,13 @@ struct UserSource {
         entry_is_template(false),
         minds_nan_signs(minds_signs) {}
 
-  /// `text` for a compiler. g++ reports no column past 4,096, so a long line is broken into pieces
-  /// that keep its number. Their file name ends in "@LINE+COLUMNS", the columns before the piece.
+  /// Returns `text` for a compiler. g++ reports no column past 4,096, so a long line is broken into
+  /// pieces that keep its number. Their file name ends in "@LINE+COLUMNS", the columns before the
+  /// piece.
   std::string numbered_text() const;
 
   std::string entry;
-  /// With Unix line ends and no byte-order mark. Lines keep their numbers.
+  /// It has Unix line ends and no byte-order mark. Lines keep their numbers.
   std::string text;
   bool is_own = false;
   bool entry_is_template = true;
@@ -41,5 +43,8 @@ struct UserSource {
   /// The head of the entry's last declaration, for messages. Empty if a macro makes it.
   std::string declaration;
 };
+
+/// The macros that limit prelude_math.hpp to the functions which `text` may call.
+std::string choose_prelude(std::string_view text);
 
 }  // namespace weft::detail

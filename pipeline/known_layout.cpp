@@ -1,4 +1,5 @@
-#include "pipeline/known_layout.hpp"
+// Lets a prepared call skip checking and planning where only its pointers and scalars are new.
+#include "pipeline/prepared.hpp"
 
 #include "core/internal.hpp"
 
@@ -19,7 +20,7 @@ bool is_moved_tensor(const ProblemOperand& operand, const Operand& known, const 
          view.device().value_or(device) == device;
 }
 
-/// What is or becomes an integer must be checked, and another dtype must be converted.
+/// A scalar that is or becomes an integer must be checked, and one of another dtype converted.
 bool is_taken_as_given(const ProblemOperand& scalar, const Operand& given) {
   return given.view().dtype() == scalar.dtype && kind_of(scalar.dtype) != Kind::integer &&
          !scalar.has_integer_parameter;
@@ -34,12 +35,9 @@ bool stay_apart(const ProblemOperand& a, u64 a_address, const ProblemOperand& b,
 
 }  // namespace
 
-KnownLayout::KnownLayout(const Outputs& outputs, const Inputs& inputs)
-    : outputs_(outputs.begin(), outputs.end()), inputs_(inputs.begin(), inputs.end()) {}
-
-bool KnownLayout::rebind(const Problem& problem, const Device& device, const Outputs& outputs,
-                         const Inputs& inputs, Payloads& payloads) const {
-  if (outputs.size() != std::ssize(outputs_) || inputs.size() != std::ssize(inputs_) ||
+bool find_new_payloads(const Request& first, const Problem& problem, const Outputs& outputs,
+                       const Inputs& inputs, Payloads& payloads) {
+  if (outputs.size() != first.outputs.size() || inputs.size() != first.inputs.size() ||
       problem.selectors != 0) {
     return false;
   }
@@ -49,14 +47,15 @@ bool KnownLayout::rebind(const Problem& problem, const Device& device, const Out
       continue;
     }
     const bool is_output = operand.use == Use::output;
-    const Operand& known = (is_output ? outputs_ : inputs_)[operand.position];
+    const Operand& known =
+        is_output ? first.outputs[operand.position] : first.inputs[operand.position];
     const Operand& given = is_output ? outputs[operand.position] : inputs[operand.position];
     if (operand.use == Use::index || role_of(given) != role_of(known) ||
         !Internal::selectors(given).empty() || given.view().dtype() != known.view().dtype()) {
       return false;
     }
     if (operand.is_tensor()) {
-      if (!is_moved_tensor(operand, known, given, device)) {
+      if (!is_moved_tensor(operand, known, given, *first.device)) {
         return false;
       }
       payload[0] += payload_of(given)[0] - payload_of(known)[0];

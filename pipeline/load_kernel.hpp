@@ -1,12 +1,14 @@
+// Gets generated source onto a device, and remembers it there.
 #pragma once
 
-#include "backends/runtime.hpp"
 #include "core/support/append_only_list.hpp"
 #include "core/support/errors.hpp"
-#include "jit/cache/kernel_cache.hpp"
+#include "jit/kernel_facts.hpp"
+#include "pipeline/work.hpp"
 
 namespace weft::detail {
 
+/// Adapts source that was generated for a target to a device that is present.
 inline KernelSource for_device(KernelSource source, const Device& device) {
   source.request.allow_portable_code = true;
   if (const Compiler* own = Runtime::of(device).own_compiler()) {
@@ -15,34 +17,39 @@ inline KernelSource for_device(KernelSource source, const Device& device) {
   return source;
 }
 
-/// The handle of generated source's kernel on a device, through the caches.
-inline CachedKernel::Handle load_kernel(KernelSource source, const Device& device,
-                                        const CachedKernel::Reader& read = nullptr) {
-  return CachedKernel::load(
-      for_device(std::move(source), device), device,
-      [&](const Binary& binary) { return Runtime::of(device).load(device.index(), binary); }, read);
-}
+struct CompiledKernel {
+  /// Loads generated source through the caches. `has_facts` tells whether it records any.
+  CompiledKernel(KernelSource source, const Device& device, bool has_facts)
+      : handle(CachedKernel::load(
+            for_device(std::move(source), device), device,
+            [&](const Binary& binary) { return Runtime::of(device).load(device.index(), binary); },
+            [&](const Binary& binary) {
+              facts = has_facts ? read_facts(binary) : KernelFacts{};
+            })) {}
 
-/// A Launch that is given other lists takes only kernels that are loaded.
-enum class Compiling : u8 { allowed, refused };
+  std::span<const DType> declared() const { return {facts.declared.begin(), facts.declared.end()}; }
 
-inline void check_may_compile(std::string_view call, Compiling compiling) {
-  if (compiling == Compiling::refused) {
-    refuse(call, "these lists need other kernels than the prepared ones");
-  }
-}
+  KernelFacts facts{};
+  CachedKernel::Handle handle;
+};
 
 /// One function's kernels. A warm call finds its own with no lock, and without hashing any source.
-template <class Variant, class Code>
+template <class Variant, class Code = CompiledKernel>
 class LoadedKernels {
  public:
   template <class Loader>
-  const Code& find_or_load(const Device& device, const Variant& variant, Loader load) {
+  const Code& find_or_load(std::string_view name, const Request& request, const Variant& variant,
+                           Loader load) const {
+    const Device& device = *request.device;
     if (const Loaded* known = all_.find([&](const Loaded& candidate) {
           return candidate.device == device && candidate.variant == variant;
         })) {
       count_memory_hit();
       return known->code;
+    }
+    // Only lists come here in a rerun. Other work takes the prepared kernel without a search.
+    if (request.purpose == Purpose::rerun) {
+      refuse(name, "these lists need other kernels than the prepared ones");
     }
     return all_.add({device, variant, load()}).code;
   }
@@ -54,7 +61,7 @@ class LoadedKernels {
     Code code;
   };
 
-  AppendOnlyList<Loaded> all_;
+  mutable AppendOnlyList<Loaded> all_;
 };
 
 }  // namespace weft::detail

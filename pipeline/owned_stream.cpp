@@ -37,26 +37,33 @@ void* OwnedStream::try_take_workspace(std::size_t bytes) {
   return workspace_;
 }
 
-WorkspaceLease::WorkspaceLease(const Stream& stream, std::size_t bytes) : stream_(stream) {
+void WorkspaceLease::take(const Stream& stream, std::size_t bytes) {
   const Device& device = stream.device();
-  GpuRuntime& runtime = GpuRuntime::of(device);
-  OwnedStream* owned = OwnedStream::of(stream);
-  // A graph may be replayed on any stream, so it gets memory of its own.
-  if (owned != nullptr && !runtime.is_capturing(device.index(), stream.native())) {
-    data_ = owned->try_take_workspace(bytes);
+  if (!device.is_gpu()) {
+    data_ = Runtime::of(device).allocate(device.index(), bytes);
+  } else {
+    GpuRuntime& runtime = GpuRuntime::of(device);
+    OwnedStream* owned = OwnedStream::of(stream);
+    // A graph may be replayed on any stream, so it gets memory of its own.
+    if (owned != nullptr && !runtime.is_capturing(device.index(), stream.native())) {
+      data_ = owned->try_take_workspace(bytes);
+    }
+    is_kept_by_stream_ = data_ != nullptr;
+    if (!is_kept_by_stream_) {
+      data_ = runtime.allocate_in_order(device.index(), stream.native(), bytes);
+    }
   }
-  is_kept_ = data_ != nullptr;
-  if (!is_kept_) {
-    data_ = runtime.allocate_in_order(device.index(), stream.native(), bytes);
-  }
+  stream_ = &stream;
 }
 
-WorkspaceLease::~WorkspaceLease() {
-  if (is_kept_) {
-    OwnedStream::of(stream_)->return_workspace();
+void WorkspaceLease::give_back() noexcept {
+  const Device& device = stream_->device();
+  if (is_kept_by_stream_) {
+    OwnedStream::of(*stream_)->return_workspace();
+  } else if (device.is_gpu()) {
+    GpuRuntime::of(device).release_in_order(device.index(), stream_->native(), data_);
   } else {
-    const Device& device = stream_.device();
-    GpuRuntime::of(device).release_in_order(device.index(), stream_.native(), data_);
+    Runtime::of(device).release(device.index(), data_);
   }
 }
 

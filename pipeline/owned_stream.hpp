@@ -4,25 +4,24 @@
 #include <cstddef>
 
 #include "backends/runtime.hpp"
+#include "weft/options.hpp"
 #include "weft/stream.hpp"
 
 namespace weft::detail {
 
 /// A stream that weft made. Since weft sees it end, it can keep a workspace between calls.
-class OwnedStream {
+class OwnedStream : Pinned {
  public:
-  /// Null for a borrowed stream.
+  /// Returns null for a borrowed stream.
   static OwnedStream* of(const Stream& stream) { return stream.owned_.get(); }
 
   explicit OwnedStream(const Device& device);
-  OwnedStream(const OwnedStream&) = delete;
-  OwnedStream& operator=(const OwnedStream&) = delete;
   ~OwnedStream();
 
   void* native() const { return native_; }
 
-  /// For one call's launches, after which the stream's order protects it. Null while another thread
-  /// has it.
+  /// Lends the workspace for one call's launches, after which the stream's order protects it.
+  /// Returns null while something else has it.
   void* try_take_workspace(std::size_t bytes);
   void return_workspace() { is_taken_.clear(std::memory_order_release); }
 
@@ -34,20 +33,34 @@ class OwnedStream {
   std::size_t workspace_bytes_ = 0;
 };
 
-/// Workspace for the launches that are made on a GPU's stream while this lasts.
-class WorkspaceLease {
+/// Scratch memory for the work that is started on a stream while this object lasts.
+class WorkspaceLease : Pinned {
  public:
-  WorkspaceLease(const Stream& stream, std::size_t bytes);
-  WorkspaceLease(const WorkspaceLease&) = delete;
-  WorkspaceLease& operator=(const WorkspaceLease&) = delete;
-  ~WorkspaceLease();
+  /// If the caller has `given` a workspace, the memory is the part of it from `offset` on.
+  WorkspaceLease(const Stream& stream, std::size_t bytes, const std::optional<Workspace>& given,
+                 std::size_t offset) {
+    if (bytes != 0 && given) {
+      data_ = static_cast<std::byte*>(given->data) + offset;
+    } else if (bytes != 0) {
+      take(stream, bytes);
+    }
+  }
+  ~WorkspaceLease() {
+    if (stream_ != nullptr) {
+      give_back();
+    }
+  }
 
-  void* data() const { return data_; }
+  std::byte* data() const { return static_cast<std::byte*>(data_); }
 
  private:
-  const Stream& stream_;
+  void take(const Stream& stream, std::size_t bytes);
+  void give_back() noexcept;
+
+  /// Is null unless the memory is weft's own.
+  const Stream* stream_ = nullptr;
   void* data_ = nullptr;
-  bool is_kept_ = false;
+  bool is_kept_by_stream_ = false;
 };
 
 }  // namespace weft::detail

@@ -1,31 +1,38 @@
 #pragma once
 
-#include <string>
-#include <string_view>
-
-#include "weft/launch.hpp"
+#include "pipeline/call.hpp"
 
 namespace weft::detail {
 
-/// What a Launch holds. Each form of call has its own kind.
+/// What a Launch holds, for every kind of function.
 class Prepared {
  public:
-  Prepared(std::string_view name, const Device& device) : name_(name), device_(device) {}
-  Prepared(const Prepared&) = delete;
-  Prepared& operator=(const Prepared&) = delete;
-  virtual ~Prepared() = default;
+  Prepared(std::shared_ptr<const Function> function, const Device& device, const Given& given);
 
-  /// What errors start with.
-  const std::string& name() const { return name_; }
-  const Device& device() const { return device_; }
-
-  virtual void run(const Stream& stream) const = 0;
-  /// With no stream, it only checks.
-  virtual void run_on(const Stream* stream, const Outputs& outputs, const Inputs& inputs) const = 0;
+  void run(const Stream& stream) const;
+  /// Runs with other operands. With no stream, it only checks them.
+  void run_on(const Stream* stream, const Outputs& outputs, const Inputs& inputs) const;
 
  private:
-  std::string name_;
-  Device device_;
+  void check_device(const Stream& stream) const;
+  /// Starts the stored launch with new addresses and scalars, if nothing else has changed.
+  bool try_to_patch(const Stream& stream, const Outputs& outputs, const Inputs& inputs) const;
+
+  KeptCall first_;
+  /// Whether the work has all the memory that it needs but for what `execute` gives it.
+  bool has_temporaries_;
+  /// The launches with their arguments written, if no address in them changes from run to run.
+  StoredLaunches stored_;
+  Work::Patchable patchable_;
 };
+
+/// Has one payload for each of a problem's operands.
+using Payloads = InlineVector<Payload, max_operands + 1>;
+
+/// `problem` was made from the operands of `first`. Returns true if the new operands would pass the
+/// same checks and get the same accesses, and then `payloads` has all that differs in their
+/// problem.
+bool find_new_payloads(const Request& first, const Problem& problem, const Outputs& outputs,
+                       const Inputs& inputs, Payloads& payloads);
 
 }  // namespace weft::detail

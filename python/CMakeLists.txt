@@ -5,7 +5,7 @@ find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(_core NB_SUPPRESS_WARNINGS NOMINSIZE
   src/arguments.cpp src/framework.cpp src/function.cpp src/kinds.cpp src/module.cpp
-  src/source_results.cpp src/values.cpp)
+  src/compute_type.cpp src/values.cpp)
 target_link_libraries(_core PRIVATE weft::weft weft_internals)
 set_target_properties(_core PROPERTIES UNITY_BUILD ON INSTALL_RPATH "$ORIGIN/${CMAKE_INSTALL_LIBDIR}")
 weft_enable_warnings(_core)

@@ -19,6 +19,7 @@ weft_add_sources(weft_test_support
     support/arena.cpp
     support/array.cpp
     support/devices.cpp
+    support/plans.cpp
     support/reductions.cpp
     support/reference.cpp
   LAMBDAS ${support_lambda_sources})
@@ -44,6 +45,7 @@ weft_add_sources(weft_test_cases
     device/list_test.cpp
     device/math_test.cpp
     device/ptxas_fault_test.cpp
+    device/pipeline_test.cpp
     device/precision_test.cpp
     device/reduce_call_test.cpp
     device/reduce_layout_test.cpp
@@ -60,6 +62,7 @@ weft_add_sources(weft_test_cases
     unit/arithmetic_test.cpp
     unit/dtype_test.cpp
     unit/fusion_plan_test.cpp
+    unit/explain_test.cpp
     unit/interop_test.cpp
     unit/kernel_ir_test.cpp
     unit/limit_test.cpp

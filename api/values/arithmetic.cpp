@@ -1,49 +1,47 @@
 // The pointwise operations on a Value.
 #include "core/dtype_names.hpp"
 #include "core/support/errors.hpp"
-#include "fusion/codegen/called_source.hpp"
 #include "fusion/graph/trace.hpp"
+#include "jit/tokens.hpp"
 
 namespace weft {
 namespace {
 
-using detail::cpp_name_of;
 using detail::text_of;
 using detail::Trace;
-using detail::fusion::Op;
+using detail::fusion::OpId;
+using detail::fusion::Pointwise;
 
-Value apply_named(const char* operation, std::initializer_list<Value> operands) {
-  Trace& trace = Trace::for_operation(operation);
+Value apply_operation(OpId op, std::initializer_list<Value> operands) {
+  Trace& trace = Trace::for_operation(operation_of(op).name);
   std::vector<int> ids;
   for (const Value& operand : operands) {
     ids.push_back(trace.id_of(operand));
   }
-  return trace.value(trace.pointwise(ids));
+  return trace.value(trace.pointwise(op, ids));
 }
 
 }  // namespace
 
 Value Value::from_constant(const Operand& scalar) {
-  Trace& trace = Trace::for_operation("constant");
+  Trace& trace = Trace::current("constant");
   return trace.value(trace.constant(scalar));
 }
 
-Value Value::apply(const char* operation, std::initializer_list<Value> operands) {
-  return apply_named(operation, operands);
+Value Value::apply(const char* symbol, std::initializer_list<Value> operands) {
+  return apply_operation(
+      std::ranges::find(detail::fusion::all_operations(), symbol, &detail::fusion::Operation::name)
+          ->id,
+      operands);
 }
 
-#define WEFT_UNARY(name)            \
-  Value name(const Value& x) {      \
-    return apply_named(#name, {x}); \
-  }
-#define WEFT_BINARY(name)                      \
-  Value name(const Value& a, const Value& b) { \
-    return apply_named(#name, {a, b});         \
-  }
-#define WEFT_TERNARY(name)                                     \
-  Value name(const Value& a, const Value& b, const Value& c) { \
-    return apply_named(#name, {a, b, c});                      \
-  }
+// clang-format off
+#define WEFT_UNARY(name) Value name(const Value& x) { return apply_operation(OpId::name, {x}); }
+#define WEFT_BINARY(name) \
+  Value name(const Value& a, const Value& b) { return apply_operation(OpId::name, {a, b}); }
+#define WEFT_TERNARY(name) Value name(const Value& a, const Value& b, const Value& c) { \
+  return apply_operation(OpId::name, {a, b, c}); }
+// clang-format on
 WEFT_FOR_UNARY_VALUE_FUNCTIONS(WEFT_UNARY)
 WEFT_FOR_BINARY_VALUE_FUNCTIONS(WEFT_BINARY)
 WEFT_FOR_TERNARY_VALUE_FUNCTIONS(WEFT_TERNARY)
@@ -64,20 +62,14 @@ Value cast(const Value& x, DType dtype) {
                           text_of("it does not convert to {}; take real() or abs()", dtype));
   }
   const bool is_below_one = trace.node(id).is_below_one;
-  const std::string bounded =
-      is_below_one ? detail::fusion::code_to_stay_below_one(trace.node(id).held_type(), dtype) : "";
-  const std::string code =
-      text_of("weft::{}<{}>({})", x.dtype() == dtype ? "detail::round_held" : "cast",
-              cpp_name_of(dtype), bounded.empty() ? "$0" : bounded);
-  return trace.value(trace.add({Op::pointwise,
+  const DType held = trace.node(id).held_type();
+  const Pointwise op{x.dtype() == dtype ? OpId::recast : OpId::cast, dtype, held,
+                     is_below_one && detail::fusion::could_round_to_one(held, dtype)};
+  return trace.value(trace.add({op,
                                 dtype,
-                                false,
                                 x.rank(),
-                                "cast",
-                                code,
                                 {id},
-                                {},
-                                0,
+                                false,
                                 is_below_one && detail::kind_of(dtype) == detail::Kind::floating}));
 }
 
@@ -89,15 +81,8 @@ Value bit_cast(const Value& x, DType dtype) {
     trace.refuse_operands({&id, 1},
                           text_of("it cannot become {}: they must be of one size", dtype));
   }
-  return trace.value(trace.add(
-      {Op::pointwise,
-       dtype,
-       false,
-       x.rank(),
-       "bit_cast",
-       text_of("weft::detail::stored_bits<{}, {}>($0)", cpp_name_of(dtype), cpp_name_of(x.dtype())),
-       {id},
-       {}}));
+  return trace.value(
+      trace.add({Pointwise{OpId::bit_cast, dtype, x.dtype()}, dtype, x.rank(), {id}}));
 }
 
 Value call(std::string_view entry, std::string_view source, const std::vector<Value>& arguments) {
@@ -110,34 +95,30 @@ Value call(std::string_view entry, std::string_view source, const std::vector<Va
                    entry, detail::counted(std::ssize(arguments), "argument"), most_arguments);
   }
   std::vector<int> ids;
-  std::vector<std::string> places;
   int rank = 0;
   for (const Value& argument : arguments) {
-    places.push_back(text_of("${}", ids.size()));
     ids.push_back(trace.id_of(argument));
     rank = std::max(rank, argument.rank());
   }
   const DType type = trace.promoted(ids);
-  const std::string scope = detail::fusion::scope_of_source(trace.add_source(*user));
-  const std::string_view held = cpp_name_of(detail::compute_dtype(type));
-  std::string code;
+  using detail::fusion::Cost;
+  const bool is_slow = detail::may_mention(
+      user->text,
+      {"exp", "expf", "log", "logf", "erf", "erff", "tanh", "tanhf", "sigmoid", "silu", "gelu"});
+  detail::fusion::UserCall op{trace.add_source(*user), user->entry, -1,
+                              is_slow ? Cost::transcendental : Cost::cheap};
   if (user->takes_only_t) {
     for (int& id : ids) {
       id = trace.convert(id, type);
     }
-    code = text_of("weft::cast<{0}>({1}::{2}<{0}>({3}))", held, scope, entry,
-                   detail::joined(places, ", "));
   } else {
-    const int number = trace.add_call({user, type, static_cast<int>(ids.size())});
+    op.call = trace.add_call({user, type, static_cast<int>(ids.size())});
     for (int position = 0; position < std::ssize(ids); ++position) {
       trace.require({detail::fusion::ScalarRule::Kind::fits_parameter, ids[position], "", type,
-                     number, position});
+                     op.call, position});
     }
-    code = text_of("weft::detail::call_entry<{}, {}>({})", detail::fusion::adapter_of_call(number),
-                   held, detail::joined(places, ", "));
   }
-  return trace.value(
-      trace.add({Op::pointwise, type, false, rank, "call of " + user->entry, code, ids, {}}));
+  return trace.value(trace.add({op, type, rank, ids}));
 }
 
 FloatInfo finfo(DType dtype) {

@@ -10,21 +10,19 @@ namespace weft {
 namespace {
 
 using detail::Trace;
-using detail::fusion::Op;
 
-/// `word` is 0, or 1 for the second word that a draw of f64 takes.
-int random_word(Trace& trace, const Value& like, const Value& generator, int draw, int word) {
-  return trace.add({Op::random,
+int random_word(Trace& trace, const Value& like, const Value& generator, int draw,
+                bool is_second_word) {
+  const int model = trace.id_of(like);
+  const int input = trace.generator_of(generator);
+  const bool is_in_memory = trace.role_of_input(input) == detail::Role::generator_in_memory;
+  return trace.add({detail::fusion::Random{input, is_in_memory, draw, is_second_word},
                     DType::u32,
-                    false,
                     like.rank(),
-                    "random_bits",
-                    "",
-                    {trace.id_of(like)},
-                    {trace.generator_of(generator), draw, word}});
+                    {model}});
 }
 
-/// The dtype of a draw that the user has not chosen one for.
+/// Returns the dtype of a draw that the user has not chosen one for.
 DType drawn_dtype(const Value& like) {
   return detail::component_of(like.dtype()) == DType::f64 ? DType::f64 : DType::f32;
 }
@@ -51,7 +49,7 @@ Operand shard(const Operand& generator, const Dims& whole, const Dims& origin) {
 
 Value random_bits(const Value& like, const Value& generator) {
   Trace& trace = Trace::for_operation("random_bits");
-  return trace.value(random_word(trace, like, generator, trace.next_draw(), 0));
+  return trace.value(random_word(trace, like, generator, trace.next_draw(), false));
 }
 
 Value uniform(const Value& like, const Value& generator, std::optional<DType> dtype) {
@@ -60,14 +58,12 @@ Value uniform(const Value& like, const Value& generator, std::optional<DType> dt
   check_drawn_dtype("uniform", wanted);
   const DType held = detail::compute_dtype(wanted);
   const int draw = trace.next_draw();
-  std::vector<int> words = {random_word(trace, like, generator, draw, 0)};
+  std::vector<int> words = {random_word(trace, like, generator, draw, false)};
   if (held == DType::f64) {
-    words.push_back(random_word(trace, like, generator, draw, 1));
+    words.push_back(random_word(trace, like, generator, draw, true));
   }
-  const std::string code =
-      detail::text_of("weft::detail::uniform_from({})", held == DType::f64 ? "$0, $1" : "$0");
-  const Value drawn = trace.value(
-      trace.add({Op::pointwise, held, false, like.rank(), "uniform", code, words, {}, 0, true}));
+  const detail::fusion::Pointwise op{detail::fusion::OpId::uniform, held};
+  const Value drawn = trace.value(trace.add({op, held, like.rank(), words, false, true}));
   return wanted == held ? drawn : cast(drawn, wanted);
 }
 

@@ -9,15 +9,12 @@ namespace {
 
 using detail::text_of;
 using detail::Trace;
-using detail::fusion::Node;
-using detail::fusion::Op;
+namespace graph = detail::fusion;
 
-/// A node that has the type of its first operand.
-Value add_view(Trace& trace, Op op, const char* name, std::vector<int> operands, int rank,
-               std::vector<detail::i64> numbers) {
+/// Adds a node that has the dtype of its first operand.
+Value add_view(Trace& trace, graph::Op op, std::vector<int> operands, int rank) {
   const DType dtype = trace.node(operands[0]).dtype;
-  return trace.value(
-      trace.add({op, dtype, false, rank, name, "", std::move(operands), std::move(numbers)}));
+  return trace.value(trace.add({std::move(op), dtype, rank, std::move(operands)}));
 }
 
 }  // namespace
@@ -26,20 +23,14 @@ Value extent(const Value& x, int axis) {
   Trace& trace = Trace::for_operation("extent");
   const int id = trace.id_of(x);
   return trace.value(
-      trace.add({Op::extent, DType::i64, true, 0, "extent", "", {id}, {trace.axis_of(id, axis)}}));
+      trace.add({graph::Extent{trace.axis_of(id, axis)}, DType::i64, 0, {id}, true}));
 }
 
 Value index_along(const Value& like, int axis) {
   Trace& trace = Trace::for_operation("index_along");
   const int id = trace.id_of(like);
-  return trace.value(trace.add({Op::index,
-                                DType::i64,
-                                false,
-                                like.rank(),
-                                "index_along",
-                                "",
-                                {id},
-                                {trace.axis_of(id, axis)}}));
+  return trace.value(
+      trace.add({graph::IndexAlong{trace.axis_of(id, axis)}, DType::i64, like.rank(), {id}}));
 }
 
 Value reshape(const Value& x, const std::vector<Value>& shape) {
@@ -48,21 +39,25 @@ Value reshape(const Value& x, const std::vector<Value>& shape) {
   if (shape.size() > detail::max_rank) {
     detail::throw_rank_limit();
   }
-  std::vector<detail::i64> extents;
+  graph::Reshape op;
   for (const Value& item : shape) {
-    const Node& node = trace.node(trace.id_of(item));
-    if (node.op == Op::extent) {
+    const graph::Node& node = trace.node(trace.id_of(item));
+    const bool is_number =
+        node.op.is<graph::Constant>() && detail::kind_of(node.dtype) <= detail::Kind::integer;
+    const auto number =
+        is_number ? static_cast<detail::i64>(node.op.as<graph::Constant>().bits[0]) : 0;
+    if (node.op.is<graph::Extent>()) {
       operands.push_back(node.operands[0]);
-      extents.push_back(-2 - node.numbers[0]);
-    } else if (node.op == Op::pointwise && !node.numbers.empty() && node.numbers[0] >= -1) {
-      extents.push_back(node.numbers[0]);
+      op.shape.emplace_back(node.op.as<graph::Extent>());
+    } else if (is_number && number >= -1) {
+      op.shape.emplace_back(number);
     } else {
       trace.refuse_operands(
           {operands.data(), 1},
-          text_of("item {} of the shape is not an extent(), a count or -1", extents.size()));
+          text_of("item {} of the shape is not an extent(), a count or -1", op.shape.size()));
     }
   }
-  return add_view(trace, Op::reshape, "reshape", operands, static_cast<int>(shape.size()), extents);
+  return add_view(trace, op, operands, static_cast<int>(shape.size()));
 }
 
 Value permute(const Value& x, const Dims& axes) {
@@ -77,7 +72,7 @@ Value permute(const Value& x, const Dims& axes) {
     trace.refuse_operands({&id, 1},
                           text_of("{} does not name each axis once", detail::to_text(axes)));
   }
-  return add_view(trace, Op::permute, "permute", {id}, x.rank(), order);
+  return add_view(trace, graph::Permute{order}, {id}, x.rank());
 }
 
 Value slice(const Value& x, int axis, std::optional<std::int64_t> start,
@@ -87,12 +82,7 @@ Value slice(const Value& x, int axis, std::optional<std::int64_t> start,
   if (step == 0) {
     trace.refuse_operands({&id, 1}, "the step is 0");
   }
-  const auto bound = [](std::optional<std::int64_t> given) {
-    constexpr detail::i64 none = detail::fusion::no_bound;
-    return given ? std::max<detail::i64>(*given, none + 1) : none;
-  };
-  return add_view(trace, Op::slice, "slice", {id}, x.rank(),
-                  {trace.axis_of(id, axis), bound(start), bound(stop), step});
+  return add_view(trace, graph::Slice{trace.axis_of(id, axis), start, stop, step}, {id}, x.rank());
 }
 
 std::vector<Value> split(const Value& x, int axis, int parts) {
@@ -103,8 +93,9 @@ std::vector<Value> split(const Value& x, int axis, int parts) {
     if (parts < 1) {
       trace.refuse_operands({&id, 1}, text_of("it cannot have {} parts", parts));
     }
-    values.push_back(add_view(trace, Op::split, "split", {id}, x.rank(),
-                              {trace.axis_of(id, axis), std::ssize(values), parts}));
+    values.push_back(add_view(
+        trace, graph::Split{trace.axis_of(id, axis), static_cast<int>(values.size()), parts}, {id},
+        x.rank()));
   } while (std::ssize(values) < parts);
   return values;
 }
@@ -130,8 +121,7 @@ Value concatenate(const std::vector<Value>& parts, int axis) {
   for (int& id : ids) {
     id = trace.convert(id, type);
   }
-  return trace.value(
-      trace.add({Op::concatenate, type, false, parts[0].rank(), "concatenate", "", ids, {along}}));
+  return trace.value(trace.add({graph::Concatenate{along}, type, parts[0].rank(), ids}));
 }
 
 Value gather(const Value& x, int axis, const Value& indices, const Value& fill) {
@@ -144,7 +134,7 @@ Value gather(const Value& x, int axis, const Value& indices, const Value& fill) 
         ids, "the indices must be integers of the source's rank, and the fill of rank 0");
   }
   ids[2] = trace.convert(ids[2], x.dtype());
-  return add_view(trace, Op::gather, "gather", ids, x.rank(), {along});
+  return add_view(trace, graph::Gather{along}, ids, x.rank());
 }
 
 }  // namespace weft

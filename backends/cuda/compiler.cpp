@@ -1,5 +1,3 @@
-#include "backends/cuda/compiler.hpp"
-
 #include <dlfcn.h>
 
 #include <algorithm>
@@ -7,11 +5,12 @@
 #include <filesystem>
 #include <memory>
 
+#include "backends/cuda/backend.hpp"
 #include "backends/cuda/ptxas_faults.hpp"
-#include "backends/cuda/target.hpp"
 #include "backends/installed_file.hpp"
 #include "backends/rtc_api.hpp"
 #include "core/support/environment.hpp"
+#include "core/support/pinned.hpp"
 #include "core/support/text.hpp"
 #include "weft/error.hpp"
 
@@ -82,11 +81,8 @@ const Nvrtc& nvrtc() {
 }
 
 /// Restores the thread's locale, which some releases of NVRTC change.
-class LocaleGuard {
+class LocaleGuard : Pinned {
  public:
-  LocaleGuard() = default;
-  LocaleGuard(const LocaleGuard&) = delete;
-  LocaleGuard& operator=(const LocaleGuard&) = delete;
   ~LocaleGuard() { uselocale(saved_); }
 
  private:

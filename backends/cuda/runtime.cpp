@@ -5,8 +5,8 @@
 #include <deque>
 #include <mutex>
 
+#include "backends/cuda/backend.hpp"
 #include "backends/cuda/driver.hpp"
-#include "backends/cuda/target.hpp"
 #include "backends/gpu_runtime.hpp"
 #include "core/support/text.hpp"
 #include "weft/error.hpp"
@@ -32,7 +32,7 @@ struct Gpu {
 };
 
 /// Makes a device current, and puts the caller's back.
-class ContextScope {
+class ContextScope : Pinned {
  public:
   ContextScope(const Driver& driver, Gpu& gpu) : driver_(driver) {
     CUcontext wanted = gpu.context.load(std::memory_order_acquire);
@@ -49,8 +49,6 @@ class ContextScope {
       driver.check(driver.cuCtxPushCurrent(wanted), "make the GPU current");
     }
   }
-  ContextScope(const ContextScope&) = delete;
-  ContextScope& operator=(const ContextScope&) = delete;
   ~ContextScope() {
     if (pushed_) {
       CUcontext popped = nullptr;
@@ -64,11 +62,9 @@ class ContextScope {
 };
 
 /// Allows one-time set-up while some stream is being captured into a graph.
-class RelaxedCapture {
+class RelaxedCapture : Pinned {
  public:
   explicit RelaxedCapture(const Driver& driver) : driver_(driver) { exchange(); }
-  RelaxedCapture(const RelaxedCapture&) = delete;
-  RelaxedCapture& operator=(const RelaxedCapture&) = delete;
   ~RelaxedCapture() { exchange(); }
 
  private:
@@ -229,18 +225,19 @@ class CudaRuntime final : public GpuRuntime {
     return std::max(blocks, 1);
   }
 
-  void launch(int device, void* stream, GpuKernel kernel, Grid grid, void** parameters) override {
+  void launch(int device, void* stream, const KernelCode& code, Grid grid,
+              void** parameters) override {
     const ContextScope scope(driver_, gpus_[device]);
     grid.dependent = grid.dependent && gpus_[device].has_dependent_launch;
-    if (kernel.lambda != nullptr) {
-      check_lambda_launch(device, kernel.lambda(grid, handle_of(stream), parameters));
+    if (code.launcher != nullptr) {
+      check_lambda_launch(device, code.launcher(grid, handle_of(stream), parameters));
       return;
     }
     // The default stream cannot be captured.
     if (stream != nullptr && is_being_captured(stream)) {
-      note_captured(kernel.loaded);
+      note_captured(code.loaded);
     }
-    auto* const function = static_cast<CUfunction>(const_cast<void*>(kernel.loaded));
+    auto* const function = static_cast<CUfunction>(const_cast<void*>(code.loaded));
     driver_.check(
         grid.dependent || grid.cluster_blocks > 1
             ? launch_with_attributes(function, grid, handle_of(stream), parameters)

@@ -1,5 +1,5 @@
 // NVIDIA's architectures and their tuning.
-#include "backends/cuda/target.hpp"
+#include "backends/cuda/backend.hpp"
 
 #include <array>
 #include <charconv>

@@ -1,4 +1,4 @@
-#include "backends/hip/compiler.hpp"
+#include "backends/hip/backend.hpp"
 
 #include <algorithm>
 #include <cstdint>

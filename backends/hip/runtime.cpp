@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "backends/gpu_runtime.hpp"
-#include "backends/hip/target.hpp"
+#include "backends/hip/backend.hpp"
 #include "core/support/text.hpp"
 #include "weft/error.hpp"
 
@@ -24,7 +24,7 @@ void check_hip(hipError_t status, std::string_view action) {
 }
 
 /// Makes a device current, and puts the caller's back.
-class DeviceScope {
+class DeviceScope : Pinned {
  public:
   explicit DeviceScope(int device) {
     check_hip(hipGetDevice(&previous_), "read the current GPU");
@@ -33,8 +33,6 @@ class DeviceScope {
       check_hip(hipSetDevice(device), "make the GPU current");
     }
   }
-  DeviceScope(const DeviceScope&) = delete;
-  DeviceScope& operator=(const DeviceScope&) = delete;
   ~DeviceScope() {
     if (changed_) {
       static_cast<void>(hipSetDevice(previous_));
@@ -47,11 +45,9 @@ class DeviceScope {
 };
 
 /// Allows one-time set-up while some stream is being captured into a graph.
-class RelaxedCapture {
+class RelaxedCapture : Pinned {
  public:
   RelaxedCapture() { exchange(); }
-  RelaxedCapture(const RelaxedCapture&) = delete;
-  RelaxedCapture& operator=(const RelaxedCapture&) = delete;
   ~RelaxedCapture() { exchange(); }
 
  private:
@@ -186,18 +182,19 @@ class HipRuntime final : public GpuRuntime {
     });
   }
 
-  void launch(int device, void* stream, GpuKernel kernel, Grid grid, void** parameters) override {
+  void launch(int device, void* stream, const KernelCode& code, Grid grid,
+              void** parameters) override {
     const DeviceScope scope(device);
     grid.dependent = false;
-    if (kernel.lambda != nullptr) {
-      check_lambda_launch(device, kernel.lambda(grid, stream, parameters));
+    if (code.launcher != nullptr) {
+      check_lambda_launch(device, code.launcher(grid, stream, parameters));
       return;
     }
     // The default stream cannot be captured.
     if (stream != nullptr && is_capturing(device, stream)) {
-      note_captured(kernel.loaded);
+      note_captured(code.loaded);
     }
-    check_hip(hipModuleLaunchKernel(static_cast<hipFunction_t>(const_cast<void*>(kernel.loaded)),
+    check_hip(hipModuleLaunchKernel(static_cast<hipFunction_t>(const_cast<void*>(code.loaded)),
                                     grid.blocks, 1, 1, grid.threads, 1, 1, grid.shared_bytes,
                                     hip_stream(stream), parameters, nullptr),
               "launch a kernel");

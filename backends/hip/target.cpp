@@ -1,5 +1,5 @@
 // AMD's architectures and their tuning. None of these figures has been measured.
-#include "backends/hip/target.hpp"
+#include "backends/hip/backend.hpp"
 
 #include <algorithm>
 #include <array>

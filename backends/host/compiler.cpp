@@ -1,4 +1,4 @@
-#include "backends/host/compiler.hpp"
+#include "backends/host/backend.hpp"
 
 #include <fcntl.h>
 #include <spawn.h>

@@ -8,14 +8,11 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "backends/host/parallel.hpp"
+#include "backends/host/backend.hpp"
 #include "backends/host/scratch_folder.hpp"
-#include "backends/host/target.hpp"
 #include "backends/shared_library.hpp"
 #include "core/support/fork.hpp"
 #include "core/support/text.hpp"
-#include "kernels/map/cpu_runner.hpp"
-#include "kernels/reduce/cpu_runner.hpp"
 #include "weft/error.hpp"
 
 namespace weft::detail {
@@ -70,28 +67,6 @@ class HostRuntime final : public Runtime {
               const auto delay = delay_forks();
               library.close();
             }};
-  }
-
-  void run_map(int /*device*/, void* /*stream*/, const Problem& problem, const MapPlan& plan,
-               MapCode code) override {
-    host::run_map(problem, *static_cast<const HostKernel*>(code.kernel), code.function,
-                  plan.forced->cpu_threads(problem.count));
-  }
-
-  void run_reduce(int /*device*/, void* /*stream*/, const ReduceProblem& problem,
-                  const ReducePlan& plan, const ReduceCode& code, void* workspace) override {
-    host::run_reduce(problem, plan.batch_invariant, *code.loops, code.reducer,
-                     plan.leaves_parts ? workspace : nullptr,
-                     plan.forced->cpu_threads(problem.count));
-  }
-
-  void run_rows(int /*device*/, void* /*stream*/, const Problem& /*problem*/,
-                const KernelLaunch& launch, const void* kernel) override {
-    using Rows = void (*)(const void* arguments, u32 first, u32 end);
-    const auto rows = reinterpret_cast<Rows>(const_cast<void*>(kernel));
-    host::parallel_ranges(launch.grid.blocks, launch.grid.threads, [&](i64 first, i64 end) {
-      rows(launch.arguments.data(), static_cast<u32>(first), static_cast<u32>(end));
-    });
   }
 
  private:

@@ -4,14 +4,14 @@
 #include <string>
 #include <string_view>
 
+#include "core/support/pinned.hpp"
+
 namespace weft::detail::host {
 
 /// A new folder under TMPDIR that only the user can enter, removed with its contents at the end.
-class ScratchFolder {
+class ScratchFolder : Pinned {
  public:
   ScratchFolder();
-  ScratchFolder(const ScratchFolder&) = delete;
-  ScratchFolder& operator=(const ScratchFolder&) = delete;
   ~ScratchFolder();
 
   std::string path(std::string_view name) const { return folder_ / name; }

@@ -1,4 +1,4 @@
-#include "backends/host/target.hpp"
+#include "backends/host/backend.hpp"
 
 #include <omp.h>
 

@@ -92,9 +92,6 @@ void OperandSets::find_shapes() {
       leaders_.push_back(views);
     }
   });
-  if (leaders_.empty()) {
-    refuse(name_, "it was prepared for lists, but the call has none");
-  }
   firsts_.assign(leaders_[0].size() + 1, 0);
   for (int set = 0; set < size(); ++set) {
     const i64 count = leaders_.size() == 1 ? leaders_[0][set].size()

@@ -5,18 +5,16 @@
 #include <vector>
 
 #include "core/lists/set_spans.hpp"
+#include "core/support/pinned.hpp"
 
 namespace weft::detail {
 
 bool any_is_list(const Outputs& outputs, const Inputs& inputs);
 
-class OperandSets {
+class OperandSets : Pinned {
  public:
   /// Makes every check on shapes and memory.
   explicit OperandSets(const Call& call);
-  OperandSets(const OperandSets&) = delete;
-  OperandSets& operator=(const OperandSets&) = delete;
-  ~OperandSets() = default;
 
   int size() const { return static_cast<int>(firsts_.size()) - 1; }
   i64 elements() const { return firsts_.back(); }
@@ -73,5 +71,13 @@ class OperandSets {
   std::vector<i64> firsts_;
   std::optional<SetSpans> spans_;
 };
+
+/// Returns what `read` makes of a call's inputs, once any lists among them have been broadcast.
+template <class Reader>
+auto with_whole_inputs(std::string_view name, const Inputs& inputs, Reader read) {
+  const Outputs unknown = out(std::nullopt);
+  const Call call{name, unknown, inputs, false, nullptr};
+  return any_is_list(unknown, inputs) ? read(OperandSets(call).whole()) : read(call);
+}
 
 }  // namespace weft::detail

@@ -96,15 +96,4 @@ bool SetSpans::is_overwritten(const Call& call, const View& input, ViewName name
   return false;
 }
 
-void SetSpans::check_workspace(std::string_view call, Workspace given, std::size_t needed) const {
-  detail::check_workspace(call, {}, given, needed);
-  const auto address = reinterpret_cast<u64>(given.data);
-  for (const ViewSpan& span : spans_) {
-    if (span.begin < address + needed && address < span.end) {
-      refuse_workspace_within(call,
-                              operand_label(span.name.use, span.name.position, span.name.set));
-    }
-  }
-}
-
 }  // namespace weft::detail

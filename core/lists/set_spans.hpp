@@ -20,7 +20,6 @@ class SetSpans {
   const std::vector<ViewSpan>& all() const { return spans_; }
   /// Returns, for each input, the output that overwrites it in any set.
   const Overwrites& overwrites() const { return overwrites_; }
-  void check_workspace(std::string_view call, Workspace given, std::size_t needed) const;
 
  private:
   void add_set(const Call& call, int set, OverlapTest& test);

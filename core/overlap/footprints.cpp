@@ -113,13 +113,4 @@ Overwrites Footprints::check_overlap() const {
   return overwrites;
 }
 
-void Footprints::check_workspace(Workspace given, std::size_t needed) const {
-  const auto check = [&](const ViewFootprint& view) {
-    detail::check_workspace(call_.name, {&view.operand(), 1}, given, needed);
-  };
-  detail::check_workspace(call_.name, {}, given, needed);
-  std::ranges::for_each(tensors_, check);
-  for_each_selector(check);
-}
-
 }  // namespace weft::detail

@@ -39,7 +39,6 @@ class Footprints {
   explicit Footprints(const Call& call);
 
   Overwrites check_overlap() const;
-  void check_workspace(Workspace given, std::size_t needed) const;
 
  private:
   void add(const Operand& given, ViewName name);

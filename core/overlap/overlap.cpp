@@ -68,7 +68,7 @@ Answer overlaps(const Footprint& first, const Footprint& second, i64& budget) {
 }
 
 bool same_elements(const Problem& problem, const ProblemOperand& a, const ProblemOperand& b) {
-  return a.is_tensor() && b.is_tensor() && a.address() == b.address() &&
+  return a.has_memory && b.has_memory && a.address() == b.address() &&
          size_of(a.dtype) == size_of(b.dtype) && problem.have_same_strides(a, b);
 }
 

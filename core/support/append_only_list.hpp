@@ -3,16 +3,14 @@
 #include <atomic>
 #include <utility>
 
+#include "core/support/pinned.hpp"
+
 namespace weft::detail {
 
 /// A list that any thread may search or add to with no lock, so a compile never blocks a launch.
 template <class T>
-class AppendOnlyList {
+class AppendOnlyList : Pinned {
  public:
-  AppendOnlyList() = default;
-  AppendOnlyList(const AppendOnlyList&) = delete;
-  AppendOnlyList& operator=(const AppendOnlyList&) = delete;
-
   ~AppendOnlyList() {
     for (const Node* node = head_.load(); node != nullptr;) {
       delete std::exchange(node, node->next);

@@ -1,7 +1,6 @@
 #include "fusion/codegen/emit.hpp"
 
 #include <algorithm>
-#include <charconv>
 
 #include "core/dtype_names.hpp"
 #include "core/support/text.hpp"
@@ -12,29 +11,21 @@ namespace {
 /// With more long instructions inlined, the time of the CPU's compiler grows with their square.
 constexpr int most_inlined = 24;
 
-std::string with_arguments(std::string_view code, const std::vector<int>& arguments) {
-  std::string text;
-  const char* const end = code.data() + code.size();
-  for (const char* next = code.data(); next != end;) {
-    if (*next == '$') {
-      int position = 0;
-      next = std::from_chars(next + 1, end, position).ptr;
-      text += text_of("v{}", arguments[position]);
-    } else {
-      text += *next++;
-    }
-  }
-  return text;
+bool is_lengthy(const Instruction& step) {
+  return step.op.is<Pointwise>() && step.op.cost() != Cost::cheap;
 }
 
-/// `describe(type, input)` for each of the kernel's inputs that `takes`, in their order.
+bool takes_position(const Instruction& step) {
+  return step.is_reduction() && step.op.as<Reduce>().reducer->takes_position();
+}
+
+/// Returns `describe(type, input)` for each of the kernel's inputs or scalars, in their order.
 template <class Describe>
 std::vector<std::string> each_input(const Program& program, bool only_scalars, Describe describe) {
   std::vector<std::string> texts(program.inputs);
   for (const Instruction& step : program.instructions) {
-    if (step.action == Instruction::Action::load &&
-        (!only_scalars || step.level == Level::uniform)) {
-      texts[step.input] = describe(cpp_name_of(step.type), step.input);
+    if (step.is_load() && (!only_scalars || step.level == Level::uniform)) {
+      texts[step.input()] = describe(cpp_name_of(step.type), step.input());
     }
   }
   std::erase(texts, "");
@@ -52,9 +43,9 @@ void define_marked(SourceWriter& writer, const Program& program, const std::vect
     if (!marked[id]) {
       continue;
     }
-    if (program[id].action == Instruction::Action::load) {
-      writer.define(id, text_of("in{}{}", program[id].input, suffix));
-    } else if (program[id].action == Instruction::Action::reduce) {
+    if (program[id].is_load()) {
+      writer.define(id, text_of("in{}{}", program[id].input(), suffix));
+    } else if (program[id].is_reduction()) {
       writer.define(id, text_of("weft::get<0>(body{0}().finish(total.of{0}, count))", id));
     } else {
       writer.define(id);
@@ -76,15 +67,14 @@ class ReducerEmitter {
   explicit ReducerEmitter(const Program& program)
       : program_(program),
         reductions_(program.reductions(1)),
-        takes_position_(std::ranges::any_of(
-            reductions_, [&](int id) { return program[id].takes_position(); })) {}
+        takes_position_(takes_positions(program)) {}
 
   std::string emit() {
     writer_.open(text_of("struct {}", stage_entry));
     writer_.line(text_of("using Batched = {};", stage_entry));
     for (const int id : reductions_) {
-      writer_.line(text_of("using Reducer{} = decltype({});", id, program_[id].code));
-      writer_.line(text_of("Reducer{0} reducer{0} = {1};", id, program_[id].code));
+      writer_.line(text_of("using Reducer{} = decltype({});", id, spell(program_[id], {})));
+      writer_.line(text_of("Reducer{0} reducer{0} = {1};", id, spell(program_[id], {})));
       writer_.line(text_of("using Body{0} = weft::detail::ReducerBody<Reducer{0}>;", id));
       writer_.line(text_of("Body{0} body{0}() const {{ return Body{0}(&reducer{0}); }}", id));
     }
@@ -128,7 +118,7 @@ class ReducerEmitter {
       writer_.line(text_of("weft::detail::Lanes<{}, Count> into{};",
                            cpp_name_of(program_[arguments.back()].type), id));
       totals.push_back(text_of("body{0}().template map_batch<Count>(into{0}{1})", id,
-                               program_[id].takes_position() ? ", positions" : ""));
+                               takes_position(program_[id]) ? ", positions" : ""));
     }
     writer_.open_unrolled("lane", "Count");
     define_marked(writer_, program_, program_.needed_for(arguments), ".lane[lane]");
@@ -173,8 +163,7 @@ class ReducerEmitter {
 
 SourceWriter::SourceWriter(const Program& program)
     : program_(program),
-      shares_functions_(std::ranges::count_if(program.instructions, &Instruction::is_long) >
-                        most_inlined) {}
+      shares_functions_(std::ranges::count_if(program.instructions, is_lengthy) > most_inlined) {}
 
 void SourceWriter::line(std::string_view text) {
   text_.append(2 * depth_, ' ').append(text).push_back('\n');
@@ -199,8 +188,7 @@ void SourceWriter::define(int id, std::string_view value) {
   const Instruction& step = program_[id];
   std::string code(value);
   if (value.empty()) {
-    code = shares_functions_ && step.is_long ? shared_call(step)
-                                             : with_arguments(step.code, step.arguments);
+    code = shares_functions_ && is_lengthy(step) ? shared_call(step) : spell(step, step.arguments);
   }
   line(text_of("const {} v{} = {};", cpp_name_of(step.type), id, code));
 }
@@ -212,14 +200,18 @@ std::string SourceWriter::shared_call(const Instruction& step) {
     parameters.push_back(text_of("{} v{}", cpp_name_of(program_[argument].type), positions.size()));
     positions.push_back(static_cast<int>(positions.size()));
   }
-  const std::string rest = text_of("({}) {{ return {}; }}\n", joined(parameters, ", "),
-                                   with_arguments(step.code, positions));
+  const std::string rest =
+      text_of("({}) {{ return {}; }}\n", joined(parameters, ", "), spell(step, positions));
   const auto [function, is_new] = functions_.try_emplace({step.type, rest}, std::ssize(functions_));
   if (is_new) {
     functions_text_ += text_of("WEFT_SHARED_STEP {} weft_step{}{}", cpp_name_of(step.type),
                                function->second, rest);
   }
   return text_of("weft_step{}(v{})", function->second, joined(step.arguments, ", v"));
+}
+
+bool takes_positions(const Program& program) {
+  return std::ranges::any_of(program.instructions, takes_position);
 }
 
 std::string emit_map(const Program& program) {

@@ -4,13 +4,17 @@
 #include <map>
 
 #include "fusion/schedule/schedule.hpp"
+#include "pipeline/work.hpp"
 
 namespace weft::detail::fusion {
 
 /// The name of the function or the reducer in that text.
 inline constexpr std::string_view stage_entry = "weft_fused";
 
-/// For a JitMap and for a JitReduce.
+/// Whether one of its reductions gives a position, as argmax does.
+bool takes_positions(const Program& program);
+
+/// These write a function and a reducer, as a user would for a JitMap and a JitReduce.
 std::string emit_map(const Program& program);
 std::string emit_reducer(const Program& program);
 
@@ -21,7 +25,7 @@ class SourceWriter {
   explicit SourceWriter(const Program& program);
 
   void line(std::string_view text);
-  /// `head` and a brace. `close` puts `tail` after the other.
+  /// Writes `head` and a brace. `close` puts `tail` after the other.
   void open(std::string_view head);
   void close(std::string_view tail = "");
   /// Opens a loop that the compiler is to unroll.
@@ -33,7 +37,7 @@ class SourceWriter {
   std::string text() const { return functions_text_ + text_; }
 
  private:
-  /// A call of the one function that all instructions like this one share.
+  /// Returns a call of the one function that all instructions like this one share.
   std::string shared_call(const Instruction& step);
 
   const Program& program_;
@@ -45,5 +49,12 @@ class SourceWriter {
   std::string text_;
   std::size_t depth_ = 0;
 };
+
+/// Returns an instruction as C++, in which argument `i` is the variable `v{arguments[i]}`. For a
+/// reduction that is the reducer's object.
+std::string spell(const Instruction& step, const std::vector<int>& arguments);
+
+/// Makes a stage's program a function of its kernel family. `preamble` comes before its code.
+std::shared_ptr<const Function> make_stage_function(const Stage& stage, const UserSource& preamble);
 
 }  // namespace weft::detail::fusion

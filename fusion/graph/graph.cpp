@@ -1,24 +1,58 @@
 #include "fusion/graph/graph.hpp"
 
-#include "core/dtype_names.hpp"
+#include <array>
+
+#include "core/promotion.hpp"
 #include "core/support/text.hpp"
-#include "weft/value_functions.hpp"
 
 namespace weft::detail::fusion {
 
-int Node::values_read() const {
-  if (op == Op::extent || op == Op::index || op == Op::random) {
-    return 0;
+Cost Op::cost() const {
+  if (is<UserCall>()) {
+    return as<UserCall>().cost;
   }
-  return op == Op::reshape ? 1 : static_cast<int>(operands.size());
+  return is<Pointwise>() ? operation_of(as<Pointwise>().id).cost : Cost::cheap;
 }
 
-std::string code_to_stay_below_one(DType held, DType dtype) {
-  if (kind_of(dtype) < Kind::floating || size_of(component_of(dtype)) >= size_of(held)) {
-    return "";
+std::string Op::name() const {
+  if (is<Pointwise>()) {
+    return std::string(operation_of(as<Pointwise>().id).name);
   }
-  return text_of("weft::minimum($0, static_cast<{}>({:a}))", cpp_name_of(held),
-                 1 - (finfo(dtype).epsilon / 2));
+  if (is<UserCall>()) {
+    return "call of " + as<UserCall>().entry;
+  }
+  constexpr std::array names = {
+      "input",       "constant", "",        "",        "extent", "index_along",
+      "random_bits", "reshape",  "squeeze", "permute", "slice",  "split",
+      "concatenate", "gather",   ""};
+  static_assert(names.size() == std::variant_size_v<variant>);
+  return std::string(is<Reduce>() ? as<Reduce>().name : names.at(index()));
+}
+
+std::string print(const Op& op, DType dtype) {
+  const auto attributes = [&]<class Kind>(const Kind& own) -> std::string {
+    if constexpr (std::same_as<Kind, Input>) {
+      return text_of(" {}", own.position);
+    } else if constexpr (std::same_as<Kind, Constant>) {
+      return text_of(" {}", static_cast<double>(value_of_scalar(dtype, own.bits)));
+    } else if constexpr (std::same_as<Kind, Permute>) {
+      return " " + to_text(own.axes);
+    } else if constexpr (requires { own.axes; }) {
+      return text_of(" over axes {:#b}", own.axes);
+    } else if constexpr (requires { own.axis; }) {
+      return text_of(" along {}", own.axis);
+    } else {
+      return "";
+    }
+  };
+  return op.name() + std::visit(attributes, static_cast<const Op::variant&>(op));
+}
+
+int Node::values_read() const {
+  if (op.is<Extent, IndexAlong, Random>()) {
+    return 0;
+  }
+  return op.is<Reshape>() ? 1 : static_cast<int>(operands.size());
 }
 
 std::string print(const Graph& graph) {
@@ -26,11 +60,10 @@ std::string print(const Graph& graph) {
   for (std::size_t id = 0; id < graph.nodes.size(); ++id) {
     const Node& node = graph.nodes[id];
     text += text_of("%{}: {}{} of rank {} = {}", id, node.is_weak ? "weak " : "", node.dtype,
-                    node.rank, node.name);
-    text += node.operands.empty() ? "" : " %" + joined(node.operands, " %");
-    text += node.numbers.empty() ? "\n" : text_of(" [{}]\n", joined(node.numbers, ", "));
+                    node.rank, print(node.op, node.dtype));
+    text += node.operands.empty() ? "\n" : text_of(" of %{}\n", joined(node.operands, ", %"));
   }
-  return text + text_of("return %{}\n", joined(graph.outputs, " %"));
+  return text + text_of("return %{}\n", joined(graph.outputs, ", %"));
 }
 
 }  // namespace weft::detail::fusion

@@ -5,93 +5,36 @@
 
 #include "core/promotion.hpp"
 #include "core/support/errors.hpp"
-#include "weft/device/prelude/fused_operations.hpp"
 
 namespace weft::detail::fusion {
 namespace {
 
-using Number = ScalarRules::Number;
-using Function = ScalarRules::Function;
-
-// Each returns from the function that it stands in, if `name` is `operation`.
-// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and operators.
-#define WEFT_RULE(operation, Type, ...)                              \
-  if (name == operation) {                                           \
-    return [](Number first, Number second, Number third) -> Number { \
-      [[maybe_unused]] const auto a = static_cast<Type>(first);      \
-      [[maybe_unused]] const auto b = static_cast<Type>(second);     \
-      [[maybe_unused]] const auto c = static_cast<Type>(third);      \
-      return __VA_ARGS__;                                            \
-    };                                                               \
+Evaluator evaluator_of(const Graph& graph, const Node& node) {
+  if (!node.op.is<Pointwise>()) {
+    return nullptr;
   }
-#define WEFT_INFIX(symbol, Type) WEFT_RULE(#symbol, Type, a symbol b)
-#define WEFT_WRAPPING(symbol) \
-  WEFT_RULE(#symbol, i64, static_cast<i64>(wrapping(a) symbol wrapping(b)))
-#define WEFT_UNARY(function) WEFT_RULE(#function, double, weft::function(a))
-#define WEFT_BINARY(function) WEFT_RULE(#function, T, weft::function(a, b))
-
-/// The operations that are the same code for integers and for floats.
-template <class T>
-Function shared_function(std::string_view name) {
-  // clang-format off
-  WEFT_INFIX(==, Number) WEFT_INFIX(!=, Number) WEFT_INFIX(<, Number) WEFT_INFIX(<=, Number)
-  WEFT_INFIX(>, Number) WEFT_INFIX(>=, Number)
-  WEFT_FOR_REDEFINED_FUNCTIONS(WEFT_BINARY)
-  WEFT_BINARY(maximum) WEFT_BINARY(minimum) WEFT_BINARY(floor_divide) WEFT_BINARY(trunc_divide)
-  WEFT_RULE("%", T, weft::remainder(a, b))
-  WEFT_RULE("abs", T, weft::abs(a))
-  WEFT_RULE("where", Number, a != 0 ? b : c)
-  WEFT_RULE("convert", Number, a) WEFT_RULE("real", Number, a) WEFT_RULE("conj", Number, a)
-  WEFT_RULE("imag", Number, 0)
-  return nullptr;
-  // clang-format on
+  const bool flips_bool = node.op.is(OpId::bit_not) && node.dtype == DType::boolean;
+  const Operation& operation =
+      operation_of(flips_bool ? OpId::logical_not : node.op.as<Pointwise>().id);
+  return kind_of(graph.nodes[node.operands.back()].dtype) == Kind::floating ? operation.on_reals
+                                                                            : operation.on_integers;
 }
 
-Function integer_function(std::string_view name, bool is_boolean) {
-  // clang-format off
-  WEFT_WRAPPING(+) WEFT_WRAPPING(-) WEFT_WRAPPING(*)
-  WEFT_INFIX(&, i64) WEFT_INFIX(|, i64) WEFT_INFIX(^, i64) WEFT_INFIX(&&, bool) WEFT_INFIX(||, bool)
-  WEFT_RULE("<<", i64, shift_left(a, b)) WEFT_RULE(">>", i64, shift_right(a, b))
-  WEFT_RULE("unary -", i64, wrapping_negate(a)) WEFT_RULE("unary !", bool, !a)
-  if (is_boolean) { WEFT_RULE("unary ~", bool, !a) }
-  WEFT_RULE("unary ~", i64, ~a)
-  return shared_function<i64>(name);
-  // clang-format on
-}
-
-Function real_function(std::string_view name) {
-  using T = double;
-  // clang-format off
-  WEFT_INFIX(+, T) WEFT_INFIX(-, T) WEFT_INFIX(*, T) WEFT_INFIX(/, T) WEFT_RULE("unary -", T, -a)
-  WEFT_FOR_UNARY_FUNCTIONS(WEFT_UNARY) WEFT_FOR_PREDICATES(WEFT_UNARY)
-  WEFT_UNARY(sigmoid) WEFT_UNARY(silu) WEFT_UNARY(gelu) WEFT_UNARY(gelu_tanh)
-  WEFT_FOR_BINARY_FUNCTIONS(WEFT_BINARY)
-  WEFT_RULE("fma", T, weft::fma(a, b, c)) WEFT_RULE("lerp", T, weft::lerp(a, b, c))
-  return shared_function<T>(name);
-  // clang-format on
-}
-
-#undef WEFT_RULE
-#undef WEFT_INFIX
-#undef WEFT_WRAPPING
-#undef WEFT_UNARY
-#undef WEFT_BINARY
-// NOLINTEND(bugprone-macro-parentheses)
-
-/// Such as "input 2 is the scalar 300", or "the scalar 199, made of input 1,".
+/// Returns a text such as "input 2 is the scalar 300", or "the scalar 199, made of input 1,".
 std::string describe_scalar(const Graph& graph, int id, std::string_view digits) {
-  if (graph.nodes[id].op == Op::input) {
+  if (graph.nodes[id].op.is<Input>()) {
     return text_of("input {} is the scalar {}, which", id, digits);
   }
   std::set<std::string> origins;
   for (std::set<int> waiting = {id}; !waiting.empty();) {
     const int next = waiting.extract(std::prev(waiting.end())).value();
     const Node& node = graph.nodes[next];
-    if (node.op == Op::pointwise) {
+    if (node.op.is_elementwise()) {
       waiting.insert(node.operands.begin(), node.operands.end());
     } else {
-      origins.insert(node.op == Op::input ? text_of("input {}", next)
-                                          : text_of("the extent of axis {}", node.numbers[0]));
+      origins.insert(node.op.is<Input>()
+                         ? text_of("input {}", next)
+                         : text_of("the extent of axis {}", node.op.as<Extent>().axis));
     }
   }
   return origins.empty() ? text_of("the constant {}", digits)
@@ -117,11 +60,9 @@ ScalarRules::ScalarRules(const Graph& graph) : step_of_(graph.nodes.size(), -1) 
   for (int id = 0; id < std::ssize(graph.nodes); ++id) {
     const Node& node = graph.nodes[id];
     bool is_known = is_needed[id] && kind_of(node.dtype) != Kind::complex;
-    Function function = nullptr;
+    Evaluator function = nullptr;
     if (is_known && node.values_read() != 0) {
-      function = kind_of(graph.nodes[node.operands.back()].dtype) == Kind::floating
-                     ? real_function(node.name)
-                     : integer_function(node.name, node.dtype == DType::boolean);
+      function = evaluator_of(graph, node);
       is_known = function != nullptr &&
                  std::ranges::all_of(node.operands, [&](int own) { return step_of_[own] >= 0; });
     }
@@ -136,8 +77,8 @@ std::vector<i64> ScalarRules::extents_in(const Graph& graph,
                                          const std::vector<Dims>& shapes) const {
   std::vector<i64> extents;
   for (const Step& step : steps_) {
-    if (const Node& node = graph.nodes[step.node]; node.op == Op::extent) {
-      extents.push_back(shapes[node.operands[0]][static_cast<int>(node.numbers[0])]);
+    if (const Node& node = graph.nodes[step.node]; node.op.is<Extent>()) {
+      extents.push_back(shapes[node.operands[0]][node.op.as<Extent>().axis]);
     }
   }
   return extents;
@@ -154,10 +95,12 @@ void ScalarRules::check(const Graph& graph, const Inputs& inputs, std::span<cons
   auto next_extent = extents.begin();
   for (const auto [id, function] : steps_) {
     const Node& node = graph.nodes[id];
-    Number value = node.constant;
-    if (node.op == Op::input) {
+    Number value = 0;
+    if (node.op.is<Constant>()) {
+      value = value_of_scalar(node.dtype, node.op.as<Constant>().bits);
+    } else if (node.op.is<Input>()) {
       value = value_of_scalar(node.dtype, payload_of(inputs[id]));
-    } else if (node.op == Op::extent) {
+    } else if (node.op.is<Extent>()) {
       value = *next_extent++;
     } else if (function != nullptr) {
       value = function(operand(node, 0), operand(node, 1), operand(node, 2));

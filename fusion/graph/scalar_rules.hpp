@@ -17,25 +17,21 @@ class ScalarRules {
 
   explicit ScalarRules(const Graph& graph);
 
-  /// The extents that the rules depend on, from the shape of each of the graph's nodes.
+  /// Returns the extents that the rules depend on, from the shape of each of the graph's nodes.
   std::vector<i64> extents_in(const Graph& graph, const std::vector<Dims>& shapes) const;
 
   /// Throws an ArgumentError that names the scalar, unless every rule holds.
   void check(const Graph& graph, const Inputs& inputs, std::span<const i64> extents,
              const ParameterType& parameter_type) const;
 
-  /// Holds every value of every real dtype exactly.
-  using Number = long double;
-  using Function = Number (*)(Number, Number, Number);
-
  private:
   struct Step {
     int node;
-    /// Null for an input, an extent or a constant.
-    Function function;
+    /// Is null for an input, an extent or a constant.
+    Evaluator function;
   };
 
-  /// In the graph's order. It lacks a node that is made of complex numbers.
+  /// These are in the graph's order, and leave out any node that is made of complex numbers.
   std::vector<Step> steps_;
   /// For each of the graph's nodes, its step or -1.
   std::vector<int> step_of_;

@@ -53,7 +53,7 @@ void drop_dead(Graph& graph) {
     }
   }
   renumber(graph, [&](Node& node, std::size_t id, std::vector<Node>& kept) {
-    return is_live[id] || node.op == Op::input ? keep(node, kept) : -1;
+    return is_live[id] || node.op.is<Input>() ? keep(node, kept) : -1;
   });
 }
 

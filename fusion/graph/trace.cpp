@@ -4,18 +4,17 @@
 #include <atomic>
 #include <cmath>
 
-#include "core/dtype_names.hpp"
+#include "core/conversions.hpp"
 #include "core/internal.hpp"
 #include "core/promotion.hpp"
 #include "core/support/errors.hpp"
-#include "kernels/cpu/conversions.hpp"
 
 namespace weft::detail {
 namespace {
 
 using fusion::fusion_name;
 using fusion::Node;
-using fusion::Op;
+using fusion::OpId;
 using fusion::ScalarRule;
 using fusion::Typing;
 
@@ -27,15 +26,6 @@ T scalar_as(const Operand& scalar) {
   convert_elements(conversion_loop(scalar.view().dtype(), dtype_of<T>), payload_of(scalar).data(),
                    &value, 1);
   return value;
-}
-
-/// The shortest digits that give the same double. fmt reads no locale.
-std::string literal_of(double value) {
-  if (!std::isfinite(value)) {
-    return text_of("weft::detail::bit_cast<double>({:#x}ULL)", bit_cast<u64>(value));
-  }
-  const std::string digits = text_of("{}", value);
-  return digits.find_first_of(".e") == std::string::npos ? digits + ".0" : digits;
 }
 
 }  // namespace
@@ -59,14 +49,9 @@ fusion::Graph Trace::of(const TracedFunction& function, const Inputs& inputs, DT
   std::vector<Value> values;
   for (const Operand& input : inputs) {
     trace.roles_.push_back(role_of(input));
-    values.push_back(trace.value(trace.add({Op::input,
-                                            input.view().dtype(),
-                                            role_of(input) == Role::scalar,
-                                            input.view().rank(),
-                                            "input",
-                                            "",
-                                            {},
-                                            {std::ssize(values)}})));
+    const fusion::Input op{static_cast<int>(values.size())};
+    values.push_back(trace.value(trace.add(
+        {op, input.view().dtype(), input.view().rank(), {}, role_of(input) == Role::scalar})));
   }
   const std::vector<Value> outputs = function.call(values);
   trace.operation_ = "return";
@@ -76,15 +61,20 @@ fusion::Graph Trace::of(const TracedFunction& function, const Inputs& inputs, DT
   return std::move(trace.graph_);
 }
 
-Trace& Trace::for_operation(std::string_view name) {
+Trace& Trace::current(std::string_view name) {
   if (current_trace == nullptr) {
     refuse(fusion_name, "{}: a Value is used outside its own trace", name);
   }
-  if (name != "constant" && ++current_trace->operations_ > fusion::max_operations) {
-    refuse(fusion_name, "the function is past the limit of {} operations", fusion::max_operations);
-  }
   current_trace->operation_ = name;
   return *current_trace;
+}
+
+Trace& Trace::for_operation(std::string_view name) {
+  Trace& trace = current(name);
+  if (++trace.operations_ > fusion::max_operations) {
+    refuse(fusion_name, "the function is past the limit of {} operations", fusion::max_operations);
+  }
+  return trace;
 }
 
 void Trace::check_owner(const Value& value) const {
@@ -115,7 +105,7 @@ int Trace::generator_of(const Value& value) const {
 }
 
 int Trace::add(Node node) {
-  if (node.is_view() || node.op == Op::concatenate) {
+  if (node.op.is_view() || node.op.is<fusion::Concatenate>()) {
     node.is_below_one = std::ranges::all_of(std::span(node.operands).first(node.values_read()),
                                             [&](int id) { return graph_.nodes[id].is_below_one; });
   }
@@ -173,44 +163,25 @@ void Trace::require(ScalarRule rule) {
 
 int Trace::constant(const Operand& scalar) {
   const DType given = scalar.view().dtype();
-  Node node{Op::pointwise, given, true, 0, "", "", {}, {}};
+  Operand widest = scalar_as<i64>(scalar);
   if (kind_of(given) == Kind::complex) {
-    const auto value = scalar_as<complex<double>>(scalar);
-    node.dtype = DType::c128;
-    node.code = text_of("weft::complex<double>({}, {})", literal_of(value.real()),
-                        literal_of(value.imag()));
+    widest = scalar_as<complex<double>>(scalar);
   } else if (kind_of(given) == Kind::floating) {
-    node.dtype = DType::f64;
-    node.code = literal_of(scalar_as<double>(scalar));
-  } else {
-    const auto value = scalar_as<i64>(scalar);
-    const bool is_huge = given == DType::u64 && value < 0;
-    node.dtype = given == DType::boolean || is_huge ? given : DType::i64;
-    node.code = is_huge || value == lowest_integer<i64> ? text_of("{}ULL", static_cast<u64>(value))
-                                                        : text_of("{}LL", value);
-    node.numbers = {value};
+    widest = scalar_as<double>(scalar);
+  } else if (given == DType::boolean || (given == DType::u64 && scalar_as<i64>(scalar) < 0)) {
+    widest = scalar;
   }
-  node.name = "constant " + node.code;
-  node.constant = value_of_scalar(given, payload_of(scalar));
-  return add(std::move(node));
+  return add({fusion::Constant{payload_of(widest)}, widest.view().dtype(), 0, {}, true});
 }
 
-int Trace::add_pointwise(DType dtype, std::string name, std::string code,
-                         std::vector<int> operands) {
+int Trace::add_pointwise(DType dtype, fusion::Pointwise op, std::vector<int> operands) {
   bool is_weak = true;
   int rank = 0;
   for (const int id : operands) {
     is_weak = is_weak && node(id).is_weak;
     rank = std::max(rank, node(id).rank);
   }
-  return add({Op::pointwise,
-              dtype,
-              is_weak,
-              rank,
-              std::move(name),
-              std::move(code),
-              std::move(operands),
-              {}});
+  return add({op, dtype, rank, std::move(operands), is_weak});
 }
 
 int Trace::convert(int id, DType dtype) {
@@ -226,7 +197,7 @@ int Trace::convert(int id, DType dtype) {
   if (kind_of(type) == Kind::integer && from.dtype != DType::boolean) {
     require({.kind = ScalarRule::Kind::fits, .node = id, .operation = "", .type = type});
   }
-  return add_pointwise(type, "convert", text_of("weft::cast<{}>($0)", cpp_name_of(type)), {id});
+  return add_pointwise(type, {OpId::convert, type}, {id});
 }
 
 DType Trace::promoted(std::span<const int> operands) const {
@@ -278,20 +249,17 @@ DType Trace::operation_type(const fusion::Operation& operation,
 /// `dtype` is a narrow float. `compared` is the tensor that the scalar is compared with, or -1.
 int Trace::round_scalar(int scalar, DType dtype, int compared) {
   const DType held = compute_dtype(dtype);
-  const int rounded =
-      add_pointwise(held, "round_scalar",
-                    text_of("weft::detail::round_scalar<{}>($0)", cpp_name_of(dtype)), {scalar});
-  if (compared < 0 || node(compared).op == Op::input || node(compared).is_cast()) {
+  const int rounded = add_pointwise(held, {OpId::round_scalar, dtype}, {scalar});
+  if (compared < 0 || node(compared).op.is<fusion::Input>() || node(compared).op.is_cast()) {
     return rounded;
   }
   // The tensor is not rounded. Where it has taken the scalar's own value, as from a clamp, the two
   // must still be equal.
-  return add_pointwise(held, "round_scalar", "$0 == $1 ? $1 : $2",
-                       {compared, convert(scalar, held), rounded});
+  return add_pointwise(held, {OpId::keep_tie, held}, {compared, convert(scalar, held), rounded});
 }
 
-int Trace::pointwise(const std::vector<int>& operands) {
-  const fusion::Operation& operation = fusion::operation_named(operation_);
+int Trace::pointwise(OpId op, const std::vector<int>& operands) {
+  const fusion::Operation& operation = fusion::operation_of(op);
   const Typing typing = operation.typing;
   const DType type = operation_type(operation, operands);
   const bool is_integral = kind_of(type) <= Kind::integer;
@@ -317,27 +285,16 @@ int Trace::pointwise(const std::vector<int>& operands) {
     }
   }
 
-  std::string code = is_integral                      ? operation.integer_code
-                     : kind_of(type) == Kind::complex ? operation.complex_code
-                                                      : "";
-  if (operation_ == "nextafter" && is_narrow) {
-    code = text_of(
-        "weft::nextafter(weft::detail::round_held<{0}>($0), weft::detail::round_held<{0}>($1))",
-        cpp_name_of(type));
-  }
-  DType result = typing == Typing::part ? component_of(type) : type;
+  DType result = typing == Typing::component ? component_of(type) : type;
   if (typing == Typing::complex) {
     result = complex_of(type);
   } else if (typing == Typing::predicate || typing == Typing::comparison ||
              typing == Typing::logic) {
     result = DType::boolean;
   }
-  const int id = add_pointwise(result, std::string(operation_),
-                               code.empty() ? operation.code : code, std::move(arguments));
-  graph_.nodes[id].is_long = operation.is_long;
-  graph_.minds_nan_signs =
-      graph_.minds_nan_signs || operation_ == "copysign" || operation_ == "signbit";
-  if (operation_ == "pow" && is_integral) {
+  const int id = add_pointwise(result, {op, type}, std::move(arguments));
+  graph_.minds_nan_signs = graph_.minds_nan_signs || operation.minds_nan_signs;
+  if (op == OpId::pow && is_integral) {
     require({ScalarRule::Kind::is_whole_power, id, ""});
   }
   // A choice between two scalars by a tensor is a tensor, of the usual width.

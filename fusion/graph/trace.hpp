@@ -3,28 +3,28 @@
 
 #include <span>
 
+#include "core/support/pinned.hpp"
 #include "fusion/graph/graph.hpp"
-#include "fusion/graph/operations.hpp"
 #include "weft/fusion.hpp"
 
 namespace weft::detail {
 
-class Trace {
+class Trace : Pinned {
  public:
-  /// Of the inputs it reads only their dtypes, ranks and roles. An integer that must become a float
-  /// becomes `usual_float`.
+  /// Traces a function. It reads only the inputs' dtypes, ranks and roles. An integer that must
+  /// become a float becomes `usual_float`.
   static fusion::Graph of(const TracedFunction& function, const Inputs& inputs, DType usual_float);
 
-  /// The thread's own. Each operation that the user calls asks once, and is counted.
+  /// Returns the thread's trace. Errors then start with `name`.
+  static Trace& current(std::string_view name);
+  /// The same for an operation that the user calls, which counts towards the limit.
   static Trace& for_operation(std::string_view name);
-
-  Trace(const Trace&) = delete;
-  Trace& operator=(const Trace&) = delete;
 
   /// Both refuse a Value of another trace. Only the second takes a generator, and gives its input.
   int id_of(const Value& value) const;
   int generator_of(const Value& value) const;
 
+  Role role_of_input(int position) const { return roles_[position]; }
   const fusion::Node& node(int id) const { return graph_.nodes[id]; }
   int add(fusion::Node node);
   Value value(int id) const {
@@ -33,12 +33,13 @@ class Trace {
   }
 
   int constant(const Operand& scalar);
-  int pointwise(const std::vector<int>& operands);
-  /// To the compute type of `dtype`, with no rounding to `dtype` itself.
+  /// Adds an operation of the table, with the conversions that its typing asks for.
+  int pointwise(fusion::OpId op, const std::vector<int>& operands);
+  /// Converts to the compute type of `dtype`, with no rounding to `dtype` itself.
   int convert(int id, DType dtype);
-  /// What the operands' types promote to.
+  /// Returns what the operands' types promote to.
   DType promoted(std::span<const int> operands) const;
-  /// An axis of a node, counted from 0.
+  /// Checks an axis of a node, and returns it counted from 0.
   int axis_of(int id, i64 axis) const;
 
   DType usual_float() const { return usual_float_; }
@@ -50,7 +51,6 @@ class Trace {
   int add_call(fusion::EntryCall call);
   /// Does nothing unless the rule's node is made of scalars alone. It sets the rule's operation.
   void require(fusion::ScalarRule rule);
-  int add_pointwise(DType dtype, std::string name, std::string code, std::vector<int> operands);
 
   /// Throws an ArgumentError that names the operation and these operands.
   [[noreturn]] void refuse_operands(std::span<const int> operands, std::string_view reason) const;
@@ -59,6 +59,7 @@ class Trace {
   explicit Trace(DType usual_float);
   ~Trace();
 
+  int add_pointwise(DType dtype, fusion::Pointwise op, std::vector<int> operands);
   void check_owner(const Value& value) const;
   DType operation_type(const fusion::Operation& operation, std::span<const int> operands) const;
   int round_scalar(int scalar, DType dtype, int compared);

@@ -1,4 +1,6 @@
-#include "fusion/schedule/operand_rules.hpp"
+// What a schedule may not do with an indexed input, which has no value where its index is out of
+// range, or with a list, which has no one layout.
+#include "fusion/schedule/partition.hpp"
 
 #include <algorithm>
 
@@ -21,7 +23,7 @@ std::string label_of(Buffer buffer) {
 
 void check_list(const Stage& stage, const StageOperand& operand, const View& whole) {
   if (!operand.has_layout() || stage.domain != whole.shape() ||
-      !is_same_layout(operand.layout, layout_of(whole.shape()))) {
+      operand.layout != BufferLayout(whole.shape())) {
     refuse(fusion_name, "{} is a list, which cannot be sliced, joined, reshaped or gathered from",
            label_of(operand.buffer));
   }
@@ -36,7 +38,7 @@ void check_indexed(const Schedule& schedule, const Stage& stage, const StageOper
       refuse(fusion_name,
              "{} is indexed, so one kernel must take it to the outputs, but {}; gather() has no "
              "such limit",
-             label_of(input.buffer), schedule.temporaries[output.buffer.index].reason);
+             label_of(input.buffer), schedule.temporaries[output.buffer.index].reason());
     }
   }
 }
@@ -45,7 +47,7 @@ void check_indexed(const Schedule& schedule, const Stage& stage, const StageOper
 
 const Operand* given_for(const ScheduleRequest& request, const StageOperand& operand) {
   const bool is_memory =
-      operand.form == StageOperand::Form::tensor || operand.form == StageOperand::Form::address;
+      operand.kind == StageOperand::Kind::tensor || operand.kind == StageOperand::Kind::address;
   if (!is_memory || operand.buffer.owner == Buffer::Owner::temporary) {
     return nullptr;
   }
@@ -66,8 +68,8 @@ bool has_selected(const Stage& stage) {
 
 bool selects_along_reduced_axes(const Stage& stage) {
   return any_operand(stage, [&](const StageOperand& operand) {
-    return std::ranges::any_of(operand.selectors,
-                               [&](const View& layout) { return stage.varies_in_row(layout); });
+    return std::ranges::any_of(
+        operand.selectors, [&](const BufferLayout& layout) { return stage.varies_in_row(layout); });
   });
 }
 
@@ -77,8 +79,8 @@ bool outputs_follow_indexed_inputs(const Stage& stage) {
   std::vector<u64> sources(program.size());
   for (int id = 0; id < program.size(); ++id) {
     const Instruction& step = program[id];
-    if (step.action == Instruction::Action::load && !stage.inputs[step.input].selectors.empty()) {
-      all |= sources[id] = u64{1} << step.input;
+    if (step.is_load() && !stage.inputs[step.input()].selectors.empty()) {
+      all |= sources[id] = u64{1} << step.input();
     }
     for (const int argument : step.arguments) {
       sources[id] |= sources[argument];

@@ -8,9 +8,7 @@
 namespace weft::detail::fusion {
 namespace {
 
-constexpr int reshape_link = -1;
-constexpr int broadcast_link = -2;
-/// Both keep the work linear in the graph.
+/// These limits keep the work linear in the graph.
 constexpr int longest_chain = 32;
 constexpr int most_recomputations = 4;
 
@@ -57,8 +55,8 @@ Partition::Partition(const ScheduleRequest& request, Cuts& cuts, bool shares_sta
     }
     if (const auto cut = cuts.find(id); cut != cuts.end()) {
       materialise(id, cut->second);
-    } else if (const char* reason = reason_to_cut(id)) {
-      materialise(id, reason);
+    } else if (const std::optional<Cut> reason = reason_to_cut(id)) {
+      materialise(id, *reason);
     }
     for (int use = 0; use < std::ssize(uses[id]); ++use) {
       pass_on(id, use);
@@ -66,19 +64,20 @@ Partition::Partition(const ScheduleRequest& request, Cuts& cuts, bool shares_sta
   }
 }
 
+/// A node's anchor is the reduction whose axes its stage should take.
 void Partition::find_anchors() {
   // The last axes are the likeliest to be a row in memory.
   const auto is_worse = [&](int a, int b) {
     const auto merit = [&](int id) {
-      return std::pair(id >= 0 && node(id).numbers[0] >= (1 << node(id).rank) / 2, id);
+      return std::pair(id >= 0 && node(id).op.as<Reduce>().axes >= (1U << node(id).rank) / 2, id);
     };
     return merit(a) < merit(b);
   };
   for (int id = 0; id < std::ssize(uses); ++id) {
-    int anchor = node(id).op == Op::reduce ? id : -1;
-    if (node(id).op == Op::pointwise || node(id).op == Op::squeeze || node(id).op == Op::reshape ||
-        node(id).op == Op::gather) {
-      for (int i = node(id).op == Op::gather ? 1 : 0; i < node(id).values_read(); ++i) {
+    int anchor = node(id).op.is<Reduce>() ? id : -1;
+    if (node(id).op.is_elementwise() || node(id).op.is<Squeeze>() || node(id).op.is<Reshape>() ||
+        node(id).op.is<Gather>()) {
+      for (int i = node(id).op.is<Gather>() ? 1 : 0; i < node(id).values_read(); ++i) {
         const int operand = node(id).operands[i];
         anchor = cuts_.contains(operand) ? anchor : std::max(anchor, anchors_[operand], is_worse);
       }
@@ -89,7 +88,7 @@ void Partition::find_anchors() {
 
 /// Whether the store would do the same. A value with other readers is cheaper to store rounded.
 bool Partition::is_redundant_cast(int id, Buffer destination) const {
-  return node(id).is_cast() && readers_[id] == 1 && destination.owner == Buffer::Owner::output &&
+  return node(id).op.is_cast() && readers_[id] == 1 && destination.owner == Buffer::Owner::output &&
          request_.outputs[destination.index].view().dtype() == node(id).dtype;
 }
 
@@ -115,26 +114,28 @@ void Partition::place(int id, const StageOperand& destination,
     // Parts that are joined along an index, where the stride is 0, may go to the same elements.
     // A join that has other readers is stored once, or joins of joins would double at each level.
     const bool is_shared = next != id && readers_[next] > 1;
-    if (is_free && root.op == Op::concatenate && !is_shared &&
-        target.layout.strides()[static_cast<int>(root.numbers[0])] != 0 &&
+    if (is_free && root.op.is<Concatenate>() && !is_shared &&
+        target.layout.strides()[root.op.as<Concatenate>().axis] != 0 &&
         std::ssize(pieces) + std::ssize(waiting) < max_operations) {
-      const auto axis = static_cast<int>(root.numbers[0]);
+      const int axis = root.op.as<Concatenate>().axis;
       i64 start = 0;
       for (const int part : root.operands) {
-        undo(part, [&](const View& layout) {
+        undo(part, [&](const BufferLayout& layout) {
           return layout.slice(axis, start, start + shape(part)[axis]);
         });
         start += shape(part)[axis];
       }
-    } else if (is_free && root.op == Op::permute) {
-      Dims inverse = root.numbers;
+    } else if (is_free && root.op.is<Permute>()) {
+      const std::vector<i64>& order = root.op.as<Permute>().axes;
+      Dims inverse = order;
       for (int axis = 0; axis < root.rank; ++axis) {
-        inverse[static_cast<int>(root.numbers[axis])] = axis;
+        inverse[static_cast<int>(order[axis])] = axis;
       }
-      undo(root.operands[0], [&](const View& layout) { return layout.permute(inverse); });
-    } else if (is_free && (root.op == Op::reshape || root.op == Op::squeeze)) {
-      undo(root.operands[0],
-           [&](const View& layout) { return apply_view(root, shape(root.operands[0]), layout); });
+      undo(root.operands[0], [&](const BufferLayout& layout) { return layout.permute(inverse); });
+    } else if (is_free && (root.op.is<Reshape>() || root.op.is<Squeeze>())) {
+      undo(root.operands[0], [&](const BufferLayout& layout) {
+        return apply_view(root, shape(root.operands[0]), layout);
+      });
     } else if (is_free && is_redundant_cast(next, target.buffer)) {
       waiting.emplace_back(root.operands[0], target);
     }
@@ -163,14 +164,14 @@ bool Partition::has_selectors_for(const Stage& stage, const StageOperand& output
   return !has_pieces || selectors <= max_selectors;
 }
 
-/// One from `first_stage` on that suits a root, or a new one.
+/// Returns a stage from `first_stage` on that suits a root, or makes one.
 int Partition::stage_for(int id, const StageOperand& output, int first_stage) {
   Stage wanted{Stage::Kernel::map, shape(id), false, 0, {}, {}, {}};
   const int anchor = anchors_[id];
   const bool is_read = cuts_.contains(id) && temporary_of[id] < 0;
   if (anchor >= 0 && !is_read) {
     const Dims& domain = shape(node(anchor).operands[0]);
-    const i64 axes = node(anchor).numbers[0];
+    const i64 axes = node(anchor).op.as<Reduce>().axes;
     if (shape(id) == domain || is_kept_shape(shape(id), domain, axes)) {
       wanted = {Stage::Kernel::map, domain, true, static_cast<u32>(axes), {}, {}, {}};
     }
@@ -204,30 +205,31 @@ void Partition::add_roots(std::vector<std::pair<int, StageOperand>> pieces) {
     int chain = -1;
     if (shape(id) != stage.domain) {
       const Dims kept = with_ones(stage.domain, stage.reduced_axes);
-      output =
-          output.viewed([&](const View& layout) { return layout.reshape(kept); }).value_or(output);
-      chain = extend(extend(-1, broadcast_link, stage.domain), reshape_link, kept);
+      output = output.viewed([&](const BufferLayout& layout) { return layout.reshape(kept); })
+                   .value_or(output);
+      chain = extend(extend(-1, Chain::Link::broadcast, stage.domain), Chain::Link::reshape, kept);
     }
     stage.outputs.push_back(output);
     roots[index].push_back({id, add_use(id, index, chain)});
   }
 }
 
-int Partition::extend(int chain, int view, const Dims& shape) {
-  chains_.push_back({view, shape, chain, chain < 0 ? 1 : chains_[chain].length + 1});
+int Partition::extend(int chain, Chain::Link link, const Dims& shape, int view) {
+  chains_.push_back({link, view, shape, chain, chain < 0 ? 1 : chains_[chain].length + 1});
   return static_cast<int>(chains_.size()) - 1;
 }
 
-std::optional<View> Partition::follow(int chain, View layout) {
+std::optional<BufferLayout> Partition::follow(int chain, BufferLayout layout) {
   for (; chain >= 0; chain = chains_[chain].next) {
     const Chain& link = chains_[chain];
-    if (link.node < 0) {
-      layout =
-          link.node == reshape_link ? layout.reshape(link.shape) : layout.broadcast_to(link.shape);
-    } else if (const std::optional<View> viewed = apply_view(node(link.node), link.shape, layout)) {
+    if (link.link != Chain::Link::view) {
+      layout = link.link == Chain::Link::reshape ? layout.reshape(link.shape)
+                                                 : layout.broadcast_to(link.shape);
+    } else if (const std::optional<BufferLayout> viewed =
+                   apply_view(node(link.node), link.shape, layout)) {
       layout = *viewed;
     } else {
-      cuts_.try_emplace(node(link.node).operands[0], "is reshaped in a way that needs a copy");
+      cuts_.try_emplace(node(link.node).operands[0], Cut::reshaped);
       is_void_ = true;
       return std::nullopt;
     }
@@ -236,13 +238,13 @@ std::optional<View> Partition::follow(int chain, View layout) {
 }
 
 int Partition::add_use(int id, int stage, int chain) {
-  const View dense = layout_of(shape(id));
-  const View effect = follow(chain, dense).value_or(dense);
+  const BufferLayout dense = BufferLayout(shape(id));
+  const BufferLayout effect = follow(chain, dense).value_or(dense);
   std::vector<NodeUse>& known = uses[id];
   // A node is seldom used in more ways than one kernel has operands.
   for (int i = static_cast<int>(known.size()) - 1; i >= 0 && std::ssize(known) - i <= max_operands;
        --i) {
-    if (known[i].stage == stage && is_same_layout(known[i].effect, effect)) {
+    if (known[i].stage == stage && known[i].effect == effect) {
       return i;
     }
   }
@@ -253,54 +255,54 @@ int Partition::add_use(int id, int stage, int chain) {
 /// Whether a use of a reduction is its result, broadcast back over the stage's own reduced axes.
 bool Partition::reduces_in_place(int id, const NodeUse& use) const {
   const Stage& stage = schedule.stages[use.stage];
-  return stage.has_reductions && stage.reduced_axes == node(id).numbers[0] &&
+  return stage.has_reductions && stage.reduced_axes == node(id).op.as<Reduce>().axes &&
          stage.domain == shape(node(id).operands[0]) &&
-         is_same_layout(use.effect, layout_of(shape(id)).broadcast_to(stage.domain));
+         use.effect == BufferLayout(shape(id)).broadcast_to(stage.domain);
 }
 
-const char* Partition::reason_to_cut(int id) const {
+std::optional<Cut> Partition::reason_to_cut(int id) const {
   const Node& own = node(id);
   const auto any_use = [&](auto holds) { return std::ranges::any_of(uses[id], holds); };
-  if (own.op == Op::input) {
-    return nullptr;
+  if (own.op.is<Input>()) {
+    return std::nullopt;
   }
   if (is_gathered_[id]) {
-    return "is gathered from";
+    return Cut::gathered_from;
   }
-  if (own.op == Op::concatenate) {
-    return "is read after its parts are joined";
+  if (own.op.is<Concatenate>()) {
+    return Cut::joined;
   }
-  if (own.op == Op::reduce &&
+  if (own.op.is<Reduce>() &&
       any_use([&](const NodeUse& use) { return !reduces_in_place(id, use); })) {
-    return "is read by a kernel that has another shape or other reduced axes";
+    return Cut::other_axes;
   }
   if (any_use([&](const NodeUse& use) {
         return use.chain >= 0 && chains_[use.chain].length > longest_chain;
       }) &&
-      own.is_view()) {
-    return "is under very many views";
+      own.op.is_view()) {
+    return Cut::many_views;
   }
   const bool is_cheap = own.rank == 0 && own.is_weak;
   return !is_cheap && own.values_read() != 0 && std::ssize(uses[id]) > most_recomputations
-             ? "is read in many ways"
-             : nullptr;
+             ? std::optional(Cut::many_uses)
+             : std::nullopt;
 }
 
-void Partition::materialise(int id, std::string reason) {
+void Partition::materialise(int id, Cut reason) {
   for (NodeUse& use : uses[id]) {
     use.is_load = true;
   }
   const Node& own = node(id);
-  const bool is_rounded = own.op == Op::input || own.is_cast();
+  const bool is_rounded = own.op.is<Input>() || own.op.is_cast();
   temporary_of[id] = static_cast<int>(schedule.temporaries.size());
-  schedule.temporaries.push_back(
-      {is_rounded ? own.dtype : own.held_type(), shape(id),
-       text_of("{} {}", own.op == Op::input ? text_of("input {}", id) : own.name, reason)});
+  schedule.temporaries.push_back({is_rounded ? own.dtype : own.held_type(), shape(id),
+                                  own.op.is<Input>() ? text_of("input {}", id) : own.op.name(),
+                                  reason});
   std::vector<std::pair<int, StageOperand>> pieces;
   place(id,
-        {StageOperand::Form::tensor,
+        {StageOperand::Kind::tensor,
          {Buffer::Owner::temporary, temporary_of[id]},
-         layout_of(shape(id))},
+         BufferLayout(shape(id))},
         pieces);
   add_roots(std::move(pieces));
 }
@@ -315,16 +317,16 @@ void Partition::pass_on(int id, int use) {
   for (int i = 0; i < own.values_read(); ++i) {
     const int operand = own.operands[i];
     int operand_use = -1;
-    if (own.op == Op::gather && i == 0) {
+    if (own.op.is<Gather>() && i == 0) {
       is_gathered_[operand] = true;
-    } else if (own.op == Op::reduce) {
+    } else if (own.op.is<Reduce>()) {
       operand_use = add_use(operand, stage, -1);
-    } else if (own.is_view()) {
-      operand_use = add_use(operand, stage, extend(chain, id, shape(id)));
+    } else if (own.op.is_view()) {
+      operand_use = add_use(operand, stage, extend(chain, Chain::Link::view, shape(id), id));
     } else {
-      operand_use =
-          add_use(operand, stage,
-                  shape(operand) == shape(id) ? chain : extend(chain, broadcast_link, shape(id)));
+      operand_use = add_use(
+          operand, stage,
+          shape(operand) == shape(id) ? chain : extend(chain, Chain::Link::broadcast, shape(id)));
     }
     uses[id][use].operand_uses.push_back(operand_use);
   }

@@ -1,5 +1,10 @@
 // Decides which stage computes each node, working back from the outputs. Views are never computed:
 // they gather into chains, which are applied to the layouts of whatever is read from memory.
+//
+// Take y = x - sum(x, 1) - sum(x, 0). The output is the root of a stage. Its anchor is the sum over
+// the last axis, so that stage reduces axis 1 and holds a row. Going back through the nodes, each
+// passes its uses on to its operands. The sum over axis 0 is then found to be used by a stage of
+// other axes, so it is cut: it becomes a temporary, and the root of a new stage that runs earlier.
 #pragma once
 
 #include <map>
@@ -10,11 +15,14 @@
 namespace weft::detail::fusion {
 
 /// Nodes that must go through memory, and why. For an input that means a copy.
-using Cuts = std::map<int, std::string>;
+using Cuts = std::map<int, Cut>;
 
 /// How a node's elements are seen from a stage's domain.
 struct Chain {
-  /// The view, or -1 to reshape and -2 to broadcast to `shape`.
+  enum class Link : u8 { view, reshape, broadcast };
+
+  Link link;
+  /// The graph's node, for a view.
   int node;
   Dims shape;
   /// What follows it, or -1.
@@ -26,7 +34,7 @@ struct NodeUse {
   int stage;
   int chain;
   /// The chain's effect on a dense layout, which tells equal chains.
-  View effect;
+  BufferLayout effect;
   /// The value is read from memory, and not computed.
   bool is_load = false;
   /// For each operand that is read, which of its uses this one makes.
@@ -45,8 +53,9 @@ class Partition {
 
   bool is_void() const { return is_void_; }
 
-  /// Nothing if that needs a copy, and then the partition is void.
-  std::optional<View> follow(int chain, View layout);
+  /// Applies a chain to a layout. Returns nothing if that needs a copy, and then the partition is
+  /// void.
+  std::optional<BufferLayout> follow(int chain, BufferLayout layout);
 
   /// The stages have their domains and outputs, and run last first.
   Schedule schedule;
@@ -66,11 +75,11 @@ class Partition {
   void add_roots(std::vector<std::pair<int, StageOperand>> pieces);
   bool has_selectors_for(const Stage& stage, const StageOperand& output) const;
   int stage_for(int id, const StageOperand& output, int first_stage);
-  int extend(int chain, int view, const Dims& shape);
+  int extend(int chain, Chain::Link link, const Dims& shape, int view = -1);
   int add_use(int id, int stage, int chain);
   bool reduces_in_place(int id, const NodeUse& use) const;
-  const char* reason_to_cut(int id) const;
-  void materialise(int id, std::string reason);
+  std::optional<Cut> reason_to_cut(int id) const;
+  void materialise(int id, Cut reason);
   void pass_on(int id, int use);
 
   const ScheduleRequest& request_;
@@ -83,5 +92,22 @@ class Partition {
   std::vector<int> readers_;
   std::vector<bool> is_gathered_;
 };
+
+/// Gives each of the partition's stages its inputs and its program, unless it makes it void.
+void lower(const ScheduleRequest& request, Partition& partition);
+
+/// Null for a temporary, and for an operand that is in no memory.
+const Operand* given_for(const ScheduleRequest& request, const StageOperand& operand);
+
+bool has_list(const ScheduleRequest& request, const Stage& stage);
+bool has_selected(const Stage& stage);
+bool selects_along_reduced_axes(const Stage& stage);
+
+/// An index that is out of range keeps all of its kernel's outputs from being written. So this must
+/// hold, or the outputs need a kernel each.
+bool outputs_follow_indexed_inputs(const Stage& stage);
+
+/// Refuses what no further cut can mend.
+void check_operand_rules(const ScheduleRequest& request, const Schedule& schedule);
 
 }  // namespace weft::detail::fusion

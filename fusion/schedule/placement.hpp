@@ -7,7 +7,7 @@
 
 namespace weft::detail::fusion {
 
-struct Tenant {
+struct Placed {
   i64 bytes;
   /// The first and the last step at which it is in use.
   int first;
@@ -16,6 +16,6 @@ struct Tenant {
 };
 
 /// Sets each offset to a multiple of `alignment`, and returns the bytes that they take in all.
-i64 place_by_lifetime(std::vector<Tenant>& tenants, i64 alignment);
+i64 place_by_lifetime(std::vector<Placed>& blocks, i64 alignment);
 
 }  // namespace weft::detail::fusion

@@ -8,22 +8,23 @@
 
 namespace weft::detail::fusion {
 
-using Action = Instruction::Action;
-
-int Program::add(Action action, DType type, std::string code, std::vector<int> arguments,
-                 int node) {
+int Program::add(Op op, DType type, std::vector<int> arguments, int node) {
   Level level = Level::uniform;
   int phase = 0;
   for (const int id : arguments) {
     level = std::max(level, instructions[id].level);
     phase = std::max(phase, instructions[id].phase);
   }
-  if (action == Action::reduce) {
+  if (op.is<Reduce>()) {
     level = Level::kept;
     ++phase;
   }
-  instructions.push_back({action, type, level, phase, -1, std::move(code), std::move(arguments),
-                          node, std::max(size_of(type), 4)});
+  instructions.push_back({std::move(op), type, level, phase, std::move(arguments), node});
+  return size() - 1;
+}
+
+int Program::add_load(DType type, Level level, int node) {
+  instructions.push_back({Input{inputs++}, type, level, 0, {}, node});
   return size() - 1;
 }
 
@@ -37,7 +38,7 @@ std::vector<bool> Program::needed_for(const std::vector<int>& roots) const {
     needed[id] = true;
   }
   for (int id = size() - 1; id >= 0; --id) {
-    if (needed[id] && instructions[id].action == Action::compute) {
+    if (needed[id] && instructions[id].is_computed()) {
       for (const int argument : instructions[id].arguments) {
         needed[argument] = true;
       }
@@ -55,7 +56,7 @@ std::vector<int> Program::result_ids() const {
 std::vector<int> Program::reductions(int phase) const {
   std::vector<int> ids;
   for (int id = 0; id < size(); ++id) {
-    if (instructions[id].action == Action::reduce && instructions[id].phase == phase) {
+    if (instructions[id].is_reduction() && instructions[id].phase == phase) {
       ids.push_back(id);
     }
   }
@@ -68,8 +69,8 @@ std::string print(const Program& program) {
   for (int id = 0; id < program.size(); ++id) {
     const Instruction& step = program[id];
     text += text_of("v{}: {} {} = ", id, levels.at(static_cast<int>(step.level)), step.type);
-    text += step.action == Action::load ? text_of("input {}", step.input) : step.code;
-    text += step.arguments.empty() ? "\n" : text_of(" with v{}\n", joined(step.arguments, ", v"));
+    text += print(step.op, step.type);
+    text += step.arguments.empty() ? "\n" : text_of(" of v{}\n", joined(step.arguments, ", v"));
   }
   for (const Program::Result& result : program.results) {
     text += text_of("store v{}{}\n", result.instruction, result.is_kept ? ", kept" : "");
@@ -88,13 +89,11 @@ void verify(const Program& program) {
     const Instruction& step = program[id];
     require(step.type == compute_dtype(step.type) || step.type == DType::e5m2, id,
             "values have compute types, but for e5m2 on its way to a store");
-    require((step.action == Action::load) == (step.input >= 0 && step.input < program.inputs), id,
-            "loads, and only loads, name an input");
-    require(step.action != Action::reduce || step.arguments.size() == 1, id,
-            "a reduction has one argument");
+    require(step.input() < program.inputs, id, "a load names an input");
+    require(!step.is_reduction() || step.arguments.size() == 1, id, "a reduction has one argument");
     for (const int argument : step.arguments) {
       require(argument >= 0 && argument < id, id, "arguments come first");
-      require(step.action == Action::reduce
+      require(step.is_reduction()
                   ? program[argument].phase < step.phase
                   : program[argument].phase <= step.phase && program[argument].level <= step.level,
               id, "a value is no earlier and no more uniform than its arguments");

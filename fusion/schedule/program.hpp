@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "weft/dtype.hpp"
+#include "fusion/graph/op.hpp"
 
 namespace weft::detail::fusion {
 
@@ -16,26 +16,27 @@ enum class Level : u8 {
 };
 
 struct Instruction {
-  enum class Action : u8 { load, compute, reduce };
-
-  Action action;
+  /// An `Input` loads one of the kernel's inputs. No instruction is a view.
+  Op op;
   DType type;
   Level level;
   /// The rounds of reductions that must end before it has its value.
   int phase;
-  /// The kernel's input, for a load.
-  int input;
-  /// As a Node's.
-  std::string code;
   std::vector<int> arguments;
-  /// In the graph.
+  /// The node of the graph that it comes from, which is no part of its meaning.
   int node;
-  /// Of a reduction's accumulator, in whole words. Generated source asserts it.
-  int total_bytes = 0;
-  /// As a Node's.
-  bool is_long = false;
 
-  bool takes_position() const { return action == Action::reduce && code.starts_with("weft::Arg"); }
+  bool is_load() const { return op.is<Input>(); }
+  bool is_reduction() const { return op.is<Reduce>(); }
+  bool is_computed() const { return !is_load() && !is_reduction(); }
+  /// Returns which of the kernel's inputs it loads, or -1.
+  int input() const { return is_load() ? op.as<Input>().position : -1; }
+  /// Returns the size of a reduction's accumulator, in whole words. Generated source asserts it.
+  int total_bytes() const { return op.as<Reduce>().total_bytes(); }
+
+  auto meaning() const { return std::tie(op, type, level, arguments); }
+  bool operator==(const Instruction& other) const { return meaning() == other.meaning(); }
+  auto operator<=>(const Instruction& other) const { return meaning() <=> other.meaning(); }
 };
 
 struct Program {
@@ -43,15 +44,20 @@ struct Program {
     int instruction;
     /// Whether its output lacks the reduced axes.
     bool is_kept;
+
+    auto operator<=>(const Result&) const = default;
   };
 
   std::vector<Instruction> instructions;
   std::vector<Result> results;
   int inputs = 0;
 
-  /// Works out the level and the phase.
-  int add(Instruction::Action action, DType type, std::string code, std::vector<int> arguments,
-          int node);
+  auto operator<=>(const Program&) const = default;
+
+  /// Adds an instruction that is no load, and works out its level and its phase.
+  int add(Op op, DType type, std::vector<int> arguments, int node);
+  /// Adds an input, and the instruction that loads it.
+  int add_load(DType type, Level level, int node);
   int phases() const;
   const Instruction& operator[](int id) const { return instructions[id]; }
   int size() const { return static_cast<int>(instructions.size()); }
@@ -59,7 +65,7 @@ struct Program {
   /// Marks `roots` and what they are computed from, without looking behind a reduction.
   std::vector<bool> needed_for(const std::vector<int>& roots) const;
   std::vector<int> result_ids() const;
-  /// Those that end the given round, counted from 1.
+  /// Returns the reductions that end the given round, counted from 1.
   std::vector<int> reductions(int phase) const;
 };
 

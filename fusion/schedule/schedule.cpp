@@ -6,9 +6,10 @@
 #include <stdexcept>
 
 #include "core/internal.hpp"
+#include "core/support/text.hpp"
 #include "fusion/graph/shapes.hpp"
-#include "fusion/schedule/lower.hpp"
-#include "fusion/schedule/operand_rules.hpp"
+#include "fusion/schedule/partition.hpp"
+#include "kernels/rows/teams.hpp"
 #include "weft/device/reduce/arguments.hpp"
 
 namespace weft::detail::fusion {
@@ -21,17 +22,18 @@ constexpr i64 longest_row = i64{1} << 22;
 constexpr i64 longest_cpu_row = 1 << 16;
 /// Rows that are too long to be held must be many enough to fill a GPU.
 constexpr i64 fewest_long_rows = 32;
-/// Of the narrowest strip of columns that memory serves at its full speed.
+/// The width of the narrowest strip of columns that memory serves at its full speed.
 constexpr i64 strip_bytes = 64;
 
 /// Looks at one lowered schedule for reasons to cut the graph further.
-class Review {
+class StageChecker {
  public:
-  Review(const ScheduleRequest& request, Partition& partition, Cuts& cuts)
+  StageChecker(const ScheduleRequest& request, Partition& partition, Cuts& cuts)
       : request_(request), partition_(partition), cuts_(cuts) {}
 
-  /// False where the stage's outputs must first be given a stage each.
-  bool review(Stage& stage) {
+  /// Chooses the stage's kernel. Returns false where the stage's outputs must first be given a
+  /// stage each.
+  bool check(Stage& stage) {
     if (stage.outputs.size() + stage.inputs.size() > max_operands) {
       if (stage.outputs.size() == 1) {
         cut_for_operands(stage.program);
@@ -53,11 +55,11 @@ class Review {
     }
     stage.kernel = is_plain_reduction(stage.program) && !has_selected(stage) ? Stage::Kernel::reduce
                                                                              : Stage::Kernel::rows;
-    if (const char* reason =
-            stage.kernel == Stage::Kernel::rows ? reason_against_rows(stage) : nullptr) {
+    if (const std::optional<Cut> reason =
+            stage.kernel == Stage::Kernel::rows ? reason_against_rows(stage) : std::nullopt) {
       for (const Instruction& step : stage.program.instructions) {
-        if (step.action == Instruction::Action::reduce) {
-          cuts_.try_emplace(step.node, reason);
+        if (step.is_reduction()) {
+          cuts_.try_emplace(step.node, *reason);
         }
       }
     } else if (!has_selected(stage)) {
@@ -72,12 +74,12 @@ class Review {
     for (const Stage& stage : stages) {
       for (const StageOperand& read : stage.inputs) {
         const bool is_memory =
-            read.form == StageOperand::Form::tensor || read.form == StageOperand::Form::address;
+            read.kind == StageOperand::Kind::tensor || read.kind == StageOperand::Kind::address;
         const int output = is_memory && read.buffer.owner == Buffer::Owner::input
                                ? request_.overwritten_by[read.buffer.index]
                                : -1;
         if (output >= 0 && (is_written[output] || clashes(stage, read, output))) {
-          cuts_.try_emplace(read.buffer.index, "is overwritten while it is still to be read");
+          cuts_.try_emplace(read.buffer.index, Cut::overwritten);
         }
       }
       for (const StageOperand& written : stage.outputs) {
@@ -94,8 +96,7 @@ class Review {
     for (const StageOperand& written : stage.outputs) {
       if (written.buffer == Buffer{Buffer::Owner::output, output}) {
         // An output's pieces are disjoint, so a read of exactly one of them meets no other.
-        if (read.has_layout() &&
-            is_same_layout(written.layout.broadcast_to(stage.domain), read.layout)) {
+        if (read.has_layout() && written.layout.broadcast_to(stage.domain) == read.layout) {
           return false;
         }
         is_written = true;
@@ -108,8 +109,7 @@ class Review {
   void cut_anchor(const Stage& stage) {
     for (const Instruction& step : stage.program.instructions) {
       if (const int temporary = partition_.temporary_of[step.node]; temporary >= 0) {
-        const std::string& reason = partition_.schedule.temporaries[temporary].reason;
-        cuts_.try_emplace(step.node, reason.substr(reason.find(" is ") + 1));
+        cuts_.try_emplace(step.node, partition_.schedule.temporaries[temporary].cut);
       }
     }
   }
@@ -120,22 +120,21 @@ class Review {
     }
     const std::vector<bool> after = program.needed_for(program.result_ids());
     for (int id = 0; id < program.size(); ++id) {
-      if (after[id] && program[id].action == Instruction::Action::load &&
-          program[id].level != Level::uniform) {
+      if (after[id] && program[id].is_load() && program[id].level != Level::uniform) {
         return false;
       }
     }
     return true;
   }
 
-  /// The largest input, and the axis along which its elements are nearest. -1 if there is none.
-  static std::pair<const View*, int> nearest_axis(const Stage& stage) {
+  /// Returns the largest input, and the axis along which its elements are nearest, or -1.
+  static std::pair<const BufferLayout*, int> nearest_axis(const Stage& stage) {
     i64 most_elements = 0;
-    std::pair<const View*, int> found{nullptr, -1};
+    std::pair<const BufferLayout*, int> found{nullptr, -1};
     for (const StageOperand& operand : stage.inputs) {
       i64 elements = 1;
       int nearest = -1;
-      for (int axis = 0; operand.form == StageOperand::Form::tensor && axis < stage.domain.size();
+      for (int axis = 0; operand.kind == StageOperand::Kind::tensor && axis < stage.domain.size();
            ++axis) {
         const Dims& strides = operand.layout.strides();
         if (stage.domain[axis] != 1 && strides[axis] != 0) {
@@ -153,7 +152,7 @@ class Review {
   }
 
   /// Whether every dtype of it would go in whole vectors along `axis`.
-  static bool has_whole_vectors(const View& layout, int axis) {
+  static bool has_whole_vectors(const BufferLayout& layout, int axis) {
     constexpr i64 longest_vector = 8;
     bool is_whole = layout.strides()[axis] == 1 && layout.shape()[axis] % longest_vector == 0;
     for (int other = 0; other < layout.rank(); ++other) {
@@ -163,38 +162,38 @@ class Review {
     return is_whole;
   }
 
-  const char* reason_against_rows(const Stage& stage) const {
+  std::optional<Cut> reason_against_rows(const Stage& stage) const {
     const i64 length = stage.row_length();
     const auto rank = static_cast<int>(stage.domain.size() - std::ranges::count(stage.domain, 1));
     const auto operands = static_cast<int>(stage.outputs.size() + stage.inputs.size()) +
                           (has_selected(stage) ? max_selectors : 0);
     const u32 kept_axes = ((1U << stage.domain.size()) - 1) & ~stage.reduced_axes;
     const bool is_trailing = (kept_axes & (kept_axes + 1)) == 0;
-    const bool on_cpu = request_.row_capacity == 0;
+    const bool on_cpu = request_.target.vendor == Vendor::cpu;
+    const i64 capacity = on_cpu ? 0 : row_capacity(request_.target);
     if (has_list(request_, stage)) {
-      return "is over lists";
+      return Cut::over_lists;
     }
     if (selects_along_reduced_axes(stage)) {
-      return "is along the axis of an index or a mask";
+      return Cut::along_selector;
     }
     if (length == 0 || length > (on_cpu ? longest_cpu_row : longest_row) ||
         rank + 1 > reduce_rank_capacity(operands, 0)) {
-      return "has rows that are empty, too long, or of too many axes";
+      return Cut::unfit_rows;
     }
     if (request_.batch_invariant || (is_trailing && length <= always_fused_row)) {
-      return is_trailing ? nullptr : "is not over trailing axes";
+      return is_trailing ? std::nullopt : std::optional(Cut::not_trailing);
     }
     if (const auto [layout, axis] = nearest_axis(stage);
         axis >= 0 && (stage.reduced_axes >> axis & 1) == 0) {
-      return length * strip_bytes <= request_.row_capacity && has_whole_vectors(*layout, axis) &&
+      return length * strip_bytes <= capacity && has_whole_vectors(*layout, axis) &&
                      !has_selected(stage)
-                 ? nullptr
-                 : "is over columns that cannot be held in strips";
+                 ? std::nullopt
+                 : std::optional(Cut::unfit_columns);
     }
-    const i64 rows = layout_of(stage.domain).size() / length;
-    const bool is_held =
-        length <= std::max(longest_cpu_row, request_.row_capacity / size_of(DType::f32));
-    return !is_held && rows < fewest_long_rows ? "has few, long rows" : nullptr;
+    const i64 rows = BufferLayout(stage.domain).size() / length;
+    const bool is_held = length <= std::max(longest_cpu_row, capacity / size_of(DType::f32));
+    return !is_held && rows < fewest_long_rows ? std::optional(Cut::few_long_rows) : std::nullopt;
   }
 
   /// Each round of a row kernel may repeat the work of those before it, so its source would grow
@@ -208,7 +207,7 @@ class Review {
       for (const int argument : program[id].arguments) {
         const Instruction& read = program[argument];
         if (read.phase / most_rounds < program[id].phase / most_rounds && read.phase != 0) {
-          cuts_.try_emplace(read.node, "is read after many rounds of reductions");
+          cuts_.try_emplace(read.node, Cut::many_rounds);
         }
       }
     }
@@ -221,8 +220,7 @@ class Review {
     for (int id = 0; id < program.size(); ++id) {
       const std::vector<int>& arguments = program[id].arguments;
       for (;;) {
-        sources[id] =
-            program[id].action == Instruction::Action::load ? std::set{id} : std::set<int>();
+        sources[id] = program[id].is_load() ? std::set{id} : std::set<int>();
         for (const int argument : arguments) {
           sources[id].insert(sources[argument].begin(), sources[argument].end());
         }
@@ -231,7 +229,7 @@ class Review {
         }
         const int largest =
             std::ranges::max(arguments, {}, [&](int argument) { return sources[argument].size(); });
-        cuts_.try_emplace(program[largest].node, "is made of as many operands as a kernel takes");
+        cuts_.try_emplace(program[largest].node, Cut::many_operands);
         sources[largest] = {largest};
       }
     }
@@ -244,17 +242,39 @@ class Review {
 
 }  // namespace
 
+std::string Temporary::reason() const {
+  constexpr std::array reasons = {
+      "is gathered from",
+      "is read after its parts are joined",
+      "is reshaped in a way that needs a copy",
+      "is read by a kernel that has another shape or other reduced axes",
+      "is under very many views",
+      "is read in many ways",
+      "is made of as many operands as a kernel takes",
+      "is read after many rounds of reductions",
+      "is overwritten while it is still to be read",
+      "is over lists",
+      "is along the axis of an index or a mask",
+      "has rows that are empty, too long, or of too many axes",
+      "is not over trailing axes",
+      "is over columns that cannot be held in strips",
+      "has few, long rows"};
+  static_assert(reasons.size() == static_cast<int>(Cut::few_long_rows) + 1);
+  return text_of("{} {}", name, reasons.at(static_cast<int>(cut)));
+}
+
 StageOperand whole_tensor(Buffer buffer, const Operand& given) {
   const Dims& shape = given.view().shape();
-  StageOperand whole{StageOperand::Form::tensor, buffer, layout_of(shape, given.view().strides())};
+  StageOperand whole{StageOperand::Kind::tensor, buffer,
+                     BufferLayout(shape, given.view().strides())};
   for (const Selector& selector : Internal::selectors(given)) {
     whole.selectors.push_back(
-        layout_of(selector.view.shape(), selector.view.strides()).broadcast_to(shape));
+        BufferLayout(selector.view.shape(), selector.view.strides()).broadcast_to(shape));
   }
   return whole;
 }
 
-bool Stage::varies_in_row(const View& layout) const {
+bool Stage::varies_in_row(const BufferLayout& layout) const {
   for (int axis = 0; axis < layout.rank(); ++axis) {
     if ((reduced_axes >> axis & 1) != 0 && layout.shape()[axis] != 1 &&
         layout.strides()[axis] != 0) {
@@ -275,7 +295,7 @@ Axes Stage::axes() const {
 }
 
 i64 Stage::row_length() const {
-  return layout_of(with_ones(domain, ~i64{reduced_axes})).size();
+  return BufferLayout(with_ones(domain, ~i64{reduced_axes})).size();
 }
 
 Schedule make_schedule(const ScheduleRequest& request) {
@@ -292,11 +312,11 @@ Schedule make_schedule(const ScheduleRequest& request) {
     std::vector<Stage>& stages = partition.schedule.stages;
     if (!partition.is_void()) {
       std::ranges::reverse(stages);
-      Review review(request, partition, cuts);
+      StageChecker checker(request, partition, cuts);
       for (Stage& stage : stages) {
-        shares_stages = review.review(stage) && shares_stages;
+        shares_stages = checker.check(stage) && shares_stages;
       }
-      review.check_in_place(stages);
+      checker.check_in_place(stages);
     }
     if (cuts.size() == earlier_cuts && shares_stages == shared_earlier) {
       if (partition.is_void()) {

@@ -4,6 +4,7 @@
 #include <optional>
 #include <span>
 
+#include "core/layout.hpp"
 #include "fusion/graph/graph.hpp"
 #include "fusion/schedule/program.hpp"
 #include "weft/axes.hpp"
@@ -23,31 +24,31 @@ struct Buffer {
 
 /// What a kernel is given.
 struct StageOperand {
-  enum class Form : u8 {
+  enum class Kind : u8 {
     tensor,   ///< `layout` within `buffer`.
     index,    ///< The offsets of `layout`, as numbers.
     scalar,   ///< The input that `buffer` names.
     word,     ///< Word `number` of that input, a generator.
-    address,  ///< Of `buffer`.
+    address,  ///< The address of `buffer`, from which `number` elements are gathered.
     number,
   };
 
-  Form form;
+  Kind kind;
   Buffer buffer;
-  View layout;
+  BufferLayout layout;
   i64 number = 0;
   /// The layouts of a tensor's selectors, which have the shape of its own.
-  std::vector<View> selectors = {};  // NOLINT(readability-redundant-member-init)
+  std::vector<BufferLayout> selectors = {};  // NOLINT(readability-redundant-member-init)
 
-  bool has_layout() const { return form == Form::tensor || form == Form::index; }
+  bool has_layout() const { return kind == Kind::tensor || kind == Kind::index; }
 
-  /// With `change` applied to each of its layouts. Nothing if that gives nothing for one.
+  /// Applies `change` to each of its layouts. Returns nothing if that gives nothing for one.
   template <class Change>
   std::optional<StageOperand> viewed(Change change) const {
     StageOperand result = *this;
     for (int i = -1; i < std::ssize(selectors); ++i) {
-      View& own = i < 0 ? result.layout : result.selectors[i];
-      const std::optional<View> changed = change(own);
+      BufferLayout& own = i < 0 ? result.layout : result.selectors[i];
+      const std::optional<BufferLayout> changed = change(own);
       if (!changed) {
         return std::nullopt;
       }
@@ -57,7 +58,7 @@ struct StageOperand {
   }
 };
 
-/// All of one of the call's tensors.
+/// Describes the whole of one of the call's tensors.
 StageOperand whole_tensor(Buffer buffer, const Operand& given);
 
 struct Stage {
@@ -78,17 +79,40 @@ struct Stage {
   Program program;
 
   Axes axes() const;
-  /// Of the reduced axes.
+  /// Returns the number of elements along the reduced axes.
   i64 row_length() const;
-  bool varies_in_row(const View& layout) const;
+  bool varies_in_row(const BufferLayout& layout) const;
 };
 
-/// A value that goes through memory between two kernels. It is dense.
+/// Why a value goes through memory between two kernels.
+enum class Cut : u8 {
+  gathered_from,
+  joined,
+  reshaped,
+  other_axes,
+  many_views,
+  many_uses,
+  many_operands,
+  many_rounds,
+  overwritten,
+  over_lists,
+  along_selector,
+  unfit_rows,
+  not_trailing,
+  unfit_columns,
+  few_long_rows,
+};
+
+/// A value that goes through memory. It is dense.
 struct Temporary {
   DType dtype;
   Dims shape;
-  /// Such as "sum is read along other axes".
-  std::string reason;
+  /// The user's name for the value, such as "sum" or "input 1".
+  std::string name;
+  Cut cut;
+
+  /// Returns a text such as "sum is gathered from".
+  std::string reason() const;
 };
 
 struct Schedule {
@@ -103,8 +127,7 @@ struct ScheduleRequest {
   const Inputs& inputs;
   /// For each input, the output that has exactly its elements, or -1.
   std::span<const int> overwritten_by;
-  /// The bytes of a row that a GPU can hold, or 0 for the CPU.
-  i64 row_capacity;
+  const Target& target;
   bool batch_invariant;
 };
 

@@ -30,4 +30,8 @@ struct AllAxes {
 /// Stands for every axis, whatever the rank is.
 inline constexpr detail::AllAxes all_axes;
 
+/// Whether a result keeps the reduced axes, with extents of 1.
+enum class KeepDims : std::uint8_t { no, yes };
+inline constexpr KeepDims keep_dims = KeepDims::yes;
+
 }  // namespace weft

@@ -9,15 +9,18 @@
 #include "weft/launch.hpp"
 #include "weft/options.hpp"
 #include "weft/plan.hpp"
+#include "weft/result_type.hpp"
 #include "weft/value_functions.hpp"
 
 namespace weft {
 namespace detail {
 
-class FusionState;
+namespace fusion {
+class FusionFunction;
+}
 
 struct TracedFunction {
-  /// -1 for a function of a span.
+  /// Is -1 for a function of a span.
   int arity;
   std::function<std::vector<Value>(std::span<const Value>)> call;
 };
@@ -61,31 +64,35 @@ TracedFunction erase_function(const Function& function, Indices<Position...> /*p
 /// between threads.
 class Fusion {
  public:
-  /// It returns a Value, or a tuple or range of them.
+  /// `function` takes Values, and returns a Value, or a tuple or range of them.
   template <class Function>
     requires(!std::same_as<Function, Fusion>)
   explicit Fusion(const Function& function)
-      : state_(make_state(
+      : function_(make_function(
             detail::erase_function<std::decay_t<Function>>(function, detail::Indices<>{}))) {}
 
+  /// Queues the work on `stream`, and compiles first if it must. A call that throws writes nothing.
   void operator()(const Stream& stream, const Outputs& outputs, const Inputs& inputs,
                   const Options& options = {}) const;
 
+  /// Checks, plans, compiles and loads now, so that each run only launches.
   Launch prepare(const Device& device, const Outputs& outputs, const Inputs& inputs,
                  const Options& options = {}) const;
 
+  /// Tells what the call would do on `target`. It needs no device, and its operands no memory.
   Plan plan(const Target& target, const Outputs& outputs, const Inputs& inputs,
             const Options& options = {}) const;
 
-  /// How far a call with such inputs is to advance its generator's offset.
+  /// Returns the dtype and the shape of each value that the function gives for these inputs.
+  std::vector<ResultType> results(const Inputs& inputs) const;
+  /// Returns how far a call with such inputs is to advance its generator's offset.
   std::int64_t draws(const Inputs& inputs) const;
 
  private:
-  friend struct detail::Internal;
+  static std::shared_ptr<const detail::fusion::FusionFunction> make_function(
+      detail::TracedFunction function);
 
-  static std::shared_ptr<detail::FusionState> make_state(detail::TracedFunction function);
-
-  std::shared_ptr<detail::FusionState> state_;
+  std::shared_ptr<const detail::fusion::FusionFunction> function_;
 };
 
 }  // namespace weft

@@ -18,11 +18,12 @@ class Launch {
   explicit Launch(std::shared_ptr<const detail::Prepared> prepared)
       : prepared_(std::move(prepared)) {}
 
-  /// With the operands that it was prepared for.
+  /// Runs with the operands that it was prepared for.
   void operator()(const Stream& stream) const;
-  /// With other pointers, scalars and extents. An ArgumentError if its kernels cannot serve them.
+  /// Runs with other pointers, scalars and extents. Throws an ArgumentError if its kernels cannot
+  /// serve them.
   void operator()(const Stream& stream, const Outputs& outputs, const Inputs& inputs) const;
-  /// Whether that call would run.
+  /// Returns whether the kernels can serve these operands.
   bool accepts(const Outputs& outputs, const Inputs& inputs) const;
 
  private:

@@ -45,12 +45,13 @@ class Value {
  private:
      // clang-format on
      friend class detail::Trace;
+  friend struct detail::Internal;
 
   Value(std::uint64_t trace, int node, DType dtype, int rank, bool has_value)
       : trace_(trace), node_(node), dtype_(dtype), rank_(rank), has_value_(has_value) {}
 
   static Value from_constant(const Operand& scalar);
-  static Value apply(const char* operation, std::initializer_list<Value> operands);
+  static Value apply(const char* symbol, std::initializer_list<Value> operands);
 
   std::uint64_t trace_;
   int node_;

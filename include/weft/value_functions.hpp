@@ -23,10 +23,6 @@
 
 namespace weft {
 
-/// Leaves the reduced axes in place, with extents of 1.
-enum class KeepDims : std::uint8_t { no, yes };
-inline constexpr KeepDims keep_dims = KeepDims::yes;
-
 #define WEFT_UNARY(name) Value name(const Value& x);
 #define WEFT_BINARY(name) Value name(const Value& a, const Value& b);
 #define WEFT_TERNARY(name) Value name(const Value& a, const Value& b, const Value& c);

@@ -14,6 +14,7 @@
 #include <filesystem>
 #include <tuple>
 
+#include "core/support/pinned.hpp"
 #include "core/support/text.hpp"
 
 // Files are reached through the open folder, and checked once open, so that no one can swap
@@ -25,11 +26,9 @@ namespace {
 /// This is far larger than any kernel, and stops a stray file from exhausting memory.
 constexpr off_t max_entry_bytes = off_t{1} << 30;
 
-class OpenFile {
+class OpenFile : Pinned {
  public:
   explicit OpenFile(int descriptor) : descriptor_(descriptor) {}
-  OpenFile(const OpenFile&) = delete;
-  OpenFile& operator=(const OpenFile&) = delete;
   ~OpenFile() {
     if (descriptor_ >= 0) {
       close(descriptor_);

@@ -7,20 +7,19 @@
 #include <system_error>
 #include <vector>
 
+#include "core/support/pinned.hpp"
 #include "jit/cache/entry.hpp"
 
 namespace weft::detail {
 
 /// A fault of the folder never throws. It makes a lookup miss or a store fail, and sets `fault()`.
-class CacheFolder {
+class CacheFolder : Pinned {
  public:
   enum class Mode : std::uint8_t { read_only, use, create };
 
   /// CPU code is kept only where no one but the user and root can write. If others can write to
   /// `path`, it is kept in a private folder inside `path`.
   CacheFolder(const std::string& path, Mode mode, bool for_cpu_code);
-  CacheFolder(const CacheFolder&) = delete;
-  CacheFolder& operator=(const CacheFolder&) = delete;
   ~CacheFolder();
 
   /// Finds an entry and, unless read-only, marks it as used. Without `compiler`, any one will do.

@@ -2,12 +2,18 @@
 
 #include <array>
 
+#include "backends/runtime.hpp"
 #include "core/dtype_names.hpp"
 #include "core/support/text.hpp"
 #include "jit/diagnostics.hpp"
-#include "jit/prelude_choice.hpp"
+#include "jit/user_source.hpp"
 
 namespace weft::detail {
+
+KernelSource kernel_source(std::shared_ptr<const UserSource> user, std::string text,
+                           const Target& target, bool fast_math) {
+  return {std::move(user), {std::move(text), target, fast_math, false}, &compiler_for(target)};
+}
 
 std::string enclose_user_text(const UserSource& user, const Target& target,
                               std::string_view entry_header, std::string_view kernel_header) {

@@ -1,4 +1,4 @@
-// The pieces of generated source that every form has. The user's macros are in force in all the
+// The pieces of generated source that every family has. The user's macros are in force in all the
 // text after theirs, so its own names start with weft_.
 #pragma once
 
@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "jit/user_source.hpp"
+#include "jit/cache/kernel_cache.hpp"
 #include "kernels/common/row_access.hpp"
 
 namespace weft::detail {
@@ -22,17 +22,24 @@ struct OperandVariant {
 
 using OperandVariants = InlineVector<OperandVariant, max_operands + 1>;
 
-/// The prelude and two more device headers, then the user's text.
+/// Stands for `T` in a fusion's stage, where every parameter names its own type.
+inline constexpr DType unused_t = DType::f32;
+
+/// Adds to generated `text` all that is needed to compile it, and to report errors in `user`.
+KernelSource kernel_source(std::shared_ptr<const UserSource> user, std::string text,
+                           const Target& target, bool fast_math);
+
+/// Returns the includes of the prelude and of two more device headers, then the user's text.
 std::string enclose_user_text(const UserSource& user, const Target& target,
                               std::string_view entry_header, std::string_view kernel_header);
 
-/// What each input is passed as, where the function does not name a type of its own.
+/// Returns what each input is passed as, where the function does not name a type of its own.
 std::vector<std::string_view> input_types(const OperandVariants& operands, DType compute_type);
 
-/// A static_assert whose failure becomes an ArgumentError.
+/// Returns a static_assert whose failure becomes an ArgumentError.
 std::string requirement(std::string_view condition, std::string_view reason);
 
-/// That no complex value of `weft_body` goes to a real type. `noun` is what messages call it.
+/// Asserts that no complex value of `weft_body` goes to a real type. Messages call it `noun`.
 std::string complex_requirements(const OperandVariants& operands, std::string_view noun);
 
 /// Names `body` as `weft_body`. A store to a dtype that is also the `promoted` type is no
@@ -41,7 +48,7 @@ std::string body_definition(std::string_view body, const OperandVariants& operan
 
 std::string fixed_policy(const OperandVariant& operand);
 std::string policy_list(const std::vector<std::string>& policies);
-/// The last template argument of a kernel that takes a table of rows. Empty for 0.
+/// Returns the last template argument of a batch's kernel, or nothing for 0.
 std::string list_bytes_argument(int bytes);
 
 }  // namespace weft::detail

@@ -1,6 +1,7 @@
 #include "kernels/common/probes.hpp"
 
-#include "backends/targets.hpp"
+#include "core/operand_checks.hpp"
+#include "core/promotion.hpp"
 #include "kernels/map/source.hpp"
 #include "kernels/reduce/source.hpp"
 #include "pipeline/load_kernel.hpp"
@@ -16,22 +17,19 @@ KernelSource Probe::source(const Target& target) const {
   for (const OperandVariant& input : inputs) {
     operands.push_back(input);
   }
-  return {user,
-          {is_reducer ? reducer_probe(*user, user->entry, {promoted, outputs, operands}, target)
-                      : map_probe(*user, {promoted, outputs, operands}, target),
-           target, false, false},
-          &compiler_for(target)};
+  return kernel_source(
+      user,
+      is_reducer ? reducer_probe(*user, user->entry, {promoted, outputs, operands}, target)
+                 : map_probe(*user, {promoted, outputs, operands}, target),
+      target, false);
 }
 
 KernelFacts Probe::facts(const Device& device) const {
   return read_facts(CachedKernel::compile(for_device(source(device.target()), device)).binary);
 }
 
-std::vector<std::optional<DType>> Probe::results(const Device& device) const {
-  std::vector<std::optional<DType>> dtypes(outputs);
-  if (user->gives_only_t) {
-    return dtypes;
-  }
+std::vector<DType> Probe::results(const Device& device) const {
+  std::vector dtypes(outputs, promoted);
   const DType t = compute_dtype(promoted);
   const KernelFacts own = facts(device);
   // For a narrow float, `T` is float. A result that is still float where `T` is double was
@@ -53,6 +51,28 @@ std::vector<std::optional<DType>> Probe::results(const Device& device) const {
     }
   }
   return dtypes;
+}
+
+std::vector<DType> DeclaredResults::dtypes(const Device& device, const Inputs& inputs, int outputs,
+                                           const Options& options) const {
+  if (outputs < 1 || outputs > max_operands) {
+    refuse(user_->entry, "outputs is {}, but must be from 1 to {}", outputs, max_operands);
+  }
+  check_operand_limit(user_->entry, outputs + inputs.size());
+  const Problem problem = describe_inputs(user_->entry, inputs);
+  Probe probe{user_,
+              is_reducer_,
+              options.compute_type ? *options.compute_type : promoted_type(user_->entry, problem),
+              outputs,
+              {}};
+  if (user_->gives_only_t) {
+    return std::vector(outputs, probe.promoted);
+  }
+  for (const ProblemOperand& input : problem.operands) {
+    probe.inputs.push_back(OperandVariant{input.dtype, input.use, {}});
+  }
+  const auto* known = known_.find([&](const auto& one) { return one.first == probe; });
+  return (known != nullptr ? *known : known_.add({probe, probe.results(device)})).second;
 }
 
 }  // namespace weft::detail

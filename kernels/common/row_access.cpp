@@ -67,6 +67,19 @@ OperandPlan access_for_any_layout(const ProblemOperand& operand) {
                              : access_without_memory(operand);
 }
 
+std::string explain_access(DType dtype, OperandPlan planned) {
+  constexpr std::array others = {"one element at a time", "one element at a time",
+                                 "broadcast: constant along a row", "scalar, passed by value",
+                                 "computed"};
+  const int elements = planned.access_bytes / size_of(dtype);
+  const bool is_wide =
+      planned.access == Access::vector && (elements > 1 || planned.access_bytes == widest_access);
+  return (is_wide ? text_of("vectorised, {} bytes ({}) an access", planned.access_bytes,
+                            counted(elements, "element"))
+                  : others.at(static_cast<int>(planned.access))) +
+         (planned.non_temporal ? "; non-temporal" : "");
+}
+
 void check_access_serves(std::string_view call, const ProblemOperand& operand, OperandPlan best,
                          OperandPlan compiled, bool has_vectors) {
   if (operand.use == Use::index && has_vectors && best.access_bytes < compiled.access_bytes) {
@@ -154,9 +167,17 @@ int row_alignment(const Problem& problem, const ProblemOperand& operand, RowCut 
     return peeled_row_alignment(problem, operand, output,
                                 peeled_alignment(problem, cut.vector) / size_of(output.dtype));
   }
-  u64 bits = operand.address() | operand.index_step();
-  for (int axis = 1; axis < problem.rank; ++axis) {
-    bits |= static_cast<u64>(operand.strides[axis]);
+  return alignment_along(problem, operand, 0);
+}
+
+int alignment_along(const Problem& problem, const ProblemOperand& operand, int axis,
+                    const ProblemOperand* leader) {
+  u64 bits =
+      (operand.address() - (leader == nullptr ? 0 : leader->address())) | operand.index_step();
+  for (int other = 0; other < problem.rank; ++other) {
+    bits |= other == axis
+                ? 0
+                : operand.strides[other] - (leader == nullptr ? 0 : leader->strides[other]);
   }
   return alignment_of_bits(bits);
 }

@@ -78,6 +78,9 @@ int row_alignment(const Problem& problem, const ProblemOperand& operand, RowCut 
 /// Works as row_alignment, for rows that are peeled to align `leader` to `elements` elements.
 int peeled_row_alignment(const Problem& problem, const ProblemOperand& operand,
                          const ProblemOperand& leader, int elements);
+/// The same for rows along any `axis`, measured from the rows of `leader` if there is one.
+int alignment_along(const Problem& problem, const ProblemOperand& operand, int axis,
+                    const ProblemOperand* leader = nullptr);
 
 OperandPlan plan_operand(const Problem& problem, const ProblemOperand& operand, RowCut cut,
                          bool exact_width);
@@ -87,5 +90,7 @@ bool has_aligned_vectors(const Problem& problem, RowCut cut);
 
 /// Returns whether these accesses come near the speed of global memory. If not, tiles do better.
 bool rows_are_fast(const Problem& problem, RowCut cut, std::span<const OperandPlan> operands);
+
+std::string explain_access(DType dtype, OperandPlan planned);
 
 }  // namespace weft::detail

@@ -3,8 +3,8 @@
 #include <cstring>
 #include <utility>
 
+#include "core/conversions.hpp"
 #include "core/support/integers.hpp"
-#include "kernels/cpu/conversions.hpp"
 
 namespace weft::detail::host {
 namespace {

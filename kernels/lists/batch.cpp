@@ -53,8 +53,8 @@ std::vector<int> Batch::find_leaders() const {
   return leaders;
 }
 
-std::vector<ListLaunch> Batch::write(const KernelLaunch& common, int argument_bytes,
-                                     const std::function<i64(i64)>& blocks_for) const {
+std::vector<StoredLaunch> Batch::write(const KernelLaunch& common, int argument_bytes,
+                                       const std::function<i64(i64)>& blocks_for) const {
   const std::vector<int> leaders = find_leaders();
   TableHead head{};
   head.entry_words = 1;
@@ -68,10 +68,10 @@ std::vector<ListLaunch> Batch::write(const KernelLaunch& common, int argument_by
       std::min(table_words(argument_bytes, static_cast<int>(common.used_bytes)) / head.entry_words,
                most_rows_);
 
-  std::vector<ListLaunch> launches;
+  std::vector<StoredLaunch> launches;
   for (std::size_t row = 0; row < rows_.size();) {
-    ListLaunch& launch =
-        launches.emplace_back(ListLaunch{common.grid, std::vector<std::byte>(argument_bytes)});
+    StoredLaunch& launch =
+        launches.emplace_back(StoredLaunch{common.grid, std::vector<std::byte>(argument_bytes)});
     std::byte* head_place =
         std::copy_n(common.arguments.data(), common.used_bytes, launch.arguments.data());
     std::byte* cursor = head_place + sizeof(TableHead);

@@ -4,15 +4,10 @@
 #include <functional>
 #include <vector>
 
-#include "kernels/map/launches.hpp"
+#include "kernels/common/arguments.hpp"
+#include "kernels/common/choices.hpp"
 
 namespace weft::detail {
-
-struct ListLaunch {
-  Grid grid;
-  /// The kernel's first parameter.
-  std::vector<std::byte> arguments;
-};
 
 class Batch {
  public:
@@ -26,8 +21,8 @@ class Batch {
 
   /// `common` is written for one row. Each launch has that, and a table of as many rows as fit in
   /// `argument_bytes`. `blocks_for` is given a row's elements.
-  std::vector<ListLaunch> write(const KernelLaunch& common, int argument_bytes,
-                                const std::function<i64(i64)>& blocks_for) const;
+  std::vector<StoredLaunch> write(const KernelLaunch& common, int argument_bytes,
+                                  const std::function<i64(i64)>& blocks_for) const;
 
  private:
   std::size_t row_words() const { return 1 + strides_.size(); }

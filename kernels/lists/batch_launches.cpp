@@ -16,7 +16,7 @@ i64 rounds_for(const Batch& batch, i64 round_elements, i64 blocks, i64 most) {
 }
 
 template <class Header, class Change>
-void change_header(ListLaunch& launch, Change change) {
+void change_header(StoredLaunch& launch, Change change) {
   Header header;
   std::memcpy(&header, launch.arguments.data(), sizeof(header));
   change(header);
@@ -24,8 +24,8 @@ void change_header(ListLaunch& launch, Change change) {
 }
 
 template <class Header>
-std::vector<ListLaunch> with_dependence(std::vector<ListLaunch> launches) {
-  for (ListLaunch& launch : launches) {
+std::vector<StoredLaunch> with_dependence(std::vector<StoredLaunch> launches) {
+  for (StoredLaunch& launch : launches) {
     change_header<Header>(launch, [&](Header& header) {
       header.dependence = dependence_of(launch.grid.dependent, launch.grid.blocks);
     });
@@ -44,30 +44,17 @@ KernelLaunch write_one_team(const ReduceProblem& problem, const ReduceWalk& walk
   header.reduced_rank = 1;
   header.rank = 2;
   header.reduced_count = problem.reduced_count;
-  std::byte* cursor = launch.arguments.data();
-  append_argument(cursor, header);
-  for (int i = 0; i < problem.operands.size(); ++i) {
-    append_argument(cursor, argument_of(problem.operands[i], walk.operands[i]));
-  }
-  const auto append_strides = [&](i64 scale) {
-    for (const ProblemOperand& operand : problem.operands) {
-      append_argument(cursor, operand.strides[0] * scale);
-    }
-  };
-  append_strides(1);
-  for (const i64 scale : {1, 0}) {
-    std::byte* const next_axis = cursor + axis_bytes(problem.operands.size(), true);
-    append_strides(scale);
-    std::fill(std::exchange(cursor, next_axis), next_axis, std::byte{});
-  }
-  launch.used_bytes = cursor - launch.arguments.data();
+  ReduceBody body{{walk.operands.begin(), walk.operands.end()}, {}, {0}, {}};
+  body.axes.push_back(ReduceBody::Step{0});
+  body.axes.push_back();
+  body.write(header, problem, launch);
   return launch;
 }
 
 }  // namespace
 
-std::vector<ListLaunch> write_map_batch(const Batch& batch, const Problem& row, const MapPlan& plan,
-                                        const Target& target) {
+std::vector<StoredLaunch> write_map_batch(const Batch& batch, const Problem& row,
+                                          const MapPlan& plan, const Target& target) {
   const i64 round_slots = i64{plan.block_threads} * plan.unroll;
   MapPlan longer = plan;
   longer.slots_per_thread =
@@ -82,9 +69,9 @@ std::vector<ListLaunch> write_map_batch(const Batch& batch, const Problem& row, 
   }));
 }
 
-std::vector<ListLaunch> write_reduce_batch(const Batch& batch, const ReduceProblem& row,
-                                           const ReducePlan& plan, const Target& target,
-                                           int accumulator_bytes) {
+std::vector<StoredLaunch> write_reduce_batch(const Batch& batch, const ReduceProblem& row,
+                                             const ReducePlan& plan, const Target& target,
+                                             int accumulator_bytes) {
   const ReduceKernelShape& kernel = plan.walk.kernel;
   const TeamPlan team = largest_team(accumulator_bytes, target.wave_size);
   const i64 round_steps = i64{team.size} * kernel.unroll;
@@ -103,22 +90,22 @@ std::vector<ListLaunch> write_reduce_batch(const Batch& batch, const ReduceProbl
   }));
 }
 
-ListLaunch write_combination(const ReduceProblem& whole, const ReducePlan& plan,
-                             const Target& target, int accumulator_bytes, i64 parts) {
+StoredLaunch write_combination(const ReduceProblem& whole, const ReducePlan& plan,
+                               const Target& target, int accumulator_bytes, i64 parts) {
   ReduceHeader header{};
   header.parts_to_combine = static_cast<u32>(parts);
   header.dependence = Dependence::waits;
   const KernelLaunch written =
       write_one_team(whole, plan.walk, header, largest_team(accumulator_bytes, target.wave_size),
                      target.wave_size);
-  ListLaunch launch{written.grid, std::vector<std::byte>(
-                                      std::max(plan.walk.kernel.list_bytes, max_argument_bytes))};
+  StoredLaunch launch{written.grid, std::vector<std::byte>(
+                                        std::max(plan.walk.kernel.list_bytes, max_argument_bytes))};
   launch.grid.dependent = true;
   std::copy_n(written.arguments.begin(), written.used_bytes, launch.arguments.begin());
   return launch;
 }
 
-ListLaunch place_parts(ListLaunch launch, u64 address) {
+StoredLaunch place_parts(StoredLaunch launch, u64 address) {
   change_header<ReduceHeader>(launch, [&](ReduceHeader& header) { header.partials = address; });
   return launch;
 }

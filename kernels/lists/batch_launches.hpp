@@ -2,22 +2,23 @@
 #pragma once
 
 #include "kernels/lists/batch.hpp"
+#include "kernels/map/launches.hpp"
 #include "kernels/reduce/launches.hpp"
 
 namespace weft::detail {
 
-std::vector<ListLaunch> write_map_batch(const Batch& batch, const Problem& row, const MapPlan& plan,
-                                        const Target& target);
+std::vector<StoredLaunch> write_map_batch(const Batch& batch, const Problem& row,
+                                          const MapPlan& plan, const Target& target);
 
-/// First passes, in which each block leaves one part. `place_parts` then says where.
-std::vector<ListLaunch> write_reduce_batch(const Batch& batch, const ReduceProblem& row,
-                                           const ReducePlan& plan, const Target& target,
-                                           int accumulator_bytes);
+/// Writes the first passes, in which each block leaves one part. `place_parts` then says where.
+std::vector<StoredLaunch> write_reduce_batch(const Batch& batch, const ReduceProblem& row,
+                                             const ReducePlan& plan, const Target& target,
+                                             int accumulator_bytes);
 
-/// The second pass over all of a call's parts, for the kernel that `plan` has for some set.
-ListLaunch write_combination(const ReduceProblem& whole, const ReducePlan& plan,
-                             const Target& target, int accumulator_bytes, i64 parts);
+/// Writes the second pass over all of a call's parts, for the kernel that `plan` has for some set.
+StoredLaunch write_combination(const ReduceProblem& whole, const ReducePlan& plan,
+                               const Target& target, int accumulator_bytes, i64 parts);
 
-ListLaunch place_parts(ListLaunch launch, u64 address);
+StoredLaunch place_parts(StoredLaunch launch, u64 address);
 
 }  // namespace weft::detail

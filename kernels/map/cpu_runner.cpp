@@ -1,5 +1,5 @@
-#include "kernels/map/cpu_runner.hpp"
-
+// Runs a map over blocks small enough to stay in the first-level cache. A block that is dense and
+// of the loop's dtype is used where it lies, and any other goes through a buffer.
 #include <algorithm>
 #include <array>
 #include <bit>
@@ -10,8 +10,9 @@
 #include "core/overlap/overlap.hpp"
 #include "core/selectors.hpp"
 #include "core/support/integers.hpp"
+#include "kernels/common/arguments.hpp"
 #include "kernels/cpu/route.hpp"
-#include "kernels/map/launches.hpp"
+#include "kernels/map/work.hpp"
 #include "weft/device/operands/selection.hpp"
 
 namespace weft::detail::host {
@@ -216,23 +217,22 @@ class Worker {
   alignas(BlockBuffers::alignment) std::array<std::byte, arena_bytes> arena_;
 };
 
-void run_blocks(const Schedule& schedule, const HostKernel& kernel, const void* function,
-                i64 most_threads) {
-  parallel_ranges(schedule.block_count(), most_threads,
-                  [&](i64 first, i64 end) { Worker(schedule, kernel, function).run(first, end); });
-}
-
 }  // namespace
+}  // namespace weft::detail::host
 
-void run_map(const Problem& problem, const HostKernel& kernel, const void* function,
-             i64 most_threads) {
-  if (const int axis = transposed_axis(problem); axis != 0 && problem.selectors == 0) {
-    Problem turned = problem;
+void weft::detail::MapWork::run_on_cpu(const Problem& any) const {
+  const auto& loop = *static_cast<const HostKernel*>(code().kernel.loaded);
+  const auto run = [&](const host::Schedule& schedule) {
+    host::parallel_ranges(schedule.block_count(), plan().forced->cpu_threads(any.count),
+                          [&](i64 first, i64 end) {
+                            host::Worker(schedule, loop, code().kernel.function).run(first, end);
+                          });
+  };
+  if (const int axis = host::transposed_axis(any); axis != 0 && any.selectors == 0) {
+    Problem turned = any;
     swap_axes(turned, 1, axis);
-    run_blocks(Schedule(turned, kernel, true), kernel, function, most_threads);
+    run({turned, loop, true});
   } else {
-    run_blocks(Schedule(problem, kernel, false), kernel, function, most_threads);
+    run({any, loop, false});
   }
 }
-
-}  // namespace weft::detail::host

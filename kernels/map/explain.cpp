@@ -1,4 +1,4 @@
-#include "kernels/map/explain.hpp"
+#include "kernels/map/plan.hpp"
 
 #include <algorithm>
 
@@ -9,40 +9,23 @@
 namespace weft::detail {
 namespace {
 
-std::string explain_contiguous(const Problem& problem, const ProblemOperand& operand,
-                               OperandPlan planned, RowCut cut) {
+/// Returns an operand's access to global memory, and the reason for it.
+std::string explain_in_row(const Problem& problem, const ProblemOperand& operand,
+                           OperandPlan planned, RowCut cut) {
+  const std::string text = explain_access(operand.dtype, planned);
   const int size = size_of(operand.dtype);
+  if (!is_contiguous(operand)) {
+    return planned.access != Access::strided
+               ? text
+               : text_of("strided: {} elements apart along a row", operand.strides[0] / size);
+  }
+  if (cut.spreads) {
+    return text + ", spread over the row: several operands are misaligned";
+  }
   const int alignment = row_alignment(problem, operand, cut);
-  const std::string reason =
-      alignment < std::min(widest_access, cut.vector * size)
-          ? text_of("rows are aligned to only {}", counted(alignment, "byte"))
-          : "contiguous and aligned";
-  if (planned.access_bytes <= size && planned.access_bytes < widest_access) {
-    return text_of("one element at a time: {}", reason);
-  }
-  return text_of("vectorised, {} bytes ({}) an access: {}", planned.access_bytes,
-                 counted(planned.access_bytes / size, "element"), reason);
-}
-
-std::string explain_access(const Problem& problem, OperandPlan planned, RowCut cut,
-                           const ProblemOperand& operand, bool on_cpu) {
-  if (is_contiguous(operand) && cut.spreads) {
-    return "one element at a time, from each part of a row: several operands are misaligned";
-  }
-  if (is_contiguous(operand)) {
-    return on_cpu ? "vectorised: contiguous" : explain_contiguous(problem, operand, planned, cut);
-  }
-  switch (planned.access) {
-    case Access::scalar:
-      return "scalar, passed by value";
-    case Access::index:
-      return "computed";
-    case Access::broadcast:
-      return "broadcast: constant along a row";
-    default:
-      return text_of("strided: {} elements apart along a row",
-                     operand.strides[0] / size_of(operand.dtype));
-  }
+  return alignment < std::min(widest_access, cut.vector * size)
+             ? text_of("{}: rows are aligned to only {}", text, counted(alignment, "byte"))
+             : text + ": contiguous and aligned";
 }
 
 std::string explain_row_kernel(const Problem& problem, const MapPlan& plan, const Target& target) {
@@ -66,28 +49,21 @@ std::string explain_row_kernel(const Problem& problem, const MapPlan& plan, cons
   return text;
 }
 
-/// As the user sees axes: the outermost first.
-std::string text_of_extents(const std::array<i64, max_rank>& extents, int rank) {
-  Dims outermost_first;
-  for (int axis = rank - 1; axis >= 0; --axis) {
-    outermost_first.push_back(extents[axis]);
-  }
-  return to_text(outermost_first);
-}
-
 std::string explain_tile_kernel(const Problem& problem, const TilePlan& tiles, int block_threads,
                                 const Target& target) {
   return text_of(
       "  kernel: {} of {} in {} bytes of shared memory, {} threads a block, wave size {}\n"
       "  tiled since rows are short, or not adjacent and aligned in every operand\n",
-      counted(tiles.tiles, "tile"), text_of_extents(tiles.extents, problem.rank),
+      counted(tiles.tiles, "tile"), text_of_extents(std::span(tiles.extents).first(problem.rank)),
       tiles.shared_bytes, block_threads, target.wave_size);
 }
 
-std::string explain_staging(const Problem& problem, const TilePlan& tiles, int index) {
+std::string explain_staging(const Caption& caption, const Problem& problem, const TilePlan& tiles,
+                            int index) {
   const int group = tiles.copies.group_of[index];
   if (const int leader = tiles.copies.groups[group].leader; leader != index) {
-    return text_of("tiled, in one copy with {}", problem.operands[leader].label());
+    return text_of("tiled, in one copy with {}",
+                   caption.label_of(problem, problem.operands[leader]));
   }
   const Staging& staging = tiles.stagings[group];
   return text_of("tiled, {} an access, in runs of {}{}", counted(staging.unit, "byte"),
@@ -110,16 +86,17 @@ std::string explain_kernel(const Problem& problem, const MapPlan& plan, const Ta
   return text;
 }
 
-std::string explain_operand(const Problem& problem, const MapPlan& plan, int index, bool on_cpu) {
-  if (!plan.tiles) {
-    return explain_access(problem, plan.operands[index], plan.cut, problem.operands[index],
-                          on_cpu) +
-           (plan.operands[index].non_temporal ? "; non-temporal" : "");
-  }
+std::string explain_operand(const Caption& caption, const Problem& problem, const MapPlan& plan,
+                            int index, bool on_cpu) {
   const ProblemOperand& operand = problem.operands[index];
-  return operand.is_tensor()
-             ? explain_staging(problem, *plan.tiles, index)
-             : explain_access(problem, {plan.tiles->access(problem, index), 0}, {}, operand, false);
+  if (!operand.is_tensor()) {
+    return explain_access(operand.dtype, access_without_memory(operand));
+  }
+  if (on_cpu && is_contiguous(operand)) {
+    return "vectorised: contiguous";
+  }
+  return plan.tiles ? explain_staging(caption, problem, *plan.tiles, index)
+                    : explain_in_row(problem, operand, plan.operands[index], plan.cut);
 }
 
 const char* explain_selection(const Problem& problem, const ProblemOperand& operand) {
@@ -131,22 +108,22 @@ const char* explain_selection(const Problem& problem, const ProblemOperand& oper
 
 }  // namespace
 
-std::string explain_map(std::string_view function, const Problem& problem, const MapPlan& plan,
-                        const Target& target) {
+std::string explain_map(std::string_view title, const Caption& caption, const Problem& problem,
+                        const MapPlan& plan, const Target& target) {
   const bool on_cpu = target.vendor == Vendor::cpu;
-  std::string text =
-      text_of("{} on {}: shape {}, walked as {}\n", function, target.architecture,
-              to_text(problem.shape), text_of_extents(problem.extents, problem.rank));
+  std::string text = text_of("{} on {}: shape {}, walked as {}\n", title, target.architecture,
+                             to_text(problem.shape),
+                             text_of_extents(std::span(problem.extents).first(problem.rank)));
   if (problem.count == 0) {
     return text + "  there are no elements, so nothing runs\n";
   }
   text += explain_kernel(problem, plan, target);
   for (int i = 0; i < problem.values(); ++i) {
-    text += text_of("  {}: {}, {}{}\n", problem.operands[i].label(), problem.operands[i].dtype,
-                    explain_selection(problem, problem.operands[i]),
-                    explain_operand(problem, plan, i, on_cpu));
+    text += caption.line_for(problem, problem.operands[i],
+                             explain_selection(problem, problem.operands[i]) +
+                                 explain_operand(caption, problem, plan, i, on_cpu));
   }
-  return text + text_of("  bytes moved: {}\n", bytes_moved(problem));
+  return text;
 }
 
 }  // namespace weft::detail

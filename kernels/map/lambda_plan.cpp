@@ -68,11 +68,7 @@ MapPlan plan_lambda_map(const Problem& problem, const MapSetting& setting, const
   return plan_lambda_on_gpu(problem, setting, lambda);
 }
 
-std::optional<MapPlan> plan_lambda_batch(const Problem& row, const MapSetting& setting,
-                                         const Lambda& lambda) {
-  if (lambda.lists.empty() || lambda.lists[0].list_bytes > setting.target.argument_bytes) {
-    return std::nullopt;
-  }
+MapPlan plan_lambda_batch(const Problem& row, const MapSetting& setting, const Lambda& lambda) {
   const PrebuiltKernel& kernel = first_to_serve(lambda.lists, row);
   RowCut cut{kernel.vector, kernel.serves_strided && can_peel(row)};
   if (!has_aligned_vectors(row, cut)) {

@@ -8,7 +8,6 @@
 #include <limits>
 
 #include "core/support/integers.hpp"
-#include "kernels/map/tiles/tile_launch.hpp"
 
 namespace weft::detail {
 namespace {
@@ -128,18 +127,6 @@ void MapLaunches::write_piece(i64 index, KernelLaunch& launch) const {
   launch.grid.blocks = divide_up(header.slots, header.slots_per_block);
   header.dependence = dependence_of(launch.grid.dependent, launch.grid.blocks);
   std::memcpy(launch.arguments.data(), &header, sizeof(header));
-}
-
-void copy_launch(const KernelLaunch& from, std::size_t header_bytes,
-                 std::span<const Payload> payloads, KernelLaunch& to) {
-  to.grid = from.grid;
-  to.used_bytes = from.used_bytes;
-  std::copy_n(from.arguments.begin(), from.used_bytes, to.arguments.begin());
-  std::byte* place = to.arguments.data() + header_bytes;
-  for (const Payload& payload : payloads) {
-    std::memcpy(place, payload.data(), sizeof(payload));
-    place += sizeof(OperandArgument);
-  }
 }
 
 }  // namespace weft::detail

@@ -7,37 +7,10 @@
 #include <cstddef>
 #include <cstring>
 
+#include "kernels/common/arguments.hpp"
 #include "kernels/map/plan.hpp"
 
 namespace weft::detail {
-
-/// Also keeps a grid within HIP's limit of fewer than 2^32 threads.
-inline constexpr i64 max_launch_elements = i64{1} << 31;
-
-struct KernelLaunch {
-  Grid grid;
-  /// Of `arguments`. Not set for tiles.
-  std::ptrdiff_t used_bytes;
-  /// The first parameter of the plan's kernel.
-  alignas(16) std::array<std::byte, max_argument_bytes> arguments;
-};
-
-template <class T>
-void append_argument(std::byte*& cursor, const T& value) {
-  std::memcpy(cursor, &value, sizeof(T));
-  cursor += sizeof(T);
-}
-
-/// At the operand's first element. A selector needs no plan.
-inline OperandArgument argument_of(const ProblemOperand& operand, OperandPlan planned = {}) {
-  if (operand.use == Use::selector) {
-    return {{operand.payload[0], operand.payload[1]}, operand.selection, 0};
-  }
-  return {{operand.payload[0], operand.payload[1]},
-          set_of(operand.dtype) | flag_of(planned.access) |
-              (planned.non_temporal ? non_temporal_flag : 0),
-          operand.selection};
-}
 
 class MapLaunches {
  public:
@@ -59,8 +32,7 @@ class MapLaunches {
   i64 count_;
 };
 
-/// The same launch with other payloads, for a kernel whose OperandArguments follow its header.
-void copy_launch(const KernelLaunch& from, std::size_t header_bytes,
-                 std::span<const Payload> payloads, KernelLaunch& to);
+/// Writes the one launch of a map that is planned in tiles. The grid has its threads already.
+void write_tile_launch(const Problem& problem, const TilePlan& tiles, KernelLaunch& launch);
 
 }  // namespace weft::detail

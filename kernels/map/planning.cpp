@@ -4,7 +4,7 @@
 
 #include "core/selectors.hpp"
 #include "kernels/map/launches.hpp"
-#include "kernels/map/tiles/recent_plans.hpp"
+#include "kernels/map/tiles/tile_plan.hpp"
 
 namespace weft::detail {
 namespace {
@@ -29,8 +29,9 @@ void plan_operands(const Problem& problem, MapPlan& plan, bool exact_width, bool
 void share_out_slots(const Problem& problem, const MapSetting& setting, MapPlan& plan) {
   constexpr i64 busy_threads_per_unit = 1024;
   const i64 busy_elements = busy_threads_per_unit * setting.target.compute_units * plan.cut.vector;
-  plan.slots_per_thread = plan.unroll;
-  while (plan.slots_per_thread > 1 && !setting.forced.full_threads &&
+  const std::optional<int> forced = setting.forced.map.slots_per_thread;
+  plan.slots_per_thread = std::min(plan.unroll, forced.value_or(plan.unroll));
+  while (plan.slots_per_thread > 1 && !forced &&
          problem.count < busy_elements * plan.slots_per_thread) {
     plan.slots_per_thread /= 2;
   }
@@ -60,9 +61,9 @@ bool wants_tiles(const Problem& problem, const MapSetting& setting, const MapPla
   if (problem.selectors != 0 || problem.count <= 1) {
     return false;
   }
-  return setting.forced.tiles ||
-         (is_large(problem, setting.tuning) &&
-          !rows_are_fast(problem, rows.cut, {rows.operands.begin(), rows.operands.end()}));
+  return setting.forced.map.tiles.value_or(
+      is_large(problem, setting.tuning) &&
+      !rows_are_fast(problem, rows.cut, {rows.operands.begin(), rows.operands.end()}));
 }
 
 bool try_tiles(const Problem& problem, const MapSetting& setting, int block_threads,

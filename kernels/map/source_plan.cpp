@@ -19,7 +19,7 @@ constexpr int masked_unroll = 2;
 constexpr int any_layout_unroll = 4;
 constexpr int any_layout_rank = 4;
 
-int choose_vector(const Problem& problem, const Tuning& tuning) {
+int choose_vector(const Problem& problem, const MapSetting& setting) {
   SlotBytes bytes;
   bool stores_vectors = false;
   for (const ProblemOperand& operand : problem.operands) {
@@ -30,8 +30,11 @@ int choose_vector(const Problem& problem, const Tuning& tuning) {
   }
   // Strided stores coalesce best when neighbouring threads take neighbouring elements.
   int vector = stores_vectors && !selects_within_rows(problem)
-                   ? bytes.longest_vector(tuning.vector_bytes)
+                   ? bytes.longest_vector(setting.tuning.vector_bytes)
                    : 1;
+  if (const std::optional<int> forced = setting.forced.map.vector) {
+    return std::min(vector, *forced);
+  }
   // A lone row's length is left out, so that it never decides which kernel is compiled.
   while (problem.rank > 1 && problem.extents[0] % vector > problem.extents[0] / vector / 2) {
     vector /= 2;
@@ -103,13 +106,14 @@ bool has_whole_vectors(const Problem& problem, const MapPlan& plan) {
 /// Completes the plan of a kernel that takes `rank` axes, or as many as its arguments hold.
 void shape_launches(const Problem& problem, const MapSetting& setting, int rank, MapPlan& plan) {
   plan.block_threads = block_threads_for(problem, setting.tuning);
-  plan.wide_offsets = !problem.fits_narrow_offsets || setting.forced.wide_offsets;
+  plan.wide_offsets =
+      !problem.fits_narrow_offsets || setting.forced.map.wide_offsets.value_or(false);
   plan.kernel_rank = std::min(rank, rank_capacity(problem.operands.size(), plan.wide_offsets, 0));
   share_out_slots(problem, setting, plan);
 }
 
 MapPlan plan_source_on_gpu(const Problem& problem, const MapSetting& setting) {
-  const int vector = choose_vector(problem, setting.tuning);
+  const int vector = choose_vector(problem, setting);
   MapPlan plan = plan_source_rows(problem, setting,
                                   unless_singles(problem, {vector, should_peel(problem, vector)}));
   shape_launches(problem, setting, problem.rank, plan);
@@ -126,8 +130,9 @@ MapPlan plan_source_map(const Problem& problem, const MapSetting& setting) {
                                               : plan_source_on_gpu(problem, setting);
 }
 
-MapPlan plan_same_kernel(std::string_view call, const Problem& problem, const MapSetting& setting,
-                         const MapPlan& compiled) {
+MapPlan plan_same_kernel(std::string_view call, const Problem& problem, const Target& target,
+                         const Options& options, const MapPlan& compiled) {
+  const MapSetting setting(call, target, options);
   MapPlan plan = start_plan(setting);
   plan.block_threads = compiled.block_threads;
   if (setting.target.vendor == Vendor::cpu || problem.count == 0) {
@@ -163,7 +168,7 @@ MapPlan plan_source_set(const Problem& problem, const MapSetting& setting) {
 }
 
 MapPlan plan_source_batch(const Problem& row, const MapSetting& setting) {
-  const int vector = choose_vector(row, setting.tuning);
+  const int vector = choose_vector(row, setting);
   MapPlan plan = plan_source_rows(row, setting, {vector, vector > 1 && can_peel(row)});
   if (!has_whole_vectors(row, plan)) {
     plan = plan_any_layout(row, setting);

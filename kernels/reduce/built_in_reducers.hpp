@@ -23,6 +23,8 @@ struct BuiltInReducer {
   /// Of the accumulator for that `T`, in whole words. Generated source asserts it.
   int total_bytes(DType parameter) const;
 
+  bool takes_position() const { return gives == Gives::index; }
+
   std::string_view name;
   std::string_view type;
   Gives gives;

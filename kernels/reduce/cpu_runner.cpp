@@ -1,7 +1,5 @@
 // A tile is some neighbouring outputs, its columns. Each has a few accumulators that take rows in
 // turn. A chunk is a short run of rows, and the chunks' totals are combined in pairs.
-#include "kernels/reduce/cpu_runner.hpp"
-
 #include <algorithm>
 #include <cstring>
 
@@ -10,8 +8,10 @@
 #include "core/support/integers.hpp"
 #include "kernels/cpu/route.hpp"
 #include "kernels/reduce/cascade.hpp"
+#include "kernels/reduce/work.hpp"
 
-namespace weft::detail::host {
+namespace weft::detail {
+namespace host {
 namespace {
 
 /// The elements that one accumulator takes, one after another.
@@ -238,23 +238,24 @@ class ReduceWorker {
 };
 
 }  // namespace
+}  // namespace host
 
-void run_reduce(const ReduceProblem& problem, bool batch_invariant, const HostReducer& loops,
-                const void* reducer, void* total, i64 most_threads) {
-  const ReduceSchedule schedule(problem, batch_invariant, loops);
+void ReduceWork::run_on_cpu(const ReduceProblem& any, void* total) const {
+  const host::ReduceSchedule schedule(any, plan_.batch_invariant, loops());
   const i64 tiles = schedule.tiles();
   const i64 chunks = schedule.chunks();
-  const i64 threads = std::clamp<i64>(most_threads, 1, available_threads());
+  const i64 threads =
+      std::clamp<i64>(plan_.forced->cpu_threads(any.count), 1, host::available_threads());
   // With a few tasks each, threads that get one more than the others lose little.
   const i64 wanted_parts = threads == 1 ? 1 : divide_up(8 * threads, tiles);
   const i64 chunks_in_part = power_of_two_above(divide_up(chunks, wanted_parts));
   const i64 parts = divide_up(chunks, chunks_in_part);
 
-  const i64 part_bytes = schedule.lanes() * loops.facts.accumulator_bytes;
-  const AlignedBytes partials(parts > 1 ? tiles * parts * part_bytes : 0);
+  const i64 part_bytes = schedule.lanes() * loops().facts.accumulator_bytes;
+  const host::AlignedBytes partials(parts > 1 ? tiles * parts * part_bytes : 0);
   if (parts > 1) {
-    parallel_ranges(tiles * parts, threads, [&](i64 first, i64 end) {
-      ReduceWorker worker(schedule, loops, reducer);
+    host::parallel_ranges(tiles * parts, threads, [&](i64 first, i64 end) {
+      host::ReduceWorker worker(schedule, loops(), code().kernel.function);
       for (i64 task = first; task < end; ++task) {
         const i64 begin = task / tiles * chunks_in_part;
         worker.start(task % tiles);
@@ -263,8 +264,8 @@ void run_reduce(const ReduceProblem& problem, bool batch_invariant, const HostRe
       }
     });
   }
-  parallel_ranges(tiles, threads, [&](i64 first, i64 end) {
-    ReduceWorker worker(schedule, loops, reducer);
+  host::parallel_ranges(tiles, threads, [&](i64 first, i64 end) {
+    host::ReduceWorker worker(schedule, loops(), code().kernel.function);
     for (i64 tile = first; tile < end; ++tile) {
       worker.start(tile);
       if (parts > 1) {
@@ -279,16 +280,15 @@ void run_reduce(const ReduceProblem& problem, bool batch_invariant, const HostRe
   });
 }
 
-void finish_totals(ReduceProblem whole, const HostReducer& loops, const void* reducer,
-                   std::span<const std::byte> totals) {
+void ReduceWork::finish_on_cpu(ReduceProblem whole, std::span<const std::byte> totals) const {
   whole.rank = 0;
-  const ReduceSchedule schedule(whole, false, loops);
-  ReduceWorker worker(schedule, loops, reducer);
+  const host::ReduceSchedule schedule(whole, false, loops());
+  host::ReduceWorker worker(schedule, loops(), code().kernel.function);
   worker.start(0);
-  for (std::size_t next = 0; next < totals.size(); next += loops.facts.accumulator_bytes) {
+  for (std::size_t next = 0; next < totals.size(); next += loops().facts.accumulator_bytes) {
     worker.add_saved(&totals[next]);
   }
   worker.finish(nullptr);
 }
 
-}  // namespace weft::detail::host
+}  // namespace weft::detail

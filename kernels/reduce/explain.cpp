@@ -1,17 +1,9 @@
-#include "kernels/reduce/explain.hpp"
+#include "kernels/reduce/launches.hpp"
 
 #include "core/support/text.hpp"
 
 namespace weft::detail {
 namespace {
-
-std::string text_of_range(const ReduceProblem& problem, int first, int end) {
-  Dims outermost_first;
-  for (int axis = end - 1; axis >= first; --axis) {
-    outermost_first.push_back(problem.extents[axis]);
-  }
-  return to_text(outermost_first);
-}
 
 const char* schedule_name(const ReduceWalk& walk) {
   if (walk.kernel.across) {
@@ -38,28 +30,12 @@ std::string explain_teams(const ReduceProblem& problem, const ReducePlan& plan) 
   if (walk.peels) {
     text += "  peeled: vectors start where input 0 is aligned\n";
   }
-  if (walk.compiled != nullptr && walk.compiled->is_general) {
+  if (walk.prebuilt != nullptr && walk.prebuilt->is_general) {
     text +=
         "  the reducer's general kernel runs, since no fast one serves these dtypes; "
         "reduce<T>(...) adds a dtype\n";
   }
   return text + text_of("  launches: {}\n", ReduceLaunches(problem, plan, 0).count());
-}
-
-std::string explain_reduced_operand(const ReduceWalk& walk, OperandPlan planned) {
-  switch (planned.access) {
-    case Access::vector:
-      return text_of("vectorised, {} an access", counted(planned.access_bytes, "byte"));
-    case Access::broadcast:
-      return "broadcast: constant along a vector";
-    case Access::scalar:
-      return "scalar, passed by value";
-    case Access::index:
-      return "computed";
-    default:
-      return walk.spreads ? "one element at a time, beside the next thread's"
-                          : "one element at a time";
-  }
 }
 
 }  // namespace
@@ -74,12 +50,15 @@ std::string text_of_axes(const ReduceProblem& problem) {
   return to_text(axes);
 }
 
-std::string explain_reduce(std::string_view reducer, const ReduceProblem& problem,
-                           const ReducePlan& plan, const Target& target) {
-  std::string text = text_of("{} on {}: shape {} over axes {}, walked as {} kept and {} reduced\n",
-                             reducer, target.architecture, to_text(problem.shape),
-                             text_of_axes(problem), text_of_range(problem, 0, problem.kept_rank),
-                             text_of_range(problem, problem.kept_rank, problem.rank));
+std::string explain_reduce(std::string_view title, const Caption& caption,
+                           const ReduceProblem& problem, const ReducePlan& plan,
+                           const Target& target) {
+  const auto extents = std::span(problem.extents).first(problem.rank);
+  std::string text =
+      text_of("{} on {}: shape {} over axes {}, walked as {} kept and {} reduced\n", title,
+              target.architecture, to_text(problem.shape), text_of_axes(problem),
+              text_of_extents(extents.first(problem.kept_rank)),
+              text_of_extents(extents.subspan(problem.kept_rank)));
   if (problem.count == 0) {
     return text + "  there are no outputs, so nothing runs\n";
   }
@@ -90,10 +69,11 @@ std::string explain_reduce(std::string_view reducer, const ReduceProblem& proble
     text += "  batch-invariant: the order follows the reduced extents alone\n";
   }
   for (int i = 0; i < problem.operands.size(); ++i) {
-    text += text_of("  {}: {}{}\n", problem.operands[i].label(), problem.operands[i].dtype,
-                    on_cpu ? "" : ", " + explain_reduced_operand(plan.walk, plan.walk.operands[i]));
+    text += caption.line_for(
+        problem, problem.operands[i],
+        on_cpu ? "" : explain_access(problem.operands[i].dtype, plan.walk.operands[i]));
   }
-  return text + text_of("  bytes moved: {}\n", problem.bytes_moved());
+  return text;
 }
 
 }  // namespace weft::detail

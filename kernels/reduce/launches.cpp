@@ -5,10 +5,6 @@
 namespace weft::detail {
 namespace {
 
-using ReduceSample = ReduceArguments<3, 2>;
-static_assert(offsetof(ReduceSample, operands) == sizeof(ReduceHeader));
-static_assert(sizeof(ReduceSample::Axis) == axis_bytes(3, true));
-
 Divider divider_of(i64 extent) {
   return Divider::by(static_cast<u32>(std::max<i64>(extent, 1)));
 }
@@ -25,7 +21,7 @@ TeamLayout layout_of(const TeamPlan& plan, int wave_size, i64 items, Grid& grid)
           static_cast<u32>(items)};
 }
 
-/// One launch's box of the problem.
+/// Describes the box of the problem that one launch takes.
 class BoxWriter {
  public:
   BoxWriter(const ReduceProblem& problem, const ReducePlan& plan, i64 kept_piece, i64 reduced_piece)
@@ -38,7 +34,7 @@ class BoxWriter {
         reduced_rank_(std::clamp(walk_.reduced.size(), 1, walk_.kernel.rank - 1)),
         kept_rank_(std::clamp(walk_.kept.size(), 1, walk_.kernel.rank - reduced_rank_)) {}
 
-  /// All but the teams, the partials and the dependence.
+  /// The caller adds the teams, the partials and the dependence.
   ReduceHeader header() const {
     ReduceHeader header{};
     i64 slots = 1;
@@ -58,22 +54,14 @@ class BoxWriter {
     return header;
   }
 
-  /// What follows the header.
-  void write_body(std::byte*& cursor) const {
-    for (int i = 0; i < problem_.operands.size(); ++i) {
-      const ProblemOperand& operand = problem_.operands[i];
-      OperandArgument argument = argument_of(operand, walk_.operands[i]);
-      argument.payload[0] += start_of(operand, walk_.kept, kept_);
-      argument.payload[0] += start_of(operand, walk_.reduced, reduced_);
-      append_argument(cursor, argument);
-    }
-    const i64 spacing = lane_spacing();
-    for (const ProblemOperand& operand : problem_.operands) {
-      append_argument(cursor,
-                      walk_.vector_axis < 0 ? 0 : operand.strides[walk_.vector_axis] * spacing);
-    }
-    write_axes(cursor, walk_.reduced, reduced_, reduced_rank_);
-    write_axes(cursor, walk_.kept, kept_, kept_rank_);
+  ReduceBody body() const {
+    ReduceBody body{{walk_.operands.begin(), walk_.operands.end()},
+                    {},
+                    {walk_.vector_axis, lane_spacing()},
+                    {}};
+    add_axes(walk_.reduced, reduced_, reduced_rank_, body);
+    add_axes(walk_.kept, kept_, kept_rank_, body);
+    return body;
   }
 
  private:
@@ -91,30 +79,20 @@ class BoxWriter {
                                : counts_.row_vectors;
   }
 
-  /// From one slot to the next along a kept axis, and one element to the next along a reduced one.
-  i64 stride_of(const ProblemOperand& operand, int axis) const {
-    return operand.strides[axis] *
-           (axis == walk_.vector_axis && !walk_.spreads ? walk_.lanes() : 1);
+  /// A step goes to the next slot along a kept axis, and to the next element along a reduced one.
+  i64 step_along(int axis) const {
+    return axis == walk_.vector_axis && !walk_.spreads ? walk_.lanes() : 1;
   }
 
-  i64 start_of(const ProblemOperand& operand, const AxisList& axes, const Pieces::Box& box) const {
-    i64 offset = 0;
+  void add_axes(const AxisList& axes, const Pieces::Box& box, int rank, ReduceBody& body) const {
     for (int i = 0; i < axes.size(); ++i) {
-      offset += box.starts[i] * stride_of(operand, axes[i]);
+      body.starts[axes[i]] = box.starts[i] * step_along(axes[i]);
     }
-    return offset;
-  }
-
-  void write_axes(std::byte*& cursor, const AxisList& axes, const Pieces::Box& box,
-                  int rank) const {
     for (int i = 0; i < rank; ++i) {
-      std::byte* place = cursor;
-      for (const ProblemOperand& operand : problem_.operands) {
-        append_argument(place, axes.empty() ? 0 : stride_of(operand, axes[i]));
-      }
+      const int axis = axes.empty() ? -1 : axes[i];
       // The last axis of each kind takes what the others leave, with no division.
-      append_argument(place, i + 1 < rank ? divider_of(box.extents[i]) : Divider{});
-      cursor += axis_bytes(problem_.operands.size(), true);
+      body.axes.push_back(ReduceBody::Step{axis, step_along(axis),
+                                           i + 1 < rank ? divider_of(box.extents[i]) : Divider{}});
     }
   }
 
@@ -169,10 +147,7 @@ void ReduceLaunches::write(i64 index, KernelLaunch& launch) const {
                           ? Dependence::waits
                           : dependence_of(grid.dependent || teams.parts() > 1, grid.blocks);
 
-  std::byte* cursor = launch.arguments.data();
-  append_argument(cursor, header);
-  box.write_body(cursor);
-  launch.used_bytes = cursor - launch.arguments.data();
+  box.body().write(header, problem_, launch);
 }
 
 }  // namespace weft::detail

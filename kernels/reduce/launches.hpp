@@ -2,20 +2,24 @@
 // for each piece of the reduced axes, and then one that combines the parts, if there are several.
 #pragma once
 
-#include "kernels/map/launches.hpp"
+#include "kernels/common/arguments.hpp"
 #include "kernels/reduce/teams.hpp"
+#include "pipeline/plan_facts.hpp"
 
 namespace weft::detail {
 
 struct ReducePlan {
   const Forced* forced = &nothing_forced;
   bool batch_invariant = false;
-  /// For one set of a list: its totals stay in the workspace, and no output is written. On the CPU
-  /// that is one total, and nothing below has meaning.
+  /// A set of a list leaves its totals in the workspace, and writes no output.
   bool leaves_parts = false;
   bool dependent_launch = false;
   ReduceWalk walk;
   ReduceTeams teams;
+
+  ReduceChoices choices() const {
+    return {walk.kernel.across, teams.first_pass.size, static_cast<int>(teams.parts_in_piece)};
+  }
 };
 
 /// Sets what a header says of the vectors' spacing and peeling.
@@ -38,5 +42,13 @@ class ReduceLaunches {
   bool has_second_pass_;
   i64 per_kept_piece_;
 };
+
+/// Describes a plan for people. `title` says what is run, such as "sum<f32>".
+std::string explain_reduce(std::string_view title, const Caption& caption,
+                           const ReduceProblem& problem, const ReducePlan& plan,
+                           const Target& target);
+
+/// Returns the reduced axes, as the user numbers them.
+std::string text_of_axes(const ReduceProblem& problem);
 
 }  // namespace weft::detail

@@ -15,14 +15,11 @@ namespace {
 /// Makes the problem's axes, and remembers which of the user's each one is.
 class ReduceBuilder {
  public:
-  ReduceBuilder(const Call& call, ReduceProblem& problem) : call_(call), problem_(problem) {
-    const Dims& shape = problem.shape;
-    for (int axis = 0; axis < shape.size(); ++axis) {
-      with_ones_.push_back(is_reduced(axis) ? 1 : shape[axis]);
-      if (!is_reduced(axis)) {
-        without_.push_back(shape[axis]);
-      }
-    }
+  ReduceBuilder(const Call& call, ReduceProblem& problem)
+      : call_(call),
+        problem_(problem),
+        with_ones_(with_ones(problem.shape, problem.reduced_axes)),
+        without_(without_axes(problem.shape, problem.reduced_axes)) {
     problem.rank = 0;
     problem.kept_count = add_axes(false);
     problem.kept_rank = problem.rank;
@@ -135,33 +132,10 @@ void arrange_axes(ReduceProblem& problem, bool takes_position, bool batch_invari
 
 }  // namespace
 
-u32 reduced_mask(std::string_view call, const Axes& axes, const Dims& shape) {
-  u32 mask = axes.is_all ? (1U << shape.size()) - 1 : 0;
-  for (const i64 named : axes.named) {
-    if (named < -shape.size() || named >= shape.size()) {
-      refuse(call, "axis {} is out of range for the inputs' shape {}", named, to_text(shape));
-    }
-    const i64 axis = named < 0 ? named + shape.size() : named;
-    if ((mask >> axis & 1) != 0) {
-      refuse(call, "axis {} is repeated in {}", axis, to_text(axes.named));
-    }
-    mask |= 1U << axis;
-  }
-  return mask;
-}
-
 i64 ReduceProblem::input_bytes() const {
   i64 bytes = 0;
   for (int i = outputs; i < operands.size() && count != 0 && reduced_count != 0; ++i) {
     bytes += distinct_bytes(*this, operands[i]);
-  }
-  return bytes;
-}
-
-i64 ReduceProblem::bytes_moved() const {
-  i64 bytes = input_bytes();
-  for (int i = 0; i < outputs; ++i) {
-    bytes += kept_count * size_of(operands[i].dtype);
   }
   return bytes;
 }

@@ -20,13 +20,9 @@ struct ReduceProblem : Problem {
   bool is_in_place;
 
   const ProblemOperand& main() const { return operands[main_input]; }
-  /// Of the distinct elements.
+  /// Counts the inputs' distinct elements.
   i64 input_bytes() const;
-  i64 bytes_moved() const;
 };
-
-/// A bit for each of `axes`, once they have been checked.
-u32 reduced_mask(std::string_view call, const Axes& axes, const Dims& shape);
 
 /// With `batch_invariant` the reduced axes stay as the user sees them, the last first. Else they
 /// are ordered and merged for the main input.

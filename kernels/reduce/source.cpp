@@ -39,7 +39,8 @@ std::string reducer_requirements(const ReduceVariant& variant, int inputs) {
           text_of("weft_body::Results::size == {}", variant.outputs),
           text_of("the reducer's finish does not give {}", counted(variant.outputs, "output")));
   if (!variant.has_index) {
-    text += requirement("!weft_body::takes_position", "a map that takes the index must name weft::Index");
+    text += requirement("!weft_body::takes_position",
+                        "a map that takes the index must name weft::Index");
   }
   for (int i = 0; i < inputs; ++i) {
     if (variant.operands[variant.outputs + i].use == Use::input) {

@@ -152,16 +152,17 @@ ReduceTeams plan_teams(const ReduceProblem& problem, const ReduceWalk& walk, con
 
   const WorkDivider divider(walk, target, slots,
                             count_steps(problem, walk, teams.reduced[0].extents));
+  const i64 fastest =
+      walk.reduces_rows ? divider.row_team(size_of(problem.main().dtype)) : divider.column_team();
   const i64 size = batch_invariant
                        ? std::min(power_of_two_below(divider.batches(1)), invariant_team)
-                   : walk.reduces_rows ? divider.row_team(size_of(problem.main().dtype))
-                                       : divider.column_team();
+                       : forced.reduce.team.value_or(fastest);
   teams.first_pass = place_teams(size, walk.reduces_rows, slots, slot_bytes, target.wave_size);
 
   const i64 limit = std::max(least_workspace_limit, problem.input_bytes() / 100);
-  const i64 wanted = batch_invariant
-                         ? divide_up(divider.batches(size), invariant_batches_in_part)
-                         : std::max<i64>(divider.parts(teams.first_pass.size), forced.parts);
+  const i64 wanted = batch_invariant ? divide_up(divider.batches(size), invariant_batches_in_part)
+                                     : std::max<i64>(divider.parts(teams.first_pass.size),
+                                                     forced.reduce.parts.value_or(1));
   const i64 affordable = (batch_invariant ? least_workspace_limit : limit / slots) / slot_bytes;
   teams.parts_in_piece = std::max<i64>(std::min(wanted, affordable / teams.reduced.count()), 1);
 

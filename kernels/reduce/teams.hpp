@@ -1,7 +1,7 @@
 // How a GPU reduction is shared among threads, blocks and launches.
 #pragma once
 
-#include "kernels/common/forced.hpp"
+#include "kernels/common/choices.hpp"
 #include "kernels/common/pieces.hpp"
 #include "kernels/reduce/walk.hpp"
 

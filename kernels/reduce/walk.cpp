@@ -55,10 +55,10 @@ class WalkPlanner {
     return found == walk_.kept.end() ? -1 : *found;
   }
 
-  bool prefers_across(int along_vector, int across_vector) const {
+  bool prefers_across(int along_vector, int across_vector, const Forced& forced) const {
     const int axis = across_axis(across_vector);
-    if (axis < 0) {
-      return false;
+    if (axis < 0 || forced.reduce.across) {
+      return axis >= 0 && forced.reduce.across == true;
     }
     if (!walk_.reduces_rows) {
       const i64 repeated = problem_.extents[axis] % across_vector * (across_vector - 1);
@@ -88,17 +88,6 @@ class WalkPlanner {
   }
 
  private:
-  /// Returns bits whose alignment is that of the start of each of `operand`'s rows along `axis`.
-  u64 row_bits(const ProblemOperand& operand, int axis,
-               const ProblemOperand* relative_to = nullptr) const {
-    u64 bits = operand.address() - (relative_to == nullptr ? 0 : relative_to->address());
-    for (int other = 0; other < problem_.rank; ++other) {
-      const i64 base = relative_to == nullptr ? 0 : relative_to->strides[other];
-      bits |= other == axis ? 0 : static_cast<u64>(operand.strides[other] - base);
-    }
-    return bits;
-  }
-
   static int vector_alignment(const ProblemOperand& operand, int vector) {
     return std::min(widest_access, vector * size_of(operand.dtype));
   }
@@ -108,7 +97,7 @@ class WalkPlanner {
   }
 
   bool is_aligned(int axis, int vector) const {
-    return alignment_of_bits(row_bits(main_, axis)) >= vector_alignment(main_, vector);
+    return alignment_along(problem_, main_, axis) >= vector_alignment(main_, vector);
   }
 
   bool has_whole_vectors(int axis, int vector) const {
@@ -145,13 +134,13 @@ class WalkPlanner {
       return element_access(operand, false, exact_width_);
     }
     if ((axis < 0 || is_adjacent(operand, axis)) && !walk_.spreads) {
-      u64 bits = row_bits(operand, axis);
-      if (walk_.peels) {
-        bits = size == size_of(first_input().dtype) ? row_bits(operand, axis, &first_input())
-                                                    : bits | size;
-      }
+      // In a peeled row, only an operand of the leader's size can stay in step with it.
+      const bool follows = walk_.peels && size == size_of(first_input().dtype);
+      const int alignment =
+          std::min(alignment_along(problem_, operand, axis, follows ? &first_input() : nullptr),
+                   walk_.peels && !follows ? size : widest_access);
       if (const auto planned =
-              vector_access(operand, walk_.kernel.vector, alignment_of_bits(bits), exact_width_)) {
+              vector_access(operand, walk_.kernel.vector, alignment, exact_width_)) {
         return *planned;
       }
     }
@@ -182,24 +171,28 @@ int unroll_of(const PrebuiltKernel& kernel, const ReduceProblem& problem,
 
 }  // namespace
 
-ReduceWalk walk_for_source(const ReduceProblem& problem, bool batch_invariant) {
+ReduceWalk walk_for_source(const ReduceProblem& problem, const Options& options) {
   InputBytes bytes;
   for (const ProblemOperand& operand : problem.operands) {
     if (operand.use == Use::input) {
       bytes.add(size_of(operand.dtype), size_of(operand.dtype));
     }
   }
-  WalkPlanner planner(problem, batch_invariant, true);
-  const bool across = planner.prefers_across(bytes.vector(false), bytes.vector(true));
+  WalkPlanner planner(problem, options.batch_invariant, true);
+  const bool across =
+      planner.prefers_across(bytes.vector(false), bytes.vector(true), forced_by(options));
   const int vector = bytes.vector(across);
   return planner.with({across, vector, bytes.unroll(vector),
                        reduce_rank_capacity(problem.operands.size(), 0),
                        problem.rank > problem.kept_rank + 1});
 }
 
-ReduceWalk walk_for_same_kernel(std::string_view call, const ReduceProblem& problem,
-                                bool batch_invariant, const ReduceWalk& first) {
-  WalkPlanner planner(problem, batch_invariant, true);
+ReduceWalk plan_same_kernel(std::string_view call, const ReduceProblem& problem,
+                            const Target& target, const Options& options, const ReduceWalk& first) {
+  if (target.vendor == Vendor::cpu || problem.count == 0) {
+    return {};
+  }
+  WalkPlanner planner(problem, options.batch_invariant, true);
   if (first.kernel.across && planner.across_axis(first.kernel.vector) < 0) {
     refuse(call,
            "the prepared kernel takes {} outputs in each thread, and these are too few or in place",
@@ -221,22 +214,23 @@ ReduceWalk walk_for_same_kernel(std::string_view call, const ReduceProblem& prob
   return walk;
 }
 
-ReduceWalk walk_for_prebuilt(const ReduceProblem& problem, bool batch_invariant,
+ReduceWalk walk_for_prebuilt(const ReduceProblem& problem, const Options& options,
                              const PrebuiltReducer& reducer) {
-  WalkPlanner planner(problem, batch_invariant, false);
-  const bool across = serves(reducer.across, problem, reducer) &&
-                      planner.prefers_across(reducer.along.vector, reducer.across.vector);
+  WalkPlanner planner(problem, options.batch_invariant, false);
+  const bool across =
+      serves(reducer.across, problem, reducer) &&
+      planner.prefers_across(reducer.along.vector, reducer.across.vector, forced_by(options));
   const PrebuiltKernel& kernel =
       across ? reducer.across
              : (serves(reducer.along, problem, reducer) ? reducer.along : reducer.general);
   ReduceWalk walk =
       planner.with({across, kernel.vector, unroll_of(kernel, problem, reducer), kernel.rank});
-  walk.compiled = &kernel;
+  walk.prebuilt = &kernel;
   return walk;
 }
 
-ReduceWalk walk_for_source_set(const ReduceProblem& problem, bool batch_invariant) {
-  ReduceWalk walk = walk_for_source(problem, batch_invariant);
+ReduceWalk walk_for_source_set(const ReduceProblem& problem, const Options& options) {
+  ReduceWalk walk = walk_for_source(problem, options);
   walk.kernel.has_outer_axes = true;
   bool has_whole_vectors = true;
   for (int i = problem.outputs; i < problem.operands.size(); ++i) {
@@ -254,24 +248,20 @@ ReduceWalk walk_for_source_set(const ReduceProblem& problem, bool batch_invarian
 }
 
 ReduceWalk walk_for_source_batch(const ReduceProblem& row, const Target& target) {
-  ReduceWalk walk = walk_for_source_set(row, false);
+  ReduceWalk walk = walk_for_source_set(row, {});
   walk.kernel.has_outer_axes = false;
   walk.kernel.rank = 2;
   walk.kernel.list_bytes = target.argument_bytes;
   return walk;
 }
 
-std::optional<ReduceWalk> walk_for_prebuilt_batch(const ReduceProblem& row, const Target& target,
-                                                  const PrebuiltReducer& reducer) {
-  if (reducer.lists.empty() || reducer.lists[0].list_bytes > target.argument_bytes) {
-    return std::nullopt;
-  }
+ReduceWalk walk_for_prebuilt_batch(const ReduceProblem& row, const PrebuiltReducer& reducer) {
   const PrebuiltKernel& fastest = reducer.lists[0];
   const PrebuiltKernel& kernel = serves(fastest, row, reducer) ? fastest : reducer.lists.back();
   ReduceWalk walk = WalkPlanner(row, false, false)
                         .with({false, kernel.vector, unroll_of(kernel, row, reducer), kernel.rank,
                                false, kernel.list_bytes});
-  walk.compiled = &kernel;
+  walk.prebuilt = &kernel;
   return walk;
 }
 

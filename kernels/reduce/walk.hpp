@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "core/axis_order.hpp"
+#include "kernels/common/choices.hpp"
 #include "kernels/common/row_access.hpp"
 #include "kernels/reduce/problem.hpp"
 #include "weft/detail/prebuilt_reducer.hpp"
@@ -21,7 +22,7 @@ struct ReduceKernelShape {
   int rank = 2;
   /// Whether it serves more than one reduced axis.
   bool has_outer_axes = true;
-  /// Of its arguments, if it takes a table of rows.
+  /// The size of its arguments if they hold a batch's table, else 0.
   int list_bytes = 0;
 
   friend bool operator==(const ReduceKernelShape&, const ReduceKernelShape&) = default;
@@ -29,12 +30,12 @@ struct ReduceKernelShape {
 
 struct ReduceWalk {
   ReduceKernelShape kernel;
-  /// Null for source text.
-  const PrebuiltKernel* compiled = nullptr;
-  /// In the order in which neighbouring threads step along them.
+  /// Is null for a kernel that is compiled at run time.
+  const PrebuiltKernel* prebuilt = nullptr;
+  /// The axes of each kind, in the order in which neighbouring threads step along them.
   AxisList kept;
   AxisList reduced;
-  /// -1 where there is no axis of its kind.
+  /// The axis that a vector lies along, or -1 if the problem has none of that kind.
   int vector_axis = -1;
   /// A vector takes an element from each equal part of that axis, so that neighbouring threads read
   /// neighbouring elements.
@@ -47,28 +48,26 @@ struct ReduceWalk {
 
   friend bool operator==(const ReduceWalk&, const ReduceWalk&) = default;
 
-  /// The outputs of one slot.
+  /// Returns the number of outputs in one slot.
   int lanes() const { return kernel.across ? kernel.vector : 1; }
 };
 
-/// For a kernel that will be compiled to fit.
-ReduceWalk walk_for_source(const ReduceProblem& problem, bool batch_invariant);
+/// Plans for a kernel that will be compiled to fit.
+ReduceWalk walk_for_source(const ReduceProblem& problem, const Options& options);
 
-/// For the kernel that was compiled for `first`. Throws an ArgumentError where it cannot serve.
-ReduceWalk walk_for_same_kernel(std::string_view call, const ReduceProblem& problem,
-                                bool batch_invariant, const ReduceWalk& first);
+/// Plans for the kernel that was compiled for `first`, and refuses a problem that it cannot serve.
+ReduceWalk plan_same_kernel(std::string_view call, const ReduceProblem& problem,
+                            const Target& target, const Options& options, const ReduceWalk& first);
 
-ReduceWalk walk_for_prebuilt(const ReduceProblem& problem, bool batch_invariant,
+/// Plans for the first of a prebuilt reducer's kernels that serves the problem.
+ReduceWalk walk_for_prebuilt(const ReduceProblem& problem, const Options& options,
                              const PrebuiltReducer& reducer);
 
-/// For one set of a list. A list may have any number of layouts, so they share few kernels.
-ReduceWalk walk_for_source_set(const ReduceProblem& problem, bool batch_invariant);
+/// Plans one set of a list. A list may have any number of layouts, so they share few kernels.
+ReduceWalk walk_for_source_set(const ReduceProblem& problem, const Options& options);
 
-// For one row among a list's, which all have one output.
-
+// These plan a set that is one row, for a batch.
 ReduceWalk walk_for_source_batch(const ReduceProblem& row, const Target& target);
-/// Nothing if the reducer has no such kernel for the target.
-std::optional<ReduceWalk> walk_for_prebuilt_batch(const ReduceProblem& row, const Target& target,
-                                                  const PrebuiltReducer& reducer);
+ReduceWalk walk_for_prebuilt_batch(const ReduceProblem& row, const PrebuiltReducer& reducer);
 
 }  // namespace weft::detail

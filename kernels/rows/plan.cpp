@@ -8,9 +8,8 @@
 #include "core/selectors.hpp"
 #include "core/support/text.hpp"
 #include "kernels/rows/teams.hpp"
-#include "weft/device/reduce/arguments.hpp"
 
-namespace weft::detail::fusion {
+namespace weft::detail {
 namespace {
 
 constexpr int longest_gpu_vector = 8;
@@ -54,7 +53,7 @@ RowPlan::RowPlan(const Call& call, const Axes& axes, const RowNeeds& needs, cons
   variant_.fast_math = options.fast_math;
   describe(call, axes);
   order_axes(options.batch_invariant);
-  choose_vector(options.batch_invariant);
+  choose_vector(options);
   for (int i = 0; i < problem_.values(); ++i) {
     const ProblemOperand& operand = problem_.operands[i];
     const OperandPlan planned = access_to(i);
@@ -178,12 +177,14 @@ int RowPlan::longest_vector(bool batch_invariant) const {
   return std::min({widest_access / narrowest, 2 * widest_access / widest, longest_gpu_vector});
 }
 
-void RowPlan::choose_vector(bool batch_invariant) {
+void RowPlan::choose_vector(const Options& options) {
+  const bool batch_invariant = options.batch_invariant;
   if (variant_.on_cpu) {
     variant_.vector = cpu_vector(length_);
     return;
   }
-  const int longest = longest_vector(batch_invariant);
+  const int longest = std::min(longest_vector(batch_invariant),
+                               forced_by(options).rows.vector.value_or(longest_gpu_vector));
   const bool takes_singles = !variant_.is_across && !variant_.has_outer_axes &&
                              length_ >= fewest_vectors_with_singles * longest;
   variant_.vector = takes_singles ? longest : std::min(longest, alignment_of_bits(inner_extent_));
@@ -210,15 +211,10 @@ void RowPlan::choose_vector(bool batch_invariant) {
 }
 
 int RowPlan::alignment_of_vectors(const ProblemOperand& operand) const {
-  if (variant_.peeled >= 0) {
-    return peeled_row_alignment(problem_, operand, problem_.operands[variant_.peeled],
-                                variant_.vector);
-  }
-  u64 bits = operand.address() | operand.index_step();
-  for (int axis = 0; axis < problem_.rank; ++axis) {
-    bits |= axis == lane_axis_ ? 0 : static_cast<u64>(operand.strides[axis]);
-  }
-  return alignment_of_bits(bits);
+  return variant_.peeled < 0
+             ? alignment_along(problem_, operand, lane_axis_)
+             : peeled_row_alignment(problem_, operand, problem_.operands[variant_.peeled],
+                                    variant_.vector);
 }
 
 OperandPlan RowPlan::access_to(int operand) const {
@@ -258,34 +254,26 @@ void RowPlan::write(i64 index, KernelLaunch& launch) const {
   header.rank = problem_.rank;
   header.dependence = dependence_of(dependent_launch_, launch.grid.blocks);
   header.reduced_count = length_;
-  const auto step_of = [&](const ProblemOperand& operand, int axis) {
-    return operand.strides[axis] * (axis == lane_axis_ ? variant_.kept_lanes() : 1);
-  };
-  std::byte* cursor = launch.arguments.data();
-  append_argument(cursor, header);
-  for (const ProblemOperand& operand : problem_.operands) {
-    OperandArgument argument = argument_of(operand);
-    for (int i = 0; i < box.starts.size(); ++i) {
-      argument.payload[0] += box.starts[i] * step_of(operand, reduced_rank_ + i);
-    }
-    append_argument(cursor, argument);
-  }
-  for (const ProblemOperand& operand : problem_.operands) {
-    append_argument(cursor, operand.strides[lane_axis_]);
-  }
+  ReduceBody body{{}, {}, {lane_axis_}, {}};
   for (int axis = 0; axis < problem_.rank; ++axis) {
-    std::byte* place = std::exchange(cursor, cursor + axis_bytes(problem_.operands.size(), true));
-    for (const ProblemOperand& operand : problem_.operands) {
-      append_argument(place, step_of(operand, axis));
-    }
-    const i64 extent =
-        axis < reduced_rank_ ? problem_.extents[axis] : box.extents[axis - reduced_rank_];
-    append_argument(place, Divider::by(static_cast<u32>(extent)));
+    const int kept = axis - reduced_rank_;
+    const i64 step = axis == lane_axis_ ? variant_.kept_lanes() : 1;
+    body.starts[axis] = kept < 0 ? 0 : box.starts[kept] * step;
+    body.axes.push_back(ReduceBody::Step{
+        axis, step,
+        Divider::by(static_cast<u32>(kept < 0 ? problem_.extents[axis] : box.extents[kept]))});
   }
+  body.write(header, problem_, launch);
 }
 
-std::string RowPlan::explain() const {
-  std::string text = text_of("rows of {} in shape {}\n", length_, to_text(problem_.shape));
+std::string RowPlan::explain(const Caption& caption, const Target& target) const {
+  std::string text = text_of("{} on {}: rows of {} in shape {}\n", caption.title,
+                             target.architecture, length_, to_text(problem_.shape));
+  for (int i = 0; i < problem_.values(); ++i) {
+    const OperandVariant& operand = variant_.operands[i];
+    text += caption.line_for(problem_, problem_.operands[i],
+                             variant_.on_cpu ? "" : explain_access(operand.dtype, operand.plan));
+  }
   if (variant_.on_cpu) {
     return text +
            "  a thread takes a whole row, and reads it from the cache after the first pass\n";
@@ -306,4 +294,4 @@ std::string RowPlan::explain() const {
   return text + text_of("  a row {}\n", holdings.at(static_cast<int>(variant_.holding)));
 }
 
-}  // namespace weft::detail::fusion
+}  // namespace weft::detail

@@ -1,7 +1,7 @@
 // The figures here are measured on an H100 with weft_row_sweep, and checked on an H200.
 #include "kernels/rows/teams.hpp"
 
-namespace weft::detail::fusion {
+namespace weft::detail {
 namespace {
 
 /// The registers that a thread spends on the values that it holds, at one each.
@@ -72,26 +72,35 @@ void form_cluster(i64 steps, int step_bytes, const RowNeeds& needs, i64 largest,
   variant.team = variant.threads / variant.side_by_side;
 }
 
+/// A team of less than a block works only from registers, so it can be forced only to grow.
+void take_forced_team(const RowChoices& forced, int largest_cluster, RowVariant& variant) {
+  const int chosen = variant.team * variant.side_by_side;
+  variant.cluster = std::min(forced.cluster_blocks.value_or(variant.cluster), largest_cluster);
+  const bool needs_block = variant.cluster > 1 || forced.holding > Holding::registers;
+  const int threads = std::max(forced.row_threads.value_or(chosen),
+                               needs_block ? smallest_block : std::min(chosen, smallest_block));
+  variant.team = threads / variant.side_by_side;
+  variant.threads = variant.waves() > 1 ? threads : smallest_block;
+}
+
 }  // namespace
 
 i64 form_teams(RowSize size, const RowNeeds& needs, const Target& target, int cluster_blocks,
                const Options& options, RowVariant& variant) {
   const bool batch_invariant = options.batch_invariant;
-  const Forced& forced = forced_by(options);
+  const RowChoices& forced = forced_by(options).rows;
+  const Holding best_place = forced.holding.value_or(Holding::registers);
   variant.wave_size = target.wave_size;
   if (variant.is_across) {
     variant.side_by_side =
         static_cast<int>(std::min<i64>(power_of_two_above(size.items), strip_teams));
   }
   const int step_bytes = variant.staged_step_bytes();
-  if (forced.cluster_blocks != 0) {
-    variant.cluster = std::min(forced.cluster_blocks, cluster_blocks);
-    variant.threads = smallest_block;
-    variant.team = variant.threads / variant.side_by_side;
-  } else if (!form_small_team(size, batch_invariant ? 1 : needs.held_values, variant)) {
+  if (!form_small_team(size, batch_invariant ? 1 : needs.held_values, variant)) {
     form_cluster(size.steps, batch_invariant || step_bytes == 0 ? widest_access : step_bytes, needs,
                  cluster_blocks, variant);
   }
+  take_forced_team(forced, cluster_blocks, variant);
   const i64 ranks = i64{variant.team} * variant.cluster;
   const i64 slots = divide_up(size.steps, ranks);
   variant.single_slots = static_cast<int>(divide_up(size.singles, ranks));
@@ -99,7 +108,7 @@ i64 form_teams(RowSize size, const RowNeeds& needs, const Target& target, int cl
   const i64 exchange_bytes = variant.exchange_room(needs.exchanged_bytes);
   const i64 most_slots = slots_in_registers(needs.held_values, variant.vector);
   if (slots <= most_slots && (variant.cluster == 1 || step_bytes == 0) &&
-      forced.holding == Holding::registers) {
+      best_place == Holding::registers) {
     variant.holding = Holding::registers;
     variant.staged = 0;
     // Rounding up lets more lengths share a kernel.
@@ -111,7 +120,7 @@ i64 form_teams(RowSize size, const RowNeeds& needs, const Target& target, int cl
       std::clamp<i64>(std::min<i64>(chunk_elements / variant.vector, most_slots), 2, 4));
   const i64 staged_bytes = slots * variant.threads * step_bytes;
   if (step_bytes == 0 || exchange_bytes + staged_bytes > target.shared_bytes ||
-      forced.holding == Holding::nowhere) {
+      best_place == Holding::nowhere) {
     variant.staged = 0;
     return exchange_bytes;
   }
@@ -123,4 +132,4 @@ i64 row_capacity(const Target& target) {
   return target.cluster_blocks * std::min<i64>(large_staged_bytes, target.shared_bytes * 3 / 4);
 }
 
-}  // namespace weft::detail::fusion
+}  // namespace weft::detail

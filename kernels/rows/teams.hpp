@@ -1,11 +1,10 @@
 // Shares a row among a GPU's threads, and chooses where they hold it.
 #pragma once
 
-#include "fusion/codegen/rows/needs.hpp"
 #include "kernels/rows/variant.hpp"
 #include "weft/target.hpp"
 
-namespace weft::detail::fusion {
+namespace weft::detail {
 
 struct RowSize {
   /// The most vectors in a row, and the most elements left over.
@@ -24,4 +23,4 @@ i64 form_teams(RowSize size, const RowNeeds& needs, const Target& target, int cl
 /// The bytes of a row that a cluster can hold.
 i64 row_capacity(const Target& target);
 
-}  // namespace weft::detail::fusion
+}  // namespace weft::detail

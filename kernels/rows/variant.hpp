@@ -3,10 +3,26 @@
 #include <algorithm>
 
 #include "core/support/integers.hpp"
-#include "kernels/common/forced.hpp"
+#include "kernels/common/choices.hpp"
 #include "kernels/common/generated_text.hpp"
 
-namespace weft::detail::fusion {
+namespace weft::detail {
+
+/// What a program asks of its row kernel, whatever the operands.
+struct RowNeeds {
+  /// A bit for each operand that varies along the row.
+  u32 varying = 0;
+  /// A bit for each operand that several passes depend on.
+  u32 reread = 0;
+  /// A bit for each operand that varies and is read in one pass alone, which is not the first.
+  u32 read_late = 0;
+  /// The most values that an element has in registers at once, where nothing is read twice.
+  int held_values = 0;
+  /// The size of the largest exchange of totals, for one row.
+  int exchanged_bytes = 0;
+  /// Whether each element goes through a function such as exp.
+  bool is_transcendental = false;
+};
 
 /// Everything but the program that a row kernel's source depends on.
 struct RowVariant {
@@ -30,20 +46,20 @@ struct RowVariant {
   Holding holding = Holding::nowhere;
   /// A bit for each operand that is held in shared memory.
   u32 staged = 0;
-  /// And for each whose vectors are loaded only as their turn comes, from the cache.
+  /// A bit for each operand whose vectors are loaded only as their turn comes, from the cache.
   u32 loaded_at_use = 0;
   int selectors = 0;
   OperandVariants operands;
 
   int kept_lanes() const { return is_across ? vector : 1; }
   int columns() const { return side_by_side * kept_lanes(); }
-  /// Those that one team has threads in, within a block.
+  /// Returns the waves of a block that one team has threads in.
   int waves() const { return std::max(team * side_by_side / wave_size, 1); }
   bool is_staged(int operand) const { return (staged >> operand & 1) != 0; }
   bool is_loaded_at_use(int operand) const { return (loaded_at_use >> operand & 1) != 0; }
   int vector_bytes(int operand) const { return vector * size_of(operands[operand].dtype); }
 
-  /// Of one vector of each staged operand.
+  /// Returns the size of one vector of each staged operand.
   int staged_step_bytes() const {
     int bytes = 0;
     for (int i = 0; i < operands.size(); ++i) {
@@ -52,15 +68,15 @@ struct RowVariant {
     return bytes;
   }
 
-  /// Of a table in shared memory. A multiple of 4 keeps what follows it aligned.
+  /// Returns the cells of a table in shared memory. A multiple of 4 keeps what follows it aligned.
   int cells(int lines) const {
     return lines == 1 ? 0 : static_cast<int>(round_up(i64{lines} * columns(), 4));
   }
 
   int mailbox_bytes() const { return cluster > 1 ? 16 : 0; }
 
-  /// The shared memory for exchanges of up to `bytes` for each row. The last one's results may
-  /// still be read while the next is written.
+  /// Returns the shared memory for exchanges of up to `bytes` for each row. The last one's results
+  /// may still be read while the next is written.
   int exchange_room(int bytes) const {
     const int room = mailbox_bytes() + (2 * (cells(waves()) + cells(cluster)) * bytes);
     return static_cast<int>(round_up(room, sector_bytes));
@@ -75,4 +91,4 @@ struct RowVariant {
   friend bool operator==(const RowVariant&, const RowVariant&) = default;
 };
 
-}  // namespace weft::detail::fusion
+}  // namespace weft::detail

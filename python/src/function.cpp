@@ -21,8 +21,21 @@ void make_outputs(const Function& function, Arguments& given, Request& request) 
   const Call call{function.name(), unknown, given.inputs(), false, nullptr};
   const auto sets =
       any_is_list(unknown, given.inputs()) ? std::make_unique<OperandSets>(call) : nullptr;
-  std::vector<Result> results =
-      function.results(sets ? sets->whole() : call, given.device(), request);
+  const Call& whole = sets ? sets->whole() : call;
+  const Device& device = given.device();
+  std::vector<Result> results;
+  {
+    const nb::gil_scoped_release released;
+    for (const auto& [dtype, shape] : function.results(whole, device, request)) {
+      // A result that has the shape of the call's lists is a list too.
+      const auto* list =
+          std::ranges::find_if(whole.inputs, [&, &own = shape](const Operand& input) {
+            return role_of(input) == Role::list && input.view().shape() == own;
+          });
+      results.push_back(
+          {dtype, shape, list != whole.inputs.end() && !function.reduces() ? list : nullptr});
+    }
+  }
   if (request.dtypes) {
     replace_dtypes(function.name(), *request.dtypes, results);
   }
@@ -74,7 +87,12 @@ i64 count_draws(const Function& function, const nb::tuple& inputs) {
 
 void bind_functions(nb::module_& module) {
   const auto optional = nb::arg().none();
-  nb::class_<Plan>(module, "Plan").def("explain", &Plan::explain).def("source", &Plan::source);
+  nb::class_<Plan>(module, "Plan")
+      .def("explain", &Plan::explain)
+      .def("source", &Plan::source)
+      .def_prop_ro("kernels", &Plan::kernels)
+      .def_prop_ro("launches", &Plan::launches)
+      .def_prop_ro("bytes_moved", &Plan::bytes_moved);
   nb::class_<Function>(module, "Function")
       .def("call", call_function, nb::arg(), optional, optional, optional, nb::arg())
       .def("plan", plan_function, nb::arg(), optional, optional, optional, nb::arg(), optional)

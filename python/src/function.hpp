@@ -4,6 +4,7 @@
 #include "python/src/arguments.hpp"
 #include "weft/options.hpp"
 #include "weft/plan.hpp"
+#include "weft/result_type.hpp"
 
 namespace weft::detail::python {
 
@@ -29,13 +30,16 @@ class Function {
   virtual ~Function() = default;
 
   const std::string& name() const { return name_; }
+  virtual bool reduces() const { return false; }
   virtual const Options& options_for(const Inputs& /*inputs*/) const { return options_; }
+
+  // These are called without the GIL, since they may wait for a compile or for another thread's
+  // trace.
 
   /// `call` has no outputs, and any lists in it have been broadcast. The request's `dtypes` may
   /// widen its compute type.
-  virtual std::vector<Result> results(const Call& call, const Device& device,
-                                      Request& request) const = 0;
-  // These are called without the GIL.
+  virtual std::vector<ResultType> results(const Call& call, const Device& device,
+                                          Request& request) const = 0;
   virtual void run(const Stream& stream, const Arguments& given, const Request& request) const = 0;
   virtual Plan plan(const Target& target, const Arguments& given, const Request& request) const = 0;
   virtual i64 draws(const Inputs& /*inputs*/) const { return 0; }

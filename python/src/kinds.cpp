@@ -2,40 +2,55 @@
 #include <nanobind/stl/unique_ptr.h>
 
 #include "core/operand_checks.hpp"
-#include "fusion/fusion_state.hpp"
-#include "fusion/graph/shapes.hpp"
-#include "kernels/reduce/problem.hpp"
-#include "python/src/source_results.hpp"
+#include "core/signature.hpp"
+#include "core/support/append_only_list.hpp"
+#include "python/src/compute_type.hpp"
+#include "weft/fusion.hpp"
 #include "weft/jit_map.hpp"
 #include "weft/jit_reduce.hpp"
 
 namespace weft::detail::python {
 namespace {
 
-/// A result that has the shape of a call's lists is a list too.
-Result pointwise_result(const Call& call, DType dtype, const Dims& shape) {
-  for (const Operand& input : call.inputs) {
-    if (role_of(input) == Role::list && input.view().shape() == shape) {
-      return {dtype, shape, &input};
+/// Asks a function for its results. A call that is only planned may have source that does not
+/// compile, and then each result has the promoted type and the shape that `shape_of` gives.
+template <class Ask, class Shape>
+std::vector<ResultType> source_results(const Call& call, int outputs, Request& request, Ask ask,
+                                       Shape shape_of) {
+  const DType promoted = promoted_inputs(call, request.options);
+  std::vector<ResultType> results;
+  try {
+    results = ask();
+  } catch (const Error&) {
+    if (!request.is_plan) {
+      throw;
     }
+    results.assign(outputs, {promoted, shape_of()});
   }
-  return {dtype, shape};
+  widen_for_source(promoted, results, request);
+  return results;
+}
+
+int checked_outputs(std::string_view entry, int outputs) {
+  if (outputs < 1 || outputs > max_operands) {
+    refuse(entry, "outputs is {}, but must be from 1 to {}", outputs, max_operands);
+  }
+  return outputs;
 }
 
 class MapFunction final : public Function {
  public:
   MapFunction(std::string_view entry, std::string_view source, int outputs, const Options& options)
-      : Function(entry, options), map_(entry, source), results_(entry, source, false, outputs) {}
+      : Function(entry, options), map_(entry, source), outputs_(checked_outputs(entry, outputs)) {}
 
-  std::vector<Result> results(const Call& call, const Device& device,
-                              Request& request) const override {
-    const Dims shape = broadcast_inputs(call);
-    std::vector<Result> results;
-    for (const DType dtype : results_.dtypes(call, device, request)) {
-      results.push_back(pointwise_result(call, dtype, shape));
-    }
-    return results;
+  std::vector<ResultType> results(const Call& call, const Device& device,
+                                  Request& request) const override {
+    return source_results(
+        call, outputs_, request,
+        [&] { return map_.results(device, call.inputs, outputs_, request.options); },
+        [&] { return broadcast_inputs(call); });
   }
+
   void run(const Stream& stream, const Arguments& given, const Request& request) const override {
     map_(stream, given.outputs(), given.inputs(), request.options);
   }
@@ -45,7 +60,7 @@ class MapFunction final : public Function {
 
  private:
   JitMap map_;
-  SourceResults results_;
+  int outputs_;
 };
 
 class ReduceFunction final : public Function {
@@ -55,22 +70,25 @@ class ReduceFunction final : public Function {
       : Function(entry, options),
         reduce_(source ? JitReduce(entry, *source) : JitReduce(entry)),
         built_in_(source ? nullptr : &BuiltInReducer::named(entry)),
-        own_results_(source ? std::make_unique<SourceResults>(entry, *source, true, outputs)
-                            : nullptr) {}
+        outputs_(source ? checked_outputs(entry, outputs) : 1) {}
 
-  std::vector<Result> results(const Call& call, const Device& device,
-                              Request& request) const override {
-    const Dims whole = broadcast_inputs(call);
-    const u32 mask = reduced_mask(call.name, request.axes, whole);
-    const Dims shape =
-        request.keeps_dims ? fusion::with_ones(whole, mask) : fusion::without_axes(whole, mask);
-    std::vector<Result> results;
-    for (const DType dtype : own_results_ ? own_results_->dtypes(call, device, request)
-                                          : built_in_dtypes(*built_in_, call, request)) {
-      results.push_back({dtype, shape});
+  bool reduces() const override { return true; }
+
+  std::vector<ResultType> results(const Call& call, const Device& device,
+                                  Request& request) const override {
+    const KeepDims keep = request.keeps_dims ? KeepDims::yes : KeepDims::no;
+    const auto ask = [&] {
+      return reduce_.results(device, call.inputs, request.axes, keep, outputs_, request.options);
+    };
+    if (built_in_ == nullptr) {
+      return source_results(call, outputs_, request, ask,
+                            [&] { return reduced_shape(call, request.axes, keep); });
     }
-    return results;
+    std::vector<ResultType> types = ask();
+    widen_for_built_in(*built_in_, call, request);
+    return types;
   }
+
   void run(const Stream& stream, const Arguments& given, const Request& request) const override {
     reduce_(stream, given.outputs(), given.inputs(), request.axes, request.options);
   }
@@ -80,9 +98,9 @@ class ReduceFunction final : public Function {
 
  private:
   JitReduce reduce_;
-  /// Exactly one of these is set.
+  /// Is null for a user's reducer.
   const BuiltInReducer* built_in_;
-  std::unique_ptr<SourceResults> own_results_;
+  int outputs_;
 };
 
 class FusedFunction final : public Function {
@@ -94,17 +112,11 @@ class FusedFunction final : public Function {
           return nb::cast<std::vector<Value>>(trace_()(std::vector(inputs.begin(), inputs.end())));
         }) {}
 
-  std::vector<Result> results(const Call& call, const Device& /*device*/,
-                              Request& /*request*/) const override {
-    const fusion::Graph& graph = graph_for(call.inputs);
-    const std::vector<Dims> shapes = fusion::infer_shapes(graph, call.inputs);
-    std::vector<Result> results;
-    results.reserve(graph.outputs.size());
-    for (const int id : graph.outputs) {
-      results.push_back(pointwise_result(call, graph.nodes[id].dtype, shapes[id]));
-    }
-    return results;
+  std::vector<ResultType> results(const Call& call, const Device& /*device*/,
+                                  Request& /*request*/) const override {
+    return fusion_.results(call.inputs);
   }
+
   void run(const Stream& stream, const Arguments& given, const Request& request) const override {
     fusion_(stream, given.outputs(), given.inputs(), request.options);
   }
@@ -114,16 +126,6 @@ class FusedFunction final : public Function {
   i64 draws(const Inputs& inputs) const override { return fusion_.draws(inputs); }
 
  private:
-  const fusion::Graph& graph_for(const Inputs& inputs) const {
-    FusionState& state = Internal::state_of(fusion_);
-    if (const fusion::Traced* known = state.known_trace(out(), inputs)) {
-      return known->graph();
-    }
-    // Another thread may hold the lock for tracing while it waits for the GIL.
-    const nb::gil_scoped_release released;
-    return state.trace_for(out(), inputs).graph();
-  }
-
   nb::weakref trace_;
   Fusion fusion_;
 };
@@ -137,8 +139,8 @@ class AdaptedFunction final : public Function {
   const Options& options_for(const Inputs& inputs) const override {
     return adapted(inputs).options_for(inputs);
   }
-  std::vector<Result> results(const Call& call, const Device& device,
-                              Request& request) const override {
+  std::vector<ResultType> results(const Call& call, const Device& device,
+                                  Request& request) const override {
     return adapted(call.inputs).results(call, device, request);
   }
   void run(const Stream& stream, const Arguments& given, const Request& request) const override {

@@ -1,5 +1,5 @@
 // The operations on a Value, under their C++ names. weft/_value.py and _operations.py wrap them.
-#include "fusion/graph/trace.hpp"
+#include "core/internal.hpp"
 #include "python/src/binding.hpp"
 #include "weft/value_functions.hpp"
 
@@ -16,8 +16,7 @@ Value constant_of(nb::handle object) {
            nb::inst_name(object).c_str(),
            nb::hasattr(object, "__dlpack__") ? "; pass arrays as inputs" : "");
   }
-  Trace& trace = Trace::for_operation("constant");
-  return trace.value(trace.constant(*scalar));
+  return Internal::constant<Value>(*scalar);
 }
 
 KeepDims keep_dims_if(bool keeps) {

@@ -173,3 +173,13 @@ def test_random_numbers_are_the_same_everywhere(arrays):
     assert_array_equal(arrays.values(drop(arrays(x), in_memory)), whole)
     part = drop(arrays(x[2:, 50:]), weft.shard(weft.Philox(5, 9), x.shape, (2, 50)))
     assert_array_equal(arrays.values(part), whole[2:, 50:])
+
+
+def test_a_plan_has_its_facts_as_values():
+    @weft.fuse
+    def both_ways(x):
+        return x - weft.sum(x, 0, keepdims=True) - weft.sum(x, 1, keepdims=True)
+
+    plan = both_ways.plan(np.zeros((64, 100), np.float32), target="sm_90")
+    assert (plan.kernels, plan.launches) == (2, 2)
+    assert plan.bytes_moved == 4 * (3 * 6400 + 2 * 100)

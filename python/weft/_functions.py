@@ -51,6 +51,10 @@ class _Function:
         arguments, keywords = self._made_from
         return functools.partial(type(self), **keywords), arguments
 
+    def plan(self, *inputs: object, target: str | None = None, **keywords: Any) -> _core.Plan:
+        """Return that call's plan, which has its `kernels`, `launches` and `bytes_moved`."""
+        return self._plan(inputs, target, **keywords)
+
     def explain(self, *inputs: object, target: str | None = None, **keywords: Any) -> str:
         """Says what a call would do, on the arrays' device or on a target such as "gfx942"."""
         return self._plan(inputs, target, **keywords).explain()

@@ -1,5 +1,6 @@
 // Fusions whose operands are indexed, masked, listed or absent.
 #include "tests/support/devices.hpp"
+#include "tests/support/plans.hpp"
 #include "tests/support/reductions.hpp"
 
 namespace test {
@@ -61,8 +62,7 @@ TEST_P(FusedOperands, ARowKernelGathersScattersAndMasks) {
       }
     }
     EXPECT_TRUE(arena.matches()) << width;
-    EXPECT_TRUE(
-        contains_all(fusion.plan(device().target(), outputs, inputs).explain(), {"1 kernel"}));
+    EXPECT_EQ(fusion.plan(device().target(), outputs, inputs).kernels(), 1);
   }
 }
 
@@ -175,9 +175,9 @@ TEST_P(FusedOperands, ATraceTestsForAbsentInputsAndAbsentOutputsAreNotComputed) 
     const View y = arena.allocate(f32, {x.shape()});
     add(stream(), out(y, std::nullopt), in(x, bias));
     arena.expect(y, {x, b}, [&](auto v, auto /*i*/) { return bias ? v[0] + v[1] : v[0]; });
-    EXPECT_TRUE(
-        contains_all(add.plan(device().target(), out(y, std::nullopt), in(x, bias)).explain(),
-                     {"1 kernel", "walked as"}));
+    const weft::Plan plan = add.plan(device().target(), out(y, std::nullopt), in(x, bias));
+    EXPECT_EQ(plan.kernels(), 1);
+    EXPECT_NO_THROW(map_plan(plan)) << "nothing is reduced";
   }
   EXPECT_TRUE(arena.matches());
 }

@@ -1,5 +1,6 @@
 // Each schedule of a fusion's row kernel, on whole numbers whose sums are exact.
 #include "tests/support/devices.hpp"
+#include "tests/support/plans.hpp"
 #include "tests/support/reductions.hpp"
 
 namespace test {
@@ -19,10 +20,10 @@ using enum weft::DType;
 class FusedRows : public DeviceTest {
  protected:
   /// Three rounds of reductions, a weight along the row, and an output of each kind. `on_sm_90` is
-  /// what the plan must say there.
+  /// what the plan must have there.
   testing::AssertionResult is_right(const Layout& layout, const weft::Axes& reduced,
                                     const Dims& weight_shape,
-                                    std::initializer_list<std::string_view> on_sm_90) const {
+                                    std::initializer_list<Way> on_sm_90) const {
     const Fusion fusion([&](Value x, Value weight) {
       const Value below = x - max(x, reduced, keep_dims);
       const Value total = sum(below, reduced, keep_dims);
@@ -51,32 +52,35 @@ class FusedRows : public DeviceTest {
     }
     arena.expect(reduced.named[0] == 0 ? y.permute({1, 0}) : y, expected);
     arena.expect(firsts, expected_firsts);
-    const std::string plan =
-        fusion.plan(weft::Target::parse("sm_90"), out(y, firsts), in(x, weight)).explain();
-    const testing::AssertionResult planned = contains_all(plan, on_sm_90);
-    return planned ? arena.matches() : planned;
+    const weft::Plan plan =
+        fusion.plan(weft::Target::parse("sm_90"), out(y, firsts), in(x, weight));
+    return uses(plan, on_sm_90) ? arena.matches() : testing::AssertionFailure() << plan.explain();
   }
 };
 WEFT_ON_EACH_DEVICE(FusedRows);
 
 TEST_P(FusedRows, OddRowsArePeeled) {
-  EXPECT_TRUE(is_right({{37, 67}}, axes(1), {67}, {"peeled", "registers"}));
-  EXPECT_TRUE(is_right({{5, 1500}, Dims{1503, 1}, 6}, axes(1), {1500}, {"peeled", "registers"}));
+  EXPECT_TRUE(is_right({{37, 67}}, axes(1), {67}, {Way::rows_peeled, Way::rows_in_registers}));
+  EXPECT_TRUE(is_right({{5, 1500}, Dims{1503, 1}, 6}, axes(1), {1500},
+                       {Way::rows_peeled, Way::rows_in_registers}));
 }
 
 TEST_P(FusedRows, LongRowsStayInSharedMemory) {
-  EXPECT_TRUE(is_right({{2, 20001}}, axes(1), {20001}, {"cluster of 2", "shared memory"}));
+  EXPECT_TRUE(
+      is_right({{2, 20001}}, axes(1), {20001}, {Way::rows_in_cluster, Way::rows_in_shared_memory}));
 }
 
 TEST_P(FusedRows, ColumnsGoInStrips) {
-  EXPECT_TRUE(is_right({{3, 200}}, axes(0), {3, 1}, {"across the rows", "registers"}));
-  EXPECT_TRUE(is_right({{600, 72}}, axes(0), {600, 1}, {"cluster of 2", "across", "shared"}));
+  EXPECT_TRUE(is_right({{3, 200}}, axes(0), {3, 1}, {Way::rows_across, Way::rows_in_registers}));
+  EXPECT_TRUE(is_right({{600, 72}}, axes(0), {600, 1},
+                       {Way::rows_in_cluster, Way::rows_across, Way::rows_in_shared_memory}));
 }
 
 TEST_P(FusedRows, RowsOfSeveralAxesAndOfStridedElements) {
-  EXPECT_TRUE(is_right({{2, 5, 24}}, axes(1, 2), {5, 1}, {"of 8 elements"}));
-  EXPECT_TRUE(is_right({{2, 9000}, Dims{18000, 2}}, axes(1), {9000}, {"cluster", "registers"}));
-  EXPECT_TRUE(is_right({{2, 132000}, Dims{264000, 2}}, axes(1), {132000}, {"reads it again"}));
+  EXPECT_TRUE(is_right({{2, 5, 24}}, axes(1, 2), {5, 1}, {Way::rows_in_registers}));
+  EXPECT_TRUE(is_right({{2, 9000}, Dims{18000, 2}}, axes(1), {9000},
+                       {Way::rows_in_cluster, Way::rows_in_registers}));
+  EXPECT_TRUE(is_right({{2, 132000}, Dims{264000, 2}}, axes(1), {132000}, {Way::rows_not_held}));
 }
 
 TEST_P(FusedRows, SeveralWeightsAreLoadedAsTheirTurnComes) {
@@ -102,11 +106,14 @@ TEST_P(FusedRows, SeveralWeightsAreLoadedAsTheirTurnComes) {
     }
     arena.expect(y, expected);
     EXPECT_TRUE(arena.matches()) << width;
-    const auto explained = [&](const View& addend) {
-      return affine.plan(weft::Target::parse("sm_90"), out(y), in(x, gain, addend)).explain();
+    const auto weights_at_use = [&](const View& addend) {
+      return std::popcount(
+          row_plan(affine.plan(weft::Target::parse("sm_90"), out(y), in(x, gain, addend)))
+              .variant()
+              .loaded_at_use);
     };
-    EXPECT_TRUE(contains_all(explained(bias), {"2 weights come from the cache"}));
-    EXPECT_EQ(explained(View::placeholder(f32, {5, width})).find("weights"), std::string::npos);
+    EXPECT_EQ(weights_at_use(bias), 2);
+    EXPECT_EQ(weights_at_use(View::placeholder(f32, {5, width})), 0);
   }
   const Tensor x(device(), f32, {5, 96});
   const Tensor weight(device(), f32, {1, 96});

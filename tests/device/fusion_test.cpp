@@ -137,8 +137,8 @@ TEST_P(Fusions, InPlaceGivesWhatOutOfPlaceWould) {
   arena.expect(a, arena.initial(a.permute({1, 0})));
   arena.expect(b, arena.initial(b.flip(0)));
   EXPECT_TRUE(arena.matches());
-  EXPECT_TRUE(contains_all(transpose.plan(device().target(), out(a), in(a)).explain(),
-                           {"input 0 is overwritten", "workspace"}));
+  EXPECT_GE(transpose.plan(device().target(), out(a), in(a)).workspace_bytes(), a.size())
+      << "the input is copied first";
 }
 
 TEST_P(Fusions, MoreOperandsThanAKernelTakes) {

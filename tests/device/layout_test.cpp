@@ -5,6 +5,7 @@
 #include "tests/support/arena.hpp"
 #include "tests/support/devices.hpp"
 #include "tests/support/forms.hpp"
+#include "tests/support/plans.hpp"
 #include "tests/support/random_layout.hpp"
 
 namespace test {
@@ -257,8 +258,8 @@ TEST_P(Layouts, ManyMisalignedOperandsAreSpread) {
     const std::vector<View> y = {arena.allocate(f32, off_by(0)), arena.allocate(f32, off_by(4))};
     const std::vector<View> x = {arena.small_values(f32, off_by(8)),
                                  arena.small_values(f32, off_by(4))};
-    EXPECT_TRUE(contains_all(lambda.plan(weft::Target::parse("sm_90"), out(y), in(x), {}).explain(),
-                             {"from each part of a row"}));
+    EXPECT_TRUE(
+        uses(lambda.plan(weft::Target::parse("sm_90"), out(y), in(x), {}), {Way::map_spread}));
     lambda.run(stream(), out(y), in(x));
     arena.expect(y[0], x, [](auto v, std::int64_t /*index*/) { return v[0] + v[1]; });
     arena.expect(y[1], x, [](auto v, std::int64_t /*index*/) { return v[0] - v[1]; });

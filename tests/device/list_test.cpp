@@ -1,6 +1,6 @@
 // Maps and reductions over lists, in every form.
-#include "pipeline/plan_details.hpp"
 #include "tests/support/devices.hpp"
+#include "tests/support/plans.hpp"
 #include "tests/support/reductions.hpp"
 
 namespace test {
@@ -239,7 +239,8 @@ TEST(ListPlans, ThousandsOfSetsTakeAFewLaunches) {
   }
   const weft::Plan plan = selecting_forms().back().plan(
       weft::Target::parse("sm_90"), out(each(a), each(b)), in(each(a), each(b)), {});
-  EXPECT_TRUE(contains_all(plan.explain(), {"3000 sets", "in 3 launches", "16 bytes"}));
+  EXPECT_EQ(plan.launches(), 3);
+  EXPECT_EQ(vector_bytes(plan), (Widths{16, 16, 16, 16}));
   EXPECT_EQ(plan.bytes_moved(), 4 * 4 * 3000 * 999);
   EXPECT_TRUE(refuses([&] { each(Views{a[0], a[1].bit_cast(i32)}); }, {"set 1 is i32", "f32"}));
 }
@@ -260,7 +261,7 @@ TEST(ListPlans, SetsOfManyLayoutsShareAFewKernels) {
   }
   const weft::Plan plan = selecting_forms().back().plan(
       weft::Target::parse("sm_90"), out(each(a), each(b)), in(each(a), each(b)), {});
-  EXPECT_LE(weft::detail::PlanDetails::of(plan).kernels.size(), 4U);
+  EXPECT_LE(weft::detail::PlanDetails::of(plan).facts.sources.size(), 4U);
 }
 
 TEST(ListPlans, EveryColumnOfAMatrixMayBeASet) {

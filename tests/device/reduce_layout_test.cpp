@@ -1,5 +1,6 @@
 // Any axes of any layout give the reference's result, and nothing else is touched.
 #include "tests/support/devices.hpp"
+#include "tests/support/plans.hpp"
 #include "tests/support/random_layout.hpp"
 #include "tests/support/reductions.hpp"
 
@@ -20,27 +21,30 @@ WEFT_DEVICE_SUITE(ReducedLayouts);
 struct Case {
   Layout layout;
   Axes reduced;
-  /// Part of the plan for an sm_90, so that the case is known to reach its schedule.
-  const char* schedule;
+  /// What the plan for an sm_90 must have, so that the case is known to reach its schedule.
+  Way way;
+  bool reduces_rows;
+  int reduced_rank = 1;
 };
 
 std::vector<Case> schedule_cases() {
+  using enum Way;
   return {
-      {{{5, 512}}, axes(1), "rows, with vectors along"},
-      {{{3, 1029}, std::nullopt, 6}, axes(-1), "peeled"},
-      {{{70001}, std::nullopt, 2}, axes(0), "split"},
-      {{{301, 6}}, axes(1), "short rows"},
-      {{{67, 37}}, axes(1), "short rows"},
-      {{{7, 37}}, axes(1), "beside the next thread's"},
-      {{{19, 264}}, axes(0), "columns, with vectors across"},
-      {{{1501, 32}}, axes(0), "columns, with vectors across"},
-      {{{9001, 8}}, axes(0), "columns, with vectors across"},
-      {{{3, 1027}}, axes(0), "columns, with vectors across"},
-      {{{24007, 3}}, axes(0), "columns, with vectors down"},
-      {{{5, 3, 7, 40}}, axes(0, 2, 3), "[3] kept and [5, 280] reduced"},
-      {{{6, 35, 3, 3}}, axes(0, 2, 3), "short rows"},
-      {{{4, 5, 6, 16}}, axes(0, 2), "[5, 16] kept and [4, 6] reduced"},
-      {{{9, 40}}, axes(), "[360] kept and [] reduced"},
+      {{{5, 512}}, axes(1), reduce_along, true},
+      {{{3, 1029}, std::nullopt, 6}, axes(-1), reduce_peeled, true},
+      {{{70001}, std::nullopt, 2}, axes(0), reduce_split, true},
+      {{{301, 6}}, axes(1), reduce_across, true},
+      {{{67, 37}}, axes(1), reduce_across, true},
+      {{{7, 37}}, axes(1), reduce_spread, true},
+      {{{19, 264}}, axes(0), reduce_across, false},
+      {{{1501, 32}}, axes(0), reduce_across, false},
+      {{{9001, 8}}, axes(0), reduce_across, false},
+      {{{3, 1027}}, axes(0), reduce_across, false},
+      {{{24007, 3}}, axes(0), reduce_along, false},
+      {{{5, 3, 7, 40}}, axes(0, 2, 3), reduce_along, true, 2},
+      {{{6, 35, 3, 3}}, axes(0, 2, 3), reduce_across, true, 2},
+      {{{4, 5, 6, 16}}, axes(0, 2), reduce_across, false, 2},
+      {{{9, 40}}, axes(), reduce_across, false, 0},
   };
 }
 
@@ -51,8 +55,10 @@ TEST_P(ReducedLayouts, EachScheduleSumsAndFindsTheFirstLargest) {
     const Dims kept = kept_shape(x.shape(), given.reduced);
     for (const Form& form : sum_forms(given.reduced)) {
       const View y = arena.allocate(f32, {kept});
-      EXPECT_TRUE(contains_all(form.plan(weft::Target::parse("sm_90"), out(y), in(x), {}).explain(),
-                               {given.schedule}));
+      const weft::Plan plan = form.plan(weft::Target::parse("sm_90"), out(y), in(x), {});
+      EXPECT_TRUE(uses(plan, {given.way})) << plan.explain();
+      EXPECT_EQ(reduce_plan(plan).walk.reduces_rows, given.reduces_rows) << plan.explain();
+      EXPECT_EQ(reduce_plan(plan).walk.reduced.size(), given.reduced_rank) << plan.explain();
       form.run(stream(), out(y), in(x));
       expect_reduced(arena, y, x, given.reduced, sum_of);
     }
@@ -61,7 +67,8 @@ TEST_P(ReducedLayouts, EachScheduleSumsAndFindsTheFirstLargest) {
       form.run(stream(), out(y), in(x));
       expect_reduced(arena, y, x, given.reduced, argmax_of);
     }
-    EXPECT_TRUE(arena.matches()) << given.schedule << ", first extent " << x.shape()[0];
+    EXPECT_TRUE(arena.matches()) << testing::PrintToString(x.shape()) << ", first extent "
+                                 << x.shape()[0];
   }
 }
 

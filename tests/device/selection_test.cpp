@@ -1,5 +1,6 @@
 // Indexed and masked operands of maps, in every form.
 #include "tests/support/devices.hpp"
+#include "tests/support/plans.hpp"
 #include "tests/support/reductions.hpp"
 
 namespace test {
@@ -221,13 +222,14 @@ TEST(Selectors, LeaveRowsVectorised) {
   const View x = View::placeholder(bf16, {64, 8, 128});
   const View ids = View::placeholder(i64, {64});
   for (const Form& form : selecting_forms()) {
-    const std::string plan =
+    const weft::Plan plan =
         form.plan(weft::Target::parse("gfx942"),
                   out(indexed(cache, 0, ids), masked_rows(x, 0, ids.select(0, 0))),
-                  in(indexed(cache, 0, ids), x), {})
-            .explain();
-    EXPECT_TRUE(contains_all(plan, {"scattered, vectorised", "gathered, vectorised"}));
-    EXPECT_EQ(plan.find("general") != std::string::npos, form.name == "general lambda") << plan;
+                  in(indexed(cache, 0, ids), x), {});
+    EXPECT_GT(vector_bytes(plan)[0], 2) << form.name;
+    EXPECT_GT(vector_bytes(plan)[2], 2) << form.name;
+    const weft::detail::PrebuiltKernel* prebuilt = map_plan(plan).prebuilt;
+    EXPECT_EQ(prebuilt != nullptr && prebuilt->is_general, form.name == "general lambda");
   }
 }
 

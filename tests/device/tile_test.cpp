@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <array>
 
-#include "kernels/map/plan.hpp"
 #include "tests/support/devices.hpp"
 #include "tests/support/forms.hpp"
+#include "tests/support/plans.hpp"
 #include "tests/support/random_layout.hpp"
 #include "weft/device/math/philox.hpp"
 
@@ -33,8 +33,8 @@ class Tiles : public DeviceTest {
   bool run(const Form& form, const weft::Outputs& outputs, const weft::Inputs& inputs,
            const weft::Options& options) const {
     form.run(stream(), outputs, inputs, options);
-    const std::string plan = form.plan(device().target(), outputs, inputs, options).explain();
-    return !device().is_gpu() || plan.find("tiled") != std::string::npos;
+    const weft::Plan plan = form.plan(device().target(), outputs, inputs, options);
+    return !device().is_gpu() || (plan.kernels() != 0 && map_plan(plan).tiles.has_value());
   }
 
   /// The largest tiles that a problem of these bytes is sure to get.

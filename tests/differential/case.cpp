@@ -55,19 +55,24 @@ void choose_call(Case& made, Choices& choices) {
   made.batch_invariant = choices.chance("batch_invariant", 8);
   made.dependent_launch = choices.chance("dependent_launch", 10);
   weft::detail::Forced& forced = made.forced;
-  forced.tiles = choices.chance("force.tiles", 35);
-  made.tile_bytes = forced.tiles ? choices.pick("force.tile_bytes", {4096, 512, 1500, 20000}) : 0;
-  forced.wide_offsets = choices.chance("force.wide_offsets", 15);
-  forced.full_threads = choices.chance("force.full_threads", 40);
+  if (choices.chance("force.tiles", 35)) {
+    forced.map.tiles = true;
+    made.tile_bytes = choices.pick("force.tile_bytes", {4096, 512, 1500, 20000});
+  }
+  forced.map.wide_offsets = choices.chance("force.wide_offsets", 15);
+  if (choices.chance("force.full_threads", 40)) {
+    forced.map.slots_per_thread = 64;
+  }
   forced.thread_elements = choices.chance("force.cpu_threads", 40) ? 16 : forced.thread_elements;
   // A large case would take many thousands of launches.
   const std::int64_t room = choices.setting("most_growth") > 1 ? 4096 : 64;
   forced.launch_room = choices.chance("force.pieces", 20) ? room : forced.launch_room;
   forced.batch_sets = choices.chance("force.short_batches", 40) ? 2 : forced.batch_sets;
-  forced.parts = choices.pick("force.parts", {0, 0, 0, 2, 7});
-  forced.cluster_blocks = choices.pick("force.cluster", {0, 0, 1, 1, 2, 4});
-  if (forced.cluster_blocks != 0) {
-    forced.holding =
+  forced.reduce.parts = choices.pick("force.parts", {1, 1, 1, 2, 7});
+  if (const int blocks = choices.pick("force.cluster", {0, 0, 1, 1, 2, 4}); blocks != 0) {
+    forced.rows.cluster_blocks = blocks;
+    forced.rows.row_threads = 128;
+    forced.rows.holding =
         static_cast<weft::detail::Holding>(choices.weighted("force.holding", {1, 3, 2}));
   }
 }

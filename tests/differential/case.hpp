@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "kernels/common/forced.hpp"
+#include "kernels/common/choices.hpp"
 #include "tests/differential/choices.hpp"
 #include "tests/support/array.hpp"
 

@@ -6,7 +6,6 @@
 #include "core/selectors.hpp"
 #include "core/support/text.hpp"
 #include "kernels/common/row_access.hpp"
-#include "pipeline/plan_details.hpp"
 #include "tests/differential/typing.hpp"
 #include "weft/device/operands/selection.hpp"
 
@@ -189,7 +188,7 @@ bool can_meet(Way way, Feature feature) {
 
 Pairs pairs_in(const Case& made, const Placement& placement, const weft::Plan& plan) {
   Pairs pairs;
-  for (const weft::detail::PlanStep& step : weft::detail::PlanDetails::of(plan).steps) {
+  for (const PlanStep& step : steps_of(plan)) {
     for (const Feature feature : features_of(made, placement, step.problem)) {
       for (const Way way : step.ways) {
         pairs.emplace(way, feature);

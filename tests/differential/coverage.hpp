@@ -3,12 +3,10 @@
 
 #include <set>
 
-#include "api/plan_steps.hpp"
 #include "tests/differential/placement.hpp"
+#include "tests/support/plans.hpp"
 
 namespace test::fuzz {
-
-using weft::detail::Way;
 
 enum class Feature : std::uint8_t {
   lambda,

@@ -2,7 +2,7 @@
 
 #include <stdexcept>
 
-#include "backends/targets.hpp"
+#include "backends/runtime.hpp"
 #include "core/support/text.hpp"
 #include "jit/cache/digest.hpp"
 
@@ -70,17 +70,17 @@ std::shared_ptr<const void> RecordingGpu::load(int /*device*/, const Binary& bin
   return std::make_shared<const std::string>(record_.keep(code.substr(0, code.find('\0'))));
 }
 
-void RecordingGpu::start_with(int /*device*/, void* /*stream*/, weft::detail::GpuKernel kernel,
-                              weft::detail::Grid grid, std::span<const std::byte> arguments,
-                              const void* /*function*/) {
+void RecordingGpu::start(int /*device*/, void* /*stream*/, const weft::detail::KernelCode& code,
+                         weft::detail::Grid grid, std::span<const std::byte> arguments,
+                         const weft::detail::Reach& /*reach*/) {
   // The unused end of the arguments is zeros, and its length is no part of a launch.
   const std::string_view all = text_in(arguments);
   const std::string_view used = all.substr(0, all.find_last_not_of('\0') + 1);
-  record_.add(text_of(
-      "{} in {} blocks of {} threads, {} shared bytes, clusters of {}, {}arguments {}",
-      kernel.lambda != nullptr ? "a lambda" : *static_cast<const std::string*>(kernel.loaded),
-      grid.blocks, grid.threads, grid.shared_bytes, grid.cluster_blocks,
-      grid.dependent ? "dependent, " : "", weft::detail::Digest::of(used).text()));
+  record_.add(
+      text_of("{} in {} blocks of {} threads, {} shared bytes, clusters of {}, {}arguments {}",
+              code.launcher != nullptr ? "a lambda" : *static_cast<const std::string*>(code.loaded),
+              grid.blocks, grid.threads, grid.shared_bytes, grid.cluster_blocks,
+              grid.dependent ? "dependent, " : "", weft::detail::Digest::of(used).text()));
 }
 
 }  // namespace test::replay

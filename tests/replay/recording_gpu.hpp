@@ -39,15 +39,16 @@ class RecordingGpu final : public weft::detail::GpuRuntime {
 
   const weft::detail::Compiler* own_compiler() const override;
   std::shared_ptr<const void> load(int device, const weft::detail::Binary& binary) override;
+  void start(int device, void* stream, const weft::detail::KernelCode& code,
+             weft::detail::Grid grid, std::span<const std::byte> arguments,
+             const weft::detail::Reach& reach) override;
+
   /// Only the loading of a lambda comes here, and there is nothing to load.
-  void launch(int /*device*/, void* /*stream*/, weft::detail::GpuKernel /*kernel*/,
+  void launch(int /*device*/, void* /*stream*/, const weft::detail::KernelCode& /*code*/,
               weft::detail::Grid /*grid*/, void** /*parameters*/) override {}
 
  private:
   static constexpr std::uintptr_t first_address = std::uintptr_t{1} << 40;
-
-  void start_with(int device, void* stream, weft::detail::GpuKernel kernel, weft::detail::Grid grid,
-                  std::span<const std::byte> arguments, const void* function) override;
 
   weft::Target target_;
   Record& record_;

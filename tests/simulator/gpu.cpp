@@ -7,7 +7,7 @@
 #include <iterator>
 
 #include "backends/gpu_runtime.hpp"
-#include "backends/host/compiler.hpp"
+#include "backends/host/backend.hpp"
 #include "core/support/text.hpp"
 #include "weft/error.hpp"
 
@@ -128,27 +128,15 @@ class SimulatedRuntime final : public weft::detail::GpuRuntime {
     return static_cast<int>(machine(device).cluster_blocks);
   }
 
-  void run_map(int device, void* stream, const weft::detail::Problem& problem,
-               const weft::detail::MapPlan& plan, weft::detail::MapCode code) override {
-    machine(device).spans = spans_of(problem);
-    GpuRuntime::run_map(device, stream, problem, plan, code);
-    machine(device).spans.clear();
-  }
-
-  void run_reduce(int device, void* stream, const weft::detail::ReduceProblem& problem,
-                  const weft::detail::ReducePlan& plan, const weft::detail::ReduceCode& code,
-                  void* workspace) override {
-    const auto address = reinterpret_cast<u64>(workspace);
-    machine(device).spans = spans_of(problem);
-    machine(device).spans.push_back({address, address + plan.teams.workspace_bytes});
-    GpuRuntime::run_reduce(device, stream, problem, plan, code, workspace);
-    machine(device).spans.clear();
-  }
-
-  void run_rows(int device, void* stream, const weft::detail::Problem& problem,
-                const weft::detail::KernelLaunch& launch, const void* kernel) override {
-    machine(device).spans = spans_of(problem);
-    GpuRuntime::run_rows(device, stream, problem, launch, kernel);
+  void start(int device, void* stream, const weft::detail::KernelCode& code,
+             weft::detail::Grid grid, std::span<const std::byte> arguments,
+             const weft::detail::Reach& reach) override {
+    if (reach.problem != nullptr) {
+      const auto workspace = reinterpret_cast<u64>(reach.workspace.data);
+      machine(device).spans = spans_of(*reach.problem);
+      machine(device).spans.push_back({workspace, workspace + reach.workspace.bytes});
+    }
+    GpuRuntime::start(device, stream, code, grid, arguments, reach);
     machine(device).spans.clear();
   }
 
@@ -160,12 +148,12 @@ class SimulatedRuntime final : public weft::detail::GpuRuntime {
     release(device, memory);
   }
 
-  void launch(int device, void* /*stream*/, weft::detail::GpuKernel kernel, weft::detail::Grid grid,
-              void** parameters) override {
-    if (kernel.lambda != nullptr) {
-      check_lambda_launch(device, kernel.lambda(grid, &machine(device), parameters));
+  void launch(int device, void* /*stream*/, const weft::detail::KernelCode& code,
+              weft::detail::Grid grid, void** parameters) override {
+    if (code.launcher != nullptr) {
+      check_lambda_launch(device, code.launcher(grid, &machine(device), parameters));
     } else {
-      const auto entry = reinterpret_cast<Entry>(const_cast<void*>(kernel.loaded));
+      const auto entry = reinterpret_cast<Entry>(const_cast<void*>(code.loaded));
       machine(device).run(grid, [&] { entry(parameters); });
     }
   }

@@ -5,6 +5,7 @@
 #include "tests/simulator/gpu.hpp"
 #include "tests/support/devices.hpp"
 #include "tests/support/forms.hpp"
+#include "tests/support/plans.hpp"
 #include "tests/support/random_layout.hpp"
 
 namespace test::simulator {
@@ -177,7 +178,7 @@ TEST(Simulator, EveryPlanStoresEachElementExactlyOnce) {
       ASSERT_TRUE(arena.matches()) << architecture << ", trial " << trial;
       const weft::Plan plan =
           form.plan(device.target(), weft::out(y), weft::in(x), {.tuning = tuning});
-      tiled += plan.explain().find("tiled") == std::string::npos ? 0 : 1;
+      tiled += plan.kernels() != 0 && map_plan(plan).tiles ? 1 : 0;
     }
     EXPECT_GT(tiled, 0);
     EXPECT_LT(tiled, trials);
@@ -191,8 +192,7 @@ TEST(Simulator, ARowKernelKeepsToTheClustersThatTheDeviceCanHave) {
       [](const weft::Value& x) { return x - sum(x, weft::axes(0), weft::keep_dims); });
   const weft::Tensor x = weft::Tensor::from(device, std::vector<float>(width, 1));
   const weft::Tensor y(device, weft::DType::f32, {width});
-  ASSERT_TRUE(
-      contains_all(centred.plan(device.target(), out(y), in(x)).explain(), {"cluster of 4"}));
+  ASSERT_EQ(row_plan(centred.plan(device.target(), out(y), in(x))).choices().cluster_blocks, 4);
 
   const u32 usual = std::exchange(machine_of(device).cluster_blocks, 3);
   EXPECT_NO_THROW(centred(weft::Stream(device), out(y), in(x)));

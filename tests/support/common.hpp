@@ -5,4 +5,5 @@
 #include <thread>
 
 #include "tests/support/devices.hpp"
+#include "tests/support/plans.hpp"
 #include "tests/support/reductions.hpp"

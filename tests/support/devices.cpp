@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "backends/targets.hpp"
+#include "backends/runtime.hpp"
 
 #ifdef WEFT_SIMULATOR_PRIMITIVES
 #include "tests/simulator/gpu.hpp"

@@ -1,8 +1,8 @@
 // Types, errors and schedules of fusions, which need no device.
 #include <set>
 
-#include "pipeline/plan_details.hpp"
 #include "tests/support/devices.hpp"
+#include "tests/support/plans.hpp"
 
 namespace test {
 namespace {
@@ -94,7 +94,7 @@ TEST(TracingFusions, TenThousandOperationsAreOneKernelAndMoreAreRefused) {
     });
   };
   const View x = tensor(f32, {8});
-  EXPECT_TRUE(contains_all(plan_of(chain(10'000), out(x), in(x)).explain(), {": 1 kernel\n"}));
+  EXPECT_EQ(plan_of(chain(10'000), out(x), in(x)).kernels(), 1);
   EXPECT_TRUE(refuses([&] { plan_of(chain(10'001), out(x), in(x)); }, {"limit of 10000"}));
 }
 
@@ -120,7 +120,7 @@ TEST(SchedulingFusions, RepeatedJoinsDoNotDoubleTheKernels) {
     return a;
   });
   const weft::Plan plan = plan_of(doubled, out(tensor(f32, {1 << 16})), in(tensor(f32, {1})));
-  EXPECT_LE(weft::detail::PlanDetails::of(plan).steps.size(), 16U);
+  EXPECT_LE(plan.kernels(), 16);
 }
 
 TEST(SchedulingFusions, CommonAndDeadValuesGo) {
@@ -144,7 +144,8 @@ TEST(SchedulingFusions, RmsNormIsTracedOnceAndIsOneKernelForAnyRows) {
   for (int rows = 1; rows <= 4096; rows += 1 + (rows / 8)) {
     const View x = tensor(bf16, {rows, 4096});
     const weft::Plan plan = plan_of(rms_norm, out(x), in(x, tensor(bf16, {4096}), 1e-6F));
-    ASSERT_TRUE(contains_all(plan.explain(), {": 1 kernel\n", "stays in registers"}));
+    ASSERT_EQ(plan.kernels(), 1);
+    ASSERT_TRUE(uses(plan, {Way::rows_in_registers}));
     ASSERT_EQ(plan.workspace_bytes(), 0);
     sources.insert(plan.source());
   }
@@ -152,19 +153,37 @@ TEST(SchedulingFusions, RmsNormIsTracedOnceAndIsOneKernelForAnyRows) {
   EXPECT_EQ(sources.size(), 1);
 }
 
-TEST(SchedulingFusions, ExplainSaysWhyThereAreSeveralKernels) {
+TEST(SchedulingFusions, BytesCountEveryKernelAndWhatIsGathered) {
+  const View x = tensor(f32, {64, 100});
   const Fusion both_ways(
-      [](Value x) { return x - sum(x, axes(0), keep_dims) - sum(x, axes(1), keep_dims); });
-  const View x = tensor(f32, {64, 64});
-  EXPECT_TRUE(contains_all(plan_of(both_ways, out(x), in(x)).explain(),
-                           {": 2 kernels\n", "other reduced axes", "workspace as f32 [1, 64]"}));
+      [](Value a) { return a - sum(a, axes(0), keep_dims) - sum(a, axes(1), keep_dims); });
+  const weft::Plan two = plan_of(both_ways, out(x), in(x));
+  EXPECT_EQ(two.kernels(), 2);
+  EXPECT_EQ(two.bytes_moved(), 4 * ((3 * 6400) + (2 * 100)));
+
+  const Fusion differences([](Value a) { return slice(a, 1, 1, {}) - slice(a, 1, {}, -1); });
+  EXPECT_EQ(plan_of(differences, out(tensor(f32, {64, 99})), in(x)).bytes_moved(),
+            4 * 64 * (100 + 99));
+
+  const Fusion picked([](Value a, Value at) { return gather(a, 1, at, 0); });
+  EXPECT_EQ(plan_of(picked, out(tensor(f32, {64, 3})), in(x, tensor(i64, {64, 3}))).bytes_moved(),
+            64 * 3 * (4 + 8 + 4));
+}
+
+TEST(TracingFusions, ResultsAreKnownWithoutACall) {
+  const Fusion fusion(
+      [](Value a, Value b) { return std::tuple{a * b, argmax(a, axes(0)), reshape(a > 0, {-1})}; });
+  EXPECT_EQ(fusion.results(in(tensor(bf16, {4, 6}), tensor(f64, {2, 1, 1}))),
+            (std::vector<weft::ResultType>{{f64, {2, 4, 6}}, {i64, {6}}, {boolean, {24}}}));
+  EXPECT_TRUE(refuses([&] { fusion.results(in(tensor(f32, {4}), tensor(f32, {5}))); },
+                      {"* of [4] and [5]"}));
 }
 
 TEST(SchedulingFusions, ACastToTheOutputsDtypeIsLeftToTheStore) {
   const Fusion joined([](Value x) { return cast(weft::concatenate({x + 1, x * 2}, 0), bf16); });
   const View x = tensor(f32, {64});
   const weft::Plan direct = plan_of(joined, out(tensor(bf16, {128})), in(x));
-  EXPECT_TRUE(contains_all(direct.explain(), {": 1 kernel\n"}));
+  EXPECT_EQ(direct.kernels(), 1);
   EXPECT_EQ(direct.source().find("weft::cast<weft::bf16>"), std::string::npos);
   EXPECT_TRUE(contains_all(plan_of(joined, out(tensor(f16, {128})), in(x)).source(),
                            {"weft::cast<weft::bf16>"}));
@@ -175,11 +194,22 @@ TEST(SchedulingFusions, StripsOfColumnsAreNarrowOnlyWhereArithmeticBoundsThem) {
   const Fusion light([](Value x) { return x - max(x, axes(0), keep_dims); });
   const View x = tensor(bf16, {4096, 1024});
   const View single = tensor(f32, {4096, 1024});
-  EXPECT_TRUE(contains_all(plan_of(busy, out(x), in(x)).explain(), {"cluster of 4"}));
+  const Fusion called([](Value a) {
+    return weft::call("f", "template <class T> T f(T v) { return exp(v); }",
+                      {a - max(a, axes(0), keep_dims)});
+  });
+  const Fusion only_named([](Value a) {
+    return weft::call("expand", "template <class T> T expand(T v) { return v; /* exp */ }",
+                      {a - max(a, axes(0), keep_dims)});
+  });
+  for (const Fusion& fusion : {busy, called}) {
+    EXPECT_EQ(row_plan(plan_of(fusion, out(x), in(x))).choices().cluster_blocks, 4);
+  }
   for (const weft::Plan& plan :
-       {plan_of(light, out(x), in(x)), plan_of(busy, out(single), in(single)),
+       {plan_of(light, out(x), in(x)), plan_of(only_named, out(x), in(x)),
+        plan_of(busy, out(single), in(single)),
         busy.plan(weft::Target::parse("sm_90"), out(x), in(x), {.fast_math = true})}) {
-    EXPECT_TRUE(contains_all(plan.explain(), {"cluster of 8"}));
+    EXPECT_EQ(row_plan(plan).choices().cluster_blocks, 8);
   }
 }
 

@@ -9,7 +9,6 @@ namespace test {
 namespace {
 
 using namespace weft::detail::fusion;
-using Action = Instruction::Action;
 using Do = Statement::Kind;
 using enum weft::DType;
 
@@ -17,12 +16,11 @@ class KernelIr : public testing::Test {
  protected:
   /// x less its sum, three times over, in a cluster that holds x in shared memory.
   KernelIr() {
-    program_.inputs = 1;
-    program_.instructions.push_back({Action::load, f32, Level::element, 0, 0, "", {}, 0});
-    int value = 0;
+    int value = program_.add_load(f32, Level::element, 0);
+    const Reduce sum{"sum", &weft::detail::BuiltInReducer::named("sum"), 1, f32, false, {}};
     for (int round = 0; round < 3; ++round) {
-      const int total = program_.add(Action::reduce, f32, "weft::Sum<float>{}", {value}, 0);
-      value = program_.add(Action::compute, f32, "$0 - $1", {value, total}, 0);
+      const int total = program_.add(sum, f32, {value}, 0);
+      value = program_.add(Pointwise{OpId::subtract, f32}, f32, {value, total}, 0);
     }
     program_.results.push_back({value, false});
     variant_.vector = 4;
@@ -57,7 +55,7 @@ class KernelIr : public testing::Test {
 
  private:
   Program program_;
-  RowVariant variant_;
+  weft::detail::RowVariant variant_;
 };
 
 auto without_first(Do kind) {
@@ -103,7 +101,7 @@ TEST_F(KernelIr, FaultsOfMemoryAreCaught) {
 }
 
 TEST(Placement, MemoryIsReusedOnlyAfterItsLastStep) {
-  std::vector<Tenant> tenants = {{100, 0, 1}, {10, 1, 2}, {90, 2, 3}, {200, 4, 4}};
+  std::vector<Placed> tenants = {{100, 0, 1}, {10, 1, 2}, {90, 2, 3}, {200, 4, 4}};
   EXPECT_EQ(place_by_lifetime(tenants, 16), 112 + 16 + 208);
   EXPECT_EQ(tenants[1].offset, 112);
   EXPECT_EQ(tenants[2].offset, 0);

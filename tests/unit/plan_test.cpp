@@ -2,6 +2,7 @@
 #include <cstdint>
 
 #include "tests/support/devices.hpp"
+#include "tests/support/plans.hpp"
 #include "weft/device/math/divider.hpp"
 
 namespace test {
@@ -27,18 +28,22 @@ weft::Plan plan(const weft::Outputs& outputs, const weft::Inputs& inputs,
 }
 
 template <class... Stored>
-std::string explain_sum(const weft::Outputs& outputs, const weft::Inputs& inputs) {
+weft::Plan plan_sum(const weft::Outputs& outputs, const weft::Inputs& inputs) {
   return weft::plan_map<Stored...>(weft::Target::parse("sm_90"), outputs, inputs,
-                                   std::plus<float>())
-      .explain();
+                                   std::plus<float>());
+}
+
+std::vector<std::int64_t> walked_extents(const weft::Plan& planned) {
+  const weft::detail::Problem& problem = work_of<weft::detail::MapWork>(planned).problem();
+  return {problem.extents.begin(), problem.extents.begin() + problem.rank};
 }
 
 TEST(Planning, VectorsFollowTheElementSize) {
-  EXPECT_TRUE(contains_all(plan(out(of(u8)), in(of(u8))).explain(),
-                           {"16 elements a vector", "input 0: u8, vectorised, 16 bytes"}));
-  EXPECT_TRUE(contains_all(plan(out(of(f32)), in(of(f32))).explain(), {"4 elements a vector"}));
-  EXPECT_TRUE(contains_all(plan(out(of(c128)), in(of(c128))).explain(),
-                           {"1 element a vector", "vectorised, 16 bytes"}));
+  for (const auto& [dtype, vector] : {std::pair{u8, 16}, {f32, 4}, {c128, 1}}) {
+    const weft::Plan planned = plan(out(of(dtype)), in(of(dtype)));
+    EXPECT_EQ(map_plan(planned).cut.vector, vector);
+    EXPECT_EQ(vector_bytes(planned), (Widths{16, 16}));
+  }
 }
 
 TEST(Planning, OperandsOfDifferentTypesStayVectorised) {
@@ -47,64 +52,88 @@ TEST(Planning, OperandsOfDifferentTypesStayVectorised) {
   for (const weft::Plan& planned :
        {plan(out(of(bf16)), inputs),
         weft::plan_map(weft::Target::parse("sm_90"), out(of(bf16)), inputs, where)}) {
-    EXPECT_TRUE(contains_all(
-        planned.explain(), {"output 0: bf16, vectorised, 16 bytes", "input 0: boolean, vectorised",
-                            "input 2: bf16, vectorised, 16 bytes"}));
+    EXPECT_EQ(vector_bytes(planned), (Widths{16, 8, 16, 16}));
     EXPECT_EQ(planned.bytes_moved(), 7 * many);
   }
-  for (const std::string& text : {plan(out(of(f32)), in(of(f32), of(bf16))).explain(),
-                                  explain_sum(out(of(f32)), in(of(f32), of(bf16)))}) {
-    EXPECT_TRUE(
-        contains_all(text, {"input 0: f32, vectorised, 16 bytes", "input 1: bf16, vectorised"}));
-    EXPECT_FALSE(contains_all(text, {"general kernel"}));
+  const weft::Plan lambda = plan_sum(out(of(f32)), in(of(f32), of(bf16)));
+  EXPECT_FALSE(map_plan(lambda).prebuilt->is_general);
+  for (const weft::Plan& planned : {plan(out(of(f32)), in(of(f32), of(bf16))), lambda}) {
+    EXPECT_EQ(vector_bytes(planned), (Widths{16, 16, 8}));
   }
 }
 
 TEST(Planning, AccessIsChosenForEachOperand) {
+  using weft::detail::Access;
   const Dims shape = {64, 512};
   const weft::Plan planned =
       plan(out(of(f32, shape)),
            in(of(f32, {512}), of(f32, {64, 1}), of(f32, {64, 1024}).slice(1, 0, 1024, 2),
               of(f32, shape, 4), of(f32, {64, 514}).slice(1, 0, 512), 2.0));
-  EXPECT_TRUE(
-      contains_all(planned.explain(),
-                   {"output 0: f32, vectorised, 16 bytes", "input 0: f32, vectorised, 16 bytes",
-                    "input 1: f32, broadcast", "input 2: f32, strided: 2 elements apart",
-                    "input 3: f32, one element at a time: rows are aligned to only 4 bytes",
-                    "input 4: f32, vectorised, 8 bytes", "input 5: f64, scalar"}));
+  EXPECT_EQ(vector_bytes(planned), (Widths{16, 16, 0, 0, 4, 8, 0}));
+  const auto operands = map_plan(planned).operands;
+  EXPECT_EQ(operands[2].access, Access::broadcast);
+  EXPECT_EQ(operands[3].access, Access::strided);
+  EXPECT_EQ(operands[6].access, Access::scalar);
   EXPECT_EQ(planned.bytes_moved(), 4 * ((4 * 64 * 512) + 512 + 64));
 }
 
 TEST(Planning, AxesAreOrderedByTheOutputAndMerged) {
   const View turned = of(f32, {4, 1, 5, 6}).permute({3, 1, 0, 2}).flip(0);
-  EXPECT_TRUE(contains_all(plan(out(turned), in(turned)).explain(),
-                           {"shape [6, 1, 4, 5], walked as [120]"}));
-  EXPECT_TRUE(contains_all(plan(out(of(f32, {4, 5, 6, 7})), in(of(f32, {5, 1, 1}))).explain(),
-                           {"walked as [4, 5, 42]"}));
+  EXPECT_EQ(Dims(walked_extents(plan(out(turned), in(turned)))), Dims{120});
+  EXPECT_EQ(Dims(walked_extents(plan(out(of(f32, {4, 5, 6, 7})), in(of(f32, {5, 1, 1}))))),
+            (Dims{42, 5, 4}));
 }
 
 TEST(Planning, OffsetsAreWideOnlyWhereTheyMustBe) {
-  const auto indexing = [](const View& view) {
-    return plan(out(of(u8, view.shape())), in(view)).explain();
+  using BitsAndLaunches = std::pair<int, std::int64_t>;
+  const auto indexing = [](const weft::Plan& planned) {
+    return BitsAndLaunches(map_plan(planned).wide_offsets ? 64 : 32, planned.launches());
   };
-  EXPECT_TRUE(contains_all(indexing(of(u8, {1LL << 31})), {"32-bit offsets, 1 launch"}));
-  EXPECT_TRUE(contains_all(indexing(of(u8, {(1LL << 31) + 1})), {"64-bit offsets, 2 launches"}));
-  EXPECT_TRUE(contains_all(indexing(View(nullptr, u8, {3}, {(1 << 30) + 1})),
-                           {"64-bit offsets, 1 launch"}));
-  EXPECT_TRUE(contains_all(indexing(View(nullptr, u8, {3}, {-(1 << 30) - 1})), {"64-bit offsets"}));
-  EXPECT_TRUE(contains_all(explain_sum(out(of(f32, {1LL << 31})), in(of(f32, {1LL << 31}), 1)),
-                           {"32-bit offsets, 4 launches"}));
-  EXPECT_TRUE(
-      contains_all(explain_sum(out(of(f32, {3})), in(View(nullptr, f32, {3}, {1 << 30}), 1)),
-                   {"64-bit offsets, 1 launch"}));
+  const auto copying = [&](const View& view) {
+    return indexing(plan(out(of(u8, view.shape())), in(view)));
+  };
+  EXPECT_EQ(copying(of(u8, {1LL << 31})), BitsAndLaunches(32, 1));
+  EXPECT_EQ(copying(of(u8, {(1LL << 31) + 1})), BitsAndLaunches(64, 2));
+  EXPECT_EQ(copying(View(nullptr, u8, {3}, {(1 << 30) + 1})), BitsAndLaunches(64, 1));
+  EXPECT_EQ(copying(View(nullptr, u8, {3}, {-(1 << 30) - 1})), BitsAndLaunches(64, 1));
+  EXPECT_EQ(indexing(plan_sum(out(of(f32, {1LL << 31})), in(of(f32, {1LL << 31}), 1))),
+            BitsAndLaunches(32, 4));
+  EXPECT_EQ(indexing(plan_sum(out(of(f32, {3})), in(View(nullptr, f32, {3}, {1 << 30}), 1))),
+            BitsAndLaunches(64, 1));
 }
 
 TEST(Planning, SmallProblemsGiveEachThreadLess) {
   const weft::Options options{.tuning = weft::Tuning{.block_threads = 64, .thread_bytes = 64}};
-  EXPECT_TRUE(contains_all(plan(out(of(f32)), in(of(f32)), options).explain(),
-                           {"4 vectors a thread, 64 threads"}));
-  EXPECT_TRUE(contains_all(plan(out(of(f32, {999})), in(of(f32, {999})), options).explain(),
-                           {"1 vector a thread", "tail: 3 elements"}));
+  const auto large = map_plan(plan(out(of(f32)), in(of(f32)), options));
+  EXPECT_EQ(large.slots_per_thread, 4);
+  EXPECT_EQ(large.block_threads, 64);
+  EXPECT_EQ(map_plan(plan(out(of(f32, {999})), in(of(f32, {999})), options)).slots_per_thread, 1);
+}
+
+TEST(Planning, OverlappingViewsAreReadOnce) {
+  // Plans never follow a pointer.
+  alignas(16) static float memory[1];
+  const View x(memory, {100, 1000});
+  const auto bytes_read = [](const weft::Inputs& inputs) {
+    const View y = of(u8, inputs[0].view().shape());
+    return (plan(out(y), inputs).bytes_moved() - y.size()) / 4;
+  };
+  EXPECT_EQ(bytes_read(in(x, x)), 100'000);
+  EXPECT_EQ(bytes_read(in(x.slice(1, 0, 10), x.slice(1, 2, 12))), 1200);
+  EXPECT_EQ(bytes_read(in(x.slice(1, 0, 10), x.slice(1, 500, 510))), 2000);
+  EXPECT_EQ(bytes_read(in(x.slice(1, 0, 1000, 2), x.slice(1, 1, 1000, 2))), 100'000);
+  EXPECT_EQ(bytes_read(in(x.slice(0, 1, 100), x.slice(0, 0, 99).flip(1))), 100'000);
+  EXPECT_EQ(bytes_read(in(View(memory, {998, 3}, {1, 1}))), 1000) << "sliding windows";
+  EXPECT_EQ(bytes_read(in(of(f32, {50}), of(f32, {50}))), 100) << "placeholders are apart";
+}
+
+TEST(Planning, AnIndexedInputCountsWhatIsGathered) {
+  const View table = of(f32, {1000, 64});
+  const auto bytes_for = [&](std::int64_t rows) {
+    return plan(out(of(u8, {rows, 64})), in(indexed(table, 0, of(i32, {rows})))).bytes_moved();
+  };
+  EXPECT_EQ(bytes_for(10), (10 * 64 * 5) + (10 * 4));
+  EXPECT_EQ(bytes_for(5000), (1000 * 64 * 4) + (5000 * (64 + 4)));
 }
 
 TEST(Planning, SizesAndScalarsLeaveTheSourceAlone) {
@@ -116,10 +145,10 @@ TEST(Planning, SizesAndScalarsLeaveTheSourceAlone) {
 }
 
 TEST(Planning, ALambdaHasAFastKernelForTheDtypesThatTheCallNames) {
-  EXPECT_TRUE(contains_all(explain_sum(out(of(e4m3fn)), in(of(bf16), 1)), {"general kernel"}));
-  const std::string named = explain_sum<weft::e4m3fn>(out(of(e4m3fn)), in(of(bf16), 1));
-  EXPECT_FALSE(contains_all(named, {"general kernel"}));
-  EXPECT_TRUE(contains_all(named, {"output 0: e4m3fn, vectorised"}));
+  EXPECT_TRUE(map_plan(plan_sum(out(of(e4m3fn)), in(of(bf16), 1))).prebuilt->is_general);
+  const weft::Plan named = plan_sum<weft::e4m3fn>(out(of(e4m3fn)), in(of(bf16), 1));
+  EXPECT_FALSE(map_plan(named).prebuilt->is_general);
+  EXPECT_GT(vector_bytes(named)[0], 1);
 }
 
 TEST(Planning, AmdTargetsHaveTheirOwnWaveSizeAndTuning) {
@@ -129,12 +158,12 @@ TEST(Planning, AmdTargetsHaveTheirOwnWaveSizeAndTuning) {
     return f.plan(weft::Target::parse(name), out(of(u8, {4096, 4096})),
                   in(of(u8, {4096, 4096}), of(u8, {4096})));
   };
-  EXPECT_TRUE(contains_all(
-      plan_for("gfx942").explain(),
-      {"16 elements a vector", "256 threads", "wave size 64", "; non-temporal\n  input 1"}));
-  EXPECT_FALSE(contains_all(plan_for("gfx942").explain(), {"; non-temporal\n  bytes moved"}))
-      << "a broadcast input is reused";
-  EXPECT_FALSE(contains_all(plan_for("gfx90a").explain(), {"non-temporal"}));
+  const auto newer = map_plan(plan_for("gfx942"));
+  EXPECT_EQ(newer.cut.vector, 16);
+  EXPECT_EQ(newer.block_threads, 256);
+  EXPECT_TRUE(newer.operands[1].non_temporal);
+  EXPECT_FALSE(newer.operands[2].non_temporal) << "a broadcast input is reused";
+  EXPECT_FALSE(map_plan(plan_for("gfx90a")).operands[1].non_temporal);
   EXPECT_TRUE(contains_all(plan_for("gfx90a").source(), {"WEFT_WAVE_SIZE 64"}));
   EXPECT_TRUE(contains_all(plan_for("gfx1100").source(), {"WEFT_WAVE_SIZE 32"}));
 }

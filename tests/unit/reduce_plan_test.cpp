@@ -2,6 +2,7 @@
 #include <set>
 
 #include "tests/support/devices.hpp"
+#include "tests/support/plans.hpp"
 #include "tests/support/reductions.hpp"
 
 namespace test {
@@ -46,10 +47,37 @@ TEST(PlanningReductions, WorkspaceStaysWithinItsBound) {
 TEST(PlanningReductions, OnlyFewOutputsAreSplit) {
   EXPECT_EQ(sum_plan(0, "sm_90", {32768, 4096}, axes(1)).workspace_bytes(), 0);
   EXPECT_EQ(sum_plan(0, "sm_90", {4096}, axes(0)).workspace_bytes(), 0);
-  EXPECT_TRUE(contains_all(sum_plan(1, "sm_90", {4, 1 << 25}, axes(1)).explain(),
-                           {"sum<f32> on sm_90", "split: ", "launches: 2", "16 bytes an access"}));
-  EXPECT_TRUE(contains_all(sum_plan(1, "gfx942", {3, 0}, axes(0)).explain(), {"nothing runs"}));
+  const weft::Plan few = sum_plan(1, "sm_90", {4, 1 << 25}, axes(1));
+  EXPECT_GT(reduce_plan(few).choices().parts, 1);
+  EXPECT_EQ(reduce_plan(few).walk.operands[1].access_bytes, 16);
+  EXPECT_EQ(few.kernels(), 1);
+  EXPECT_EQ(few.launches(), 2);
+  EXPECT_EQ(sum_plan(1, "gfx942", {3, 0}, axes(0)).launches(), 0);
   EXPECT_EQ(sum_plan(0, "host", {8, 100}, axes(1)).bytes_moved(), (800 * 2) + (8 * 4));
+}
+
+TEST(PlanningReductions, ACommentInTheSourceChangesNothing) {
+  const std::string sum = R"(struct Add {
+    float identity() const { return 0; }
+    float map(float x) const { return x; }
+    float combine(float a, float b) const { return a + b; }
+    float finish(float total, long long) const { return total; }
+  };)";
+  const auto walk_of = [](const std::string& source) {
+    const View x = View::placeholder(f32, {1 << 20}).flip(0);
+    return reduce_plan(
+               weft::JitReduce("Add", source)
+                   .plan(Target::parse("sm_90"), out(View::placeholder(f32, {})), in(x), axes(0)))
+        .walk;
+  };
+  for (const char* comment : {"// Index", "/* weft::ArgMax ## */", "// C:\\kernels",
+                              "// a \\\n Index", "\nint rowIndex();"}) {
+    EXPECT_TRUE(walk_of(sum + comment) == walk_of(sum)) << comment;
+  }
+  for (const char* code :
+       {"using At = weft::Index;", "using At = weft::In\\\ndex;", "\n#define AT(a) In##a"}) {
+    EXPECT_FALSE(walk_of(sum + code) == walk_of(sum)) << code;
+  }
 }
 
 TEST(PlanningReductions, ExtentsNeedFewKernels) {

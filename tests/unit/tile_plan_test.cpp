@@ -1,6 +1,6 @@
 // Which layouts are peeled, which are tiled, and how.
-#include "kernels/map/plan.hpp"
 #include "tests/support/devices.hpp"
+#include "tests/support/plans.hpp"
 
 namespace test {
 namespace {
@@ -20,56 +20,83 @@ weft::Plan source_plan(const weft::Outputs& outputs, const weft::Inputs& inputs)
   return f.plan(weft::Target::parse("sm_90"), outputs, inputs);
 }
 
-/// Whether the plans of a sum, by source text and by lambda, both have all of `parts`.
-testing::AssertionResult both_say(const View& y, const View& a, const View& b,
-                                  std::initializer_list<std::string_view> parts) {
-  const weft::Plan lambda =
-      weft::plan_map(weft::Target::parse("sm_90"), out(y), in(a, b), std::plus<float>());
-  const testing::AssertionResult source =
-      contains_all(source_plan(out(y), in(a, b)).explain(), parts);
-  return source ? contains_all(lambda.explain(), parts) : source;
+/// Plans a sum by source text and by lambda.
+std::vector<weft::Plan> both_plans(const View& y, const View& a, const View& b) {
+  return {source_plan(out(y), in(a, b)),
+          weft::plan_map(weft::Target::parse("sm_90"), out(y), in(a, b), std::plus<float>())};
+}
+
+weft::detail::TilePlan tiles_of(const weft::Plan& plan) {
+  return map_plan(plan).tiles.value();
+}
+
+/// Returns how an operand is copied to or from shared memory.
+weft::detail::Staging staging_of(const weft::Plan& plan, int operand) {
+  const weft::detail::TilePlan tiles = tiles_of(plan);
+  return tiles.stagings[tiles.copies.group_of[operand]];
+}
+
+bool share_a_copy(const weft::Plan& plan, int a, int b) {
+  const weft::detail::TilePlan tiles = tiles_of(plan);
+  return tiles.copies.group_of[a] == tiles.copies.group_of[b];
 }
 
 TEST(PlanningLayouts, PeelingKeepsOperandsThatAreInStepVectorised) {
   const View rows = of(bf16, {2048, 50257});
-  EXPECT_TRUE(both_say(rows, rows, of(bf16, {50257}),
-                       {"peeled", "output 0: bf16, vectorised, 16 bytes",
-                        "input 0: bf16, vectorised, 16 bytes", "input 1: bf16, one element"}));
+  for (const weft::Plan& plan : both_plans(rows, rows, of(bf16, {50257}))) {
+    EXPECT_TRUE(uses(plan, {Way::map_peeled}));
+    EXPECT_EQ(vector_bytes(plan)[0], 16);
+    EXPECT_EQ(vector_bytes(plan)[1], 16);
+    EXPECT_LE(vector_bytes(plan)[2], 2);
+  }
   const auto from = [](weft::DType dtype, int start) {
     return of(dtype, {(1 << 24) + start}).slice(0, start, std::nullopt);
   };
-  EXPECT_TRUE(both_say(from(f32, 3), from(bf16, 7), from(f32, 0),
-                       {"peeled", "output 0: f32, vectorised, 16 bytes",
-                        "input 0: bf16, vectorised, 8 bytes", "input 1: f32, one element"}));
-  EXPECT_FALSE(both_say(from(f32, 4), from(f32, 1), from(f32, 0), {"peeled"}));
+  for (const weft::Plan& plan : both_plans(from(f32, 3), from(bf16, 7), from(f32, 0))) {
+    EXPECT_TRUE(uses(plan, {Way::map_peeled}));
+    EXPECT_EQ(vector_bytes(plan)[0], 16);
+    EXPECT_EQ(vector_bytes(plan)[1], 8);
+    EXPECT_LE(vector_bytes(plan)[2], 4);
+  }
+  for (const weft::Plan& plan : both_plans(from(f32, 4), from(f32, 1), from(f32, 0))) {
+    EXPECT_FALSE(uses(plan, {Way::map_peeled}));
+  }
 }
 
 TEST(PlanningLayouts, ALargeTransposeIsTiledAndASmallOneIsNot) {
   const View large = of(f32, {8192, 8192});
-  EXPECT_TRUE(both_say(
-      large, large, large.permute({1, 0}),
-      {"tiles of [64, 64]", "output 0: f32, tiled, 16 bytes", "input 1: f32, tiled, 16 bytes"}));
+  for (const weft::Plan& plan : both_plans(large, large, large.permute({1, 0}))) {
+    EXPECT_EQ(tiles_of(plan).extents[0], 64);
+    EXPECT_EQ(tiles_of(plan).extents[1], 64);
+    EXPECT_EQ(staging_of(plan, 0).unit, 16);
+    EXPECT_EQ(staging_of(plan, 2).unit, 16);
+  }
   const View small = of(f32, {64, 64});
-  EXPECT_TRUE(both_say(small, small, small.permute({1, 0}), {"input 1: f32, strided"}));
+  for (const weft::Plan& plan : both_plans(small, small, small.permute({1, 0}))) {
+    EXPECT_FALSE(map_plan(plan).tiles);
+  }
 }
 
 TEST(PlanningLayouts, ShortRowsJoinIntoLongRuns) {
   const View pixels = of(f32, {1 << 22, 3});
-  EXPECT_TRUE(both_say(pixels, pixels, of(f32, {3}),
-                       {"output 0: f32, tiled, 16 bytes an access, in runs of 36864 bytes"}));
+  for (const weft::Plan& plan : both_plans(pixels, pixels, of(f32, {3}))) {
+    EXPECT_EQ(staging_of(plan, 0).unit, 16);
+    EXPECT_EQ(staging_of(plan, 0).run_bytes[0], 36864);
+  }
 }
 
 TEST(PlanningLayouts, InterleavedViewsShareOneCopy) {
   // Plans never follow a pointer.
   alignas(16) static weft::bf16 memory[1];
   const View pairs(memory, {1 << 22, 2});
-  EXPECT_TRUE(both_say(of(bf16, {1 << 22}), pairs.select(1, 1), pairs.select(1, 0),
-                       {"input 1: bf16, tiled, in one copy with input 0"}));
-  EXPECT_TRUE(contains_all(
-      source_plan(out(pairs.select(1, 0), pairs.select(1, 1)), in(1)).explain(),
-      {"output 0: bf16, tiled, 16 bytes", "output 1: bf16, tiled, in one copy with output 0"}));
-  EXPECT_TRUE(contains_all(source_plan(out(pairs.select(1, 0)), in(1)).explain(),
-                           {"output 0: bf16, tiled, 2 bytes an access"}));
+  for (const weft::Plan& plan :
+       both_plans(of(bf16, {1 << 22}), pairs.select(1, 1), pairs.select(1, 0))) {
+    EXPECT_TRUE(share_a_copy(plan, 1, 2));
+  }
+  const weft::Plan both = source_plan(out(pairs.select(1, 0), pairs.select(1, 1)), in(1));
+  EXPECT_TRUE(share_a_copy(both, 0, 1));
+  EXPECT_EQ(staging_of(both, 0).unit, 16);
+  EXPECT_EQ(staging_of(source_plan(out(pairs.select(1, 0)), in(1)), 0).unit, 2);
 }
 
 TEST(PlanningLayouts, AnInputsSectorsStayWholeInSharedMemory) {
@@ -99,7 +126,8 @@ TEST(PlanningLayouts, WholeSectorsNeverShrinkATile) {
   const View angles = of(f32, {4099, 1, 71});
   const weft::Plan plan =
       source_plan(out(y, y), in(q.slice(3, 0, 71), q.slice(3, 71, 142), angles, angles));
-  EXPECT_TRUE(contains_all(plan.explain(), {"tiles of [1, 2, 33, 71]"}));
+  const auto extents = tiles_of(plan).extents;
+  EXPECT_EQ(Dims(std::span(extents).first(4)), (Dims{71, 33, 2, 1}));
 }
 
 TEST(PlanningLayouts, OneTileKernelServesEveryLayoutOfItsDtypes) {

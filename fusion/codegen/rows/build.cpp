@@ -25,9 +25,9 @@ class KernelBuilder {
     homes_.fill(std::vector<int>(program.size(), -1));
     // The few singles come first, so that their loads are under way while the vectors' are awaited.
     if (variant.single_slots != 0) {
-      parts_.push_back(Part::singles);
+      sets_.push_back(LaneSet::singles);
     }
-    parts_.push_back(Part::vectors);
+    sets_.push_back(LaneSet::vectors);
   }
 
   Kernel build() {
@@ -51,35 +51,35 @@ class KernelBuilder {
   };
 
   bool varies(int id) const { return program_[id].level == Level::element; }
-  bool is_load(int id) const { return program_[id].action == Instruction::Action::load; }
+  bool is_load(int id) const { return program_[id].is_load(); }
   /// Across the rows, a kept value has lanes. Any other that does not vary is a plain variable.
   bool is_variable(int id) const {
     return program_[id].level == Level::uniform || (!varies(id) && !variant_.is_across);
   }
-  bool is_in_registers(Part part) const {
-    return part == Part::singles ? !variant_.on_cpu : variant_.holding == Holding::registers;
+  bool is_in_registers(LaneSet set) const {
+    return set == LaneSet::singles ? !variant_.on_cpu : variant_.holding == Holding::registers;
   }
-  bool is_made_in(int id, Part part, int pass) const {
-    return varies(id) && (!is_in_registers(part) || lifetimes_.first[id] == pass);
+  bool is_made_in(int id, LaneSet set, int pass) const {
+    return varies(id) && (!is_in_registers(set) || lifetimes_.first[id] == pass);
   }
-  bool is_loaded_at_use(int id, Part part) const {
-    return part == Part::vectors && is_load(id) &&
+  bool is_loaded_at_use(int id, LaneSet set) const {
+    return set == LaneSet::vectors && is_load(id) &&
            variant_.is_loaded_at_use(kernel_.operand_of(id));
   }
-  int& home(Part part, int id) { return homes_.at(varies(id) ? static_cast<int>(part) : 0)[id]; }
+  int& home(LaneSet set, int id) { return homes_.at(varies(id) ? static_cast<int>(set) : 0)[id]; }
 
-  int allocate(Statements& scope, Memory kind, Part part, int value, i64 bytes = 0) {
-    kernel_.allocations.push_back({kind, part, value, bytes});
+  int allocate(Statements& scope, Memory kind, LaneSet set, int value, i64 bytes = 0) {
+    kernel_.allocations.push_back({kind, set, value, bytes});
     const auto id = static_cast<int>(kernel_.allocations.size()) - 1;
-    scope.push_back({Do::allocate, part, id});
+    scope.push_back({Do::allocate, set, id});
     return id;
   }
 
-  static Statement around(Do kind, Part part, Statements body) {
-    return {.kind = kind, .part = part, .body = std::move(body)};
+  static Statement around(Do kind, LaneSet set, Statements body) {
+    return {.kind = kind, .set = set, .body = std::move(body)};
   }
-  static Statement for_each_slot(Part part, Statements body) {
-    return around(Do::for_slots, part, {around(Do::if_present, part, std::move(body))});
+  static Statement for_each_slot(LaneSet set, Statements body) {
+    return around(Do::for_slots, set, {around(Do::if_present, set, std::move(body))});
   }
 
   void stage_inputs() {
@@ -87,33 +87,33 @@ class KernelBuilder {
     for (int id = 0; id < program_.size(); ++id) {
       if (is_load(id) && variant_.is_staged(kernel_.operand_of(id))) {
         staged_[id] =
-            allocate(kernel_.body, Memory::staged, Part::vectors, id,
+            allocate(kernel_.body, Memory::staged, LaneSet::vectors, id,
                      i64{variant_.threads} * variant_.vector_bytes(kernel_.operand_of(id)));
-        copies.push_back({Do::stage, Part::vectors, staged_[id], -1, id});
+        copies.push_back({Do::stage, LaneSet::vectors, staged_[id], -1, id});
       }
     }
     if (!copies.empty()) {
-      kernel_.body.push_back(
-          around(Do::for_chunks, Part::vectors, {for_each_slot(Part::vectors, std::move(copies))}));
+      kernel_.body.push_back(around(Do::for_chunks, LaneSet::vectors,
+                                    {for_each_slot(LaneSet::vectors, std::move(copies))}));
     }
   }
 
   void define_kept(const Round& round) {
     Statements& body = kernel_.body;
     for (const int id : round.values) {
-      const bool is_computed = program_[id].action == Instruction::Action::compute;
+      const bool is_computed = program_[id].is_computed();
       if (is_computed && is_variable(id)) {
-        body.push_back({Do::compute, Part::row, -1, -1, id});
+        body.push_back({Do::compute, LaneSet::row, -1, -1, id});
         continue;
       }
-      const int lanes = home(Part::row, id) = allocate(body, Memory::lanes, Part::row, id);
+      const int lanes = home(LaneSet::row, id) = allocate(body, Memory::lanes, LaneSet::row, id);
       if (is_computed) {
         body.push_back(fill_kept(id, lanes, true));
         continue;
       }
-      body.push_back({is_load(id) ? Do::load : Do::finish, Part::row, lanes, totals_[id], id});
+      body.push_back({is_load(id) ? Do::load : Do::finish, LaneSet::row, lanes, totals_[id], id});
       if (is_variable(id)) {
-        body.push_back({Do::read, Part::row, -1, lanes, id});
+        body.push_back({Do::read, LaneSet::row, -1, lanes, id});
       }
     }
   }
@@ -125,22 +125,22 @@ class KernelBuilder {
     read.erase(std::unique(read.begin(), read.end()), read.end());
     for (const int value : read) {
       if (!is_variable(value)) {
-        work.push_back({Do::read, Part::row, -1, home(Part::row, value), value});
+        work.push_back({Do::read, LaneSet::row, -1, home(LaneSet::row, value), value});
       }
     }
     if (computes) {
-      work.push_back({Do::compute, Part::row, -1, -1, id});
+      work.push_back({Do::compute, LaneSet::row, -1, -1, id});
     }
-    work.push_back({Do::write, Part::row, lanes, -1, id});
-    return around(Do::for_lanes, Part::row, std::move(work));
+    work.push_back({Do::write, LaneSet::row, lanes, -1, id});
+    return around(Do::for_lanes, LaneSet::row, std::move(work));
   }
 
   void store_kept() {
     for (int i = 0; i < std::ssize(program_.results); ++i) {
       if (const auto [id, is_kept] = program_.results[i]; is_kept) {
-        const int lanes = allocate(kernel_.body, Memory::lanes, Part::row, id);
+        const int lanes = allocate(kernel_.body, Memory::lanes, LaneSet::row, id);
         kernel_.body.push_back(fill_kept(id, lanes, false));
-        kernel_.body.push_back({Do::store, Part::row, -1, lanes, i});
+        kernel_.body.push_back({Do::store, LaneSet::row, -1, lanes, i});
       }
     }
   }
@@ -150,23 +150,23 @@ class KernelBuilder {
     if (pass + 1 == std::ssize(rounds_)) {
       for (int i = 0; i < std::ssize(program_.results); ++i) {
         if (!program_.results[i].is_kept) {
-          sinks.push_back({program_.results[i].instruction, {Do::store, Part::row, -1, -1, i}});
+          sinks.push_back({program_.results[i].instruction, {Do::store, LaneSet::row, -1, -1, i}});
         }
       }
       return sinks;
     }
     for (const int id : rounds_[pass + 1].values) {
-      if (program_[id].action == Instruction::Action::reduce) {
-        totals_[id] = allocate(kernel_.body, Memory::totals, Part::row, id);
+      if (program_[id].is_reduction()) {
+        totals_[id] = allocate(kernel_.body, Memory::totals, LaneSet::row, id);
         sinks.push_back(
-            {program_[id].arguments[0], {Do::accumulate, Part::row, totals_[id], -1, id}});
+            {program_[id].arguments[0], {Do::accumulate, LaneSet::row, totals_[id], -1, id}});
       }
     }
     return sinks;
   }
 
   /// The values that a pass names and that are no variables, in order.
-  std::vector<int> values_in(Part part, int pass, const std::vector<Sink>& sinks) const {
+  std::vector<int> values_in(LaneSet set, int pass, const std::vector<Sink>& sinks) const {
     std::set<int> waiting;
     for (const Sink& sink : sinks) {
       waiting.insert(sink.value);
@@ -177,7 +177,7 @@ class KernelBuilder {
       if (!is_variable(id)) {
         values.push_back(id);
       }
-      if (is_made_in(id, part, pass)) {
+      if (is_made_in(id, set, pass)) {
         waiting.insert(program_[id].arguments.begin(), program_[id].arguments.end());
       }
     }
@@ -192,73 +192,73 @@ class KernelBuilder {
     }
     // Every load into registers is issued before the first is waited for.
     Statements work;
-    for (const Part part : parts_) {
-      const std::vector<int> values = values_in(part, pass, sinks);
+    for (const LaneSet set : sets_) {
+      const std::vector<int> values = values_in(set, pass, sinks);
       Statements chunk;
-      start_loads(is_in_registers(part) ? kernel_.body : chunk, part, pass, values);
-      (is_in_registers(part) ? work : chunk).push_back(work_on_slots(part, pass, values, sinks));
+      start_loads(is_in_registers(set) ? kernel_.body : chunk, set, pass, values);
+      (is_in_registers(set) ? work : chunk).push_back(work_on_slots(set, pass, values, sinks));
       if (!chunk.empty()) {
-        work.push_back(around(Do::for_chunks, part, std::move(chunk)));
+        work.push_back(around(Do::for_chunks, set, std::move(chunk)));
       }
     }
     std::ranges::move(work, std::back_inserter(kernel_.body));
   }
 
-  void start_loads(Statements& scope, Part part, int pass, const std::vector<int>& values) {
+  void start_loads(Statements& scope, LaneSet set, int pass, const std::vector<int>& values) {
     Statements loads;
     for (const int id : values) {
-      if (is_loaded_at_use(id, part)) {
+      if (is_loaded_at_use(id, set)) {
         continue;
       }
-      if (is_made_in(id, part, pass) && is_load(id)) {
-        const int staged = part == Part::vectors ? staged_[id] : -1;
-        home(part, id) = allocate(scope, Memory::fetched, part, id);
-        loads.push_back({staged >= 0 ? Do::unstage : Do::fetch, part, home(part, id), staged, id});
-      } else if (is_made_in(id, part, pass)) {
-        const bool is_held = is_in_registers(part) && lifetimes_.last[id] > pass;
-        home(part, id) = is_held ? allocate(scope, Memory::held, part, id) : -1;
+      if (is_made_in(id, set, pass) && is_load(id)) {
+        const int staged = set == LaneSet::vectors ? staged_[id] : -1;
+        home(set, id) = allocate(scope, Memory::fetched, set, id);
+        loads.push_back({staged >= 0 ? Do::unstage : Do::fetch, set, home(set, id), staged, id});
+      } else if (is_made_in(id, set, pass)) {
+        const bool is_held = is_in_registers(set) && lifetimes_.last[id] > pass;
+        home(set, id) = is_held ? allocate(scope, Memory::held, set, id) : -1;
       }
     }
     if (!loads.empty()) {
-      scope.push_back(for_each_slot(part, std::move(loads)));
+      scope.push_back(for_each_slot(set, std::move(loads)));
     }
   }
 
-  Statement work_on_slots(Part part, int pass, const std::vector<int>& values,
+  Statement work_on_slots(LaneSet set, int pass, const std::vector<int>& values,
                           const std::vector<Sink>& sinks) {
     Statements slot;
     Statements lane;
     for (const int id : values) {
-      if (is_loaded_at_use(id, part)) {
-        home(part, id) = allocate(slot, Memory::fetched, part, id);
-        slot.push_back({Do::fetch, part, home(part, id), -1, id});
+      if (is_loaded_at_use(id, set)) {
+        home(set, id) = allocate(slot, Memory::fetched, set, id);
+        slot.push_back({Do::fetch, set, home(set, id), -1, id});
       }
     }
     for (const int id : values) {
-      int place = home(part, id);
+      int place = home(set, id);
       if (varies(id) && is_load(id)) {
-        place = allocate(slot, Memory::lanes, part, id);
-        slot.push_back({Do::convert, part, place, home(part, id), id});
+        place = allocate(slot, Memory::lanes, set, id);
+        slot.push_back({Do::convert, set, place, home(set, id), id});
       }
-      if (is_load(id) || !is_made_in(id, part, pass)) {
-        lane.push_back({Do::read, part, -1, place, id});
+      if (is_load(id) || !is_made_in(id, set, pass)) {
+        lane.push_back({Do::read, set, -1, place, id});
         continue;
       }
-      lane.push_back({Do::compute, part, -1, -1, id});
+      lane.push_back({Do::compute, set, -1, -1, id});
       if (place >= 0) {
-        lane.push_back({Do::write, part, place, -1, id});
+        lane.push_back({Do::write, set, place, -1, id});
       }
     }
     Statements takers;
     for (const Sink& sink : sinks) {
       Statement& taker = takers.emplace_back(sink.taker);
-      taker.part = part;
-      taker.source = allocate(slot, Memory::lanes, part, sink.value);
-      lane.push_back({Do::write, part, taker.source, -1, sink.value});
+      taker.set = set;
+      taker.source = allocate(slot, Memory::lanes, set, sink.value);
+      lane.push_back({Do::write, set, taker.source, -1, sink.value});
     }
-    slot.push_back(around(Do::for_lanes, part, std::move(lane)));
+    slot.push_back(around(Do::for_lanes, set, std::move(lane)));
     std::ranges::move(takers, std::back_inserter(slot));
-    return for_each_slot(part, std::move(slot));
+    return for_each_slot(set, std::move(slot));
   }
 
   /// Each step is taken for the whole group, so that one barrier serves it.
@@ -269,14 +269,14 @@ class KernelBuilder {
     Statements& body = kernel_.body;
     std::vector<int> places;
     for (const int id : group) {
-      body.push_back({Do::reduce_wave, Part::row, totals_[id], -1, id});
+      body.push_back({Do::reduce_wave, LaneSet::row, totals_[id], -1, id});
       places.push_back(totals_[id]);
     }
     const auto pass_on = [&](Do step, Memory kind, int lines) {
       for (std::size_t i = 0; i < group.size(); ++i) {
-        const int shared = allocate(body, kind, Part::row, group[i],
-                                    i64{variant_.cells(lines)} * program_[group[i]].total_bytes);
-        body.push_back({step, Part::row, shared, std::exchange(places[i], shared), group[i]});
+        const int shared = allocate(body, kind, LaneSet::row, group[i],
+                                    i64{variant_.cells(lines)} * program_[group[i]].total_bytes());
+        body.push_back({step, LaneSet::row, shared, std::exchange(places[i], shared), group[i]});
       }
     };
     if (variant_.waves() > 1) {
@@ -287,7 +287,7 @@ class KernelBuilder {
     }
     for (std::size_t i = 0; i < group.size(); ++i) {
       const bool is_shared = variant_.waves() > 1;
-      body.push_back({is_shared ? Do::collect : Do::broadcast_wave, Part::row, totals_[group[i]],
+      body.push_back({is_shared ? Do::collect : Do::broadcast_wave, LaneSet::row, totals_[group[i]],
                       is_shared ? places[i] : -1, group[i]});
     }
   }
@@ -297,8 +297,8 @@ class KernelBuilder {
   Kernel kernel_;
   Lifetimes lifetimes_;
   std::vector<Round> rounds_;
-  std::vector<Part> parts_;
-  // For each instruction, an allocation or -1. Its home, in each part, is what later reads use.
+  std::vector<LaneSet> sets_;
+  // For each instruction, an allocation or -1. Its home, in each set, is what later reads use.
   std::vector<int> totals_;
   std::vector<int> staged_;
   std::array<std::vector<int>, 3> homes_;

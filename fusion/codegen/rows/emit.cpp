@@ -80,25 +80,25 @@ class KernelEmitter {
     const Allocation& allocation = kernel_.allocations[id];
     const Instruction& step = kernel_.program[allocation.value];
     const std::string name = name_of(kernel_, id);
-    const char* part = name_of(allocation.part);
+    const char* set = name_of(allocation.set);
     if (allocation.is_shared()) {
       writer_.line(text_of("constexpr unsigned {} = {};", name, allocation.offset));
     } else if (allocation.kind == Memory::fetched) {
-      writer_.line(text_of("decltype({0})::Load<{1}> {2}[{0}.slots];", part,
+      writer_.line(text_of("decltype({0})::Load<{1}> {2}[{0}.slots];", set,
                            kernel_.operand_of(allocation.value), name));
     } else if (allocation.kind == Memory::totals) {
       const int value = allocation.value;
-      writer_.line(text_of("auto reducer{} = {};", value, step.code));
+      writer_.line(text_of("auto reducer{} = {};", value, spell(step, {})));
       writer_.line(text_of(
           "const weft::detail::ReducerBody<decltype(reducer{0})> body{0}(&reducer{0});", value));
       writer_.line(
           text_of("static_assert(weft::detail::padded_size<decltype(body{}.identity())> == {});",
-                  value, step.total_bytes));
+                  value, step.total_bytes()));
       writer_.line(text_of("auto {} = row.identity(body{});", name, value));
     } else {
-      writer_.line(text_of("weft::detail::Lanes<{}, {}.lanes> {}{};", cpp_name_of(step.type), part,
+      writer_.line(text_of("weft::detail::Lanes<{}, {}.lanes> {}{};", cpp_name_of(step.type), set,
                            name,
-                           allocation.kind == Memory::held ? text_of("[{}.slots]", part) : ""));
+                           allocation.kind == Memory::held ? text_of("[{}.slots]", set) : ""));
     }
   }
 
@@ -113,15 +113,15 @@ class KernelEmitter {
   std::string code_of(const Statement& statement, const char* lane) const {
     const bool has_step = statement.value >= 0 && statement.kind != Do::store;
     const DType type = has_step ? kernel_.program[statement.value].type : DType::boolean;
-    return text_of(fmt::runtime(form_of(statement.kind).code),
-                   fmt::arg("part", name_of(statement.part)),
+    return text_of(fmt::runtime(rule_of(statement.kind).code),
+                   fmt::arg("set", name_of(statement.set)),
                    fmt::arg("target", reference_to(statement.target)),
                    fmt::arg("source", reference_to(statement.source)),
                    fmt::arg("value", statement.value), fmt::arg("type", cpp_name_of(type)),
                    fmt::arg("operand", has_step ? kernel_.operand_of(statement.value) : 0),
                    fmt::arg("lane", lane), fmt::arg("exchange", statement.exchange),
                    fmt::arg("bytes", statement.bytes),
-                   fmt::arg("slot", statement.part == Part::row ? "" : ", slot"));
+                   fmt::arg("slot", statement.set == LaneSet::row ? "" : ", slot"));
   }
 
   void emit_statements(const Statements& statements, const char* lane) {

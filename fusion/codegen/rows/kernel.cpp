@@ -16,7 +16,7 @@ void print_statements(const Kernel& kernel, const Statements& statements, int de
                       std::string& text) {
   for (const Statement& statement : statements) {
     text +=
-        text_of("{:{}}{} {}", "", 2 * depth, form_of(statement.kind).name, name_of(statement.part));
+        text_of("{:{}}{} {}", "", 2 * depth, rule_of(statement.kind).name, name_of(statement.set));
     if (statement.value >= 0) {
       text += text_of(statement.kind == Statement::Kind::store ? fmt::runtime(" output {}")
                                                                : fmt::runtime(" v{}"),
@@ -30,28 +30,28 @@ void print_statements(const Kernel& kernel, const Statements& statements, int de
 
 }  // namespace
 
-const StatementForm& form_of(Statement::Kind kind) {
+const StatementRule& rule_of(Statement::Kind kind) {
   using enum Allocation::Kind;
   constexpr unsigned values = any_of(lanes, held);
-  static constexpr std::array<StatementForm, 26> forms = {{
-      {"for chunks", 0, 0, "for ({part}.first_chunk(); {part}.has(0); {part}.next_chunk())"},
-      {"for slots", 0, 0, "for (int slot = 0; slot < {part}.slots; ++slot)"},
-      {"for lanes", 0, 0, "for (int lane = 0; lane < {part}.lanes; ++lane)"},
-      {"if present", 0, 0, "if ({part}.has(slot))"},
+  static constexpr std::array<StatementRule, 26> rules = {{
+      {"for chunks", 0, 0, "for ({set}.first_chunk(); {set}.has(0); {set}.next_chunk())"},
+      {"for slots", 0, 0, "for (int slot = 0; slot < {set}.slots; ++slot)"},
+      {"for lanes", 0, 0, "for (int lane = 0; lane < {set}.lanes; ++lane)"},
+      {"if present", 0, 0, "if ({set}.has(slot))"},
       {"allocate", ~0U, 0, ""},
       {"compute", 0, 0, ""},
       {"read", 0, values, "const {type} v{value} = {source}.lane[{lane}];"},
       {"write", values, 0, "{target}.lane[{lane}] = v{value};"},
       {"load", any_of(lanes), 0, "row.load<{operand}>({target});"},
-      {"fetch", any_of(fetched), 0, "{part}.fetch<{operand}>({target}, slot);"},
-      {"stage", any_of(staged), 0, "{part}.stage<{operand}>({target}, slot);"},
+      {"fetch", any_of(fetched), 0, "{set}.fetch<{operand}>({target}, slot);"},
+      {"stage", any_of(staged), 0, "{set}.stage<{operand}>({target}, slot);"},
       {"unstage", any_of(fetched), any_of(staged),
-       "{part}.unstage<{operand}>({target}, {source}, slot);"},
+       "{set}.unstage<{operand}>({target}, {source}, slot);"},
       {"convert", any_of(lanes), any_of(fetched),
-       "{part}.convert<{operand}>({target}, {source}, slot);"},
+       "{set}.convert<{operand}>({target}, {source}, slot);"},
       {"accumulate", any_of(totals), any_of(lanes),
-       "{part}.accumulate(body{value}, {target}, {source}, slot);"},
-      {"store", 0, any_of(lanes), "{part}.store<{value}>({source}{slot});"},
+       "{set}.accumulate(body{value}, {target}, {source}, slot);"},
+      {"store", 0, any_of(lanes), "{set}.store<{value}>({source}{slot});"},
       {"reduce wave", any_of(totals), 0, "row.reduce_wave(body{value}, {target});"},
       {"broadcast wave", any_of(totals), 0, "row.broadcast_wave({target});"},
       {"publish", any_of(table), any_of(totals), "row.publish({target}, {source});"},
@@ -66,11 +66,11 @@ const StatementForm& form_of(Statement::Kind kind) {
       {"open mailboxes", 0, 0, "row.open_mailboxes();"},
       {"await mailboxes", 0, 0, "weft::detail::await_mailboxes();"},
   }};
-  return forms.at(static_cast<int>(kind));
+  return rules.at(static_cast<int>(kind));
 }
 
-const char* name_of(Part part) {
-  return std::array{"row", "vectors", "singles"}.at(static_cast<int>(part));
+const char* name_of(LaneSet set) {
+  return std::array{"row", "vectors", "singles"}.at(static_cast<int>(set));
 }
 
 std::string name_of(const Kernel& kernel, int allocation) {
@@ -87,7 +87,7 @@ std::string print(const Kernel& kernel) {
                     allocation.value);
     text += allocation.is_shared()
                 ? text_of(", {} shared bytes at {}\n", allocation.bytes, allocation.offset)
-                : text_of(" in the {}' registers\n", name_of(allocation.part));
+                : text_of(" in the {}' registers\n", name_of(allocation.set));
   }
   print_statements(kernel, kernel.body, 0, text);
   return text;

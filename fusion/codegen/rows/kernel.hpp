@@ -10,7 +10,7 @@ namespace weft::detail::fusion {
 
 /// The lanes that something is for: those of the kept values, of the row's vectors, or of the
 /// elements left over.
-enum class Part : u8 { row, vectors, singles };
+enum class LaneSet : u8 { row, vectors, singles };
 
 struct Allocation {
   enum class Kind : u8 {
@@ -24,7 +24,7 @@ struct Allocation {
   };
 
   Kind kind;
-  Part part;
+  LaneSet set;
   /// The instruction that it is for, which gives its type.
   int value;
   /// In shared memory. For `staged`, of one slot.
@@ -35,7 +35,7 @@ struct Allocation {
 };
 
 struct Statement {
-  /// `forms` says what each takes.
+  /// `rules` says what each takes.
   enum class Kind : u8 {
     for_chunks,
     for_slots,
@@ -67,7 +67,7 @@ struct Statement {
   };
 
   Kind kind;
-  Part part = Part::row;
+  LaneSet set = LaneSet::row;
   /// Allocations, or -1.
   int target = -1;
   int source = -1;
@@ -81,7 +81,7 @@ struct Statement {
 
 using Statements = std::vector<Statement>;
 
-struct StatementForm {
+struct StatementRule {
   const char* name;
   /// A bit for each kind of allocation that may stand there, or 0 if none does.
   unsigned targets;
@@ -90,7 +90,7 @@ struct StatementForm {
   const char* code;
 };
 
-const StatementForm& form_of(Statement::Kind kind);
+const StatementRule& rule_of(Statement::Kind kind);
 
 struct Kernel {
   const Program& program;
@@ -100,11 +100,11 @@ struct Kernel {
   bool is_synchronised = false;
 
   int operand_of(int load) const {
-    return static_cast<int>(program.results.size()) + program[load].input;
+    return static_cast<int>(program.results.size()) + program[load].input();
   }
 };
 
-const char* name_of(Part part);
+const char* name_of(LaneSet set);
 /// Such as "totals3".
 std::string name_of(const Kernel& kernel, int allocation);
 std::string print(const Kernel& kernel);

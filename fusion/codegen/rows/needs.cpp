@@ -2,10 +2,6 @@
 
 #include <algorithm>
 
-#include "core/support/text.hpp"
-#include "jit/prelude_choice.hpp"
-#include "weft/device/math/libm.hpp"
-
 namespace weft::detail::fusion {
 namespace {
 
@@ -17,7 +13,7 @@ int count_held_values(const Program& program, const Lifetimes& lifetimes) {
     if (program[id].level == Level::element && lifetimes.last[id] >= 0) {
       ++changes[lifetimes.first[id]];
       --changes[lifetimes.last[id]];
-      loads[lifetimes.first[id]] += program[id].action == Instruction::Action::load ? 1 : 0;
+      loads[lifetimes.first[id]] += program[id].is_load() ? 1 : 0;
     }
   }
   int held = 0;
@@ -30,9 +26,7 @@ int count_held_values(const Program& program, const Lifetimes& lifetimes) {
 }
 
 bool is_transcendental_step(const Instruction& step) {
-  return step.level == Level::element &&
-         may_name(step.code,
-                  {WEFT_FOR_VECTORISED_FUNCTIONS(WEFT_NAME_OF) "sigmoid", "silu", "gelu"});
+  return step.level == Level::element && step.op.cost() == Cost::transcendental;
 }
 
 }  // namespace
@@ -50,7 +44,7 @@ Lifetimes::Lifetimes(const Program& program)
   }
   for (int id = program.size() - 1; id >= 0; --id) {
     for (const int argument : program[id].arguments) {
-      if (program[id].action == Instruction::Action::reduce) {
+      if (program[id].is_reduction()) {
         read(argument, program[id].phase - 1, program[id].phase - 1);
       } else {
         read(argument, first[id], last_unheld[id]);
@@ -68,43 +62,47 @@ std::vector<Round> rounds_of(const Program& program) {
     if (step.level != Level::element) {
       round.values.push_back(id);
     }
-    if (step.action == Instruction::Action::reduce) {
-      if (bytes[step.phase] + step.total_bytes > most_exchanged_bytes) {
+    if (step.is_reduction()) {
+      if (bytes[step.phase] + step.total_bytes() > most_exchanged_bytes) {
         round.exchanges.emplace_back();
         bytes[step.phase] = 0;
       }
       round.exchanges.back().push_back(id);
-      bytes[step.phase] += step.total_bytes;
+      bytes[step.phase] += step.total_bytes();
     }
   }
   return rounds;
 }
 
-RowNeeds::RowNeeds(const Program& program) {
+RowNeeds needs_of(const Program& program) {
+  RowNeeds needs;
   const Lifetimes lifetimes(program);
-  held_values = count_held_values(program, lifetimes);
-  is_transcendental = std::ranges::any_of(program.instructions, is_transcendental_step);
+  needs.held_values = count_held_values(program, lifetimes);
+  needs.is_transcendental = std::ranges::any_of(program.instructions, is_transcendental_step);
   const auto outputs = static_cast<int>(program.results.size());
   for (int i = 0; i < outputs; ++i) {
-    varying |= program.results[i].is_kept ? 0 : 1U << i;
+    needs.varying |= program.results[i].is_kept ? 0 : 1U << i;
   }
   for (int id = 0; id < program.size(); ++id) {
-    if (program[id].input >= 0 && program[id].level == Level::element && lifetimes.last[id] >= 0) {
-      const u32 bit = 1U << (outputs + program[id].input);
-      varying |= bit;
-      reread |= lifetimes.last_unheld[id] > lifetimes.first[id] ? bit : 0;
-      read_late |= lifetimes.first[id] != 0 && lifetimes.last[id] == lifetimes.first[id] ? bit : 0;
+    if (program[id].input() >= 0 && program[id].level == Level::element &&
+        lifetimes.last[id] >= 0) {
+      const u32 bit = 1U << (outputs + program[id].input());
+      needs.varying |= bit;
+      needs.reread |= lifetimes.last_unheld[id] > lifetimes.first[id] ? bit : 0;
+      needs.read_late |=
+          lifetimes.first[id] != 0 && lifetimes.last[id] == lifetimes.first[id] ? bit : 0;
     }
   }
   for (const Round& round : rounds_of(program)) {
     for (const std::vector<int>& group : round.exchanges) {
       int bytes = 0;
       for (const int id : group) {
-        bytes += program[id].total_bytes;
+        bytes += program[id].total_bytes();
       }
-      exchanged_bytes = std::max(exchanged_bytes, bytes);
+      needs.exchanged_bytes = std::max(needs.exchanged_bytes, bytes);
     }
   }
+  return needs;
 }
 
 }  // namespace weft::detail::fusion

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "fusion/schedule/program.hpp"
+#include "kernels/rows/variant.hpp"
 
 namespace weft::detail::fusion {
 
@@ -30,20 +31,6 @@ struct Round {
 /// One for each phase. The first has no reductions.
 std::vector<Round> rounds_of(const Program& program);
 
-struct RowNeeds {
-  explicit RowNeeds(const Program& program);
-
-  /// A bit for each operand that varies along the row, and for each that several passes depend on.
-  u32 varying = 0;
-  u32 reread = 0;
-  /// And for each that varies and is read in one pass alone, which is not the first.
-  u32 read_late = 0;
-  /// The most values that an element has in registers at once, where nothing is read twice.
-  int held_values = 0;
-  /// Of the largest exchange, for one row.
-  int exchanged_bytes = 0;
-  /// Whether each element goes through a function such as exp.
-  bool is_transcendental = false;
-};
+RowNeeds needs_of(const Program& program);
 
 }  // namespace weft::detail::fusion

@@ -24,7 +24,7 @@ class Synchroniser {
           body_.push_back({Do::await_mailboxes});
         }
         statement.exchange = passed(Memory::inbox);
-        forwarded_bytes_ += kernel_.program[statement.value].total_bytes;
+        forwarded_bytes_ += kernel_.program[statement.value].total_bytes();
       }
       body_.push_back(std::move(statement));
     }
@@ -47,28 +47,28 @@ class Synchroniser {
   }
 
  private:
-  /// Those of one exchange are one tenant. All tenants are made as large as the largest, so that
+  /// Those of one exchange are one block. All blocks are made as large as the largest, so that
   /// any can follow another and the plan knows the total.
   i64 place_exchanges(Memory kind, i64 start) {
-    std::vector<Tenant> tenants;
+    std::vector<Placed> blocks;
     std::vector<std::pair<Allocation*, std::size_t>> members;
     i64 largest = 0;
     for (std::size_t id = 0; id < spans_.size(); ++id) {
       if (Allocation& allocation = kernel_.allocations[id]; allocation.kind == kind) {
-        if (tenants.empty() || tenants.back().first != spans_[id].first) {
-          tenants.push_back({0, spans_[id].first, spans_[id].second});
+        if (blocks.empty() || blocks.back().first != spans_[id].first) {
+          blocks.push_back({0, spans_[id].first, spans_[id].second});
         }
-        allocation.offset = start + tenants.back().bytes;
-        largest = std::max(largest, tenants.back().bytes += allocation.bytes);
-        members.emplace_back(&allocation, tenants.size() - 1);
+        allocation.offset = start + blocks.back().bytes;
+        largest = std::max(largest, blocks.back().bytes += allocation.bytes);
+        members.emplace_back(&allocation, blocks.size() - 1);
       }
     }
-    for (Tenant& tenant : tenants) {
-      tenant.bytes = largest;
+    for (Placed& block : blocks) {
+      block.bytes = largest;
     }
-    const i64 bytes = place_by_lifetime(tenants, widest_access);
-    for (const auto& [allocation, tenant] : members) {
-      allocation->offset += tenants[tenant].offset;
+    const i64 bytes = place_by_lifetime(blocks, widest_access);
+    for (const auto& [allocation, block] : members) {
+      allocation->offset += blocks[block].offset;
     }
     return bytes;
   }

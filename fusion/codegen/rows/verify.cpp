@@ -15,7 +15,7 @@ class KernelVerifier {
  public:
   explicit KernelVerifier(const Kernel& kernel)
       : kernel_(kernel),
-        room_(kernel.variant.exchange_room(RowNeeds(kernel.program).exchanged_bytes)),
+        room_(kernel.variant.exchange_room(needs_of(kernel.program).exchanged_bytes)),
         is_defined_(kernel.program.size()),
         states_(kernel.allocations.size(), State::unknown) {}
 
@@ -53,7 +53,7 @@ class KernelVerifier {
   void require(bool holds, std::string_view rule) const {
     if (!holds) {
       throw std::logic_error(text_of("weft has a fault: a {} breaks the rule that {}\n{}",
-                                     form_of(current_->kind).name, rule, print(kernel_)));
+                                     rule_of(current_->kind).name, rule, print(kernel_)));
     }
   }
 
@@ -64,8 +64,8 @@ class KernelVerifier {
   }
 
   void check_allocations(const Statement& statement) {
-    check_kind(statement.target, form_of(statement.kind).targets);
-    check_kind(statement.source, form_of(statement.kind).sources);
+    check_kind(statement.target, rule_of(statement.kind).targets);
+    check_kind(statement.source, rule_of(statement.kind).sources);
     require(statement.source < 0 || states_[statement.source] >= State::written,
             "memory is written before it is read");
     if (statement.target >= 0) {

@@ -61,14 +61,14 @@ struct PrebuiltReducer {
 };
 
 void run_reducer(const Stream& stream, const Outputs& outputs, const Inputs& inputs,
-                 const Axes& axes, const PrebuiltReducer& compiled, const void* reducer,
+                 const Axes& axes, const PrebuiltReducer& prebuilt, const void* reducer,
                  const Options& options);
 
 Launch prepare_reducer(const Device& device, const Outputs& outputs, const Inputs& inputs,
-                       const Axes& axes, const PrebuiltReducer& compiled,
+                       const Axes& axes, const PrebuiltReducer& prebuilt,
                        std::shared_ptr<const void> reducer, const Options& options);
 
 Plan plan_reducer(const Target& target, const Outputs& outputs, const Inputs& inputs,
-                  const Axes& axes, const PrebuiltReducer& compiled, const Options& options);
+                  const Axes& axes, const PrebuiltReducer& prebuilt, const Options& options);
 
 }  // namespace weft::detail

@@ -1,4 +1,4 @@
-#include "kernels/map/tiles/recent_plans.hpp"
+#include "kernels/map/tiles/tile_plan.hpp"
 
 #include <atomic>
 

@@ -1,4 +1,4 @@
-#include "kernels/map/tiles/tile_launch.hpp"
+#include "kernels/map/launches.hpp"
 
 #include <algorithm>
 #include <cstddef>

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "kernels/map/tiles/tile_shape.hpp"
+#include "kernels/map/tiles/staging.hpp"
 
 namespace weft::detail {
 namespace {

@@ -74,4 +74,9 @@ void plan_copies(const Problem& problem, const TileLimits& limits, TilePlan& pla
 /// Sets `rows` and `spreads_slots` to what takes fewest instructions and bank conflicts.
 void choose_rows(const Problem& problem, int wave_size, int block_threads, TilePlan& plan);
 
+/// Works as plan_tiles, but looks up a layout that was met lately, because planning takes as long
+/// as several launches. It neither waits nor allocates.
+void recall_or_plan_tiles(const Problem& problem, const TileLimits& limits,
+                          std::optional<TilePlan>& plan);
+
 }  // namespace weft::detail

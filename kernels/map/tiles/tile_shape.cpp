@@ -1,4 +1,4 @@
-#include "kernels/map/tiles/tile_shape.hpp"
+#include "kernels/map/tiles/staging.hpp"
 
 #include <algorithm>
 #include <cstdlib>

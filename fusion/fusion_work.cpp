@@ -1,0 +1,137 @@
+#include "fusion/fusion_function.hpp"
+#include "pipeline/memory_checks.hpp"
+#include "pipeline/owned_stream.hpp"
+
+namespace weft::detail::fusion {
+namespace {
+
+/// The work of all a fusion's stages. Each is checked, planned and loaded before any is launched.
+class FusionWork final : public Work {
+ public:
+  FusionWork(const FusionFunction& function, const Request& request);
+
+  bool is_empty() const override { return stages_.empty(); }
+  std::size_t workspace_bytes() const override;
+  std::size_t temporary_bytes() const override { return execution_->temporary_bytes(); }
+  void start(const Launcher& launcher, std::byte* workspace) const override;
+  void describe(const Caption& caption, PlanFacts& facts) const override;
+
+ private:
+  std::byte* find_temporaries(const Request& request);
+  void check_same_kernels(const Execution& prepared) const;
+  WorkPointer bind_stage(int stage, const Request& request, std::byte* temporaries) const;
+
+  const FusionFunction& function_;
+  const Target& target_;
+  CheckedCall call_;
+  std::shared_ptr<const Execution> execution_;
+  std::optional<WorkspaceLease> lease_;
+  std::pmr::vector<WorkPointer> stages_;
+};
+
+FusionWork::FusionWork(const FusionFunction& function, const Request& request)
+    : function_(function),
+      target_(request.target),
+      call_(request.outputs, request.inputs, request.device),
+      execution_(function.execution_for(call_, request.target, request.options)),
+      stages_(request.memory) {
+  if (request.prepared != nullptr && execution_->stages() != 0) {
+    check_same_kernels(*static_cast<const FusionWork*>(request.prepared)->execution_);
+  }
+  std::byte* const temporaries = find_temporaries(request);
+  stages_.reserve(execution_->stages());
+  for (int stage = 0; stage < execution_->stages(); ++stage) {
+    stages_.push_back(bind_stage(stage, request, temporaries));
+  }
+}
+
+/// Returns null where the work will not run as it is, since a check needs no memory. That includes
+/// a workspace that is too small, which the pipeline refuses once it knows the whole size.
+std::byte* FusionWork::find_temporaries(const Request& request) {
+  const std::optional<Workspace>& given = request.options.workspace;
+  if (given && request.device != nullptr && given->bytes >= temporary_bytes()) {
+    check_workspace(fusion_name, request, temporary_bytes());
+    return static_cast<std::byte*>(given->data);
+  }
+  return given || request.stream == nullptr
+             ? nullptr
+             : lease_.emplace(*request.stream, temporary_bytes(), given, 0).data();
+}
+
+void FusionWork::check_same_kernels(const Execution& prepared) const {
+  bool are_same = execution_->stages() == prepared.stages();
+  for (int stage = 0; are_same && stage < prepared.stages(); ++stage) {
+    are_same = &execution_->function(stage) == &prepared.function(stage) &&
+               execution_->axes(stage).named == prepared.axes(stage).named;
+  }
+  if (!are_same) {
+    refuse(fusion_name, "these operands need other kernels than the prepared ones");
+  }
+}
+
+WorkPointer FusionWork::bind_stage(int stage, const Request& request,
+                                   std::byte* temporaries) const {
+  Execution::StageOperands bound;
+  execution_->bind(stage, call_, temporaries, bound);
+  const auto* prepared = static_cast<const FusionWork*>(request.prepared);
+  try {
+    return execution_->function(stage).bind(
+        {{bound.outputs, bound.inputs, execution_->axes(stage), request.options},
+         request.target,
+         request.purpose,
+         request.device,
+         request.memory,
+         request.stream,
+         prepared != nullptr ? prepared->stages_[stage].get() : nullptr,
+         true});
+  } catch (const ArgumentError&) {
+    // The stage's own message would speak of operands that the user has never seen.
+    if (prepared != nullptr) {
+      refuse(fusion_name, "prepared kernel {} cannot serve these layouts or dtypes", stage);
+    }
+    throw;
+  }
+}
+
+std::size_t FusionWork::workspace_bytes() const {
+  std::size_t most = 0;
+  for (const WorkPointer& stage : stages_) {
+    most = std::max(most, stage->workspace_bytes());
+  }
+  return most;
+}
+
+void FusionWork::start(const Launcher& launcher, std::byte* workspace) const {
+  for (const WorkPointer& stage : stages_) {
+    if (!stage->is_empty()) {
+      stage->start(launcher, workspace);
+    }
+  }
+}
+
+void FusionWork::describe(const Caption& /*caption*/, PlanFacts& facts) const {
+  facts.explanation +=
+      text_of("Fusion on {}: {}\n", target_.architecture, counted(execution_->stages(), "kernel"));
+  const std::vector<Temporary>& temporaries = execution_->schedule().temporaries;
+  for (std::size_t i = 0; i < temporaries.size(); ++i) {
+    facts.explanation +=
+        text_of("  {}, so it goes through workspace as {} {} (temporary {})\n",
+                temporaries[i].reason(), temporaries[i].dtype, to_text(temporaries[i].shape), i);
+  }
+  for (int stage = 0; stage < execution_->stages(); ++stage) {
+    facts.explanation += text_of("kernel {}: ", stage);
+    stages_[stage]->describe(caption_of(*execution_, stage, call_), facts);
+  }
+  if (execution_->stages() > 1) {
+    facts.explanation += text_of("all kernels together move {} bytes\n", facts.bytes_moved);
+  }
+  facts.probes = function_.trace_for(call_.outputs(), call_.inputs()).probes(target_);
+}
+
+}  // namespace
+
+WorkPointer FusionFunction::bind(const Request& request) const {
+  return request.make<FusionWork>(*this, request);
+}
+
+}  // namespace weft::detail::fusion

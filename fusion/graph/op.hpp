@@ -1,0 +1,169 @@
+// What a node of a graph, or an instruction of a program, does. Each kind of operation is a struct
+// of its attributes, and its comment names its operands. A model is an operand that gives only its
+// shape.
+#pragma once
+
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "fusion/graph/operations.hpp"
+#include "kernels/reduce/built_in_reducers.hpp"
+
+namespace weft::detail::fusion {
+
+/// One of the function's inputs.
+struct Input {
+  int position;
+  auto operator<=>(const Input&) const = default;
+};
+
+/// Its bits are those of the node's dtype, which is bool, i64, u64, f64 or c128.
+struct Constant {
+  Payload bits;
+  auto operator<=>(const Constant&) const = default;
+};
+
+/// An operation of the table. Its operands broadcast.
+struct Pointwise {
+  OpId id;
+  /// The type that it computes in, or converts to.
+  DType type;
+  /// The type that it converts from, where its spelling needs that.
+  DType from = type;
+  /// Its operand is a uniform random number, which rounding to `type` must not take up to 1.
+  bool stays_below_one = false;
+  auto operator<=>(const Pointwise&) const = default;
+};
+
+/// A function in one of the graph's sources. Its operands broadcast.
+struct UserCall {
+  int source;
+  std::string entry;
+  /// Its place among the graph's `calls`, or -1 if every parameter is `T`.
+  int call;
+  Cost cost;
+  auto operator<=>(const UserCall&) const = default;
+};
+
+/// An extent of a model.
+struct Extent {
+  int axis;
+  auto operator<=>(const Extent&) const = default;
+};
+
+/// Each element's position along an axis of a model.
+struct IndexAlong {
+  int axis;
+  auto operator<=>(const IndexAlong&) const = default;
+};
+
+/// A word of random bits for each element of a model.
+struct Random {
+  /// The input that is the generator.
+  int generator;
+  bool is_in_memory;
+  int draw;
+  /// A draw of f64 takes two words.
+  bool is_second_word;
+  auto operator<=>(const Random&) const = default;
+};
+
+/// Its operands are the value, and then a model for each extent that is not a number.
+struct Reshape {
+  /// Each is a count, or -1, or an extent of the next model.
+  std::vector<std::variant<i64, Extent>> shape;
+  auto operator<=>(const Reshape&) const = default;
+};
+
+struct Squeeze {
+  /// A bit for each axis that is dropped.
+  u32 axes;
+  auto operator<=>(const Squeeze&) const = default;
+};
+
+struct Permute {
+  std::vector<i64> axes;
+  auto operator<=>(const Permute&) const = default;
+};
+
+struct Slice {
+  int axis;
+  std::optional<std::int64_t> start;
+  std::optional<std::int64_t> stop;
+  i64 step;
+  auto operator<=>(const Slice&) const = default;
+};
+
+/// One of so many equal pieces.
+struct Split {
+  int axis;
+  int piece;
+  int pieces;
+  auto operator<=>(const Split&) const = default;
+};
+
+struct Concatenate {
+  int axis;
+  auto operator<=>(const Concatenate&) const = default;
+};
+
+/// Its operands are the source, the indices and the fill.
+struct Gather {
+  int axis;
+  /// The dtype that the source has in memory, which only an instruction knows.
+  DType stored = DType::f32;
+  auto operator<=>(const Gather&) const = default;
+};
+
+/// Its result keeps the reduced axes, with extents of 1.
+struct Reduce {
+  /// The user's name for it, such as "var".
+  std::string_view name;
+  const BuiltInReducer* reducer;
+  /// A bit for each axis that is reduced.
+  u32 axes;
+  /// The reducer's `T`.
+  DType parameter;
+  bool needs_elements;
+  /// The bits of a variance's correction, which is a double.
+  std::optional<u64> correction;
+
+  int total_bytes() const { return reducer->total_bytes(parameter); }
+  auto operator<=>(const Reduce&) const = default;
+};
+
+class Op
+    : public std::variant<Input, Constant, Pointwise, UserCall, Extent, IndexAlong, Random, Reshape,
+                          Squeeze, Permute, Slice, Split, Concatenate, Gather, Reduce> {
+ public:
+  using variant::variant;
+
+  template <class... Kinds>
+  bool is() const {
+    return (std::holds_alternative<Kinds>(*this) || ...);
+  }
+  template <class Kind>
+  const Kind& as() const {
+    return std::get<Kind>(*this);
+  }
+
+  bool is(OpId id) const { return is<Pointwise>() && as<Pointwise>().id == id; }
+  bool is_cast() const { return is(OpId::cast) || is(OpId::recast); }
+  /// Whether each element depends only on the same element of its operands.
+  bool is_elementwise() const { return is<Constant, Pointwise, UserCall>(); }
+  bool is_view() const { return is<Reshape, Squeeze, Permute, Slice, Split>(); }
+  Cost cost() const;
+  /// Returns its name as the user wrote it, for messages.
+  std::string name() const;
+};
+
+/// Returns the name and the attributes, for WEFT_DUMP_IR.
+std::string print(const Op& op, DType dtype);
+
+/// Returns whether a uniform number that is `held` could round up to 1 as a `dtype`.
+inline bool could_round_to_one(DType held, DType dtype) {
+  return kind_of(dtype) >= Kind::floating && size_of(component_of(dtype)) < size_of(held);
+}
+
+}  // namespace weft::detail::fusion

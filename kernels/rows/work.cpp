@@ -1,0 +1,78 @@
+#include "kernels/rows/work.hpp"
+
+#include "backends/host/parallel.hpp"
+
+namespace weft::detail {
+
+WorkPointer RowFunction::bind(const Request& request) const {
+  return request.make<RowWork>(*this, request);
+}
+
+const RowFunction::Loaded& RowFunction::load(const RowVariant& variant,
+                                             const Request& request) const {
+  return loaded_.find_or_load(name(), request, variant, [&] {
+    const Device& device = *request.device;
+    const CompiledKernel kernel(source(variant, request.target), device, false);
+    return Loaded{kernel, Runtime::of(device).allow_largest_blocks(
+                              device.index(), kernel.handle.get(), variant.threads)};
+  });
+}
+
+RowWork::RowWork(const RowFunction& function, const Request& request)
+    : function_(function),
+      target_(request.target),
+      cluster_blocks_(request.prepared == nullptr
+                          ? target_.cluster_blocks
+                          : static_cast<const RowWork*>(request.prepared)->cluster_blocks_),
+      plan_(plan_for(request)) {
+  if (const auto* first = static_cast<const RowWork*>(request.prepared)) {
+    if (!first->plan_.variant().serves(plan_.variant())) {
+      refuse(function.name(),
+             "these rows differ too much in length, strides or alignment from the prepared ones");
+    }
+    code_ = first->code_;
+  }
+  // On a share of a GPU the driver may allow a smaller cluster, and the rows are planned again.
+  while (request.device != nullptr && code_.loaded == nullptr) {
+    const RowFunction::Loaded& loaded = function.load(plan_.variant(), request);
+    if (plan_.variant().cluster <= loaded.cluster_blocks) {
+      code_.loaded = loaded.kernel.handle.get();
+    } else {
+      cluster_blocks_ = static_cast<int>(power_of_two_below(loaded.cluster_blocks));
+      plan_ = plan_for(request);
+    }
+  }
+}
+
+RowPlan RowWork::plan_for(const Request& request) const {
+  return {request.call(function_.name()),
+          request.axes,
+          function_.needs(),
+          target_,
+          cluster_blocks_,
+          request.options};
+}
+
+void RowWork::start(const Launcher& launcher, std::byte* /*workspace*/) const {
+  KernelLaunch next;
+  for (i64 i = 0; i < plan_.launches(); ++i) {
+    plan_.write(i, next);
+    if (target_.vendor != Vendor::cpu) {
+      launcher.start(code_, next, {&problem()});
+      continue;
+    }
+    using Rows = void (*)(const void* arguments, u32 first, u32 end);
+    const auto rows = reinterpret_cast<Rows>(const_cast<void*>(code_.loaded));
+    host::parallel_ranges(next.grid.blocks, next.grid.threads, [&](i64 first, i64 end) {
+      rows(next.arguments.data(), static_cast<u32>(first), static_cast<u32>(end));
+    });
+  }
+}
+
+void RowWork::describe(const Caption& caption, PlanFacts& facts) const {
+  facts.explanation += plan_.explain(caption, target_);
+  facts.add_kernel(*this, plan_.launches(), function_.source(plan_.variant(), target_));
+  facts.add_bytes(caption);
+}
+
+}  // namespace weft::detail
