@@ -108,6 +108,23 @@ void run(std::span<char*> arguments) {
         {"prepared, operands given", repeated([&] { reduction(stream, out(total), in(a)); })},
         {"unprepared", repeated([&] { reducer(stream, out(total), in(a), weft::all_axes); })}});
 
+  const weft::Fusion one(
+      [](weft::Value x) { return x - mean(x, weft::all_axes, weft::keep_dims); });
+  const weft::Fusion two([](weft::Value x) {
+    return x - max(x, weft::axes(0), weft::keep_dims) - max(x, weft::axes(1), weft::keep_dims);
+  });
+  const weft::View from = a.reshape({32, -1});
+  const weft::View to = sum.reshape({32, -1});
+  for (const weft::Fusion* fusion : {&one, &two}) {
+    const weft::Launch fused = fusion->prepare(device, out(to), in(from));
+    std::cout << (fusion == &one ? "A fusion of one kernel:\n"
+                                 : "A fusion of two, with a temporary:\n");
+    race(stream, {on_stream[0],
+                  {"prepared", repeated([&] { fused(stream); })},
+                  {"prepared, operands given", repeated([&] { fused(stream, out(to), in(from)); })},
+                  {"unprepared", repeated([&] { (*fusion)(stream, out(to), in(from)); })}});
+  }
+
   const weft::Options dependent{.dependent_launch = true};
   const native::Graph graphs[] = {
       {stream, repeated(bare)},

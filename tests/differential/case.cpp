@@ -68,6 +68,14 @@ void choose_call(Case& made, Choices& choices) {
   const std::int64_t room = choices.setting("most_growth") > 1 ? 4096 : 64;
   forced.launch_room = choices.chance("force.pieces", 20) ? room : forced.launch_room;
   forced.batch_sets = choices.chance("force.short_batches", 40) ? 2 : forced.batch_sets;
+  if (choices.chance("force.vector", 10)) {
+    forced.map.vector = forced.rows.vector = choices.pick("force.vector_length", {2, 1, 4});
+  }
+  if (choices.chance("force.team", 20)) {
+    forced.reduce.across = choices.chance("force.across", 50);
+    forced.reduce.team = choices.pick("force.team_size", {8, 1, 64, 256});
+    forced.rows.row_threads = choices.pick("force.row_threads", {16, 64, 256});
+  }
   forced.reduce.parts = choices.pick("force.parts", {1, 1, 1, 2, 7});
   if (const int blocks = choices.pick("force.cluster", {0, 0, 1, 1, 2, 4}); blocks != 0) {
     forced.rows.cluster_blocks = blocks;
