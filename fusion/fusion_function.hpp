@@ -15,6 +15,7 @@ class FusionFunction final : public Function {
       : Function(fusion_name), function_(std::move(function)) {}
 
   WorkPointer bind(const Request& request) const override;
+  bool has_stages() const override { return true; }
 
   /// Traces the function if this signature is new. Where the outputs are not known, pass none.
   const Traced& trace_for(const Outputs& outputs, const Inputs& inputs) const;

@@ -11,8 +11,19 @@
 namespace weft::detail {
 namespace {
 
-/// This holds the work of a plain call, or of a few stages of a fusion. More goes to the heap.
-constexpr std::size_t stack_work_bytes = 96 << 10;
+/// Work that does not fit in `StackBytes` goes to the heap. A compiler may guard against overflow
+/// by touching each page of a frame, which costs about 10 ns a page, so the room is kept small.
+template <std::size_t StackBytes>
+[[gnu::noinline]] void bind_on_stack(const Function& function, Request& request) {
+  alignas(std::max_align_t) std::array<std::byte, StackBytes> stack;
+  std::pmr::monotonic_buffer_resource memory(stack.data(), stack.size());
+  request.memory = &memory;
+  const WorkPointer work = function.bind(request);
+  check_workspace(function.name(), request, work->all_workspace_bytes());
+  if (request.stream != nullptr) {
+    execute(function.name(), request, *work, *request.stream);
+  }
+}
 
 PlanFacts facts_of(const Request& request, const Work& work) {
   PlanFacts facts;
@@ -22,12 +33,6 @@ PlanFacts facts_of(const Request& request, const Work& work) {
 }
 
 }  // namespace
-
-void check_workspace_for(std::string_view name, const Request& request, const Work& work) {
-  if (request.options.workspace) {
-    check_workspace(name, request, work.temporary_bytes() + work.workspace_bytes());
-  }
-}
 
 void execute(std::string_view name, const Request& request, const Work& work,
              const Stream& stream) {
@@ -51,14 +56,8 @@ void execute(std::string_view name, const Request& request, const Work& work,
 }
 
 void bind_and_run(const Function& function, Request request) {
-  alignas(std::max_align_t) std::array<std::byte, stack_work_bytes> stack;
-  std::pmr::monotonic_buffer_resource memory(stack.data(), stack.size());
-  request.memory = &memory;
-  const WorkPointer work = function.bind(request);
-  check_workspace_for(function.name(), request, *work);
-  if (request.stream != nullptr) {
-    execute(function.name(), request, *work, *request.stream);
-  }
+  function.has_stages() ? bind_on_stack<48 << 10>(function, request)
+                        : bind_on_stack<14 << 10>(function, request);
 }
 
 void run_call(const Function& function, const Stream& stream, const Given& given) {
@@ -98,9 +97,9 @@ PlanDetails::PlanDetails(std::shared_ptr<const Function> function, const Target&
       facts(facts_of(call.request(), call.work())) {}
 
 std::size_t PlanDetails::workspace_bytes() const {
-  const KeptCall exact(call.function(), call.request(), call.request().target, nullptr,
-                       Purpose::measure);
-  return exact.work().temporary_bytes() + exact.work().workspace_bytes();
+  return KeptCall(call.function(), call.request(), call.request().target, nullptr, Purpose::measure)
+      .work()
+      .all_workspace_bytes();
 }
 
 }  // namespace weft::detail

@@ -18,9 +18,6 @@ Plan plan_call(std::shared_ptr<const Function> function, const Target& target, c
 /// Makes a request's work on the stack, and runs it if the request has a stream.
 void bind_and_run(const Function& function, Request request);
 
-/// Checks the caller's workspace, now that the work knows its size.
-void check_workspace_for(std::string_view name, const Request& request, const Work& work);
-
 /// Runs work that `request` made, with the checks and the printing that the environment asks for.
 void execute(std::string_view name, const Request& request, const Work& work, const Stream& stream);
 

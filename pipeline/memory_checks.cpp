@@ -82,8 +82,7 @@ void check_pointers(std::string_view name, const Request& request, const Work& w
     }
   });
   if (const std::optional<Workspace>& given = request.options.workspace;
-      given && work.temporary_bytes() + work.workspace_bytes() != 0 &&
-      !can_reach(reinterpret_cast<u64>(given->data))) {
+      given && work.all_workspace_bytes() != 0 && !can_reach(reinterpret_cast<u64>(given->data))) {
     refuse(name, "the workspace is not memory that {} can reach", device.name());
   }
 }

@@ -5,29 +5,95 @@
 #include "core/support/environment.hpp"
 #include "core/support/errors.hpp"
 #include "pipeline/memory_checks.hpp"
+#include "pipeline/owned_stream.hpp"
 
 namespace weft::detail {
 
+namespace {
+
+u64 word_at(const std::byte* place) {
+  u64 word = 0;
+  std::memcpy(&word, place, sizeof(word));
+  return word;
+}
+
+}  // namespace
+
 Prepared::Prepared(std::shared_ptr<const Function> function, const Device& device,
                    const Given& given)
-    : first_(std::move(function), given, device.target(), &device, Purpose::prepare),
-      has_temporaries_(given.options.workspace || first_.work().temporary_bytes() == 0) {
+    : first_(std::move(function), given, device.target(), &device, Purpose::prepare) {
   const Work& work = first_.work();
-  check_workspace_for(first_.function()->name(), first_.request(), work);
+  check_workspace(first_.function()->name(), first_.request(), work.all_workspace_bytes());
   check_pointers(first_.function()->name(), first_.request(), work);
-
-  const std::optional<Workspace>& workspace = given.options.workspace;
-  if (!device.is_gpu() || work.is_empty() || environment().sync || environment().dump_plan ||
-      (!workspace && work.temporary_bytes() + work.workspace_bytes() != 0)) {
+  if (!device.is_gpu() || work.is_empty() || environment().sync || environment().dump_plan) {
     return;
   }
-  work.start(
-      Launcher(stored_),
-      workspace ? static_cast<std::byte*>(workspace->data) + work.temporary_bytes() : nullptr);
-  if (stored_.size() == Launcher::most_stored) {
+  if (given.options.workspace || work.all_workspace_bytes() == 0) {
+    stored_ = write_launches(given.options.workspace.value_or(Workspace{}));
+    patchable_ = stored_.size() == 1 ? work.patchable() : Work::Patchable{};
+  } else {
+    store_for_any_workspace(work.all_workspace_bytes());
+  }
+}
+
+StoredLaunches Prepared::write_launches(Workspace workspace) const {
+  const Request& first = first_.request();
+  Options options = first.options;
+  options.workspace = workspace;
+  std::pmr::monotonic_buffer_resource memory;
+  // Work with temporaries has their addresses in it, so it is made again for this workspace.
+  const WorkPointer placed =
+      first_.work().temporary_bytes() == 0
+          ? nullptr
+          : first_.function()->bind({{first.outputs, first.inputs, first.axes, options},
+                                     first.target,
+                                     Purpose::rerun,
+                                     first.device,
+                                     &memory,
+                                     nullptr,
+                                     &first_.work()});
+  const Work& work = placed ? *placed : first_.work();
+  StoredLaunches launches;
+  work.start(Launcher(launches), static_cast<std::byte*>(workspace.data) + work.temporary_bytes());
+  return launches.size() < Launcher::most_stored ? launches : StoredLaunches{};
+}
+
+/// Writes the launches for two addresses that no memory has. The words that move with the address
+/// point into the workspace, whichever family wrote them.
+void Prepared::store_for_any_workspace(std::size_t bytes) {
+  constexpr std::array<u64, 2> bases = {0x0a5b'3c00'0000'0000, 0x0d17'e900'0000'0000};
+  stored_ = write_launches({bit_cast<void*>(bases[0]), bytes});
+  const StoredLaunches moved = write_launches({bit_cast<void*>(bases[1]), bytes});
+  if (std::ranges::any_of(stored_, [](const auto& one) {
+        return one.second.arguments.size() != max_argument_bytes;
+      })) {
     stored_.clear();
-  } else if (stored_.size() == 1) {
-    patchable_ = work.patchable();
+  }
+  for (std::size_t i = 0; i < stored_.size(); ++i) {
+    std::vector<std::size_t>& places = relocations_.emplace_back();
+    std::byte* const arguments = stored_[i].second.arguments.data();
+    for (std::size_t place = 0; place < max_argument_bytes; place += sizeof(u64)) {
+      const u64 offset = word_at(arguments + place) - bases[0];
+      if (offset == word_at(&moved[i].second.arguments[place]) - bases[1]) {
+        std::memcpy(arguments + places.emplace_back(place), &offset, sizeof(offset));
+      }
+    }
+  }
+}
+
+void Prepared::start_relocated(const Stream& stream) const {
+  const WorkspaceLease workspace(stream, first_.work().all_workspace_bytes(), std::nullopt, 0);
+  KernelLaunch next;
+  for (std::size_t i = 0; i < stored_.size(); ++i) {
+    const auto& [code, stored] = stored_[i];
+    next.grid = stored.grid;
+    std::ranges::copy(stored.arguments, next.arguments.begin());
+    for (const std::size_t place : relocations_[i]) {
+      const u64 address =
+          word_at(&next.arguments.at(place)) + reinterpret_cast<u64>(workspace.data());
+      std::memcpy(&next.arguments.at(place), &address, sizeof(address));
+    }
+    Launcher(stream).start(code, next);
   }
 }
 
@@ -40,11 +106,13 @@ void Prepared::check_device(const Stream& stream) const {
 
 void Prepared::run(const Stream& stream) const {
   check_device(stream);
-  if (!stored_.empty()) {
+  if (!relocations_.empty()) {
+    start_relocated(stream);
+  } else if (!stored_.empty()) {
     for (const auto& [code, launch] : stored_) {
       Launcher(stream).start(code, launch);
     }
-  } else if (has_temporaries_) {
+  } else if (first_.request().options.workspace || first_.work().temporary_bytes() == 0) {
     execute(first_.function()->name(), first_.request(), first_.work(), stream);
   } else {
     run_on(&stream, first_.request().outputs, first_.request().inputs);

@@ -14,15 +14,19 @@ class Prepared {
   void run_on(const Stream* stream, const Outputs& outputs, const Inputs& inputs) const;
 
  private:
+  StoredLaunches write_launches(Workspace workspace) const;
+  void store_for_any_workspace(std::size_t bytes);
+  void start_relocated(const Stream& stream) const;
   void check_device(const Stream& stream) const;
   /// Starts the stored launch with new addresses and scalars, if nothing else has changed.
   bool try_to_patch(const Stream& stream, const Outputs& outputs, const Inputs& inputs) const;
 
   KeptCall first_;
-  /// Whether the work has all the memory that it needs but for what `execute` gives it.
-  bool has_temporaries_;
-  /// The launches with their arguments written, if no address in them changes from run to run.
+  /// The launches with their arguments written, unless they must be written again at each run.
   StoredLaunches stored_;
+  /// Where a run takes weft's own workspace, these are the places in each launch's arguments that
+  /// hold an offset into it.
+  std::vector<std::vector<std::size_t>> relocations_;
   Work::Patchable patchable_;
 };
 

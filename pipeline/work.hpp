@@ -81,6 +81,7 @@ class Work : Pinned {
   virtual std::size_t workspace_bytes() const { return 0; }
   /// The bytes that the work itself takes from the start of a caller's workspace, when it is made.
   virtual std::size_t temporary_bytes() const { return 0; }
+  std::size_t all_workspace_bytes() const { return temporary_bytes() + workspace_bytes(); }
   /// Makes the launches in order or, on the CPU, does the work.
   virtual void start(const Launcher& launcher, std::byte* workspace) const = 0;
   virtual void describe(const Caption& caption, PlanFacts& facts) const = 0;
@@ -101,6 +102,7 @@ class Function : Pinned {
 
   std::string_view name() const { return name_; }
   virtual WorkPointer bind(const Request& request) const = 0;
+  virtual bool has_stages() const { return false; }
 
  private:
   std::string_view name_;

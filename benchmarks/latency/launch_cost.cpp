@@ -114,7 +114,7 @@ void run(std::span<char*> arguments) {
     return x - max(x, weft::axes(0), weft::keep_dims) - max(x, weft::axes(1), weft::keep_dims);
   });
   const weft::View from = a.reshape({32, -1});
-  const weft::View to = sum.reshape({32, -1});
+  const weft::Tensor to(device, weft::DType::f32, from.shape());
   for (const weft::Fusion* fusion : {&one, &two}) {
     const weft::Launch fused = fusion->prepare(device, out(to), in(from));
     std::cout << (fusion == &one ? "A fusion of one kernel:\n"

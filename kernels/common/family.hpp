@@ -40,7 +40,7 @@ class Provider : public Function {
   WorkPointer bind(const Request& request) const override;
   /// Refuses dtypes and scalars that the function cannot take. Returns the type that source text's
   /// `T` comes from.
-  virtual DType check_types(FamilyProblem& problem, const Options& options) const = 0;
+  virtual DType check_types(FamilyProblem& problem, const Request& request) const = 0;
   virtual KernelPlan plan(const FamilyProblem& problem, const Request& request,
                           Scope scope) const = 0;
   /// For a request with no device, it gives only the reducer's facts.
@@ -105,7 +105,7 @@ class KernelWork : public Work {
         target_(request.target),
         options_(request.options),
         problem_(make()),
-        promoted_(check_types(fixed_kernel(request))),
+        promoted_(check_types(request)),
         kernel_plan_(fixed_kernel(request) == nullptr
                          ? provider.plan(problem_, request, Scope::call)
                          : plan_same_kernel(provider.name(), problem_, target_, options_,
@@ -143,11 +143,11 @@ class KernelWork : public Work {
     return provider_.is_prebuilt() ? nullptr : static_cast<const KernelWork*>(request.prepared);
   }
 
-  DType check_types(const KernelWork* first) {
-    if (first != nullptr) {
+  DType check_types(const Request& request) {
+    if (const KernelWork* first = fixed_kernel(request)) {
       check_signature(name(), first->problem_, problem_);
     }
-    return provider_.check_types(problem_, options_);
+    return provider_.check_types(problem_, request);
   }
 
   void load(const Request& request, const KernelWork* first) {

@@ -9,7 +9,7 @@ class ListMap final : public OverLists<MapWork> {
  public:
   ListMap(const MapProvider& provider, const Request& request)
       : OverLists(provider, request), whole_(make_problem(sets_.whole())) {
-    const DType promoted = provider.check_types(whole_, request.options);
+    const DType promoted = provider.check_types(whole_, request);
     sets_.for_each(whole_, make_problem,
                    [&](const Problem& set) { add(request, set, promoted, true); });
     for (Group& group : groups_) {

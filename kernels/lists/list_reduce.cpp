@@ -19,7 +19,7 @@ class ListReduce final : public OverLists<ReduceWork> {
     if (whole_.reduced_axes != 1) {
       refuse(function.name(), "a reduction of lists must be over all_axes");
     }
-    const DType promoted = function.check_types(whole_, request.options);
+    const DType promoted = function.check_types(whole_, request);
     if (sets_.elements() == 0) {
       add(request, whole_, promoted, false);
       return;
@@ -33,7 +33,9 @@ class ListReduce final : public OverLists<ReduceWork> {
   }
 
   bool is_empty() const override { return false; }
-  std::size_t workspace_bytes() const override { return parts_ * part_bytes(); }
+  std::size_t workspace_bytes() const override {
+    return sets_.elements() == 0 ? alone_[0].workspace_bytes() : parts_ * part_bytes();
+  }
 
   void start(const Launcher& launcher, std::byte* workspace) const override {
     if (sets_.elements() == 0) {

@@ -22,7 +22,7 @@ class LambdaMap final : public MapProvider {
     return MapProvider::bind(request);
   }
 
-  DType check_types(Problem& problem, const Options& /*options*/) const override {
+  DType check_types(Problem& problem, const Request& /*request*/) const override {
     if (problem.selectors > lambda_.rows.back().selectors) {
       refuse(name(),
              "an operand is indexed or masked, but the function's kernels were built for operands "

@@ -14,8 +14,9 @@ class SourceMap final : public MapProvider {
 
   const DeclaredResults& results() const { return results_; }
 
-  DType check_types(Problem& problem, const Options& options) const override {
-    return user_->is_own ? unused_t : choose_promoted_type(name(), problem, options.compute_type);
+  DType check_types(Problem& problem, const Request& request) const override {
+    return user_->is_own ? unused_t
+                         : choose_promoted_type(name(), problem, request.options.compute_type);
   }
 
   MapPlan plan(const Problem& problem, const Request& request, Scope scope) const override {

@@ -14,13 +14,9 @@ class PrebuiltReduce final : public ReduceProvider {
         reducer_(reducer),
         object_(std::move(object)) {}
 
-  WorkPointer bind(const Request& request) const override {
+  DType check_types(ReduceProblem& problem, const Request& request) const override {
     check_prebuilt_call(name(), "reducer", "JitReduce", request, reducer_.along, reducer_.outputs,
                         reducer_.inputs, false);
-    return ReduceProvider::bind(request);
-  }
-
-  DType check_types(ReduceProblem& problem, const Options& /*options*/) const override {
     for (int i = reducer_.inputs - reducer_.finish_scalars; i < reducer_.inputs; ++i) {
       if (problem.operands[problem.outputs + i].is_tensor()) {
         refuse(name(), "input {} is a tensor, but finish takes it too, so it must be a scalar", i);

@@ -12,7 +12,8 @@ std::vector<DType> SourceReduce::result_dtypes(const Device& device, const Input
   return std::vector(built_in_->outputs, built_in_->result_dtype(input, DType::f32));
 }
 
-DType SourceReduce::check_types(ReduceProblem& problem, const Options& options) const {
+DType SourceReduce::check_types(ReduceProblem& problem, const Request& request) const {
+  const Options& options = request.options;
   if (built_in_ == nullptr) {
     return user_->is_own ? unused_t : choose_promoted_type(name(), problem, options.compute_type);
   }

@@ -23,7 +23,7 @@ class SourceReduce final : public ReduceProvider {
   std::vector<DType> result_dtypes(const Device& device, const Inputs& inputs, int outputs,
                                    const Options& options) const;
 
-  DType check_types(ReduceProblem& problem, const Options& options) const override;
+  DType check_types(ReduceProblem& problem, const Request& request) const override;
   ReduceWalk plan(const ReduceProblem& problem, const Request& request, Scope scope) const override;
   Code load(const Planned& work, const Request& request) const override;
   std::optional<KernelSource> source(const Planned& work) const override {

@@ -98,6 +98,16 @@ TEST_P(Pipeline, AReductionTakesForcedChoices) {
   EXPECT_TRUE(arena.matches());
 }
 
+TEST_P(Pipeline, AnEmptyListThatIsSplitGetsItsWorkspace) {
+  const Forced forced{.reduce = {.parts = 7}};
+  Arena arena(device());
+  const View y = arena.allocate(f32, {{}});
+  weft::JitReduce("sum")(stream(), out(y), in(weft::each(std::vector<View>{})), weft::all_axes,
+                         {.forced = &forced});
+  arena.expect(y, Group{0});
+  EXPECT_TRUE(arena.matches());
+}
+
 TEST_P(Pipeline, ARowKernelTakesForcedChoices) {
   const Fusion beside_sum(
       [](Value x) { return std::pair{x - sum(x, axes(1), keep_dims), sum(x, axes(1))}; });
