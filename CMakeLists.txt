@@ -49,6 +49,7 @@ add_library(weft
   api/tensor.cpp
   api/values/arithmetic.cpp
   api/values/random.cpp
+  api/values/rearranging.cpp
   api/values/reductions.cpp
   api/values/shapes.cpp
   api/version.cpp
@@ -104,6 +105,7 @@ add_library(weft
   fusion/execution.cpp
   fusion/fusion_function.cpp
   fusion/fusion_work.cpp
+  fusion/graph/extents.cpp
   fusion/graph/graph.cpp
   fusion/graph/operations.cpp
   fusion/graph/scalar_rules.cpp

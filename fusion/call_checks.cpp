@@ -74,7 +74,7 @@ Outputs CheckedCall::shaped_outputs(const Graph& graph, const std::vector<Dims>&
         (node.op.is<Reduce>() && view.shape() == without_axes(shape, node.op.as<Reduce>().axes));
     if (!differs_in_unit_axes || role_of(output) == Role::list) {
       refuse(fusion_name, "output {} has shape {}, but its value, from {}, has shape {}", i,
-             to_text(view.shape()), node.op.name(), to_text(shape));
+             to_text(view.shape()), node.name(), to_text(shape));
     }
     shaped.push_back(reshaped_output(output, shape));
   }

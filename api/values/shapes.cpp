@@ -17,6 +17,18 @@ Value add_view(Trace& trace, graph::Op op, std::vector<int> operands, int rank) 
   return trace.value(trace.add({std::move(op), dtype, rank, std::move(operands)}));
 }
 
+/// Adds a view whose other operands are its extents.
+Value add_shaped_view(Trace& trace, graph::Op op, const Value& x, const std::vector<Value>& shape) {
+  std::vector<int> operands = {trace.id_of(x)};
+  if (shape.size() > detail::max_rank) {
+    detail::throw_rank_limit();
+  }
+  for (const Value& item : shape) {
+    operands.push_back(trace.extent_of(item, text_of("item {} of the shape", operands.size() - 1)));
+  }
+  return add_view(trace, std::move(op), std::move(operands), static_cast<int>(shape.size()));
+}
+
 }  // namespace
 
 Value extent(const Value& x, int axis) {
@@ -34,30 +46,11 @@ Value index_along(const Value& like, int axis) {
 }
 
 Value reshape(const Value& x, const std::vector<Value>& shape) {
-  Trace& trace = Trace::for_operation("reshape");
-  std::vector<int> operands = {trace.id_of(x)};
-  if (shape.size() > detail::max_rank) {
-    detail::throw_rank_limit();
-  }
-  graph::Reshape op;
-  for (const Value& item : shape) {
-    const graph::Node& node = trace.node(trace.id_of(item));
-    const bool is_number =
-        node.op.is<graph::Constant>() && detail::kind_of(node.dtype) <= detail::Kind::integer;
-    const auto number =
-        is_number ? static_cast<detail::i64>(node.op.as<graph::Constant>().bits[0]) : 0;
-    if (node.op.is<graph::Extent>()) {
-      operands.push_back(node.operands[0]);
-      op.shape.emplace_back(node.op.as<graph::Extent>());
-    } else if (is_number && number >= -1) {
-      op.shape.emplace_back(number);
-    } else {
-      trace.refuse_operands(
-          {operands.data(), 1},
-          text_of("item {} of the shape is not an extent(), a count or -1", op.shape.size()));
-    }
-  }
-  return add_view(trace, op, operands, static_cast<int>(shape.size()));
+  return add_shaped_view(Trace::for_operation("reshape"), graph::Reshape{}, x, shape);
+}
+
+Value broadcast_to(const Value& x, const std::vector<Value>& shape) {
+  return add_shaped_view(Trace::for_operation("broadcast_to"), graph::Broadcast{}, x, shape);
 }
 
 Value permute(const Value& x, const Dims& axes) {
@@ -75,14 +68,20 @@ Value permute(const Value& x, const Dims& axes) {
   return add_view(trace, graph::Permute{order}, {id}, x.rank());
 }
 
-Value slice(const Value& x, int axis, std::optional<std::int64_t> start,
-            std::optional<std::int64_t> stop, std::int64_t step) {
+Value slice(const Value& x, int axis, const SliceBound& start, const SliceBound& stop,
+            const SliceBound& step) {
+  const Value stride = step.value.value_or(1);
   Trace& trace = Trace::for_operation("slice");
-  const int id = trace.id_of(x);
-  if (step == 0) {
-    trace.refuse_operands({&id, 1}, "the step is 0");
+  std::vector<int> operands = {trace.id_of(x), trace.extent_of(stride, "the step")};
+  if (start.value) {
+    operands.push_back(trace.extent_of(*start.value, "the start"));
   }
-  return add_view(trace, graph::Slice{trace.axis_of(id, axis), start, stop, step}, {id}, x.rank());
+  if (stop.value) {
+    operands.push_back(trace.extent_of(*stop.value, "the stop"));
+  }
+  const graph::Slice op{trace.axis_of(operands[0], axis), start.value.has_value(),
+                        stop.value.has_value()};
+  return add_view(trace, op, std::move(operands), x.rank());
 }
 
 std::vector<Value> split(const Value& x, int axis, int parts) {
@@ -102,20 +101,11 @@ std::vector<Value> split(const Value& x, int axis, int parts) {
 
 Value concatenate(const std::vector<Value>& parts, int axis) {
   Trace& trace = Trace::for_operation("concatenate");
-  if (parts.empty()) {
-    detail::refuse(detail::fusion::fusion_name, "concatenate: there are no parts");
+  // Each part is as much work as an operation, and so counts as one.
+  for (std::size_t i = 1; i < parts.size(); ++i) {
+    Trace::for_operation("concatenate");
   }
-  std::vector<int> ids;
-  for (const Value& part : parts) {
-    // Each part is as much work as an operation, and so counts as one.
-    if (!ids.empty()) {
-      Trace::for_operation("concatenate");
-    }
-    ids.push_back(trace.id_of(part));
-    if (part.rank() != parts[0].rank()) {
-      trace.refuse_operands(ids, "their ranks differ");
-    }
-  }
+  std::vector<int> ids = trace.parts_of(parts);
   const int along = trace.axis_of(ids[0], axis);
   const DType type = trace.promoted(ids);
   for (int& id : ids) {

@@ -21,10 +21,22 @@ std::string Op::name() const {
   if (is<UserCall>()) {
     return "call of " + as<UserCall>().entry;
   }
-  constexpr std::array names = {
-      "input",       "constant", "",        "",        "extent", "index_along",
-      "random_bits", "reshape",  "squeeze", "permute", "slice",  "split",
-      "concatenate", "gather",   ""};
+  constexpr std::array names = {"input",
+                                "constant",
+                                "",
+                                "",
+                                "extent",
+                                "index_along",
+                                "random_bits",
+                                "reshape",
+                                "broadcast_to",
+                                "squeeze",
+                                "permute",
+                                "slice",
+                                "split",
+                                "concatenate",
+                                "gather",
+                                ""};
   static_assert(names.size() == std::variant_size_v<variant>);
   return std::string(is<Reduce>() ? as<Reduce>().name : names.at(index()));
 }
@@ -52,7 +64,18 @@ int Node::values_read() const {
   if (op.is<Extent, IndexAlong, Random>()) {
     return 0;
   }
-  return op.is<Reshape>() ? 1 : static_cast<int>(operands.size());
+  return op.is_view() ? 1 : static_cast<int>(operands.size());
+}
+
+Evaluator evaluator_of(const Graph& graph, const Node& node) {
+  if (!node.op.is<Pointwise>()) {
+    return nullptr;
+  }
+  const bool flips_bool = node.op.is(OpId::bit_not) && node.dtype == DType::boolean;
+  const Operation& operation =
+      operation_of(flips_bool ? OpId::logical_not : node.op.as<Pointwise>().id);
+  return kind_of(graph.nodes[node.operands.back()].dtype) == Kind::floating ? operation.on_reals
+                                                                            : operation.on_integers;
 }
 
 std::string print(const Graph& graph) {

@@ -1,6 +1,8 @@
 // A traced expression: typed operations in order, with ranks but no extents.
 #pragma once
 
+#include <algorithm>
+#include <compare>
 #include <memory>
 #include <string>
 #include <tuple>
@@ -15,6 +17,15 @@ namespace weft::detail::fusion {
 inline constexpr std::string_view fusion_name = "Fusion";
 inline constexpr int max_operations = 10'000;
 
+/// The name of the user's operation, where a node is only one of those that it is made of. All
+/// origins compare as equal, so that they never keep equal nodes from being merged.
+struct Origin {
+  std::string_view name;
+
+  bool operator==(const Origin& /*other*/) const { return true; }
+  auto operator<=>(const Origin& /*other*/) const { return std::strong_ordering::equal; }
+};
+
 struct Node {
   Op op;
   /// The promoted type. The value itself is held in this one's compute type.
@@ -25,10 +36,15 @@ struct Node {
   bool is_weak = false;
   /// Its elements are uniform random numbers, which no rounding may take up to 1.
   bool is_below_one = false;
+  /// It is an integer or a bool that is made of extents and constants alone. The trace sets this.
+  bool is_extent = false;
+  Origin origin = {};
 
   DType held_type() const { return compute_dtype(dtype); }
-  /// Returns how many of the leading operands it reads. The others are models.
+  /// Returns how many of the leading operands it reads. The others are models or extents.
   int values_read() const;
+  /// Returns the name of the user's operation that made it, for messages.
+  std::string name() const { return origin.name.empty() ? op.name() : std::string(origin.name); }
 
   auto operator<=>(const Node&) const = default;
 };
@@ -51,6 +67,26 @@ struct ScalarRule {
   int position = 0;
 };
 
+/// What an operation that is made of other nodes asks of its operands' extents. Inferring shapes
+/// checks it before it comes to those nodes, so that an error speaks of what the user wrote.
+struct ExtentRule {
+  enum class Kind : u8 {
+    same_shapes,       ///< The operands all have one shape.
+    index,             ///< The second operand is a position along `axis` of the first.
+    widths,            ///< The first operand is padded by the others, which are two for each axis.
+    repeating_widths,  ///< The same with its own elements, which an empty axis lacks.
+  };
+
+  Kind kind;
+  /// The operation's result. The rule is dropped with it.
+  int result;
+  std::vector<int> operands;
+  int axis;
+  std::string_view operation;
+
+  int last_operand() const { return std::ranges::max(operands); }
+};
+
 /// A call of a user's function whose parameters may have types of their own.
 struct EntryCall {
   std::shared_ptr<const UserSource> user;
@@ -63,6 +99,8 @@ struct Graph {
   std::vector<Node> nodes;
   std::vector<int> outputs;
   std::vector<ScalarRule> scalar_rules;
+  /// Once the graph is simplified, these are in the order of their last operands.
+  std::vector<ExtentRule> extent_rules;
   /// The texts of the user's functions.
   std::vector<std::string> sources;
   std::vector<EntryCall> calls;
@@ -70,6 +108,9 @@ struct Graph {
   /// Whether some operation reads or sets the sign of a NaN.
   bool minds_nan_signs = false;
 };
+
+/// Returns what computes a pointwise node on the host, or null if nothing does.
+Evaluator evaluator_of(const Graph& graph, const Node& node);
 
 std::string print(const Graph& graph);
 

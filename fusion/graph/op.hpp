@@ -1,6 +1,6 @@
 // What a node of a graph, or an instruction of a program, does. Each kind of operation is a struct
 // of its attributes, and its comment names its operands. A model is an operand that gives only its
-// shape.
+// shape. An extent is an operand that has `is_extent` set, and whose value the host works out.
 #pragma once
 
 #include <string>
@@ -69,11 +69,14 @@ struct Random {
   auto operator<=>(const Random&) const = default;
 };
 
-/// Its operands are the value, and then a model for each extent that is not a number.
+/// Its operands are the value, and then an extent for each axis, of which one may be -1.
 struct Reshape {
-  /// Each is a count, or -1, or an extent of the next model.
-  std::vector<std::variant<i64, Extent>> shape;
   auto operator<=>(const Reshape&) const = default;
+};
+
+/// Its operands are the value, and then an extent for each axis.
+struct Broadcast {
+  auto operator<=>(const Broadcast&) const = default;
 };
 
 struct Squeeze {
@@ -87,11 +90,12 @@ struct Permute {
   auto operator<=>(const Permute&) const = default;
 };
 
+/// Its operands are the value, and then extents: the step, and the start and the stop if it has
+/// them.
 struct Slice {
   int axis;
-  std::optional<std::int64_t> start;
-  std::optional<std::int64_t> stop;
-  i64 step;
+  bool has_start;
+  bool has_stop;
   auto operator<=>(const Slice&) const = default;
 };
 
@@ -135,7 +139,7 @@ struct Reduce {
 
 class Op
     : public std::variant<Input, Constant, Pointwise, UserCall, Extent, IndexAlong, Random, Reshape,
-                          Squeeze, Permute, Slice, Split, Concatenate, Gather, Reduce> {
+                          Broadcast, Squeeze, Permute, Slice, Split, Concatenate, Gather, Reduce> {
  public:
   using variant::variant;
 
@@ -152,7 +156,7 @@ class Op
   bool is_cast() const { return is(OpId::cast) || is(OpId::recast); }
   /// Whether each element depends only on the same element of its operands.
   bool is_elementwise() const { return is<Constant, Pointwise, UserCall>(); }
-  bool is_view() const { return is<Reshape, Squeeze, Permute, Slice, Split>(); }
+  bool is_view() const { return is<Reshape, Broadcast, Squeeze, Permute, Slice, Split>(); }
   Cost cost() const;
   /// Returns its name as the user wrote it, for messages.
   std::string name() const;

@@ -9,17 +9,6 @@
 namespace weft::detail::fusion {
 namespace {
 
-Evaluator evaluator_of(const Graph& graph, const Node& node) {
-  if (!node.op.is<Pointwise>()) {
-    return nullptr;
-  }
-  const bool flips_bool = node.op.is(OpId::bit_not) && node.dtype == DType::boolean;
-  const Operation& operation =
-      operation_of(flips_bool ? OpId::logical_not : node.op.as<Pointwise>().id);
-  return kind_of(graph.nodes[node.operands.back()].dtype) == Kind::floating ? operation.on_reals
-                                                                            : operation.on_integers;
-}
-
 /// Returns a text such as "input 2 is the scalar 300", or "the scalar 199, made of input 1,".
 std::string describe_scalar(const Graph& graph, int id, std::string_view digits) {
   if (graph.nodes[id].op.is<Input>()) {

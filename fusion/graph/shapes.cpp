@@ -1,16 +1,36 @@
 #include "fusion/graph/shapes.hpp"
 
-#include <algorithm>
-
 #include "core/broadcast.hpp"
 #include "core/support/errors.hpp"
 
 namespace weft::detail::fusion {
 namespace {
 
+/// A Slice or a Split as Python would write it, with its extents worked out.
+struct SliceBounds {
+  int axis;
+  std::optional<std::int64_t> start;
+  std::optional<std::int64_t> stop;
+  i64 step;
+};
+
+SliceBounds bounds_of(const Graph& graph, const std::vector<Dims>& shapes, const Node& node) {
+  if (node.op.is<Split>()) {
+    const auto [axis, piece, pieces] = node.op.as<Split>();
+    const i64 length = shapes[node.operands[0]][axis] / pieces;
+    return {axis, piece * length, (piece + 1) * length, 1};
+  }
+  const auto [axis, has_start, has_stop] = node.op.as<Slice>();
+  const auto value = [&](int id) { return extent_value(graph, shapes, id, node.name()); };
+  return {axis, has_start ? std::optional(value(node.operands[2])) : std::nullopt,
+          has_stop ? std::optional(value(node.operands.back())) : std::nullopt,
+          value(node.operands[1])};
+}
+
 class ShapeRule {
  public:
-  ShapeRule(const Node& node, const std::vector<Dims>& shapes) : node_(node), shapes_(shapes) {}
+  ShapeRule(const Graph& graph, const Node& node, const std::vector<Dims>& shapes)
+      : graph_(graph), node_(node), shapes_(shapes) {}
 
   Dims result() const {
     const Op& op = node_.op;
@@ -21,9 +41,12 @@ class ShapeRule {
       refuse_shapes(text_of("axis {} does not divide into {} parts", op.as<Split>().axis,
                             op.as<Split>().pieces));
     }
-    if (op.is<Split, Permute, Slice>()) {
-      // NOLINTNEXTLINE(bugprone-unchecked-optional-access): only a reshape can fail.
-      return apply_view(node_, {}, BufferLayout(operand(0)))->shape();
+    if (op.is<Split, Slice>()) {
+      const auto [axis, start, stop, step] = bounds_of(graph_, shapes_, node_);
+      if (step == 0) {
+        refuse_shapes("the step is 0");
+      }
+      return BufferLayout(operand(0)).slice(axis, start, stop, step).shape();
     }
     return std::visit([&](const auto& own) { return shape_of(own); },
                       static_cast<const Op::variant&>(op));
@@ -35,6 +58,9 @@ class ShapeRule {
   /// Any other operation has the shape of its model.
   Dims shape_of(const auto& /*op*/) const { return operand(0); }
   static Dims shape_of(const Extent& /*op*/) { return {}; }
+  Dims shape_of(const Permute& op) const {
+    return BufferLayout(operand(0)).permute(op.axes).shape();
+  }
   Dims shape_of(const Squeeze& op) const { return without_axes(operand(0), op.axes); }
   Dims shape_of(const Gather& op) const {
     return broadcast_with(with_ones(operand(0), 1 << op.axis), operand(1));
@@ -45,7 +71,7 @@ class ShapeRule {
     for (int i = 0; i < node_.values_read(); ++i) {
       shapes[i] = to_text(operand(i));
     }
-    refuse(fusion_name, "{} of {}: {}", node_.op.name(), joined(shapes, " and "), reason);
+    refuse(fusion_name, "{} of {}: {}", node_.name(), joined(shapes, " and "), reason);
   }
 
   Dims broadcast_with(const Dims& a, const Dims& b) const {
@@ -64,13 +90,26 @@ class ShapeRule {
     return shape;
   }
 
-  Dims shape_of(const Reshape& op) const {
-    Dims wanted;
-    int model = 0;
-    for (const auto& item : op.shape) {
-      const Extent* extent = std::get_if<Extent>(&item);
-      wanted.push_back(extent != nullptr ? operand(++model)[extent->axis] : std::get<i64>(item));
+  /// Returns the values of the operands after the first.
+  Dims given_shape() const {
+    Dims shape;
+    for (std::size_t i = 1; i < node_.operands.size(); ++i) {
+      shape.push_back(extent_value(graph_, shapes_, node_.operands[i], node_.name()));
     }
+    return shape;
+  }
+
+  Dims shape_of(const Broadcast& /*op*/) const {
+    const Dims wanted = given_shape();
+    element_count(text_of("{}: {}", fusion_name, node_.name()), wanted);
+    if (!broadcasts_to(operand(0), wanted)) {
+      refuse_shapes(text_of("it does not broadcast to {}", to_text(wanted)));
+    }
+    return wanted;
+  }
+
+  Dims shape_of(const Reshape& /*op*/) const {
+    const Dims wanted = given_shape();
     try {
       return BufferLayout(operand(0)).reshape(wanted).shape();
     } catch (const ArgumentError&) {
@@ -100,6 +139,7 @@ class ShapeRule {
     return shape;
   }
 
+  const Graph& graph_;
   const Node& node_;
   const std::vector<Dims>& shapes_;
 };
@@ -109,27 +149,40 @@ class ShapeRule {
 std::vector<Dims> infer_shapes(const Graph& graph, const Inputs& inputs) {
   std::vector<Dims> shapes;
   shapes.reserve(graph.nodes.size());
+  auto rule = graph.extent_rules.begin();
   for (const Node& node : graph.nodes) {
     shapes.push_back(node.op.is<Input>() ? inputs[node.op.as<Input>().position].view().shape()
-                                         : ShapeRule(node, shapes).result());
+                                         : ShapeRule(graph, node, shapes).result());
+    for (; rule != graph.extent_rules.end() && rule->last_operand() < std::ssize(shapes); ++rule) {
+      check_rule(graph, shapes, *rule);
+    }
   }
   return shapes;
 }
 
-std::optional<BufferLayout> apply_view(const Node& view, const Dims& shape,
+SliceSteps steps_of(const Graph& graph, const std::vector<Dims>& shapes, int id) {
+  const Node& node = graph.nodes[id];
+  const auto [axis, start, stop, step] = bounds_of(graph, shapes, node);
+  const BufferLayout positions =
+      BufferLayout(Dims{shapes[node.operands[0]][axis]}).slice(0, start, stop, step);
+  return {axis, positions.offset(), positions.strides()[0]};
+}
+
+std::optional<BufferLayout> apply_view(const Graph& graph, const std::vector<Dims>& shapes, int id,
                                        const BufferLayout& layout) {
+  const Node& view = graph.nodes[id];
   if (view.op.is<Permute>()) {
     return layout.permute(view.op.as<Permute>().axes);
   }
-  if (view.op.is<Slice>()) {
-    const auto& [axis, start, stop, step] = view.op.as<Slice>();
+  if (view.op.is<Slice, Split>()) {
+    const auto [axis, start, stop, step] = bounds_of(graph, shapes, view);
     return layout.slice(axis, start, stop, step);
   }
-  if (view.op.is<Split>()) {
-    const auto [axis, piece, pieces] = view.op.as<Split>();
-    const i64 length = layout.shape()[axis] / pieces;
-    return layout.slice(axis, piece * length, (piece + 1) * length);
-  }
+  return view.op.is<Broadcast>() ? layout.broadcast_to(shapes[id])
+                                 : try_reshape(layout, shapes[id]);
+}
+
+std::optional<BufferLayout> try_reshape(const BufferLayout& layout, const Dims& shape) {
   try {
     return layout.reshape(shape);
   } catch (const ArgumentError&) {

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <map>
 
 #include "fusion/graph/graph.hpp"
@@ -21,6 +22,13 @@ void renumber(Graph& graph, Place place) {
   }
   for (ScalarRule& rule : graph.scalar_rules) {
     rule.node = ids[rule.node];
+  }
+  std::erase_if(graph.extent_rules, [&](const ExtentRule& rule) { return ids[rule.result] < 0; });
+  for (ExtentRule& rule : graph.extent_rules) {
+    rule.result = ids[rule.result];
+    for (int& operand : rule.operands) {
+      operand = ids[operand];
+    }
   }
   graph.nodes = std::move(kept);
 }
@@ -52,6 +60,12 @@ void drop_dead(Graph& graph) {
       is_live[operand] = is_live[operand] || is_live[id];
     }
   }
+  // A result is made of all its rule's operands, but for a pad's widths that are the constant 0.
+  for (const ExtentRule& rule : graph.extent_rules) {
+    for (const int operand : rule.operands) {
+      is_live[operand] = is_live[operand] || is_live[rule.result];
+    }
+  }
   renumber(graph, [&](Node& node, std::size_t id, std::vector<Node>& kept) {
     return is_live[id] || node.op.is<Input>() ? keep(node, kept) : -1;
   });
@@ -62,6 +76,7 @@ void drop_dead(Graph& graph) {
 void simplify(Graph& graph) {
   merge_common(graph);
   drop_dead(graph);
+  std::ranges::stable_sort(graph.extent_rules, {}, &ExtentRule::last_operand);
 }
 
 }  // namespace weft::detail::fusion

@@ -8,6 +8,7 @@
 #include "core/internal.hpp"
 #include "core/promotion.hpp"
 #include "core/support/errors.hpp"
+#include "fusion/graph/extents.hpp"
 
 namespace weft::detail {
 namespace {
@@ -29,6 +30,9 @@ T scalar_as(const Operand& scalar) {
 }
 
 }  // namespace
+
+Trace::Composite::Composite(std::string_view name)
+    : trace_(for_operation(name)), outer_(std::exchange(trace_.composite_, trace_.operation_)) {}
 
 Trace::Trace(DType usual_float)
     : usual_float_(usual_float), outer_(std::exchange(current_trace, this)) {
@@ -65,13 +69,13 @@ Trace& Trace::current(std::string_view name) {
   if (current_trace == nullptr) {
     refuse(fusion_name, "{}: a Value is used outside its own trace", name);
   }
-  current_trace->operation_ = name;
+  current_trace->operation_ = current_trace->composite_.empty() ? name : current_trace->composite_;
   return *current_trace;
 }
 
 Trace& Trace::for_operation(std::string_view name) {
   Trace& trace = current(name);
-  if (++trace.operations_ > fusion::max_operations) {
+  if (trace.composite_.empty() && ++trace.operations_ > fusion::max_operations) {
     refuse(fusion_name, "the function is past the limit of {} operations", fusion::max_operations);
   }
   return trace;
@@ -104,7 +108,38 @@ int Trace::generator_of(const Value& value) const {
   return value.node_;
 }
 
+int Trace::extent_of(const Value& value, std::string_view noun) const {
+  const int id = id_of(value);
+  if (kind_of(value.dtype()) > Kind::integer) {
+    refuse(fusion_name, "{}: {} is {}, but must be an integer; divide extents with floor_divide",
+           operation_, noun, value.dtype());
+  }
+  if (!node(id).is_extent) {
+    refuse(fusion_name,
+           "{}: {} must be made of extents and integer constants alone, with no scalar input, "
+           "tensor or float",
+           operation_, noun);
+  }
+  return id;
+}
+
+std::vector<int> Trace::parts_of(const std::vector<Value>& parts) const {
+  if (parts.empty()) {
+    refuse(fusion_name, "{}: there are no parts", operation_);
+  }
+  std::vector<int> ids;
+  for (const Value& part : parts) {
+    ids.push_back(id_of(part));
+    if (part.rank() != parts[0].rank()) {
+      refuse_operands(ids, "their ranks differ");
+    }
+  }
+  return ids;
+}
+
 int Trace::add(Node node) {
+  node.is_extent = is_made_of_extents(graph_, node);
+  node.origin = {composite_};
   if (node.op.is_view() || node.op.is<fusion::Concatenate>()) {
     node.is_below_one = std::ranges::all_of(std::span(node.operands).first(node.values_read()),
                                             [&](int id) { return graph_.nodes[id].is_below_one; });
@@ -159,6 +194,11 @@ void Trace::require(ScalarRule rule) {
     rule.operation = operation_;
     graph_.scalar_rules.push_back(std::move(rule));
   }
+}
+
+void Trace::require(fusion::ExtentRule::Kind kind, const Value& result, std::vector<int> operands,
+                    int axis) {
+  graph_.extent_rules.push_back({kind, id_of(result), std::move(operands), axis, composite_});
 }
 
 int Trace::constant(const Operand& scalar) {

@@ -11,6 +11,21 @@ namespace weft::detail {
 
 class Trace : Pinned {
  public:
+  /// Marks an operation that is made of others. While it lives, errors and new nodes take its name.
+  /// It counts towards the limit, and those others do not.
+  class Composite : Pinned {
+   public:
+    /// `name` must outlive the graph.
+    explicit Composite(std::string_view name);
+    ~Composite() { trace_.composite_ = outer_; }
+
+    Trace& trace() const { return trace_; }
+
+   private:
+    Trace& trace_;
+    std::string_view outer_;
+  };
+
   /// Traces a function. It reads only the inputs' dtypes, ranks and roles. An integer that must
   /// become a float becomes `usual_float`.
   static fusion::Graph of(const TracedFunction& function, const Inputs& inputs, DType usual_float);
@@ -23,6 +38,10 @@ class Trace : Pinned {
   /// Both refuse a Value of another trace. Only the second takes a generator, and gives its input.
   int id_of(const Value& value) const;
   int generator_of(const Value& value) const;
+  /// Also refuses a Value that is no extent. `noun` says what it is for, such as "the start".
+  int extent_of(const Value& value, std::string_view noun) const;
+  /// Returns the ids of values that are to be joined. Refuses none, and ranks that differ.
+  std::vector<int> parts_of(const std::vector<Value>& parts) const;
 
   Role role_of_input(int position) const { return roles_[position]; }
   const fusion::Node& node(int id) const { return graph_.nodes[id]; }
@@ -51,6 +70,9 @@ class Trace : Pinned {
   int add_call(fusion::EntryCall call);
   /// Does nothing unless the rule's node is made of scalars alone. It sets the rule's operation.
   void require(fusion::ScalarRule rule);
+  /// Adds an ExtentRule of the Composite that is under way.
+  void require(fusion::ExtentRule::Kind kind, const Value& result, std::vector<int> operands,
+               int axis = 0);
 
   /// Throws an ArgumentError that names the operation and these operands.
   [[noreturn]] void refuse_operands(std::span<const int> operands, std::string_view reason) const;
@@ -69,6 +91,8 @@ class Trace : Pinned {
   /// A function may call another Fusion while it is traced.
   Trace* outer_;
   std::string_view operation_;
+  /// The name of the Composite that is under way, or empty.
+  std::string_view composite_;
   int operations_ = 0;
   std::size_t source_bytes_ = 0;
   std::vector<Role> roles_;

@@ -24,14 +24,17 @@ std::string label_of(Buffer buffer) {
 void check_list(const Stage& stage, const StageOperand& operand, const View& whole) {
   if (!operand.has_layout() || stage.domain != whole.shape() ||
       operand.layout != BufferLayout(whole.shape())) {
-    refuse(fusion_name, "{} is a list, which cannot be sliced, joined, reshaped or gathered from",
+    refuse(fusion_name,
+           "{} is a list, which cannot be sliced, joined, reshaped or gathered from, nor flipped, "
+           "rolled or padded",
            label_of(operand.buffer));
   }
 }
 
 void check_indexed(const Schedule& schedule, const Stage& stage, const StageOperand& input) {
   if (!input.has_layout()) {
-    refuse(fusion_name, "{} is indexed, so it cannot be gathered from", label_of(input.buffer));
+    refuse(fusion_name, "{} is indexed, so it cannot be gathered from, rolled or padded",
+           label_of(input.buffer));
   }
   for (const StageOperand& output : stage.outputs) {
     if (output.buffer.owner == Buffer::Owner::temporary) {

@@ -75,8 +75,7 @@ void Partition::find_anchors() {
   };
   for (int id = 0; id < std::ssize(uses); ++id) {
     int anchor = node(id).op.is<Reduce>() ? id : -1;
-    if (node(id).op.is_elementwise() || node(id).op.is<Squeeze>() || node(id).op.is<Reshape>() ||
-        node(id).op.is<Gather>()) {
+    if (node(id).op.is_elementwise() || node(id).op.is<Squeeze, Reshape, Broadcast, Gather>()) {
       for (int i = node(id).op.is<Gather>() ? 1 : 0; i < node(id).values_read(); ++i) {
         const int operand = node(id).operands[i];
         anchor = cuts_.contains(operand) ? anchor : std::max(anchor, anchors_[operand], is_worse);
@@ -134,7 +133,7 @@ void Partition::place(int id, const StageOperand& destination,
       undo(root.operands[0], [&](const BufferLayout& layout) { return layout.permute(inverse); });
     } else if (is_free && (root.op.is<Reshape>() || root.op.is<Squeeze>())) {
       undo(root.operands[0], [&](const BufferLayout& layout) {
-        return apply_view(root, shape(root.operands[0]), layout);
+        return try_reshape(layout, shape(root.operands[0]));
       });
     } else if (is_free && is_redundant_cast(next, target.buffer)) {
       waiting.emplace_back(root.operands[0], target);
@@ -226,7 +225,7 @@ std::optional<BufferLayout> Partition::follow(int chain, BufferLayout layout) {
       layout = link.link == Chain::Link::reshape ? layout.reshape(link.shape)
                                                  : layout.broadcast_to(link.shape);
     } else if (const std::optional<BufferLayout> viewed =
-                   apply_view(node(link.node), link.shape, layout)) {
+                   apply_view(request_.graph, request_.shapes, link.node, layout)) {
       layout = *viewed;
     } else {
       cuts_.try_emplace(node(link.node).operands[0], Cut::reshaped);
@@ -296,7 +295,7 @@ void Partition::materialise(int id, Cut reason) {
   const bool is_rounded = own.op.is<Input>() || own.op.is_cast();
   temporary_of[id] = static_cast<int>(schedule.temporaries.size());
   schedule.temporaries.push_back({is_rounded ? own.dtype : own.held_type(), shape(id),
-                                  own.op.is<Input>() ? text_of("input {}", id) : own.op.name(),
+                                  own.op.is<Input>() ? text_of("input {}", id) : own.name(),
                                   reason});
   std::vector<std::pair<int, StageOperand>> pieces;
   place(id,

@@ -1,6 +1,8 @@
 // The named operations on a Value. docs/fusion.md has their table.
 #pragma once
 
+#include <concepts>
+#include <cstdint>
 #include <optional>
 #include <string_view>
 #include <vector>
@@ -53,16 +55,67 @@ Value extent(const Value& x, int axis);
 /// Each element's i64 position along `axis`, in the shape of `like`.
 Value index_along(const Value& like, int axis);
 
-/// Each item is an integer constant, of which one may be -1, or an `extent`.
+// Wherever the functions below take an extent, it is an integer constant, an `extent`, or an
+// integer expression of those, such as `floor_divide(extent(x, -1), 2)`. Each call works it out.
+
+/// Gives `x` a shape of extents, of which one may be -1.
 Value reshape(const Value& x, const std::vector<Value>& shape);
+/// Repeats `x` along new leading axes, and along its axes of 1, to fill a shape of extents.
+Value broadcast_to(const Value& x, const std::vector<Value>& shape);
 Value permute(const Value& x, const Dims& axes);
-Value slice(const Value& x, int axis, std::optional<std::int64_t> start,
-            std::optional<std::int64_t> stop, std::int64_t step = 1);
+
+/// The start, the stop or the step of a slice: an extent, or `{}` or `std::nullopt` for none.
+struct SliceBound {
+  SliceBound() = default;
+  SliceBound(const Value& extent) : value(extent) {}
+  template <std::convertible_to<std::optional<std::int64_t>> Number>
+  SliceBound(const Number& number) {
+    if (const std::optional<std::int64_t> given = number) {
+      value = Value(*given);
+    }
+  }
+
+  std::optional<Value> value;
+};
+
+/// Returns Python's `x[start:stop:step]` along `axis`.
+Value slice(const Value& x, int axis, const SliceBound& start, const SliceBound& stop,
+            const SliceBound& step = {});
+/// Returns Python's `x[index]` along `axis`, which the result lacks. The index is an extent.
+Value select(const Value& x, int axis, const Value& index);
+/// Reverses the order of the elements along `axis`.
+Value flip(const Value& x, int axis);
 /// Into equal parts.
 std::vector<Value> split(const Value& x, int axis, int parts);
 Value concatenate(const std::vector<Value>& parts, int axis);
+/// Joins values of one shape along a new axis, which is `axis` of the result.
+Value stack(const std::vector<Value>& parts, int axis);
 /// NumPy's take_along_axis, with `fill` for an index that is negative or too large.
 Value gather(const Value& x, int axis, const Value& indices, const Value& fill);
+/// Returns the i64 numbers from 0 up to an extent, which is left out. A negative one gives none.
+Value arange(const Value& count);
+/// Moves each element `shift` places on along `axis`, and those that pass the end to the start.
+/// The shift is any integer of rank 0, and so may be an input.
+Value roll(const Value& x, const Value& shift, int axis);
+
+/// What `pad` adds. Each comment shows 1 2 3 with two more elements at each end.
+enum class PadMode : std::uint8_t {
+  constant,  ///< 0 0 1 2 3 0 0
+  edge,      ///< 1 1 1 2 3 3 3
+  wrap,      ///< 2 3 1 2 3 1 2
+  reflect,   ///< 3 2 1 2 3 2 1
+};
+
+/// The numbers of elements that `pad` adds at the two ends of an axis. Both are extents.
+struct PadWidths {
+  Value before;
+  Value after;
+};
+
+/// Lengthens the axes of `x`, as NumPy's pad does. `widths` has an item for each axis, or one for
+/// all. `value` is the constant, which is of rank 0 and takes the dtype of `x`.
+Value pad(const Value& x, const std::vector<PadWidths>& widths, PadMode mode = PadMode::constant,
+          const Value& value = 0);
 
 // `generator` is an input that the call gives a weft::Philox. Each has the shape of its first
 // operand. Unless a `dtype` is given, a draw is f64 where `like` has that precision, and else f32.
