@@ -76,10 +76,32 @@ void bind_shapes(nb::module_& operations) {
   operations.def("reshape", &reshape);
   operations.def("permute",
                  [](Term x, const std::vector<i64>& order) { return permute(x, order); });
-  operations.def("slice", &slice, nb::arg(), nb::arg(), optional, optional, nb::arg());
+  using Bound = const std::optional<Value>&;
+  operations.def(
+      "slice",
+      [](Term x, int axis, Bound start, Bound stop, Bound step) {
+        const auto bound = [](Bound given) { return given ? SliceBound(*given) : SliceBound(); };
+        return slice(x, axis, bound(start), bound(stop), bound(step));
+      },
+      nb::arg(), nb::arg(), optional, optional, optional);
+  operations.def("[]", &weft::select);
   operations.def("split", &split);
   operations.def("concatenate", &concatenate);
   operations.def("gather", &gather);
+  operations.def("broadcast_to", &broadcast_to);
+  operations.def("arange", &arange);
+  operations.def("flip", &flip);
+  operations.def("stack", &stack);
+  operations.def("roll", &roll);
+  operations.def("pad",
+                 [](Term x, const std::vector<std::vector<Value>>& pairs, int mode, Term value) {
+                   std::vector<PadWidths> widths;
+                   widths.reserve(pairs.size());
+                   for (const std::vector<Value>& pair : pairs) {
+                     widths.push_back({pair.at(0), pair.at(1)});
+                   }
+                   return pad(x, widths, static_cast<PadMode>(mode), value);
+                 });
 }
 
 }  // namespace

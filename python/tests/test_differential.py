@@ -291,5 +291,6 @@ def test_every_operation_is_covered_here_or_is_no_arithmetic():
     covered = set(itertools.chain(*tables, reference.integer_operations(8)))
     reductions = "sum prod mean max min argmax argmin any all norm logsumexp var softmax"
     others = """bit_cast call cast concatenate dropout extent finfo gather index_along normal
-        permute random_bits reshape split uniform logical_not make_complex"""
+        permute random_bits reshape split uniform logical_not make_complex arange broadcast_to
+        flip pad roll stack"""
     assert set(weft._operations.__all__) - covered == {*reductions.split(), *others.split()}

@@ -6,6 +6,7 @@ from typing import NamedTuple, Protocol
 from weft import _core
 from weft._core import operations
 from weft._dtypes import as_dtype
+from weft._shapes import arange, broadcast_to, flip, pad, reshape, roll, stack
 from weft._value import Axis, Term, Value, apply, axes_in, handle_of
 
 
@@ -174,11 +175,6 @@ def index_along(like: Value, axis: int) -> Value:
     return Value(operations.index_along(handle_of(like), axis))
 
 
-def reshape(x: Value, shape: Sequence[Value | int]) -> Value:
-    """Gives `x` a shape of integers, of which one may be -1, and items of Values' `shape`s."""
-    return Value(operations.reshape(handle_of(x), [handle_of(item) for item in shape]))
-
-
 def permute(x: Value, axes: Sequence[int]) -> Value:
     """Returns a view whose axis i is axis `axes[i]` of `x`."""
     return Value(operations.permute(handle_of(x), axes))
@@ -212,16 +208,16 @@ def finfo(dtype: object) -> FloatInfo:
 
 # fmt: off
 __all__ = [
-    "abs", "acos", "acosh", "all", "angle", "any", "argmax", "argmin", "asin", "asinh", "atan",
-    "atan2", "atanh", "bit_cast", "call", "cast", "cbrt", "ceil", "clamp", "concatenate", "conj",
-    "copysign", "cos", "cosh", "dropout", "erf", "erfc", "erfcinv", "erfcx", "erfinv", "exp",
-    "exp2", "expm1", "extent", "fabs", "fdim", "finfo", "floor", "floor_divide", "fma", "fmax",
-    "fmin", "fmod", "gather", "gelu", "gelu_tanh", "hypot", "imag", "index_along", "isfinite",
-    "isinf", "isnan", "lerp", "lgamma", "log", "log10", "log1p", "log2", "logb", "logical_and",
-    "logical_not", "logical_or", "logsumexp", "make_complex", "max", "maximum", "mean", "min",
-    "minimum", "nearbyint", "nextafter", "norm", "normal", "permute", "pow", "prod", "random_bits",
-    "real", "remainder", "reshape", "rint", "round", "rsqrt", "sigmoid", "signbit", "silu", "sin",
-    "sinh", "softmax", "split", "sqrt", "sum", "tan", "tanh", "tgamma", "trunc", "trunc_divide",
-    "uniform", "var", "where",
+    "abs", "acos", "acosh", "all", "angle", "any", "arange", "argmax", "argmin", "asin", "asinh",
+    "atan", "atan2", "atanh", "bit_cast", "broadcast_to", "call", "cast", "cbrt", "ceil", "clamp",
+    "concatenate", "conj", "copysign", "cos", "cosh", "dropout", "erf", "erfc", "erfcinv", "erfcx",
+    "erfinv", "exp", "exp2", "expm1", "extent", "fabs", "fdim", "finfo", "flip", "floor",
+    "floor_divide", "fma", "fmax", "fmin", "fmod", "gather", "gelu", "gelu_tanh", "hypot", "imag",
+    "index_along", "isfinite", "isinf", "isnan", "lerp", "lgamma", "log", "log10", "log1p", "log2",
+    "logb", "logical_and", "logical_not", "logical_or", "logsumexp", "make_complex", "max",
+    "maximum", "mean", "min", "minimum", "nearbyint", "nextafter", "norm", "normal", "pad",
+    "permute", "pow", "prod", "random_bits", "real", "remainder", "reshape", "rint", "roll",
+    "round", "rsqrt", "sigmoid", "signbit", "silu", "sin", "sinh", "softmax", "split", "sqrt",
+    "stack", "sum", "tan", "tanh", "tgamma", "trunc", "trunc_divide", "uniform", "var", "where",
 ]
 # fmt: on

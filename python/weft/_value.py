@@ -29,6 +29,18 @@ def axes_in(axis: Axis) -> Sequence[int] | None:
     return None if axis is None else (operator.index(axis),)
 
 
+def _bound_of(bound: Value | SupportsIndex | None) -> _core.Value | None:
+    if bound is None:
+        return None
+    return handle_of(bound if isinstance(bound, Value) else operator.index(bound))
+
+
+def _is_bound(bound: object) -> bool:
+    if isinstance(bound, Value):
+        return bound.ndim == 0 and bound.dtype != _core.DType.boolean
+    return isinstance(bound, SupportsIndex | None) and not isinstance(bound, bool)
+
+
 def _prefix(name: str) -> Callable[[Value], Value]:
     return lambda self: apply(name, self)
 
@@ -67,40 +79,40 @@ class Value:
         return Value(operations.cast(self._handle, as_dtype(dtype)))
 
     def __getitem__(self, key: Any) -> Value:
-        """NumPy's basic indexing: slices, integers, None and one Ellipsis."""
-        sliced = self._handle
-        # For each axis of the result, this has an axis of `sliced`, or None for a new axis.
-        kept: list[int | None] = []
-        axis = 0
-        for item in self._with_every_axis(key if isinstance(key, tuple) else (key,)):
-            if item is None:
-                kept.append(None)
-                continue
-            if isinstance(item, slice):
-                kept.append(axis)
-                bounds = item.start, item.stop, 1 if item.step is None else item.step
-            else:
-                bounds = item, (item + 1) or None, 1
-            if bounds != (None, None, 1):
-                sliced = operations.slice(sliced, axis, *bounds)
-            axis += 1
-        if kept != list(range(self.ndim)):
-            shape = [_core.constant(1) if a is None else operations.extent(sliced, a) for a in kept]
-            sliced = operations.reshape(sliced, shape)
-        return Value(sliced)
+        """NumPy's basic indexing: slices, integers, None and one Ellipsis.
+
+        An integer, and a bound of a slice, may be computed from extents.
+        """
+        items = self._with_every_axis(key if isinstance(key, tuple) else (key,))
+        result = self._handle
+        # An integer drops its axis, so the last is taken first.
+        for axis, item in reversed(list(enumerate(item for item in items if item is not None))):
+            if not isinstance(item, slice):
+                result = getattr(operations, "[]")(result, axis, _bound_of(item))
+            elif any(bound is not None for bound in (item.start, item.stop, item.step)):
+                bounds = map(_bound_of, (item.start, item.stop, item.step))
+                result = operations.slice(result, axis, *bounds)
+        is_new = [item is None for item in items if isinstance(item, slice | None)]
+        if any(is_new):
+            extents = iter(Value(result).shape)
+            shape = [handle_of(1 if new else next(extents)) for new in is_new]
+            result = operations.reshape(result, shape)
+        return Value(result)
 
     def _with_every_axis(self, items: tuple[Any, ...]) -> tuple[Any, ...]:
+        # The items are told apart by identity, since == on a Value is an operation.
         named = [item for item in items if item is not None and item is not ...]
+        ellipses = [at for at, item in enumerate(items) if item is ...]
         for item in named:
             bounds = (item.start, item.stop, item.step) if isinstance(item, slice) else (item,)
-            if any(isinstance(b, bool) or not isinstance(b, SupportsIndex | None) for b in bounds):
+            if not all(map(_is_bound, bounds)):
                 raise ArgumentError(
-                    f"Fusion: the index {item!r} is no constant integer or slice; "
+                    f"Fusion: the index {item!r} is no integer, extent or slice of those; "
                     "use split() or gather()"
                 )
-        if len(named) > self.ndim or items.count(...) > 1:
+        if len(named) > self.ndim or len(ellipses) > 1:
             raise ArgumentError(f"Fusion: {items} is no index for a Value of rank {self.ndim}")
-        at = items.index(...) if ... in items else len(items)
+        at = ellipses[0] if ellipses else len(items)
         return items[:at] + (slice(None),) * (self.ndim - len(named)) + items[at + 1 :]
 
     def __bool__(self) -> NoReturn:
