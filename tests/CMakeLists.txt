@@ -52,6 +52,7 @@ weft_add_sources(weft_test_cases
     device/reducer_test.cpp
     device/refusal_test.cpp
     device/selection_test.cpp
+    device/shape_operation_test.cpp
     device/source_test.cpp
     device/tile_test.cpp
     fuzz/mutation_test.cpp
