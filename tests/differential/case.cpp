@@ -192,12 +192,14 @@ Case make_case(Choices& choices, DType usual_float) {
 
 const char* name_of(Op op) {
   constexpr std::array names = {
-      "input",    "constant", "cast",    "bit_cast", "negate",       "abs",         "floor",
-      "sqrt",     "exp",      "tanh",    "conj",     "real",         "add",         "subtract",
-      "multiply", "divide",   "maximum", "minimum",  "floor_divide", "remainder",   "bit_xor",
-      "copysign", "less",     "equal",   "call",     "where",        "index_along", "flat_index",
-      "uniform",  "permute",  "slice",   "reshape",  "concatenate",  "gather",      "sum",
-      "max",      "argmax",   "mean",    "var",      "running_mean", "any"};
+      "input",        "constant",  "cast",        "bit_cast",     "negate",       "abs",
+      "floor",        "sqrt",      "exp",         "tanh",         "conj",         "real",
+      "add",          "subtract",  "multiply",    "divide",       "maximum",      "minimum",
+      "floor_divide", "remainder", "bit_xor",     "copysign",     "less",         "equal",
+      "call",         "where",     "index_along", "arange",       "flat_index",   "uniform",
+      "permute",      "slice",     "reshape",     "broadcast_to", "flip",         "select",
+      "roll",         "stack",     "concatenate", "pad",          "gather",       "sum",
+      "max",          "argmax",    "mean",        "var",          "running_mean", "any"};
   static_assert(names.size() == static_cast<int>(Op::any) + 1);
   return names.at(static_cast<int>(op));
 }

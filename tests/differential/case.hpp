@@ -42,12 +42,19 @@ enum class Op : std::uint8_t {
   call,  ///< None. It is source text for `a < b ? a : b`.
   where,
   index_along,  ///< The axis.
+  arange,       ///< None. It is as long as the last axis of its operand.
   flat_index,   ///< None. It is the index of `map_indexed`.
   uniform,      ///< The number of the draw.
   permute,      ///< The axes.
   slice,        ///< The axis, the start and the step.
   reshape,
+  broadcast_to,
+  flip,         ///< The axis.
+  select,       ///< The axis and the index.
+  roll,         ///< The axis, and a factor for its second operand, which together give the shift.
+  stack,        ///< The axis.
   concatenate,  ///< The axis.
+  pad,          ///< The mode, and then two widths for each axis. Its constant is 1.
   gather,       ///< The axis. Its fill is 1.
   sum,          ///< For this and the rest, a mask of the axes.
   max,
@@ -78,6 +85,8 @@ struct Node {
   DType common = DType::f32;
   /// The value of a constant or of a scalar input, neither of which sets a result's width.
   std::optional<Real> scalar = std::nullopt;
+  /// Its shape, bounds or widths are written as expressions over its operand's extents.
+  bool computes_extents = false;
 };
 
 struct Input {

@@ -109,7 +109,8 @@ std::set<Feature> features_of(const Case& made, const Placement& placement,
   const auto words = std::ranges::count_if(problem.operands, [](const ProblemOperand& operand) {
     return operand.use == Use::argument && operand.dtype == DType::u64;
   });
-  const bool has_draws = words != 0 && !made.has(Op::gather);
+  const bool has_draws =
+      words != 0 && !made.has(Op::gather) && !made.has(Op::roll) && !made.has(Op::pad);
   std::set<const Buffer*> written;
   for (const ProblemOperand& operand : problem.operands) {
     add_if(operand.use == Use::index, has_draws ? Feature::random : Feature::position);

@@ -39,6 +39,21 @@ Real uniform_at(const Node& node, std::uint64_t index) {
                                   : std::ldexp(static_cast<Real>(high >> 8), -24);
 }
 
+/// Returns the position within `extent` that a pad repeats at `position`, by walking to it.
+int64_t repeated_at(weft::PadMode mode, int64_t position, int64_t extent) {
+  while (position < 0 || position >= extent) {
+    const int64_t end = position < 0 ? 0 : extent - 1;
+    if (mode == weft::PadMode::edge || extent == 1) {
+      position = end;
+    } else if (mode == weft::PadMode::reflect) {
+      position = end - (position - end);
+    } else {
+      position += position < 0 ? extent : -extent;
+    }
+  }
+  return position;
+}
+
 class Evaluator {
  public:
   Evaluator(const Case& made, std::uint64_t seed, Data& data)
@@ -170,6 +185,8 @@ class Evaluator {
     switch (node.op) {
       case Op::index_along:
         return {static_cast<Real>(position[axis])};
+      case Op::arange:
+        return {static_cast<Real>(position[0])};
       case Op::flat_index:
         return {static_cast<Real>(index_at(node.shape, position))};
       case Op::uniform:
@@ -182,6 +199,28 @@ class Evaluator {
       case Op::slice:
         from[axis] = node.numbers[1] + (position[axis] * node.numbers[2]);
         return at(source, from);
+      case Op::broadcast_to:
+        return at(source, position);
+      case Op::flip:
+        from[axis] = node.shape[axis] - 1 - position[axis];
+        return at(source, from);
+      case Op::select: {
+        const int64_t extent = case_.nodes[source].shape[axis];
+        from.insert(from.begin() + node.numbers[0], (node.numbers[1] + extent) % extent);
+        return at(source, from);
+      }
+      case Op::roll: {
+        const int64_t shift =
+            static_cast<int64_t>(at(node.operands[1], {}).value.real()) * node.numbers[1];
+        from[axis] = repeated_at(weft::PadMode::wrap, position[axis] - (shift % node.shape[axis]),
+                                 node.shape[axis]);
+        return at(source, from);
+      }
+      case Op::stack:
+        from.erase(from.begin() + node.numbers[0]);
+        return joined_at(node, node.operands[position[axis]], from);
+      case Op::pad:
+        return padded_at(node, from);
       case Op::gather:
         from[axis] = static_cast<int64_t>(at(node.operands[1], position).value.real());
         return from[axis] >= 0 && from[axis] < case_.nodes[source].shape[axis] ? at(source, from)
@@ -191,9 +230,26 @@ class Evaluator {
         for (; from[axis] >= case_.nodes[*part].shape[axis]; ++part) {
           from[axis] -= case_.nodes[*part].shape[axis];
         }
-        return converted(at(*part, from), held_in(case_.nodes[*part].dtype), held_in(node.dtype),
-                         false);
+        return joined_at(node, *part, from);
     }
+  }
+
+  Element joined_at(const Node& node, int part, const Shape& position) const {
+    return converted(at(part, position), held_in(case_.nodes[part].dtype), held_in(node.dtype),
+                     false);
+  }
+
+  Element padded_at(const Node& node, Shape position) const {
+    const auto mode = static_cast<weft::PadMode>(node.numbers[0]);
+    const Shape& shape = case_.nodes[node.operands[0]].shape;
+    for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+      const int64_t own = position[axis] - node.numbers[1 + (2 * axis)];
+      if (mode == weft::PadMode::constant && (own < 0 || own >= shape[axis])) {
+        return {1};
+      }
+      position[axis] = repeated_at(mode, own, shape[axis]);
+    }
+    return at(node.operands[0], position);
   }
 
   Elements reduce(const Node& node) const {
@@ -216,6 +272,10 @@ class Evaluator {
   /// Whether the node's elements are uniform random numbers, which a store keeps below 1.
   bool is_uniform(int id) const {
     const Node& node = case_.nodes[id];
+    if (node.op == Op::roll || (node.op == Op::pad && static_cast<weft::PadMode>(node.numbers[0]) !=
+                                                          weft::PadMode::constant)) {
+      return is_uniform(node.operands[0]);
+    }
     const bool passes_on = (node.op >= Op::permute && node.op <= Op::concatenate) ||
                            (node.op == Op::cast && kind_of(node.dtype) == Kind::floating);
     return node.op == Op::uniform || (passes_on && std::ranges::all_of(node.operands, [&](int own) {
@@ -317,7 +377,8 @@ Data::Data(const Case& made, std::uint64_t seed, bool evaluates) : is_evaluated(
   const Data blank = *this;
   Evaluator(made, seed, *this).run();
   for (const Node& node : made.nodes) {
-    if (node.op == Op::index_along || node.op == Op::flat_index || node.op == Op::uniform) {
+    if (node.op == Op::index_along || node.op == Op::arange || node.op == Op::flat_index ||
+        node.op == Op::uniform) {
       Data disturbed = blank;
       Evaluator(made, seed, disturbed).run(&node);
       shows_positions &=

@@ -222,7 +222,10 @@ int GraphBuilder::new_tensor(const Shape& shape, std::optional<DType> dtype) {
 }
 
 int GraphBuilder::new_scalar(const std::string& name, bool is_input) {
-  const Real value = choices_.pick(name + ".value", {1.0, 2.0, 5.0, 0.5, 0.1, -1.5});
+  return add_scalar(choices_.pick(name + ".value", {1.0, 2.0, 5.0, 0.5, 0.1, -1.5}), is_input);
+}
+
+int GraphBuilder::add_scalar(Real value, bool is_input) {
   const DType dtype = value == std::trunc(value) ? i64 : f64;
   if (!is_input || case_.inputs.size() == most_inputs) {
     return add({.op = Op::constant, .dtype = dtype, .shape = {}, .scalar = value});
@@ -278,7 +281,9 @@ void GraphBuilder::take_steps(Family family, int most) {
       } else if (step == Step::reduction) {
         reduction_step(name, id, choices_.chance(name + ".keeps_axes", 50));
       } else {
-        view_step(name, id);
+        choices_.chance(name + ".rearranges", 50) ? rearranging_step(name, id)
+                                                  : view_step(name, id);
+        case_.nodes.back().computes_extents = choices_.chance(name + ".computes_extents", 50);
       }
     } catch (const Unfit&) {
       case_.nodes.erase(case_.nodes.begin() + static_cast<std::ptrdiff_t>(nodes),
@@ -347,6 +352,10 @@ void GraphBuilder::pointwise_step(const std::string& name, int id) {
 void GraphBuilder::position_step(const std::string& name, int id) {
   const Shape shape = node(id).shape;
   const bool is_random = shape.empty() || choices_.chance(name + ".random", 50);
+  if (!is_random && choices_.chance(name + ".arange", 25)) {
+    apply(Op::add, {id, add({Op::arange, i64, {shape.back()}, {id}})});
+    return;
+  }
   const int own = is_random
                       ? add({Op::uniform, f32, shape, {id}, {draws_++}})
                       : add({Op::index_along,
@@ -418,6 +427,76 @@ void GraphBuilder::view_step(const std::string& name, int id) {
     case_.inputs.back().picks_from = extent;
     add({op, f32, shape, {id, indices}, {axis}});
   }
+}
+
+void GraphBuilder::rearranging_step(const std::string& name, int id) {
+  Shape shape = node(id).shape;
+  if (shape.empty()) {
+    throw Unfit();
+  }
+  const int axis = choices_.below(name + ".axis", static_cast<int>(shape.size()));
+  const Op op = choices_.pick(name + ".view", {Op::flip, Op::broadcast_to, Op::select, Op::stack,
+                                               Op::roll, Op::roll, Op::pad, Op::pad, Op::pad});
+  if (op == Op::flip) {
+    add({op, f32, shape, {id}, {axis}});
+  } else if (op == Op::broadcast_to) {
+    for (std::size_t own = 0; own < shape.size() && shape.size() == base_.size(); ++own) {
+      shape[own] = shape[own] == 1 ? base_[own] : shape[own];
+    }
+    if (choices_.chance(name + ".adds_axis", 50)) {
+      shape.insert(shape.begin(), choices_.pick(name + ".repeats", {2, 1, 3}));
+    }
+    add({op, f32, shape, {id}});
+  } else if (op == Op::select) {
+    const std::int64_t index = choices_.pick(name + ".index", {0, -1, 1, -3});
+    if (index < -shape[axis] || index >= shape[axis]) {
+      throw Unfit();
+    }
+    shape.erase(shape.begin() + axis);
+    add({op, f32, shape, {id}, {axis, index}});
+  } else if (op == Op::stack) {
+    std::vector parts = {id};
+    for (int i = choices_.weighted(name + ".parts", {1, 4, 2}); i > 0; --i) {
+      parts.push_back(choices_.chance(text_of("{}.part{}.new", name, i), 50)
+                          ? new_tensor(shape)
+                          : add({Op::flip, f32, shape, {parts.back()}, {axis}}));
+    }
+    const int along = axis + choices_.below(name + ".after", 2);
+    shape.insert(shape.begin() + along, std::ssize(parts));
+    add({op, f32, shape, parts, {along}});
+  } else if (op == Op::roll) {
+    // Later steps may take the scalar too, so it is small, and the factor gives the sign and size.
+    const int shift = add_scalar(choices_.pick(name + ".shift", {1.0, 2.0, 5.0}),
+                                 choices_.chance(name + ".shift_is_input", 50));
+    add({op,
+         f32,
+         shape,
+         {id, shift},
+         {axis, choices_.pick(name + ".factor", {1, -1, 8, -1'000'003})}});
+  } else {
+    padding_step(name, id, axis);
+  }
+}
+
+/// It always pads `axis`, and sometimes the others too.
+void GraphBuilder::padding_step(const std::string& name, int id, int axis) {
+  using enum weft::PadMode;
+  Shape shape = node(id).shape;
+  const weft::PadMode mode = choices_.pick(name + ".mode", {constant, edge, wrap, reflect});
+  std::vector<std::int64_t> numbers = {static_cast<int>(mode)};
+  for (int own = 0; own < std::ssize(shape); ++own) {
+    constexpr std::array<std::pair<int, int>, 6> widths = {
+        {{1, 1}, {0, 3}, {2, 0}, {8, 8}, {1, 12}, {11, 2}}};
+    const std::string pair = text_of("{}.widths{}", name, own);
+    const bool is_padded = own == axis || choices_.chance(pair + ".given", 30);
+    if (is_padded && shape[own] == 0 && mode != constant) {
+      throw Unfit();
+    }
+    const auto [before, after] = is_padded ? choices_.pick(pair, widths) : std::pair(0, 0);
+    numbers.insert(numbers.end(), {before, after});
+    shape[own] += before + after;
+  }
+  add({Op::pad, f32, shape, {id}, numbers});
 }
 
 }  // namespace test::fuzz

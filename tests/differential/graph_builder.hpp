@@ -35,6 +35,7 @@ class GraphBuilder {
   int reduce(Op op, int id, unsigned axes, bool keeps_axes);
   int new_tensor(const Shape& shape, std::optional<DType> dtype = std::nullopt);
   int new_scalar(const std::string& name, bool is_input);
+  int add_scalar(Real value, bool is_input);
   int broadcast_partner(const std::string& name, const Shape& shape);
 
   void take_steps(Family family, int most);
@@ -45,6 +46,8 @@ class GraphBuilder {
   void position_step(const std::string& name, int id);
   int reduction_step(const std::string& name, int id, bool keeps_axes);
   void view_step(const std::string& name, int id);
+  void rearranging_step(const std::string& name, int id);
+  void padding_step(const std::string& name, int id, int axis);
   int sliced(const std::string& name, int id, int axis);
 
   Case& case_;

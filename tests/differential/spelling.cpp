@@ -42,7 +42,32 @@ Value reduced_value(const Node& node, const Value& x) {
   return all.at(node.op)(x, axes_of(node), keep);
 }
 
-Value traced_value(const Node& node, const std::vector<Value>& x, std::span<const Value> inputs) {
+/// Writes the numbers that a node takes as extents, either as constants or from its operand's
+/// shape.
+std::vector<Value> extents_of(const Case& made, const Node& node, const Value& x,
+                              const Shape& numbers) {
+  const Shape& shape = made.nodes[node.operands[0]].shape;
+  std::vector<Value> extents;
+  for (const std::int64_t number : numbers) {
+    const auto axis = static_cast<int>(extents.size() % shape.size());
+    extents.push_back(node.computes_extents
+                          ? floor_divide(extent(x, axis), 2) + (number - (shape[axis] / 2))
+                          : Value(number));
+  }
+  return extents;
+}
+
+Value padded_value(const Node& node, const Value& x, const std::vector<Value>& numbers) {
+  std::vector<weft::PadWidths> widths;
+  for (std::size_t i = 1; i < numbers.size(); i += 2) {
+    widths.push_back({numbers[i], numbers[i + 1]});
+  }
+  return pad(x, widths, static_cast<weft::PadMode>(node.numbers[0]), 1);
+}
+
+Value traced_value(const Case& made, const Node& node, const std::vector<Value>& x,
+                   std::span<const Value> inputs) {
+  const auto extents = [&](const Shape& numbers) { return extents_of(made, node, x[0], numbers); };
   const auto axis = static_cast<int>(node.numbers.empty() ? 0 : node.numbers[0]);
   switch (node.op) {
       // clang-format off
@@ -72,10 +97,17 @@ Value traced_value(const Node& node, const std::vector<Value>& x, std::span<cons
     case Op::call: return weft::call("f", "template <class T> T f(T a, T b) { return a < b ? a : b; }", x);
     case Op::where: return where(x[0], x[1], x[2]);
     case Op::index_along: return index_along(x[0], axis);
+    case Op::arange: return arange(extent(x[0], -1));
     case Op::uniform: return uniform(x[0], inputs.back());
     case Op::permute: return permute(x[0], node.numbers);
-    case Op::slice: return slice(x[0], axis, node.numbers[1], std::nullopt, node.numbers[2]);
-    case Op::reshape: return reshape(x[0], {node.shape.begin(), node.shape.end()});
+    case Op::slice: return slice(x[0], axis, extents(node.numbers)[1], std::nullopt, extents(node.numbers)[2]);
+    case Op::reshape: return reshape(x[0], extents(node.shape));
+    case Op::broadcast_to: return broadcast_to(x[0], extents(node.shape));
+    case Op::flip: return flip(x[0], axis);
+    case Op::select: return select(x[0], axis, extents(node.numbers)[1]);
+    case Op::roll: return roll(x[0], x[1] * node.numbers[1], axis);
+    case Op::stack: return weft::stack(x, axis);
+    case Op::pad: return padded_value(node, x[0], extents(node.numbers));
     case Op::concatenate: return weft::concatenate(x, axis);
     case Op::gather: return gather(x[0], axis, x[1], 1);
     // clang-format on
@@ -97,7 +129,7 @@ std::vector<Value> trace(const Case& made, std::span<const Value> inputs) {
     for (const int id : node.operands) {
       operands.push_back(values[id]);
     }
-    if (values.emplace_back(traced_value(node, operands, inputs)).dtype() != node.dtype) {
+    if (values.emplace_back(traced_value(made, node, operands, inputs)).dtype() != node.dtype) {
       throw std::logic_error(
           text_of("v{} has the dtype {}", values.size() - 1, values.back().dtype()));
     }

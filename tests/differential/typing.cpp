@@ -85,6 +85,7 @@ DType result_of(Op op, DType common) {
       return boolean;
     case Op::argmax:
     case Op::index_along:
+    case Op::arange:
     case Op::flat_index:
       return i64;
     case Op::uniform:
@@ -162,10 +163,10 @@ bool assign_types(Node& node, const std::vector<Node>& earlier, DType usual_floa
     return node.op == Op::cast ? converts(first, node.dtype)
                                : bytes_of(first) == bytes_of(node.dtype);
   }
-  // The condition of a where and the indices of a gather have no say.
+  // The condition of a where, the indices of a gather and the shift of a roll have no say.
   std::vector<const Node*> operands;
   for (std::size_t i = node.op == Op::where ? 1 : 0;
-       i < (node.op == Op::gather ? 1 : node.operands.size()); ++i) {
+       i < (node.op == Op::gather || node.op == Op::roll ? 1 : node.operands.size()); ++i) {
     operands.push_back(&earlier[node.operands[i]]);
   }
   const std::optional<DType> type = promoted(operands, usual_float);
