@@ -1,6 +1,7 @@
 // The table of pointwise operations, which is all that the compiler knows about each of them.
 #pragma once
 
+#include <span>
 #include <string_view>
 
 #include "weft/value_functions.hpp"
