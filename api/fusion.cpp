@@ -31,6 +31,7 @@ std::vector<ResultType> Fusion::results(const Inputs& inputs) const {
     const detail::fusion::Graph& graph = function_->trace_for(out(), call.inputs).graph();
     const std::vector<Dims> shapes = infer_shapes(graph, call.inputs);
     std::vector<ResultType> types;
+    types.reserve(graph.outputs.size());
     for (const int id : graph.outputs) {
       types.push_back({graph.nodes[id].dtype, shapes[id]});
     }

@@ -2,6 +2,7 @@
 // views share is read once, since the second read comes from the cache.
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "weft/operands.hpp"

@@ -4,6 +4,7 @@
 #include <array>
 #include <map>
 
+#include "core/selectors.hpp"
 #include "fusion/execution.hpp"
 #include "fusion/traced.hpp"
 

@@ -74,7 +74,7 @@ bool may_mention(std::string_view text, std::initializer_list<std::string_view> 
   }
   return std::ranges::any_of(tokenise(spliced), [&](std::string_view token) {
     // Pasted tokens can make any word, and a raw string can hide where a comment starts.
-    const std::string_view rest(token.data(), spliced.data() + spliced.size());
+    const std::string_view rest = std::string_view(spliced).substr(token.data() - spliced.data());
     return rest.starts_with("##") || rest.starts_with("%:%:") ||
            (token.ends_with('R') && rest.substr(token.size()).starts_with('"')) ||
            (is_identifier(token) && std::ranges::any_of(words, [&](std::string_view word) {

@@ -10,7 +10,7 @@ namespace {
 DType widened(DType type, DType wanted) {
   const DType part = component_of(wanted);
   return can_promote(type, part) && promote(component_of(type), part) == part ? promote(type, part)
-                                                                         : type;
+                                                                              : type;
 }
 
 bool turns_integers_to_floats(DType type, DType wanted) {

@@ -27,6 +27,7 @@ std::vector<weft::Plan> both_plans(const View& y, const View& a, const View& b) 
 }
 
 weft::detail::TilePlan tiles_of(const weft::Plan& plan) {
+  // NOLINTNEXTLINE(bugprone-unchecked-optional-access): the exception fails the test.
   return map_plan(plan).tiles.value();
 }
 
