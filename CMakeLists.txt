@@ -94,6 +94,9 @@ add_library(weft
   fusion/call_checks.cpp
   fusion/codegen/called_source.cpp
   fusion/codegen/emit.cpp
+  fusion/codegen/nest/arguments.cpp
+  fusion/codegen/nest/emit.cpp
+  fusion/codegen/nest/values.cpp
   fusion/codegen/rows/build.cpp
   fusion/codegen/rows/emit.cpp
   fusion/codegen/rows/kernel.cpp
@@ -112,6 +115,21 @@ add_library(weft
   fusion/graph/shapes.cpp
   fusion/graph/simplify.cpp
   fusion/graph/trace.cpp
+  fusion/merge/groups.cpp
+  fusion/merge/merge.cpp
+  fusion/merge/pieces.cpp
+  fusion/merge/plain.cpp
+  fusion/merge/plain_cost.cpp
+  fusion/merge/rewrite.cpp
+  fusion/merge/rounds.cpp
+  fusion/nest/affine.cpp
+  fusion/nest/context.cpp
+  fusion/nest/cost.cpp
+  fusion/nest/scalars.cpp
+  fusion/nest/segment.cpp
+  fusion/nest/thread_work.cpp
+  fusion/nest/tiling.cpp
+  fusion/nest/windows.cpp
   fusion/schedule/lower.cpp
   fusion/schedule/operand_rules.cpp
   fusion/schedule/partition.cpp
@@ -155,6 +173,7 @@ add_library(weft
   kernels/map/tiles/tile_rows.cpp
   kernels/map/tiles/tile_shape.cpp
   kernels/map/work.cpp
+  kernels/nest/work.cpp
   kernels/reduce/built_in_reducers.cpp
   kernels/reduce/cpu_runner.cpp
   kernels/reduce/explain.cpp

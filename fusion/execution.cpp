@@ -50,9 +50,11 @@ Execution::Execution(Schedule schedule, std::vector<i64> scalar_extents,
       scalar_extents_(std::move(scalar_extents)),
       places_(lifetimes_of(schedule_)),
       temporary_bytes_(place_by_lifetime(places_, temporary_alignment)) {
-  for (const Stage& stage : schedule_.stages) {
+  for (Stage& stage : schedule_.stages) {
     axes_.push_back(stage.axes());
     functions_.push_back(function_of(stage));
+    std::string().swap(stage.nest_source);
+    stage.workings = nullptr;
   }
 }
 
@@ -106,8 +108,11 @@ Operand Execution::bind_operand(const StageOperand& operand, const CheckedCall& 
       return Internal::as_argument(call.inputs()[operand.buffer.index]);
     case StageOperand::Kind::word:
       return arg(payload_of(call.inputs()[operand.buffer.index]).at(operand.number));
-    case StageOperand::Kind::address:
-      return arg(reinterpret_cast<u64>(whole(operand.buffer, call, temporaries).data()));
+    case StageOperand::Kind::address: {
+      const View memory = whole(operand.buffer, call, temporaries);
+      return arg(reinterpret_cast<u64>(memory.data()) +
+                 (layout.offset() * size_of(memory.dtype())));
+    }
     default:
       return arg(operand.number);
   }

@@ -11,6 +11,7 @@
 #include "fusion/codegen/called_source.hpp"
 #include "fusion/codegen/emit.hpp"
 #include "fusion/graph/shapes.hpp"
+#include "fusion/merge/merge.hpp"
 #include "kernels/rows/teams.hpp"
 
 namespace weft::detail::fusion {
@@ -37,6 +38,13 @@ const Traced& FusionFunction::trace_for(const Outputs& outputs, const Inputs& in
 std::shared_ptr<const Function> FusionFunction::function_of(const Graph& graph,
                                                             const Stage& stage) const {
   const UserSource preamble(fusion_name, emit_preamble(graph), graph.minds_nan_signs);
+  if (stage.nest) {
+    const auto delay = delay_forks();
+    const std::lock_guard lock(mutex_);
+    auto& code = nest_codes_[{preamble.text + stage.nest_source, preamble.minds_nan_signs}];
+    code = code ? code : std::make_shared<const NestCode>(preamble, stage.nest_source);
+    return std::make_shared<const NestFunction>(fusion_name, stage.nest, code);
+  }
   const StageKey key{stage.kernel, stage.program, preamble.minds_nan_signs, preamble.text};
   {
     const std::lock_guard lock(mutex_);
@@ -55,10 +63,11 @@ std::shared_ptr<const Function> FusionFunction::function_of(const Graph& graph,
 
 std::shared_ptr<const Execution> FusionFunction::execution_for(const CheckedCall& call,
                                                                const Target& target,
-                                                               const Options& options) const {
+                                                               const Options& options,
+                                                               bool may_merge) const {
   const Traced& traced = trace_for(call.outputs(), call.inputs());
   call.check_types(traced.graph(), options);
-  auto execution = schedule_for(traced, call, target, options);
+  auto execution = schedule_for(traced, call, target, options, may_merge);
   traced.check_scalars(call.inputs(), execution->scalar_extents(), call.device());
   return execution;
 }
@@ -66,19 +75,32 @@ std::shared_ptr<const Execution> FusionFunction::execution_for(const CheckedCall
 std::shared_ptr<const Execution> FusionFunction::schedule_for(const Traced& traced,
                                                               const CheckedCall& call,
                                                               const Target& target,
-                                                              const Options& options) const {
+                                                              const Options& options,
+                                                              bool may_merge) const {
   const Graph& graph = traced.graph();
   const Overwrites& overwrites = call.overwrites();
 
   const i64 capacity = target.vendor == Vendor::cpu ? 0 : row_capacity(target);
   LayoutKey key;
   key.push_back(reinterpret_cast<i64>(&graph));
-  key.push_back((2 * capacity) + (options.batch_invariant ? 1 : 0));
+  key.push_back((4 * capacity) + (options.batch_invariant ? 1 : 0) + (may_merge ? 2 : 0));
+  key.push_back((i64{target.compute_units} << 16) | target.wave_size);
+  const Forced& forced = forced_by(options);
+  if (options.forced != nullptr) {
+    for (const std::optional<int> choice : std::initializer_list<std::optional<int>>{
+             forced.nests, forced.nest.teams, forced.nest.vector, forced.nest.unroll,
+             forced.nest.patches, forced.looping_threads}) {
+      key.push_back(-2 - choice.value_or(-1));
+    }
+  }
   const auto add_layout = [&](const Operand& operand, int extra) {
     const View& view = operand.view();
     const std::span<const Selector> selectors = Internal::selectors(operand);
-    key.push_back((i64{extra} << 24) | (std::ssize(selectors) << 16) |
-                  (static_cast<int>(role_of(operand)) << 8) | view.rank());
+    const u64 misalignment =
+        role_of(operand) == Role::tensor ? Internal::address(view) % widest_access : 0;
+    key.push_back(static_cast<i64>(misalignment << 32) | (i64{extra} << 24) |
+                  (std::ssize(selectors) << 16) | (static_cast<int>(role_of(operand)) << 8) |
+                  view.rank());
     for (int axis = 0; axis < view.rank(); ++axis) {
       key.push_back(view.shape()[axis]);
       key.push_back(view.strides()[axis]);
@@ -96,30 +118,31 @@ std::shared_ptr<const Execution> FusionFunction::schedule_for(const Traced& trac
   for (int i = 0; i < call.inputs().size(); ++i) {
     add_layout(call.inputs()[i], overwrites[i] + 1);
   }
-  Recent& place = recent_.at(hash_of(key) % recent_.size());
-  {
-    const std::lock_guard lock(mutex_);
-    if (std::ranges::equal(place.key, key)) {
-      return place.execution;
-    }
+  if (const std::lock_guard lock(mutex_); auto known = recent_.find(key)) {
+    return known;
   }
 
   const std::vector<Dims> shapes = infer_shapes(graph, call.inputs());
   const Outputs outputs = call.shaped_outputs(graph, shapes);
+  const ScheduleRequest request{graph,
+                                shapes,
+                                outputs,
+                                call.inputs(),
+                                {overwrites.begin(), overwrites.end()},
+                                target,
+                                options.batch_invariant,
+                                forced};
+  Schedule schedule = make_schedule(request);
+  if (std::optional<Schedule> merged =
+          may_merge ? merged_schedule(request, schedule) : std::nullopt) {
+    schedule = std::move(*merged);
+  }
   const auto execution = std::make_shared<const Execution>(
-      make_schedule({graph,
-                     shapes,
-                     outputs,
-                     call.inputs(),
-                     {overwrites.begin(), overwrites.end()},
-                     target,
-                     options.batch_invariant}),
-      traced.rules().extents_in(graph, shapes),
+      std::move(schedule), traced.rules().extents_in(graph, shapes),
       [&](const Stage& stage) { return function_of(graph, stage); });
-  Recent fresh{{key.begin(), key.end()}, execution};
   const auto delay = delay_forks();
   const std::lock_guard lock(mutex_);
-  std::swap(place, fresh);
+  recent_.add(key, execution);
   return execution;
 }
 

@@ -1,11 +1,11 @@
 // What a Fusion remembers: a graph for each signature, its kernels, and its recent layouts.
 #pragma once
 
-#include <array>
 #include <map>
 
 #include "core/selectors.hpp"
 #include "fusion/execution.hpp"
+#include "fusion/recent_executions.hpp"
 #include "fusion/traced.hpp"
 
 namespace weft::detail::fusion {
@@ -22,31 +22,29 @@ class FusionFunction final : public Function {
   const Traced& trace_for(const Outputs& outputs, const Inputs& inputs) const;
   /// Checks the call, and schedules it if its layouts are new. It compiles nothing.
   std::shared_ptr<const Execution> execution_for(const CheckedCall& call, const Target& target,
-                                                 const Options& options) const;
+                                                 const Options& options, bool may_merge) const;
 
  private:
   /// All that a schedule depends on.
   using LayoutKey =
-      InlineVector<i64, 3 + (max_operands *
+      InlineVector<i64, 9 + (max_operands *
                              (1 + (2 * max_rank) + (max_operand_selectors * (1 + max_rank))))>;
   /// All that a stage's source depends on, but for its operands' layouts.
   using StageKey = std::tuple<Stage::Kernel, Program, bool, std::string>;
 
-  struct Recent {
-    std::vector<i64> key;
-    std::shared_ptr<const Execution> execution;
-  };
-
   std::shared_ptr<const Execution> schedule_for(const Traced& traced, const CheckedCall& call,
-                                                const Target& target, const Options& options) const;
+                                                const Target& target, const Options& options,
+                                                bool may_merge) const;
   std::shared_ptr<const Function> function_of(const Graph& graph, const Stage& stage) const;
 
   TracedFunction function_;
   mutable AppendOnlyList<std::unique_ptr<Traced>> traced_;
-  /// Is held only to add to the list above, and to read or write the two members below.
+  /// Is held only to add to the list above, and to read or write the members below.
   mutable ForkSafeMutex mutex_;
-  mutable std::array<Recent, 256> recent_;
+  mutable RecentExecutions recent_;
   mutable std::map<StageKey, std::shared_ptr<const Function>> stage_functions_;
+  /// Their key is the text of the preamble and the code, and whether it minds the signs of NaNs.
+  mutable std::map<std::pair<std::string, bool>, std::shared_ptr<const NestCode>> nest_codes_;
 };
 
 }  // namespace weft::detail::fusion

@@ -1,3 +1,4 @@
+#include "core/support/errors.hpp"
 #include "fusion/fusion_function.hpp"
 #include "pipeline/memory_checks.hpp"
 #include "pipeline/owned_stream.hpp"
@@ -8,13 +9,15 @@ namespace {
 /// The work of all a fusion's stages. Each is checked, planned and loaded before any is launched.
 class FusionWork final : public Work {
  public:
-  FusionWork(const FusionFunction& function, const Request& request);
+  FusionWork(const FusionFunction& function, const Request& request, bool may_merge);
 
   bool is_empty() const override { return stages_.empty(); }
   std::size_t workspace_bytes() const override;
   std::size_t temporary_bytes() const override { return execution_->temporary_bytes(); }
   void start(const Launcher& launcher, std::byte* workspace) const override;
   void describe(const Caption& caption, PlanFacts& facts) const override;
+  /// Returns the prepared work that serves the operands which its own kernels do not, or null.
+  const Work* plain_work() const { return plain_.get(); }
 
  private:
   std::byte* find_temporaries(const Request& request);
@@ -27,13 +30,14 @@ class FusionWork final : public Work {
   std::shared_ptr<const Execution> execution_;
   std::optional<WorkspaceLease> lease_;
   std::pmr::vector<WorkPointer> stages_;
+  WorkPointer plain_;
 };
 
-FusionWork::FusionWork(const FusionFunction& function, const Request& request)
+FusionWork::FusionWork(const FusionFunction& function, const Request& request, bool may_merge)
     : function_(function),
       target_(request.target),
       call_(request.outputs, request.inputs, request.device),
-      execution_(function.execution_for(call_, request.target, request.options)),
+      execution_(function.execution_for(call_, request.target, request.options, may_merge)),
       stages_(request.memory) {
   if (request.prepared != nullptr && execution_->stages() != 0) {
     check_same_kernels(*static_cast<const FusionWork*>(request.prepared)->execution_);
@@ -42,6 +46,10 @@ FusionWork::FusionWork(const FusionFunction& function, const Request& request)
   stages_.reserve(execution_->stages());
   for (int stage = 0; stage < execution_->stages(); ++stage) {
     stages_.push_back(bind_stage(stage, request, temporaries));
+  }
+  // A merged schedule serves few other extents, and a prepared call never compiles.
+  if (request.purpose == Purpose::prepare && execution_->schedule().is_merged) {
+    plain_ = request.make<FusionWork>(function, request, false);
   }
 }
 
@@ -61,7 +69,7 @@ std::byte* FusionWork::find_temporaries(const Request& request) {
 void FusionWork::check_same_kernels(const Execution& prepared) const {
   bool are_same = execution_->stages() == prepared.stages();
   for (int stage = 0; are_same && stage < prepared.stages(); ++stage) {
-    are_same = &execution_->function(stage) == &prepared.function(stage) &&
+    are_same = execution_->function(stage).has_kernels_of(prepared.function(stage)) &&
                execution_->axes(stage).named == prepared.axes(stage).named;
   }
   if (!are_same) {
@@ -131,7 +139,17 @@ void FusionWork::describe(const Caption& /*caption*/, PlanFacts& facts) const {
 }  // namespace
 
 WorkPointer FusionFunction::bind(const Request& request) const {
-  return request.make<FusionWork>(*this, request);
+  const auto* prepared = static_cast<const FusionWork*>(request.prepared);
+  if (prepared == nullptr || prepared->plain_work() == nullptr) {
+    return request.make<FusionWork>(*this, request, prepared == nullptr);
+  }
+  try {
+    return request.make<FusionWork>(*this, request, true);
+  } catch (const ArgumentError&) {
+    Request plain = request;
+    plain.prepared = prepared->plain_work();
+    return request.make<FusionWork>(*this, plain, false);
+  }
 }
 
 }  // namespace weft::detail::fusion

@@ -43,6 +43,15 @@ Caption caption_of(const Execution& execution, int stage, const CheckedCall& cal
   };
 
   Caption caption{title_of(planned.program), {}, 0, ""};
+  if (planned.nest) {
+    for (const auto* operands : {&planned.outputs, &planned.inputs}) {
+      for (const StageOperand& operand : *operands) {
+        caption.labels.push_back(label_of_buffer(operand.buffer));
+      }
+    }
+    caption.bytes_moved = planned.nest->bytes_moved();
+    return caption;
+  }
   Traffic traffic;
   for (int i = 0; i < bound.outputs.size(); ++i) {
     caption.labels.push_back(label_of_buffer(planned.outputs[i].buffer));

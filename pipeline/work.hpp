@@ -103,6 +103,8 @@ class Function : Pinned {
   std::string_view name() const { return name_; }
   virtual WorkPointer bind(const Request& request) const = 0;
   virtual bool has_stages() const { return false; }
+  /// Whether its work may take the kernels of work that `other` prepared.
+  virtual bool has_kernels_of(const Function& other) const { return this == &other; }
 
  private:
   std::string_view name_;

@@ -68,9 +68,13 @@ Value softmax(const Value& x, int axis) {
   const Value top =
       reduce_value("softmax", reducer_for("max"), x, axes(axis), keep_dims, std::nullopt, true);
   // Large integers may differ by less than a float can tell, so they are subtracted first.
-  const Value weights = is_integral
-                            ? exp(-cast(cast(top, DType::u64) - cast(x, DType::u64), usual_float))
-                            : exp(x - top);
+  const Value distance =
+      is_integral ? -cast(cast(top, DType::u64) - cast(x, DType::u64), usual_float) : x - top;
+  Trace& trace = Trace::for_operation("softmax");
+  const detail::fusion::Pointwise weigh{detail::fusion::OpId::softmax_weight,
+                                        detail::compute_dtype(distance.dtype())};
+  const Value weights =
+      trace.value(trace.add({weigh, distance.dtype(), x.rank(), {trace.id_of(distance)}}));
   return weights * (1 / sum(weights, axes(axis), keep_dims));
 }
 

@@ -23,4 +23,14 @@ void parallel_ranges(i64 count, i64 most_threads, const Work& work) {
   }
 }
 
+/// Shares `items` among threads, for a generated kernel that takes its arguments and a range of
+/// them.
+inline void run_items(const void* kernel, const void* arguments, i64 items, i64 most_threads) {
+  using Kernel = void (*)(const void* arguments, u32 first, u32 end);
+  const auto run = reinterpret_cast<Kernel>(const_cast<void*>(kernel));
+  parallel_ranges(items, most_threads, [&](i64 first, i64 end) {
+    run(arguments, static_cast<u32>(first), static_cast<u32>(end));
+  });
+}
+
 }  // namespace weft::detail::host

@@ -141,8 +141,9 @@ void run(std::span<char*> arguments) {
       {"source, dependent launch", [&] { graphs[4].replay(); }}};
   race(stream, in_graph);
 
+  // The bare launch has also run beside the sum and the two fusions.
   const auto calls =
-      static_cast<float>((on_stream.size() + 1 + in_graph.size()) * batches * calls_in_batch);
+      static_cast<float>((on_stream.size() + 3 + in_graph.size()) * batches * calls_in_batch);
   if (sum.to_vector<float>() != std::vector<float>(elements, calls) ||
       total.to_vector<float>()[0] != elements) {
     throw std::runtime_error("the sum is not the number of calls");

@@ -8,9 +8,6 @@
 namespace weft::detail::fusion {
 namespace {
 
-/// With more long instructions inlined, the time of the CPU's compiler grows with their square.
-constexpr int most_inlined = 24;
-
 bool is_lengthy(const Instruction& step) {
   return step.op.is<Pointwise>() && step.op.cost() != Cost::cheap;
 }
@@ -73,8 +70,10 @@ class ReducerEmitter {
     writer_.open(text_of("struct {}", stage_entry));
     writer_.line(text_of("using Batched = {};", stage_entry));
     for (const int id : reductions_) {
-      writer_.line(text_of("using Reducer{} = decltype({});", id, spell(program_[id], {})));
-      writer_.line(text_of("Reducer{0} reducer{0} = {1};", id, spell(program_[id], {})));
+      writer_.line(text_of("using Reducer{} = decltype({});", id,
+                           spell(program_[id].op, program_[id].type, {})));
+      writer_.line(text_of("Reducer{0} reducer{0} = {1};", id,
+                           spell(program_[id].op, program_[id].type, {})));
       writer_.line(text_of("using Body{0} = weft::detail::ReducerBody<Reducer{0}>;", id));
       writer_.line(text_of("Body{0} body{0}() const {{ return Body{0}(&reducer{0}); }}", id));
     }
@@ -165,21 +164,21 @@ SourceWriter::SourceWriter(const Program& program)
     : program_(program),
       shares_functions_(std::ranges::count_if(program.instructions, is_lengthy) > most_inlined) {}
 
-void SourceWriter::line(std::string_view text) {
+void LineWriter::line(std::string_view text) {
   text_.append(2 * depth_, ' ').append(text).push_back('\n');
 }
 
-void SourceWriter::open(std::string_view head) {
+void LineWriter::open(std::string_view head) {
   line(head.empty() ? "{" : text_of("{} {{", head));
   ++depth_;
 }
 
-void SourceWriter::close(std::string_view tail) {
+void LineWriter::close(std::string_view tail) {
   --depth_;
   line(text_of("}}{}", tail));
 }
 
-void SourceWriter::open_unrolled(std::string_view counter, std::string_view count) {
+void LineWriter::open_unrolled(std::string_view counter, std::string_view count) {
   line("WEFT_UNROLL");
   open(text_of("for (int {0} = 0; {0} < {1}; ++{0})", counter, count));
 }
@@ -188,7 +187,8 @@ void SourceWriter::define(int id, std::string_view value) {
   const Instruction& step = program_[id];
   std::string code(value);
   if (value.empty()) {
-    code = shares_functions_ && is_lengthy(step) ? shared_call(step) : spell(step, step.arguments);
+    code = shares_functions_ && is_lengthy(step) ? shared_call(step)
+                                                 : spell(step.op, step.type, step.arguments);
   }
   line(text_of("const {} v{} = {};", cpp_name_of(step.type), id, code));
 }
@@ -200,8 +200,8 @@ std::string SourceWriter::shared_call(const Instruction& step) {
     parameters.push_back(text_of("{} v{}", cpp_name_of(program_[argument].type), positions.size()));
     positions.push_back(static_cast<int>(positions.size()));
   }
-  const std::string rest =
-      text_of("({}) {{ return {}; }}\n", joined(parameters, ", "), spell(step, positions));
+  const std::string rest = text_of("({}) {{ return {}; }}\n", joined(parameters, ", "),
+                                   spell(step.op, step.type, positions));
   const auto [function, is_new] = functions_.try_emplace({step.type, rest}, std::ssize(functions_));
   if (is_new) {
     functions_text_ += text_of("WEFT_SHARED_STEP {} weft_step{}{}", cpp_name_of(step.type),

@@ -11,6 +11,9 @@ namespace weft::detail::fusion {
 /// The name of the function or the reducer in that text.
 inline constexpr std::string_view stage_entry = "weft_fused";
 
+/// With more long instructions inlined, the time of the CPU's compiler grows with their square.
+inline constexpr int most_inlined = 24;
+
 /// Whether one of its reductions gives a position, as argmax does.
 bool takes_positions(const Program& program);
 
@@ -19,22 +22,31 @@ std::string emit_map(const Program& program);
 std::string emit_reducer(const Program& program);
 
 /// Lines of source, indented by their braces.
-class SourceWriter {
+class LineWriter {
  public:
-  /// `program` must outlast it.
-  explicit SourceWriter(const Program& program);
-
   void line(std::string_view text);
   /// Writes `head` and a brace. `close` puts `tail` after the other.
   void open(std::string_view head);
   void close(std::string_view tail = "");
   /// Opens a loop that the compiler is to unroll.
   void open_unrolled(std::string_view counter, std::string_view count);
+  const std::string& lines() const { return text_; }
+
+ private:
+  std::string text_;
+  std::size_t depth_ = 0;
+};
+
+/// Writes a program's instructions.
+class SourceWriter : public LineWriter {
+ public:
+  /// `program` must outlast it.
+  explicit SourceWriter(const Program& program);
 
   /// Defines an instruction's value as `value`, or for a computation as its own code.
   void define(int id, std::string_view value = "");
 
-  std::string text() const { return functions_text_ + text_; }
+  std::string text() const { return functions_text_ + lines(); }
 
  private:
   /// Returns a call of the one function that all instructions like this one share.
@@ -46,13 +58,11 @@ class SourceWriter {
   /// The number of each shared function, by its result type and the rest of its text.
   std::map<std::pair<DType, std::string>, int> functions_;
   std::string functions_text_;
-  std::string text_;
-  std::size_t depth_ = 0;
 };
 
-/// Returns an instruction as C++, in which argument `i` is the variable `v{arguments[i]}`. For a
-/// reduction that is the reducer's object.
-std::string spell(const Instruction& step, const std::vector<int>& arguments);
+/// Returns an operation as C++, in which argument `i` is the variable `v{arguments[i]}`. For a
+/// reduction that is the reducer's object. Its result is of `type`.
+std::string spell(const Op& op, DType type, const std::vector<int>& arguments);
 
 /// Makes a stage's program a function of its kernel family. `preamble` comes before its code.
 std::shared_ptr<const Function> make_stage_function(const Stage& stage, const UserSource& preamble);

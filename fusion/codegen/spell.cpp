@@ -76,20 +76,19 @@ std::string spell_call(const UserCall& op, std::string_view type, const std::str
 
 }  // namespace
 
-std::string spell(const Instruction& step, const std::vector<int>& arguments) {
+std::string spell(const Op& op, DType type, const std::vector<int>& arguments) {
   Arguments names;
   for (const int id : arguments) {
     names.push_back(text_of("v{}", id));
   }
-  const Op& op = step.op;
   if (op.is<Constant>()) {
-    return spell_constant(op.as<Constant>().bits, step.type);
+    return spell_constant(op.as<Constant>().bits, type);
   }
   if (op.is<Pointwise>()) {
     return spell_pointwise(op.as<Pointwise>(), names);
   }
   if (op.is<UserCall>()) {
-    return spell_call(op.as<UserCall>(), cpp_name_of(step.type), joined(names, ", "));
+    return spell_call(op.as<UserCall>(), cpp_name_of(type), joined(names, ", "));
   }
   if (op.is<Gather>()) {
     return text_of("weft::detail::gather<{}>({})", cpp_name_of(op.as<Gather>().stored),

@@ -52,8 +52,9 @@ std::shared_ptr<const Function> make_stage_function(const Stage& stage,
     case Stage::Kernel::map:
       return std::make_shared<const SourceMap>(after_preamble(emit_map(stage.program)));
     case Stage::Kernel::reduce:
-      return std::make_shared<const SourceReduce>(after_preamble(emit_reducer(stage.program)),
-                                                  takes_positions(stage.program));
+      return std::make_shared<const SourceReduce>(
+          after_preamble(emit_reducer(stage.program)), takes_positions(stage.program),
+          std::ranges::any_of(stage.program.instructions, &Instruction::has_costly_total));
     default:
       return std::make_shared<const RowStage>(stage.program, preamble);
   }

@@ -1,6 +1,7 @@
 #include "fusion/graph/graph.hpp"
 
 #include <array>
+#include <cmath>
 
 #include "core/promotion.hpp"
 #include "core/support/text.hpp"
@@ -65,6 +66,27 @@ int Node::values_read() const {
     return 0;
   }
   return op.is_view() ? 1 : static_cast<int>(operands.size());
+}
+
+std::optional<double> constant_of(const Graph& graph, int id) {
+  const Node& given = graph.nodes[id];
+  const Node& node = given.op.is(OpId::convert) ? graph.nodes[given.operands[0]] : given;
+  if (!node.op.is<Constant>() || (node.dtype != DType::f64 && node.dtype != DType::i64)) {
+    return std::nullopt;
+  }
+  const u64 bits = node.op.as<Constant>().bits[0];
+  return node.dtype == DType::f64 ? bit_cast<double>(bits)
+                                  : static_cast<double>(static_cast<i64>(bits));
+}
+
+bool can_share_divisor(const Graph& graph, const Node& node) {
+  if (!node.op.is(OpId::divide) || node.held_type() != DType::f32) {
+    return false;
+  }
+  // A compiler multiplies in place of dividing by a power of two, and only positive divisors gain.
+  int exponent = 0;
+  const std::optional<double> divisor = constant_of(graph, node.operands[1]);
+  return !divisor || std::frexp(*divisor, &exponent) > 0.5;
 }
 
 Evaluator evaluator_of(const Graph& graph, const Node& node) {

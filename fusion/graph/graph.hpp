@@ -112,6 +112,11 @@ struct Graph {
 /// Returns what computes a pointwise node on the host, or null if nothing does.
 Evaluator evaluator_of(const Graph& graph, const Node& node);
 
+/// Returns a node's value if it is a real constant, converted or not.
+std::optional<double> constant_of(const Graph& graph, int id);
+/// Whether a node is a division that is cheaper where many elements share its divisor.
+bool can_share_divisor(const Graph& graph, const Node& node);
+
 std::string print(const Graph& graph);
 
 /// Merges equal nodes, and drops those that no output needs.

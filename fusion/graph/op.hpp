@@ -86,6 +86,15 @@ struct Squeeze {
 };
 
 struct Permute {
+  /// Returns the axes of the permutation that undoes it.
+  Dims inverse() const {
+    Dims undoing = axes;
+    for (int axis = 0; axis < undoing.size(); ++axis) {
+      undoing[static_cast<int>(axes[axis])] = axis;
+    }
+    return undoing;
+  }
+
   std::vector<i64> axes;
   auto operator<=>(const Permute&) const = default;
 };

@@ -67,7 +67,7 @@ constexpr Cost cost_of_math(OpId id) {
    WEFT_ON(double, a symbol b), WEFT_ON(i64, static_cast<i64>(wrapping(a) symbol wrapping(b)))}
 #define WEFT_COMPARISON(id, symbol, highest)                                          \
   {OpId::id, #symbol, Typing::comparison, Kind::boolean, highest,                     \
-   {"$0 " #symbol " $1", "weft::detail::compare_integers($0, $1) " #symbol " 0"},     \
+   {"$0 " #symbol " $1", "weft::detail::ordered($0, $1) " #symbol " weft::detail::ordered($1, $0)"}, \
    WEFT_EXACTLY(a symbol b), Cost::cheap, true}
 #define WEFT_INFIX(id, symbol, typing, highest, Type) \
   {OpId::id, #symbol, typing, Kind::boolean, highest, {"$0 " #symbol " $1"}, nullptr, WEFT_ON(Type, a symbol b)}
@@ -147,6 +147,9 @@ constexpr Operation operation_rows[] = {
     {WEFT_STATED(round_scalar, "round_scalar", "weft::detail::round_scalar<$T>($0)")},
     {WEFT_STATED(keep_tie, "round_scalar", "$0 == $1 ? $1 : $2")},
     {WEFT_STATED(uniform, "uniform", "weft::detail::uniform_from($*)")},
+    {OpId::softmax_weight, "softmax", Typing::floating, Kind::boolean, Kind::floating,
+     {"weft::detail::weight_of<false>($0)"}, WEFT_ON(double, weft::exp(a)), nullptr, Cost::transcendental},
+    {WEFT_STATED(divide_by_shared, "/", "weft::detail::divide_lanes<1>({{$0}}, $1).lane[0]")},
     {WEFT_STATED(identity, "identity", "$0")},
 };
 

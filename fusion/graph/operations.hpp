@@ -25,6 +25,8 @@ enum class OpId : u8 {
   round_scalar,  ///< To the narrow float that it is compared with.
   keep_tie,      ///< Undoes that rounding where a tensor equals the scalar itself.
   uniform,       ///< From one or two words of random bits.
+  softmax_weight,  ///< The exp of an element less the largest in its row.
+  divide_by_shared,  ///< A division of floats, whose divisor serves many elements.
   identity,
   count,
 };

@@ -49,6 +49,10 @@ void merge_common(Graph& graph) {
 
 void drop_dead(Graph& graph) {
   std::vector<bool> is_live(graph.nodes.size());
+  std::fill_n(
+      is_live.begin(),
+      std::ranges::count_if(graph.nodes, [](const Node& node) { return node.op.is<Input>(); }),
+      true);
   for (const int output : graph.outputs) {
     is_live[output] = true;
   }
@@ -67,7 +71,7 @@ void drop_dead(Graph& graph) {
     }
   }
   renumber(graph, [&](Node& node, std::size_t id, std::vector<Node>& kept) {
-    return is_live[id] || node.op.is<Input>() ? keep(node, kept) : -1;
+    return is_live[id] ? keep(node, kept) : -1;
   });
 }
 

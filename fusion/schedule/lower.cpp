@@ -52,12 +52,25 @@ class UseLowering {
     if (op.is<Gather>()) {
       return gather(op.as<Gather>().axis, std::move(arguments));
     }
+    if (can_share_divisor(request_.graph, node_) && is_shared(arguments[1], arguments[0])) {
+      return compute(Pointwise{OpId::divide_by_shared, DType::f32}, std::move(arguments));
+    }
     return op.is_view() ? arguments[0] : compute(op, std::move(arguments));
   }
 
  private:
   const Dims& shape(int id) const { return request_.shapes[id]; }
   const Operand& input(i64 position) const { return request_.inputs[static_cast<int>(position)]; }
+
+  /// Whether a thread has one value of instruction `id` for several of `other`. A kernel loads a
+  /// kept value again for each vector, so that counts only if vectors are likely to lie along the
+  /// rows.
+  bool is_shared(int id, int other) const {
+    const Instruction& step = stage_.program[id];
+    return step.level < stage_.program[other].level &&
+           (step.level == Level::uniform || step.phase != 0 ||
+            stage_.reduced_axes >> (stage_.domain.size() - 1) != 0);
+  }
 
   StageOperand memory_of(int id, bool is_temporary) const {
     if (is_temporary) {
@@ -149,17 +162,10 @@ class UseLowering {
 };
 
 /// Returns the instruction whose value is to be stored as `dtype`, where instruction `value` has
-/// that of the graph's node `id`. A store alone would saturate an e5m2 infinity, and round a
-/// uniform number to 1.
+/// that of the graph's node `id`.
 int ready_for_store(Program& program, const Graph& graph, int id, int value, DType dtype) {
-  const Node& node = graph.nodes[id];
-  if (node.dtype == DType::e5m2 && dtype == DType::e5m2) {
-    return program.add(Pointwise{OpId::recast, dtype}, dtype, {value}, id);
-  }
-  const DType held = node.held_type();
-  return node.is_below_one && could_round_to_one(held, dtype)
-             ? program.add(Pointwise{OpId::identity, dtype, held, true}, held, {value}, id)
-             : value;
+  const std::optional<Pointwise> step = step_before_store(graph.nodes[id], dtype);
+  return step ? program.add(*step, step->from, {value}, id) : value;
 }
 
 /// A reducer's finish takes the last inputs.
@@ -178,6 +184,15 @@ void put_scalars_last(Stage& stage) {
 }
 
 }  // namespace
+
+std::optional<Pointwise> step_before_store(const Node& node, DType dtype) {
+  if (node.dtype == DType::e5m2 && dtype == DType::e5m2) {
+    return Pointwise{OpId::recast, dtype};
+  }
+  return node.is_below_one && could_round_to_one(node.held_type(), dtype)
+             ? std::optional(Pointwise{OpId::identity, dtype, node.held_type(), true})
+             : std::nullopt;
+}
 
 void lower(const ScheduleRequest& request, Partition& partition) {
   std::vector<std::vector<int>> instructions(partition.uses.size());

@@ -125,11 +125,7 @@ void Partition::place(int id, const StageOperand& destination,
         start += shape(part)[axis];
       }
     } else if (is_free && root.op.is<Permute>()) {
-      const std::vector<i64>& order = root.op.as<Permute>().axes;
-      Dims inverse = order;
-      for (int axis = 0; axis < root.rank; ++axis) {
-        inverse[static_cast<int>(order[axis])] = axis;
-      }
+      const Dims inverse = root.op.as<Permute>().inverse();
       undo(root.operands[0], [&](const BufferLayout& layout) { return layout.permute(inverse); });
     } else if (is_free && (root.op.is<Reshape>() || root.op.is<Squeeze>())) {
       undo(root.operands[0], [&](const BufferLayout& layout) {

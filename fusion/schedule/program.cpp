@@ -63,6 +63,50 @@ std::vector<int> Program::reductions(int phase) const {
   return ids;
 }
 
+void centre_variances(Program& program) {
+  const auto mean_beside = [&](const Instruction& variance) {
+    return std::ranges::find_if(program.instructions,
+                                [&](const Instruction& step) {
+                                  return step.is_reduction() &&
+                                         step.arguments == variance.arguments &&
+                                         step.op.as<Reduce>().reducer->name == "mean";
+                                }) -
+           program.instructions.begin();
+  };
+  Program result;
+  std::vector<int> places(program.size(), -1);
+  const auto copy = [&](i64 id) {
+    Instruction step = program.instructions[id];
+    std::ranges::transform(step.arguments, step.arguments.begin(),
+                           [&](int argument) { return places[argument]; });
+    if (places[id] < 0 && step.is_load()) {
+      places[id] = result.size();
+      result.instructions.push_back(step);
+    }
+    return places[id] = places[id] < 0 ? result.add(step.op, step.type, step.arguments, step.node)
+                                       : places[id];
+  };
+  for (int id = 0; id < program.size(); ++id) {
+    const Instruction& step = program[id];
+    const bool is_variance = step.is_reduction() && step.op.as<Reduce>().correction &&
+                             kind_of(step.op.as<Reduce>().parameter) == Kind::floating;
+    if (!is_variance || mean_beside(step) == program.size()) {
+      copy(id);
+      continue;
+    }
+    const int distance =
+        result.add(Pointwise{OpId::subtract, step.type}, step.type,
+                   {places[step.arguments[0]], copy(mean_beside(step))}, step.node);
+    Reduce centred = step.op.as<Reduce>();
+    centred.reducer = &BuiltInReducer::centred_variance;
+    places[id] = result.add(centred, step.type, {distance}, step.node);
+  }
+  for (Program::Result& own : program.results) {
+    own.instruction = places[own.instruction];
+  }
+  program.instructions = std::move(result.instructions);
+}
+
 std::string print(const Program& program) {
   constexpr std::array levels = {"uniform", "kept", "element"};
   std::string text;

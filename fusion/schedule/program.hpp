@@ -34,6 +34,10 @@ struct Instruction {
   /// Returns the size of a reduction's accumulator, in whole words. Generated source asserts it.
   int total_bytes() const { return op.as<Reduce>().total_bytes(); }
 
+  bool has_costly_total() const {
+    return is_reduction() && op.as<Reduce>().reducer->has_costly_totals();
+  }
+
   auto meaning() const { return std::tie(op, type, level, arguments); }
   bool operator==(const Instruction& other) const { return meaning() == other.meaning(); }
   auto operator<=>(const Instruction& other) const { return meaning() <=> other.meaning(); }
@@ -68,6 +72,10 @@ struct Program {
   /// Returns the reductions that end the given round, counted from 1.
   std::vector<int> reductions(int phase) const;
 };
+
+/// Where a row's mean is needed anyway, takes its variance in a later round, from the distances to
+/// that mean. Threads then exchange plain sums, which is far cheaper than merging variances.
+void centre_variances(Program& program);
 
 std::string print(const Program& program);
 

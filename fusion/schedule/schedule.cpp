@@ -64,6 +64,11 @@ class StageChecker {
       }
     } else if (!has_selected(stage)) {
       cut_for_rounds(stage.program);
+      // Another round costs little only if the row is held.
+      if (stage.kernel == Stage::Kernel::rows && request_.target.vendor != Vendor::cpu &&
+          2 * stage.row_length() <= row_capacity(request_.target)) {
+        centre_variances(stage.program);
+      }
     }
     return true;
   }
@@ -73,11 +78,7 @@ class StageChecker {
     std::vector<bool> is_written(request_.outputs.size());
     for (const Stage& stage : stages) {
       for (const StageOperand& read : stage.inputs) {
-        const bool is_memory =
-            read.kind == StageOperand::Kind::tensor || read.kind == StageOperand::Kind::address;
-        const int output = is_memory && read.buffer.owner == Buffer::Owner::input
-                               ? request_.overwritten_by[read.buffer.index]
-                               : -1;
+        const int output = overwriter_of(request_, read);
         if (output >= 0 && (is_written[output] || clashes(stage, read, output))) {
           cuts_.try_emplace(read.buffer.index, Cut::overwritten);
         }
@@ -91,20 +92,6 @@ class StageChecker {
   }
 
  private:
-  static bool clashes(const Stage& stage, const StageOperand& read, int output) {
-    bool is_written = false;
-    for (const StageOperand& written : stage.outputs) {
-      if (written.buffer == Buffer{Buffer::Owner::output, output}) {
-        // An output's pieces are disjoint, so a read of exactly one of them meets no other.
-        if (read.has_layout() && written.layout.broadcast_to(stage.domain) == read.layout) {
-          return false;
-        }
-        is_written = true;
-      }
-    }
-    return is_written;
-  }
-
   /// Makes the next partition see that these roots depend on no reduction of their own stage.
   void cut_anchor(const Stage& stage) {
     for (const Instruction& step : stage.program.instructions) {
@@ -258,9 +245,31 @@ std::string Temporary::reason() const {
       "has rows that are empty, too long, or of too many axes",
       "is not over trailing axes",
       "is over columns that cannot be held in strips",
-      "has few, long rows"};
-  static_assert(reasons.size() == static_cast<int>(Cut::few_long_rows) + 1);
+      "has few, long rows",
+      "is needed by more threads than can share it",
+      "is left in parts by a kernel that does other work"};
+  static_assert(reasons.size() == static_cast<int>(Cut::in_parts) + 1);
   return text_of("{} {}", name, reasons.at(static_cast<int>(cut)));
+}
+
+int overwriter_of(const ScheduleRequest& request, const StageOperand& read) {
+  return given_for(request, read) != nullptr && read.buffer.owner == Buffer::Owner::input
+             ? request.overwritten_by[read.buffer.index]
+             : -1;
+}
+
+bool clashes(const Stage& stage, const StageOperand& read, int output) {
+  bool is_written = false;
+  for (const StageOperand& written : stage.outputs) {
+    if (written.buffer == Buffer{Buffer::Owner::output, output}) {
+      // An output's pieces are disjoint, so a read of exactly one of them meets no other.
+      if (read.has_layout() && written.layout.broadcast_to(stage.domain) == read.layout) {
+        return false;
+      }
+      is_written = true;
+    }
+  }
+  return is_written;
 }
 
 StageOperand whole_tensor(Buffer buffer, const Operand& given) {

@@ -7,6 +7,7 @@
 #include "core/layout.hpp"
 #include "fusion/graph/graph.hpp"
 #include "fusion/schedule/program.hpp"
+#include "kernels/nest/work.hpp"
 #include "weft/axes.hpp"
 #include "weft/target.hpp"
 
@@ -19,7 +20,7 @@ struct Buffer {
   Owner owner;
   int index;
 
-  friend bool operator==(const Buffer&, const Buffer&) = default;
+  auto operator<=>(const Buffer&) const = default;
 };
 
 /// What a kernel is given.
@@ -29,7 +30,7 @@ struct StageOperand {
     index,    ///< The offsets of `layout`, as numbers.
     scalar,   ///< The input that `buffer` names.
     word,     ///< Word `number` of that input, a generator.
-    address,  ///< The address of `buffer`, from which `number` elements are gathered.
+    address,  ///< The address of `layout`'s offset in `buffer`. A gather reads `number` elements.
     number,
   };
 
@@ -61,11 +62,14 @@ struct StageOperand {
 /// Describes the whole of one of the call's tensors.
 StageOperand whole_tensor(Buffer buffer, const Operand& given);
 
+struct NestWorkings;
+
 struct Stage {
   enum class Kernel : u8 {
     map,     ///< Pointwise.
     reduce,  ///< One round of reductions, with no tensor read or written after it but the results.
     rows,    ///< Any rounds of reductions over the same axes, with pointwise work between.
+    nest,    ///< Anything that `nest` describes. Its program only lists the operations.
   };
 
   Kernel kernel;
@@ -77,6 +81,11 @@ struct Stage {
   /// Those with a layout come first.
   std::vector<StageOperand> inputs;
   Program program;
+  std::shared_ptr<const NestPlan> nest = nullptr;
+  // These two are large, so they are dropped once the stage has its function.
+  std::string nest_source = {};  // NOLINT(readability-redundant-member-init)
+  /// What the nest was written from, for tests to interpret. It refers to the request.
+  std::shared_ptr<const NestWorkings> workings = nullptr;
 
   Axes axes() const;
   /// Returns the number of elements along the reduced axes.
@@ -101,6 +110,8 @@ enum class Cut : u8 {
   not_trailing,
   unfit_columns,
   few_long_rows,
+  shared_widely,
+  in_parts,
 };
 
 /// A value that goes through memory. It is dense.
@@ -118,6 +129,8 @@ struct Temporary {
 struct Schedule {
   std::vector<Stage> stages;
   std::vector<Temporary> temporaries;
+  /// Whether it was chosen for one call's extents and alignments, in place of the plain one.
+  bool is_merged = false;
 };
 
 struct ScheduleRequest {
@@ -129,8 +142,19 @@ struct ScheduleRequest {
   std::span<const int> overwritten_by;
   const Target& target;
   bool batch_invariant;
+  const Forced& forced;
 };
 
+/// Returns the step that a node's value needs before it is stored as `dtype`, if any. A store alone
+/// would saturate an e5m2 infinity, and round a uniform number to 1.
+std::optional<Pointwise> step_before_store(const Node& node, DType dtype);
+
+/// Returns the output that has exactly the elements of an input that a stage reads, or -1.
+int overwriter_of(const ScheduleRequest& request, const StageOperand& read);
+/// Whether a stage writes elements of the call's `output` in other threads than `read` them.
+bool clashes(const Stage& stage, const StageOperand& read, int output);
+
+/// Cuts a graph into maps, reductions and row kernels, whose code serves any extents.
 Schedule make_schedule(const ScheduleRequest& request);
 
 }  // namespace weft::detail::fusion

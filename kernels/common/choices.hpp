@@ -64,6 +64,23 @@ struct RowChoices {
   }
 };
 
+/// These are for one segment of a nest.
+struct NestChoices {
+  /// Whether threads share a reduction.
+  std::optional<bool> teams = std::nullopt;
+  std::optional<int> vector = std::nullopt;
+  /// The adjacent positions that a thread takes along an outer axis.
+  std::optional<int> unroll = std::nullopt;
+  /// Whether neighbouring threads form a patch across that axis, and not a line.
+  std::optional<bool> patches = std::nullopt;
+
+  bool operator==(const NestChoices&) const = default;
+  friend std::ostream& operator<<(std::ostream& stream, const NestChoices& own) {
+    return stream << text_of("teams {}, vector {}, unroll {}, patches {}", shown(own.teams),
+                             shown(own.vector), shown(own.unroll), shown(own.patches));
+  }
+};
+
 /// Beside the choices, this has limits that a test can lower to reach a large call's paths.
 struct Forced {
   /// Returns the most of the CPU's threads that so many elements keep busy.
@@ -73,7 +90,13 @@ struct Forced {
   MapChoices map = {};
   ReduceChoices reduce = {};
   RowChoices rows = {};
+  NestChoices nest = {};
   // NOLINTEND(readability-redundant-member-init)
+  /// Whether a fusion's work goes to nests wherever they can do it, or never. Else the cost
+  /// decides.
+  std::optional<bool> nests = std::nullopt;
+  /// The threads that walk a nest's domain in a loop, where it reduces beside its other work.
+  std::optional<int> looping_threads = std::nullopt;
   /// The fewest elements for each of the CPU's threads. Less than the default is done sooner than
   /// another thread wakes.
   i64 thread_elements = 1 << 15;

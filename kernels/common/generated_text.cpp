@@ -12,6 +12,7 @@ namespace weft::detail {
 
 KernelSource kernel_source(std::shared_ptr<const UserSource> user, std::string text,
                            const Target& target, bool fast_math) {
+  text.insert(0, fast_math ? "#define WEFT_FAST_MATH\n" : "");
   return {std::move(user), {std::move(text), target, fast_math, false}, &compiler_for(target)};
 }
 

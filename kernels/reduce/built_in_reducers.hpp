@@ -13,6 +13,8 @@ struct BuiltInReducer {
 
   /// Refuses any other name.
   static const BuiltInReducer& named(std::string_view name);
+  /// Gives the variance of values whose mean is near 0. No user can name it.
+  static const BuiltInReducer centred_variance;
 
   // `usual_float` is what an integer becomes in the call, where it becomes a float.
 
@@ -24,6 +26,10 @@ struct BuiltInReducer {
   int total_bytes(DType parameter) const;
 
   bool takes_position() const { return gives == Gives::index; }
+  /// Whether combining two totals takes a division or an exp, and depends on their order.
+  bool has_costly_totals() const {
+    return totals > 1 && !takes_position() && this != &centred_variance;
+  }
 
   std::string_view name;
   std::string_view type;

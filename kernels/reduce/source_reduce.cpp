@@ -36,7 +36,7 @@ ReduceWalk SourceReduce::plan(const ReduceProblem& problem, const Request& reque
     return {};
   }
   if (scope == Scope::call) {
-    return walk_for_source(problem, request.options);
+    return walk_for_source(problem, request.options, has_costly_totals_);
   }
   return scope == Scope::set ? walk_for_source_set(problem, request.options)
                              : walk_for_source_batch(problem, request.target);

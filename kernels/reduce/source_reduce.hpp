@@ -12,10 +12,15 @@ class SourceReduce final : public ReduceProvider {
  public:
   /// Takes a user's source text, or a fusion's stage. Operands are planned before the text is
   /// compiled, so `may_take_position` must err on the side of true.
-  SourceReduce(const std::shared_ptr<const UserSource>& user, bool may_take_position)
-      : ReduceProvider(user->entry, may_take_position), user_(user), results_(user, true) {}
+  SourceReduce(const std::shared_ptr<const UserSource>& user, bool may_take_position,
+               bool has_costly_totals = false)
+      : ReduceProvider(user->entry, may_take_position),
+        user_(user),
+        has_costly_totals_(has_costly_totals),
+        results_(user, true) {}
   explicit SourceReduce(const BuiltInReducer& built_in)
-      : SourceReduce(std::make_shared<const UserSource>(built_in.name), built_in.takes_position()) {
+      : SourceReduce(std::make_shared<const UserSource>(built_in.name), built_in.takes_position(),
+                     built_in.has_costly_totals()) {
     built_in_ = &built_in;
   }
 
@@ -37,6 +42,7 @@ class SourceReduce final : public ReduceProvider {
   KernelSource source_of(const ReduceVariant& variant, const Target& target) const;
 
   std::shared_ptr<const UserSource> user_;
+  bool has_costly_totals_;
   const BuiltInReducer* built_in_ = nullptr;
   LoadedKernels<ReduceVariant> loaded_;
   DeclaredResults results_;

@@ -18,6 +18,8 @@ constexpr i64 fewest_spread_vectors = 4;
 constexpr i64 long_column = 128;
 /// Such vectors beat those across the columns, if those repeat more than one in this many outputs.
 constexpr i64 columns_per_repeat = 32;
+/// The columns that a thread takes, where combining their totals is costly.
+constexpr int costly_lanes = 2;
 
 class WalkPlanner {
  public:
@@ -38,6 +40,8 @@ class WalkPlanner {
         walk_.kept.empty() || std::any_of(walk_.reduced.begin(), walk_.reduced.end(),
                                           [&](int axis) { return is_nearer(axis, walk_.kept[0]); });
   }
+
+  bool reduces_rows() const { return walk_.reduces_rows; }
 
   /// Returns the kept axis that vectors could lie along, or -1.
   int across_axis(int vector) const {
@@ -127,6 +131,10 @@ class WalkPlanner {
   OperandPlan access_to(const ProblemOperand& operand) const {
     const int axis = walk_.vector_axis;
     const int size = size_of(operand.dtype);
+    if (operand.use == Use::index && operand.position >= 0 && axis >= 0 &&
+        operand.strides[axis] == 1 && exact_width_ && !walk_.spreads && !walk_.peels) {
+      return adjacent_indices(walk_.kernel.vector, alignment_along(problem_, operand, axis));
+    }
     if (!operand.is_tensor()) {
       return access_without_memory(operand);
     }
@@ -171,7 +179,8 @@ int unroll_of(const PrebuiltKernel& kernel, const ReduceProblem& problem,
 
 }  // namespace
 
-ReduceWalk walk_for_source(const ReduceProblem& problem, const Options& options) {
+ReduceWalk walk_for_source(const ReduceProblem& problem, const Options& options,
+                           bool has_costly_totals) {
   InputBytes bytes;
   for (const ProblemOperand& operand : problem.operands) {
     if (operand.use == Use::input) {
@@ -181,9 +190,15 @@ ReduceWalk walk_for_source(const ReduceProblem& problem, const Options& options)
   WalkPlanner planner(problem, options.batch_invariant, true);
   const bool across =
       planner.prefers_across(bytes.vector(false), bytes.vector(true), forced_by(options));
-  const int vector = bytes.vector(across);
-  return planner.with({across, vector, bytes.unroll(vector),
-                       reduce_rank_capacity(problem.operands.size(), 0),
+  int vector = bytes.vector(across);
+  int unroll = bytes.unroll(vector);
+  // Fewer and longer columns need fewer registers for their totals, and combine those less often.
+  if (has_costly_totals && across && !planner.reduces_rows() &&
+      problem.reduced_count >= long_column && vector > costly_lanes) {
+    vector = costly_lanes;
+    unroll *= 2;
+  }
+  return planner.with({across, vector, unroll, reduce_rank_capacity(problem.operands.size(), 0),
                        problem.rank > problem.kept_rank + 1});
 }
 
@@ -230,7 +245,7 @@ ReduceWalk walk_for_prebuilt(const ReduceProblem& problem, const Options& option
 }
 
 ReduceWalk walk_for_source_set(const ReduceProblem& problem, const Options& options) {
-  ReduceWalk walk = walk_for_source(problem, options);
+  ReduceWalk walk = walk_for_source(problem, options, false);
   walk.kernel.has_outer_axes = true;
   bool has_whole_vectors = true;
   for (int i = problem.outputs; i < problem.operands.size(); ++i) {

@@ -53,7 +53,9 @@ struct ReduceWalk {
 };
 
 /// Plans for a kernel that will be compiled to fit.
-ReduceWalk walk_for_source(const ReduceProblem& problem, const Options& options);
+/// `has_costly_totals` says that combining two totals costs as much as mapping several elements.
+ReduceWalk walk_for_source(const ReduceProblem& problem, const Options& options,
+                           bool has_costly_totals);
 
 /// Plans for the kernel that was compiled for `first`, and refuses a problem that it cannot serve.
 ReduceWalk plan_same_kernel(std::string_view call, const ReduceProblem& problem,

@@ -59,7 +59,8 @@ RowPlan::RowPlan(const Call& call, const Axes& axes, const RowNeeds& needs, cons
     const OperandPlan planned = access_to(i);
     variant_.operands.push_back(OperandVariant{operand.dtype, operand.use, planned});
     if ((needs.reread >> i & 1) != 0 && is_streamed_operand(i) && !variant_.on_cpu &&
-        planned.access == Access::vector && planned.access_bytes == widest_access) {
+        planned.access == Access::vector && planned.access_bytes >= 4 &&
+        planned.access_bytes == std::min(widest_access, variant_.vector_bytes(i))) {
       variant_.staged |= 1U << i;
     }
   }

@@ -64,11 +64,17 @@ void form_cluster(i64 steps, int step_bytes, const RowNeeds& needs, i64 largest,
   }
   const i64 bytes = steps * step_bytes * variant.side_by_side;
   const i64 usual = variant.is_across ? 1 : usual_cluster;
-  const i64 wanted =
-      std::max(std::min(power_of_two_above(divide_up(bytes, usual_staged_bytes)), usual),
-               power_of_two_above(divide_up(bytes, large_staged_bytes)));
+  // A row that is read only once needs no room, so each block takes more of it.
+  const i64 share = needs.reread == 0 ? large_staged_bytes : usual_staged_bytes;
+  const i64 wanted = std::max(std::min(power_of_two_above(divide_up(bytes, share)), usual),
+                              power_of_two_above(divide_up(bytes, large_staged_bytes)));
   variant.cluster = static_cast<int>(std::min(wanted, largest));
   variant.threads = bytes / variant.cluster > large_staged_bytes ? 2 * usual_block : usual_block;
+  // Each thread takes part in the exchange, so where that is costly there are fewer of them.
+  if (needs.has_costly_totals && needs.reread != 0 && !variant.is_across &&
+      bytes / variant.cluster <= large_staged_bytes * 2 / 3) {
+    variant.threads = smallest_block;
+  }
   variant.team = variant.threads / variant.side_by_side;
 }
 
@@ -116,8 +122,9 @@ i64 form_teams(RowSize size, const RowNeeds& needs, const Target& target, int cl
         std::clamp(round_up(slots, divide_up(most_slots, 4)), i64{1}, std::max<i64>(2 * slots, 1)));
     return exchange_bytes;
   }
-  variant.slots = static_cast<int>(
-      std::clamp<i64>(std::min<i64>(chunk_elements / variant.vector, most_slots), 2, 4));
+  variant.slots = static_cast<int>(std::clamp<i64>(
+      needs.reread == 0 ? most_slots : std::min<i64>(chunk_elements / variant.vector, most_slots),
+      2, 4));
   const i64 staged_bytes = slots * variant.threads * step_bytes;
   if (step_bytes == 0 || exchange_bytes + staged_bytes > target.shared_bytes ||
       best_place == Holding::nowhere) {

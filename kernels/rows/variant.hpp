@@ -20,6 +20,8 @@ struct RowNeeds {
   int held_values = 0;
   /// The size of the largest exchange of totals, for one row.
   int exchanged_bytes = 0;
+  /// Whether combining two of its totals takes a division or an exp.
+  bool has_costly_totals = false;
   /// Whether each element goes through a function such as exp.
   bool is_transcendental = false;
 };

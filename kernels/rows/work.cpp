@@ -57,15 +57,11 @@ void RowWork::start(const Launcher& launcher, std::byte* /*workspace*/) const {
   KernelLaunch next;
   for (i64 i = 0; i < plan_.launches(); ++i) {
     plan_.write(i, next);
-    if (target_.vendor != Vendor::cpu) {
+    if (target_.vendor == Vendor::cpu) {
+      host::run_items(code_.loaded, next.arguments.data(), next.grid.blocks, next.grid.threads);
+    } else {
       launcher.start(code_, next, {&problem()});
-      continue;
     }
-    using Rows = void (*)(const void* arguments, u32 first, u32 end);
-    const auto rows = reinterpret_cast<Rows>(const_cast<void*>(code_.loaded));
-    host::parallel_ranges(next.grid.blocks, next.grid.threads, [&](i64 first, i64 end) {
-      rows(next.arguments.data(), static_cast<u32>(first), static_cast<u32>(end));
-    });
   }
 }
 

@@ -41,6 +41,14 @@ TEST_P(ShapeOperations, AnExtentWrapsOnTheHostAsItDoesInAKernel) {
   EXPECT_TRUE(gives(both, {{f32, {7, 7}}}, {{i64, {0, 1}}, {u8, {2, 2}}}));
 }
 
+TEST_P(ShapeOperations, APadOfNothingOnAnUnusedInputIsDropped) {
+  const auto second = [](const Value& a, const Value& b) {
+    pad(a, {{0, 0}});
+    return b + 1;
+  };
+  EXPECT_TRUE(gives(second, {{i32, {1}}, {i32, {2}}}, {{i32, {3}}}));
+}
+
 TEST_P(ShapeOperations, EachModePadsFurtherThanTheExtent) {
   const auto padded = [](const Value& x) {
     const std::vector<weft::PadWidths> widths = {{extent(x, 0) + 2, 1}};

@@ -76,6 +76,14 @@ void choose_call(Case& made, Choices& choices) {
     forced.reduce.team = choices.pick("force.team_size", {8, 1, 64, 256});
     forced.rows.row_threads = choices.pick("force.row_threads", {16, 64, 256});
   }
+  if (made.written == Written::fusion && choices.chance("force.nests", 70)) {
+    forced.nests = choices.chance("force.nests.always", 55);
+    forced.nest.teams = choices.chance("force.nest_teams", 70);
+    forced.nest.vector = choices.pick("force.nest_vector", {4, 1, 2, 8, 16, 32});
+    forced.nest.unroll = choices.pick("force.nest_unroll", {1, 2, 4});
+    forced.nest.patches = choices.chance("force.nest_patches", 30);
+    forced.looping_threads = choices.pick("force.looping_threads", {256, 32, 2048});
+  }
   forced.reduce.parts = choices.pick("force.parts", {1, 1, 1, 2, 7});
   if (const int blocks = choices.pick("force.cluster", {0, 0, 1, 1, 2, 4}); blocks != 0) {
     forced.rows.cluster_blocks = blocks;

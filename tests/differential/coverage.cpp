@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "core/internal.hpp"
 #include "core/selectors.hpp"
 #include "core/support/text.hpp"
 #include "kernels/common/row_access.hpp"
@@ -17,20 +18,44 @@ using weft::detail::ProblemOperand;
 using weft::detail::text_of;
 using weft::detail::Use;
 
-constexpr std::array way_names = {"cpu_map",           "cpu_reduce",
-                                  "cpu_rows",          "cpu_threads",
-                                  "map_rows",          "map_peeled",
-                                  "map_spread",        "map_singles",
-                                  "map_wide_offsets",  "map_in_pieces",
-                                  "map_tiles",         "map_tiles_spread",
-                                  "map_batch",         "reduce_along",
-                                  "reduce_across",     "reduce_peeled",
-                                  "reduce_spread",     "reduce_split",
-                                  "reduce_in_pieces",  "reduce_batch",
-                                  "rows_in_registers", "rows_in_shared_memory",
-                                  "rows_not_held",     "rows_in_cluster",
-                                  "rows_across",       "rows_peeled",
-                                  "rows_in_pieces"};
+constexpr std::array way_names = {"cpu_map",
+                                  "cpu_reduce",
+                                  "cpu_rows",
+                                  "cpu_nest",
+                                  "cpu_threads",
+                                  "map_rows",
+                                  "map_peeled",
+                                  "map_spread",
+                                  "map_singles",
+                                  "map_wide_offsets",
+                                  "map_in_pieces",
+                                  "map_tiles",
+                                  "map_tiles_spread",
+                                  "map_batch",
+                                  "reduce_along",
+                                  "reduce_across",
+                                  "reduce_peeled",
+                                  "reduce_spread",
+                                  "reduce_split",
+                                  "reduce_in_pieces",
+                                  "reduce_batch",
+                                  "rows_in_registers",
+                                  "rows_in_shared_memory",
+                                  "rows_not_held",
+                                  "rows_in_cluster",
+                                  "rows_across",
+                                  "rows_peeled",
+                                  "rows_in_pieces",
+                                  "nest_vectors",
+                                  "nest_unrolled",
+                                  "nest_with_tail",
+                                  "nest_segments",
+                                  "nest_runs",
+                                  "nest_patches",
+                                  "nest_teams",
+                                  "nest_large_teams",
+                                  "nest_riders",
+                                  "nest_global_riders"};
 static_assert(way_names.size() == static_cast<int>(Way::count));
 
 constexpr std::array feature_names = {
@@ -146,9 +171,37 @@ bool is_among(T one, std::initializer_list<T> all) {
   return std::ranges::count(all, one) != 0;
 }
 
+bool is_nest(Way way) {
+  return way == Way::cpu_nest || way >= Way::nest_vectors;
+}
+
 bool is_on(const weft::Target& target, Way way) {
   return (way <= Way::cpu_threads) == (target.vendor == weft::Vendor::cpu) &&
          (way != Way::rows_in_cluster || target.cluster_blocks > 1);
+}
+
+/// A nest's problem does not show these, so they are taken from the whole case.
+void add_nest_features(const Case& made, const Placement& placement, std::set<Feature>& features) {
+  const auto is_broadcast = [](const weft::Operand& input) {
+    const weft::View& view = input.view();
+    for (int axis = 0; axis < view.rank(); ++axis) {
+      if (view.shape()[axis] == 1 || view.strides()[axis] == 0) {
+        return true;
+      }
+    }
+    return false;
+  };
+  if (std::ranges::any_of(placement.inputs(), is_broadcast)) {
+    features.insert(Feature::broadcast);
+  }
+  if (std::ranges::any_of(placement.inputs(), [](const weft::Operand& input) {
+        return is_generator(weft::detail::role_of(input));
+      })) {
+    features.insert(Feature::random);
+  }
+  if (made.has(Op::index_along)) {
+    features.insert(Feature::position);
+  }
 }
 
 /// Each rule gives the reason why weft never takes such a pair.
@@ -156,8 +209,14 @@ bool can_meet(Way way, Feature feature) {
   using enum Feature;
   const bool is_reduction =
       way == Way::cpu_reduce || (way >= Way::reduce_along && way <= Way::reduce_batch);
-  const bool is_row_kernel = way == Way::cpu_rows || way >= Way::rows_in_registers;
+  const bool is_row_kernel =
+      way == Way::cpu_rows || (way >= Way::rows_in_registers && way <= Way::rows_in_pieces);
   const bool is_selector = is_among(feature, {gather, scatter, flags, counts});
+  // Only a fusion has nests, and with no lists or selectors. A nest has no operand that counts.
+  if (is_nest(way) &&
+      (is_selector || is_among(feature, {lambda, source_text, list, counts_in_groups}))) {
+    return false;
+  }
   // Only a fusion has row kernels, and never over lists.
   if (is_row_kernel && is_among(feature, {lambda, source_text, list})) {
     return false;
@@ -190,7 +249,11 @@ bool can_meet(Way way, Feature feature) {
 Pairs pairs_in(const Case& made, const Placement& placement, const weft::Plan& plan) {
   Pairs pairs;
   for (const PlanStep& step : steps_of(plan)) {
-    for (const Feature feature : features_of(made, placement, step.problem)) {
+    std::set<Feature> features = features_of(made, placement, step.problem);
+    if (std::ranges::any_of(step.ways, is_nest)) {
+      add_nest_features(made, placement, features);
+    }
+    for (const Feature feature : features) {
       for (const Way way : step.ways) {
         pairs.emplace(way, feature);
       }

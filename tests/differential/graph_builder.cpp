@@ -75,6 +75,14 @@ std::vector<int> GraphBuilder::build_fusion() {
   for (int i = choices_.weighted("more_outputs", {6, 3, 1}); i > 0; --i) {
     results.push_back(earlier_tensor(text_of("out{}.node", i)));
   }
+  if (choices_.chance("beside", 25)) {
+    const int id = earlier_tensor("beside.node");
+    const auto rank = static_cast<int>(node(id).shape.size());
+    const unsigned all = (1U << rank) - 1;
+    results.push_back(
+        reduce(choices_.pick("beside.reducer", {Op::sum, Op::max, Op::mean, Op::any}), id,
+               has_lists() || choices_.chance("beside.whole", 45) ? all : all >> 1, false));
+  }
   return results;
 }
 
@@ -252,14 +260,29 @@ int GraphBuilder::broadcast_partner(const std::string& name, const Shape& shape)
 }
 
 void GraphBuilder::take_steps(Family family, int most) {
-  enum class Step : std::uint8_t { none, pointwise, position, normalise, reduction, view };
+  enum class Step : std::uint8_t {
+    none,
+    pointwise,
+    position,
+    normalise,
+    reduction,
+    view,
+    neighbours,
+    groups
+  };
   const int positions = case_.written == Written::fusion ? 3 : 0;
   const int rounds = family == Family::pointwise ? 0 : (family == Family::rows ? 7 : 2);
   const int others = family == Family::anything ? 2 : 0;
   for (int i = 0; i < most; ++i) {
     const std::string name = text_of("s{}", i);
-    const std::vector<int> weights = {7,      10,     positions,
-                                      rounds, others, has_lists() ? 0 : 5 * others};
+    const std::vector<int> weights = {7,
+                                      10,
+                                      positions,
+                                      rounds,
+                                      others,
+                                      has_lists() ? 0 : 5 * others,
+                                      has_lists() ? 0 : 2 * others,
+                                      has_lists() ? 0 : others};
     const int chosen = choices_.weighted(name, weights);
     const auto step = static_cast<Step>(weights[chosen] == 0 ? 0 : chosen);
     if (step == Step::none) {
@@ -276,10 +299,15 @@ void GraphBuilder::take_steps(Family family, int most) {
         position_step(name, id);
       } else if (step == Step::normalise) {
         const int total = reduction_step(name, id, true);
-        apply(choices_.pick(name + ".with", {Op::add, Op::subtract, Op::multiply, Op::equal}),
+        apply(choices_.pick(name + ".with",
+                            {Op::add, Op::subtract, Op::multiply, Op::equal, Op::divide}),
               {id, total});
       } else if (step == Step::reduction) {
         reduction_step(name, id, choices_.chance(name + ".keeps_axes", 50));
+      } else if (step == Step::neighbours) {
+        neighbours_step(name, id);
+      } else if (step == Step::groups) {
+        groups_step(name, id);
       } else {
         choices_.chance(name + ".rearranges", 50) ? rearranging_step(name, id)
                                                   : view_step(name, id);
@@ -381,6 +409,47 @@ int GraphBuilder::sliced(const std::string& name, int id, int axis) {
   const std::int64_t start = step > 0 ? skipped : shape[axis] - 1 - skipped;
   shape[axis] = ((shape[axis] - skipped - 1) / std::abs(step)) + 1;
   return add({Op::slice, f32, shape, {id}, {axis, start, step}});
+}
+
+/// Combines slices of one value along an axis, as a stencil, a pooling or a rotation of halves
+/// does.
+void GraphBuilder::neighbours_step(const std::string& name, int id) {
+  Shape shape = node(id).shape;
+  const int axis = choices_.below(name + ".axis", std::max(static_cast<int>(shape.size()), 1));
+  if (shape.empty() || shape[axis] < 3) {
+    throw Unfit();
+  }
+  const int style = choices_.below(name + ".style", 3);
+  const std::int64_t distance = std::array<std::int64_t, 3>{2, 1, shape[axis] / 2}.at(style);
+  const std::int64_t step = style == 1 ? 2 : 1;
+  shape[axis] = style == 0 ? shape[axis] - 2 : shape[axis] / 2;
+  const int first = add({Op::slice, f32, shape, {id}, {axis, 0, step}});
+  const int second = add({Op::slice, f32, shape, {id}, {axis, distance, step}});
+  const int both =
+      apply(choices_.pick(name + ".with", {Op::add, Op::maximum, Op::multiply}), {first, second});
+  if (choices_.chance(name + ".rejoins", 40)) {
+    const int other = apply(Op::minimum, {first, second});
+    shape[axis] *= 2;
+    add({Op::concatenate, f32, shape, {both, other}, {axis}});
+  }
+}
+
+/// Combines each element with a reduction of its group along the last axis, as a block scale does.
+void GraphBuilder::groups_step(const std::string& name, int id) {
+  const Shape shape = node(id).shape;
+  if (shape.empty() || shape.back() == 0) {
+    throw Unfit();
+  }
+  Shape grouped = shape;
+  grouped.push_back(std::gcd(shape.back(), choices_.pick(name + ".group", {4, 2, 3, 16, 64})));
+  grouped[shape.size() - 1] /= grouped.back();
+  const int groups = add({Op::reshape, f32, grouped, {id}});
+  const int total =
+      reduce(choices_.pick(name + ".reducer", reductions), groups, 1U << shape.size(), true);
+  add({Op::reshape,
+       f32,
+       shape,
+       {apply(choices_.pick(name + ".with", {Op::add, Op::divide}), {groups, total})}});
 }
 
 void GraphBuilder::view_step(const std::string& name, int id) {

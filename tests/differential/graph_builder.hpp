@@ -45,6 +45,8 @@ class GraphBuilder {
   void pointwise_step(const std::string& name, int id);
   void position_step(const std::string& name, int id);
   int reduction_step(const std::string& name, int id, bool keeps_axes);
+  void neighbours_step(const std::string& name, int id);
+  void groups_step(const std::string& name, int id);
   void view_step(const std::string& name, int id);
   void rearranging_step(const std::string& name, int id);
   void padding_step(const std::string& name, int id, int axis);

@@ -22,6 +22,7 @@ constexpr std::string_view usage = R"(usage: weft_fuzzer [OPTION VALUE]...
   --seconds N       runs random cases for so long
   --cover N         first looks among N cases for those that reach new pairs of a way and a feature,
                     runs them, and fails unless they reach every valid pair
+  --way NAME        runs only the random cases that take a way whose name has NAME in it, such as nest
   --growth N        makes each case up to N times as large
   --shrink N        the seconds that a failing case is shrunk for (default 120)
   --replay CHOICES  runs that one case, and prints it
@@ -58,7 +59,7 @@ class Fuzzer {
     cover(number("--cover"));
     const auto deadline = Clock::now() + std::chrono::seconds(number("--seconds"));
     for (std::int64_t left = number("--cases"); left > 0 || Clock::now() < deadline; --left) {
-      attempt(random_choices({}));
+      attempt(wanted_choices());
     }
     return summarise();
   }
@@ -74,6 +75,20 @@ class Fuzzer {
   Choices random_choices(Choices::Answers given) {
     given["most_growth"] = static_cast<int>(number("--growth"));
     return {std::move(given), random_()};
+  }
+
+  /// Planning is cheap, so it plans random cases until one takes the way that was asked for.
+  Choices wanted_choices() {
+    constexpr int most_tries = 100'000;
+    const std::string& way = options_.at("--way");
+    const auto is_wanted = [&](Pair pair) { return name_of(pair).find(way) != std::string::npos; };
+    for (int tries = 0; tries < most_tries; ++tries) {
+      if (Choices choices = random_choices({});
+          way.empty() || std::ranges::any_of(foresee(choices, devices_[0]), is_wanted)) {
+        return choices;
+      }
+    }
+    throw std::runtime_error(text_of("no case takes a way that is named like {}", way));
   }
 
   std::string command_for(const Choices& choices) const {
@@ -193,8 +208,9 @@ class Fuzzer {
 
 int main(int count, char** arguments) try {
   std::map<std::string, std::string> options = {
-      {"--devices", "cpu"}, {"--seed", "0"},   {"--cases", "0"},    {"--seconds", "0"},
-      {"--cover", "0"},     {"--growth", "0"}, {"--shrink", "120"}, {"--replay", ""}};
+      {"--devices", "cpu"}, {"--seed", "0"},  {"--cases", "0"},
+      {"--seconds", "0"},   {"--cover", "0"}, {"--growth", "0"},
+      {"--shrink", "120"},  {"--replay", ""}, {"--way", ""}};
   bool is_understood = count > 1 && count % 2 == 1;
   for (int i = 1; is_understood && i < count; i += 2) {
     is_understood = !options.insert_or_assign(arguments[i], arguments[i + 1]).second;

@@ -57,6 +57,13 @@ std::vector<Value> extents_of(const Case& made, const Node& node, const Value& x
   return extents;
 }
 
+/// A slice that goes backwards always runs to the start.
+std::optional<std::int64_t> stop_of(const Node& slice) {
+  const std::int64_t step = slice.numbers[2];
+  return step < 0 ? std::nullopt
+                  : std::optional(slice.numbers[1] + (step * slice.shape[slice.numbers[0]]));
+}
+
 Value padded_value(const Node& node, const Value& x, const std::vector<Value>& numbers) {
   std::vector<weft::PadWidths> widths;
   for (std::size_t i = 1; i < numbers.size(); i += 2) {
@@ -100,7 +107,7 @@ Value traced_value(const Case& made, const Node& node, const std::vector<Value>&
     case Op::arange: return arange(extent(x[0], -1));
     case Op::uniform: return uniform(x[0], inputs.back());
     case Op::permute: return permute(x[0], node.numbers);
-    case Op::slice: return slice(x[0], axis, extents(node.numbers)[1], std::nullopt, extents(node.numbers)[2]);
+    case Op::slice: return slice(x[0], axis, extents(node.numbers)[1], stop_of(node), extents(node.numbers)[2]);
     case Op::reshape: return reshape(x[0], extents(node.shape));
     case Op::broadcast_to: return broadcast_to(x[0], extents(node.shape));
     case Op::flip: return flip(x[0], axis);

@@ -30,6 +30,7 @@ enum class State : std::uint8_t { ready, at_shuffle, at_barrier, at_cluster_barr
 
 struct Copy {
   u32 shared;
+  int size;
   std::array<std::byte, 16> bytes;
 };
 
@@ -283,15 +284,16 @@ u32 shared_memory() {
   return test::simulator::shared_base;
 }
 
-void start_copy(u32 shared, u64 global) {
+void simulate_copy(u32 shared, u64 global, int bytes) {
   auto& copy = running->self().copies.emplace_back();
   copy.shared = shared;
-  simulate_global_load(global, 16, copy.bytes.data());
+  copy.size = bytes;
+  simulate_global_load(global, bytes, copy.bytes.data());
 }
 
 void finish_copies() {
   for (const auto& copy : std::exchange(running->self().copies, {})) {
-    simulate_shared_store(copy.shared, 16, copy.bytes.data());
+    simulate_shared_store(copy.shared, copy.size, copy.bytes.data());
   }
 }
 

@@ -22,7 +22,6 @@ u32 thread_index();
 u32 block_index();
 u32 block_threads();
 u32 shared_memory();
-void start_copy(u32 shared, u64 global);
 void finish_copies();
 void block_barrier();
 void await_mailboxes();
@@ -30,6 +29,7 @@ void send_word(u32 block, u32 mailbox, u32 address, u32 word);
 void await_delivery(u32 mailbox, u32 bytes, u32 earlier);
 u32 shuffle(u32 value, u32 lane);
 
+void simulate_copy(u32 shared, u64 global, int bytes);
 void simulate_global_load(u64 address, int bytes, void* to);
 void simulate_global_store(u64 address, int bytes, const void* from);
 void simulate_shared_load(u32 address, int bytes, void* to);
@@ -59,6 +59,11 @@ void load_global(u64 address, u32* words) {
 template <int Bytes, bool NonTemporal = false>
 void store_global(u64 address, const u32* words) {
   simulate_global_store(address, Bytes, words);
+}
+
+template <int Bytes = 16>
+void start_copy(u32 shared, u64 global) {
+  simulate_copy(shared, global, Bytes);
 }
 
 template <int Bytes>

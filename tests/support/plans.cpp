@@ -74,6 +74,30 @@ PlanStep step_of(const RowPlan& plan) {
                     {Way::rows_in_pieces, plan.launches() > 1}});
 }
 
+PlanStep step_of(const NestWork& work, const Target& target) {
+  if (target.vendor == Vendor::cpu) {
+    return step_with(work.problem(),
+                     {{Way::cpu_nest, true}, {Way::cpu_threads, work.cpu_threads() > 1}});
+  }
+  using Segment = NestPlan::Segment;
+  const auto count = [&](auto holds) { return std::ranges::count_if(work.plan().segments, holds); };
+  return step_with(
+      work.problem(),
+      {{Way::nest_vectors, count([](const Segment& one) { return one.choices.vector > 1; }) != 0},
+       {Way::nest_unrolled, count([](const Segment& one) { return one.choices.unroll > 1; }) != 0},
+       {Way::nest_with_tail, count(&Segment::is_tail) != 0},
+       {Way::nest_segments, count([](const Segment& one) { return !one.is_tail; }) > 1},
+       {Way::nest_runs, count(&Segment::has_runs) != 0},
+       {Way::nest_patches,
+        count([](const Segment& one) { return one.choices.patches == true; }) != 0},
+       {Way::nest_teams, count([](const Segment& one) { return one.team > 1; }) != 0},
+       {Way::nest_large_teams,
+        count([&](const Segment& one) { return one.team > target.wave_size; }) != 0},
+       {Way::nest_riders,
+        count([](const Segment& one) { return one.riders != 0 && !one.has_global_riders; }) != 0},
+       {Way::nest_global_riders, count(&Segment::has_global_riders) != 0}});
+}
+
 }  // namespace
 
 std::vector<PlanStep> steps_of(const weft::Plan& plan) {
@@ -85,6 +109,8 @@ std::vector<PlanStep> steps_of(const weft::Plan& plan) {
       steps.push_back(step_of(map->problem(), map->plan(), target));
     } else if (const auto* reduce = dynamic_cast<const ReduceWork*>(work)) {
       steps.push_back(step_of(reduce->problem(), reduce->plan(), target));
+    } else if (const auto* nest = dynamic_cast<const NestWork*>(work)) {
+      steps.push_back(step_of(*nest, target));
     } else {
       steps.push_back(step_of(dynamic_cast<const RowWork&>(*work).plan()));
     }

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "kernels/map/work.hpp"
+#include "kernels/nest/work.hpp"
 #include "kernels/reduce/work.hpp"
 #include "kernels/rows/work.hpp"
 #include "pipeline/call.hpp"
@@ -15,6 +16,7 @@ enum class Way : std::uint8_t {
   cpu_map,
   cpu_reduce,
   cpu_rows,
+  cpu_nest,
   cpu_threads,
   map_rows,
   map_peeled,
@@ -39,6 +41,16 @@ enum class Way : std::uint8_t {
   rows_across,
   rows_peeled,
   rows_in_pieces,
+  nest_vectors,
+  nest_unrolled,
+  nest_with_tail,
+  nest_segments,
+  nest_runs,
+  nest_patches,
+  nest_teams,
+  nest_large_teams,
+  nest_riders,
+  nest_global_riders,
   count,
 };
 
@@ -68,6 +80,10 @@ inline weft::detail::ReducePlan reduce_plan(const weft::Plan& plan) {
 }
 inline weft::detail::RowPlan row_plan(const weft::Plan& plan) {
   return work_of<weft::detail::RowWork>(plan).plan();
+}
+
+inline weft::detail::NestPlan nest_plan(const weft::Plan& plan, int kernel = 0) {
+  return work_of<weft::detail::NestWork>(plan, kernel).plan();
 }
 
 using Widths = std::vector<int>;

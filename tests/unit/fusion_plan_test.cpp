@@ -112,7 +112,7 @@ TEST(SchedulingFusions, SourceGrowsInStepWithTheRoundsOfReductions) {
   EXPECT_LT(source_bytes(240), 5 * source_bytes(60));
 }
 
-TEST(SchedulingFusions, RepeatedJoinsDoNotDoubleTheKernels) {
+TEST(SchedulingFusions, RepeatedJoinsAreOneKernel) {
   const Fusion doubled([](Value a) {
     for (int i = 0; i < 16; ++i) {
       a = weft::concatenate({a, a}, 0);
@@ -120,7 +120,7 @@ TEST(SchedulingFusions, RepeatedJoinsDoNotDoubleTheKernels) {
     return a;
   });
   const weft::Plan plan = plan_of(doubled, out(tensor(f32, {1 << 16})), in(tensor(f32, {1})));
-  EXPECT_LE(plan.kernels(), 16);
+  EXPECT_EQ(plan.kernels(), 1);
 }
 
 TEST(SchedulingFusions, CommonAndDeadValuesGo) {

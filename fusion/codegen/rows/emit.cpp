@@ -88,7 +88,7 @@ class KernelEmitter {
                            kernel_.operand_of(allocation.value), name));
     } else if (allocation.kind == Memory::totals) {
       const int value = allocation.value;
-      writer_.line(text_of("auto reducer{} = {};", value, spell(step, {})));
+      writer_.line(text_of("auto reducer{} = {};", value, spell(step.op, step.type, {})));
       writer_.line(text_of(
           "const weft::detail::ReducerBody<decltype(reducer{0})> body{0}(&reducer{0});", value));
       writer_.line(

@@ -98,6 +98,7 @@ RowNeeds needs_of(const Program& program) {
       int bytes = 0;
       for (const int id : group) {
         bytes += program[id].total_bytes();
+        needs.has_costly_totals = needs.has_costly_totals || program[id].has_costly_total();
       }
       needs.exchanged_bytes = std::max(needs.exchanged_bytes, bytes);
     }

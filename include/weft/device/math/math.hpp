@@ -87,14 +87,15 @@ WEFT_INLINE detail::Floating<A, B, C> lerp(A from, B to, C weight) {
   using T = detail::Floating<A, B, C>;
   const auto t = static_cast<T>(weight);
   const T distance = static_cast<T>(to) - static_cast<T>(from);
-  return detail::blend(t < static_cast<T>(0.5), static_cast<T>(from) + (t * distance),
-                       static_cast<T>(to) - ((1 - t) * distance));
+  const bool is_near_start = t < static_cast<T>(0.5);
+  return detail::blend(is_near_start, static_cast<T>(from), static_cast<T>(to)) +
+         (detail::blend(is_near_start, t, -(1 - t)) * distance);
 }
 
 /// Returns 1 / (1 + exp(-x)).
 template <detail::Real T>
 WEFT_INLINE detail::Floating<T> sigmoid(T value) {
-  return detail::near_reciprocal(1 + weft::exp(-static_cast<detail::Floating<T>>(value)));
+  return detail::near_reciprocal_of_one_plus(weft::exp(-static_cast<detail::Floating<T>>(value)));
 }
 
 /// Returns x * sigmoid(x).

@@ -58,14 +58,18 @@ WEFT_DEVICE void repeat_first(u32* words) {
   end_loads();
 }
 
+/// Either half of a word converts in one instruction, which the compiler does not always find.
+WEFT_DEVICE float widen_bf16(const u32* words, int index) {
+  return bit_cast<float>(index % 2 == 0 ? words[index / 2] << 16 : words[index / 2] & 0xffff0000);
+}
+
 /// Converts `Count` elements that are stored as `Stored`.
 template <class Stored, class T, int Count>
 WEFT_DEVICE void decode(const u32* words, Lanes<T, Count>& values) {
   WEFT_UNROLL
   for (int i = 0; i < Count; ++i) {
     if constexpr (is_same<Stored, bf16> && is_same<T, float>) {
-      // Either half converts in one instruction, which the compiler does not always find.
-      values.lane[i] = bit_cast<float>(i % 2 == 0 ? words[i / 2] << 16 : words[i / 2] & 0xffff0000);
+      values.lane[i] = widen_bf16(words, i);
     } else {
       values.lane[i] = weft::cast<T>(element_at<Stored>(words, i));
     }

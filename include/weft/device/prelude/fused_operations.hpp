@@ -12,15 +12,17 @@ WEFT_INLINE auto wrapping(T value) {
   return static_cast<Conditional<sizeof(T) == 8, u64, u32>>(value);
 }
 
-/// Compares integers of any two types. Returns -1 if `a` is less, 1 if it is greater, and else 0.
+/// Integers of any two types compare as `ordered(a, b)` and `ordered(b, a)` do.
 template <class A, class B>
-WEFT_INLINE int compare_integers(A a, B b) {
-  if (is_negative(a) != is_negative(b)) {
-    return is_negative(a) ? -1 : 1;
+WEFT_INLINE auto ordered(A a, [[maybe_unused]] B b) {
+  if constexpr (is_same<A, B>) {
+    return a;
+  } else if constexpr (!is_one_of<u64, A, B>) {
+    return static_cast<i64>(a);
+  } else {
+    // No type holds both, so each is replaced by whether it is the greater.
+    return is_negative(b) || (!is_negative(a) && static_cast<u64>(a) > static_cast<u64>(b));
   }
-  const auto left = static_cast<u64>(static_cast<i64>(a));
-  const auto right = static_cast<u64>(static_cast<i64>(b));
-  return left < right ? -1 : static_cast<int>(left > right);
 }
 
 template <class T, class Count>
@@ -58,6 +60,67 @@ WEFT_INLINE Computed<Stored> round_scalar(T value) {
   }
   return weft::isfinite(rounded) ? rounded : unrounded;
 }
+
+#if WEFT_HAS_GPU_COMPILER && !defined(WEFT_FAST_MATH)
+
+/// Divides floats by one divisor, with the same bits as `/` and half of its instructions.
+/// Correcting a product with the rounded reciprocal once gives the rounded quotient (Brisebarre,
+/// Muller and Raina), unless a step overflows or underflows. This form of it keeps the sign of a
+/// zero.
+template <int Count>
+WEFT_DEVICE Lanes<float, Count> divide_lanes(const Lanes<float, Count>& dividends, float divisor) {
+  const float reciprocal = 1 / divisor;
+  bool is_exact = divisor >= 0x1p-60F && divisor <= 0x1p60F;
+  Lanes<float, Count> quotients;
+  WEFT_UNROLL
+  for (int i = 0; i < Count; ++i) {
+    const float dividend = dividends.lane[i];
+    const float guess = dividend * reciprocal;
+    quotients.lane[i] = libm::fma(-libm::fma(guess, divisor, -dividend), reciprocal, guess);
+    is_exact &= (libm::fabs(quotients.lane[i]) >= 0x1p-40F) | (dividend == 0);
+  }
+  if (__builtin_expect(!is_exact, 0)) {
+    WEFT_UNROLL
+    for (int i = 0; i < Count; ++i) {
+      quotients.lane[i] = dividends.lane[i] / divisor;
+    }
+  }
+  return quotients;
+}
+
+#else
+
+template <int Count>
+WEFT_INLINE Lanes<float, Count> divide_lanes(const Lanes<float, Count>& dividends, float divisor) {
+  return make_lanes<float>(IndicesUpTo<Count>{},
+                           [&](int i) { return dividends.lane[i] / divisor; });
+}
+
+#endif
+
+/// Takes each value less the rounded mean of them all. The sum of those corrects for that rounding.
+template <class Real>
+struct CentredVariance {
+  struct Total {
+    Real sum;
+    Real squares;
+  };
+
+  double correction;
+
+  WEFT_INLINE Total identity() const { return {0, 0}; }
+  WEFT_INLINE Total map(Real distance) const { return {distance, distance * distance}; }
+  WEFT_INLINE Total combine(Total a, Total b) const {
+    return {a.sum + b.sum, a.squares + b.squares};
+  }
+  WEFT_INLINE Real finish(Total total, long long count) const {
+    const Real squares = total.squares - (total.sum * (total.sum / static_cast<Real>(count)));
+    const auto divisor = static_cast<Real>(static_cast<double>(count) - correction);
+    // Squares that have overflowed stay infinite.
+    return (weft::isinf(total.squares) ? total.squares : weft::maximum(squares, Real{0})) /
+           (divisor < 0 ? 0 : divisor);
+  }
+};
 
 /// Makes a uniform random number from the top 24 bits of one word, or from the top 53 of two.
 WEFT_INLINE float uniform_from(u32 word) {

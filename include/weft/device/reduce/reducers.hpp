@@ -27,6 +27,17 @@ using AveragedComponent = TypeOf<component_of(dtype_of<Averaged<T>>)>;
 template <class T>
 using Wrapping = Conditional<is_integer<T>, u64, T>;
 
+/// Returns exp(x), where x is an element less the largest one. Its error grows with x, by about as
+/// much as the rounding of that difference. A weight that only joins a sum of 1 or more may flush.
+template <bool Flushes, class T>
+WEFT_INLINE T weight_of(T x) {
+  if constexpr (has_exp2_instruction && is_same<T, float>) {
+    return exp2_instruction<Flushes>(x * 1.44269504088896340736F);
+  } else {
+    return weft::exp(x);
+  }
+}
+
 /// Returns the value that every other one beats or equals.
 template <bool Larger, class T>
 WEFT_INLINE T weakest() {
@@ -288,7 +299,8 @@ struct LogSumExp {
   WEFT_INLINE Total map(T value) const { return {weft::cast<Real>(value), 1}; }
   WEFT_INLINE Total combine(Total a, Total b) const {
     // Equal infinities count as no distance apart, where subtracting them would give NaN.
-    const Real scale = weft::exp(detail::blend(a.top == b.top, Real{0}, -weft::abs(a.top - b.top)));
+    const Real scale =
+        detail::weight_of<true>(detail::blend(a.top == b.top, Real{0}, -weft::abs(a.top - b.top)));
     return {weft::maximum(a.top, b.top),
             detail::blend(a.top < b.top, b.sum + (a.sum * scale), a.sum + (b.sum * scale))};
   }
@@ -301,8 +313,9 @@ struct LogSumExp {
     const auto value = [&](int i) { return weft::cast<Real>(values.lane[i]); };
     const Real top =
         detail::fold_tree<Count>(value, [](Real a, Real b) { return weft::maximum(a, b); });
-    const Real sum = detail::fold_tree<Count>([&](int i) { return weft::exp(value(i) - top); },
-                                              [](Real a, Real b) { return a + b; });
+    const Real sum =
+        detail::fold_tree<Count>([&](int i) { return detail::weight_of<true>(value(i) - top); },
+                                 [](Real a, Real b) { return a + b; });
     return {top, weft::isinf(top) ? 1 : sum};
   }
 };

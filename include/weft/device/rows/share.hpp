@@ -43,16 +43,18 @@ class RowShare {
   /// Starts a copy to this thread's own place in the shared memory at `offset`.
   template <int Operand>
   WEFT_DEVICE void stage(u32 offset, int slot) const {
+    constexpr u32 bytes = piece_bytes<Operand>;
     WEFT_UNROLL
-    for (u32 piece = 0; piece < sizeof(Load<Operand>) / widest_access; ++piece) {
-      start_copy(staged(offset, slot) + (piece * piece_stride),
-                 place<Operand>(slot).address + (piece * widest_access));
+    for (u32 piece = 0; piece < sizeof(Load<Operand>) / bytes; ++piece) {
+      start_copy<bytes>(staged(offset, slot, bytes) + (piece * Shape::threads * bytes),
+                        place<Operand>(slot).address + (piece * bytes));
     }
   }
 
   template <int Operand>
   WEFT_DEVICE void unstage(Load<Operand>& load, u32 offset, int slot) const {
-    load.start_from_shared(staged(offset, slot), piece_stride);
+    constexpr u32 bytes = piece_bytes<Operand>;
+    load.template start_from_shared<bytes>(staged(offset, slot, bytes), Shape::threads * bytes);
   }
 
   template <int Operand, class T>
@@ -85,7 +87,8 @@ class RowShare {
 
  private:
   static constexpr u32 ranks = Shape::team * Shape::cluster;
-  static constexpr u32 piece_stride = Shape::threads * widest_access;
+  template <int Operand>
+  static constexpr u32 piece_bytes = At<Operand, Policies>::vector_step;
 
   WEFT_DEVICE u32 step(int slot) const { return rank_ + ((first_slot_ + slot) * ranks); }
 
@@ -97,8 +100,8 @@ class RowShare {
     }
   }
 
-  WEFT_DEVICE u32 staged(u32 offset, int slot) const {
-    return shared_memory() + offset + (thread_index() * widest_access) +
+  WEFT_DEVICE u32 staged(u32 offset, int slot, u32 bytes) const {
+    return shared_memory() + offset + (thread_index() * bytes) +
            ((first_slot_ + slot) * Shape::staged_slot_bytes);
   }
 

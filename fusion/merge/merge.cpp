@@ -1,0 +1,68 @@
+#include "fusion/merge/merge.hpp"
+
+#include <algorithm>
+
+#include "core/internal.hpp"
+#include "fusion/merge/pieces.hpp"
+#include "fusion/merge/plain.hpp"
+#include "fusion/merge/rewrite.hpp"
+#include "fusion/merge/rounds.hpp"
+
+namespace weft::detail::fusion {
+namespace {
+
+/// The time to schedule a larger graph would be felt, and its kernels could not be merged anyway.
+constexpr std::size_t most_nodes = 2000;
+
+/// A nest knows nothing of lists, indices and masks, and the order of its sums depends on the
+/// layouts.
+bool can_merge(const ScheduleRequest& request) {
+  const auto is_special = [](const Operand& operand) {
+    return role_of(operand) == Role::list || !Internal::selectors(operand).empty();
+  };
+  const auto is_reduction = [](const Node& node) { return node.op.is<Reduce>(); };
+  return request.graph.nodes.size() <= most_nodes &&
+         std::ranges::none_of(request.outputs, is_special) &&
+         std::ranges::none_of(request.inputs, is_special) &&
+         (!request.batch_invariant || std::ranges::none_of(request.graph.nodes, is_reduction));
+}
+
+}  // namespace
+
+std::optional<Schedule> merged_schedule(const ScheduleRequest& request, const Schedule& plain) {
+  const std::optional<bool> forced = request.forced.nests;
+  if (plain.stages.empty() || !can_merge(request) ||
+      !forced.value_or(may_be_improved(request, plain))) {
+    return std::nullopt;
+  }
+  std::optional<Schedule> best;
+  double least = forced ? std::numeric_limits<double>::infinity() : cost_of(request, plain);
+  const auto consider = [&](const auto& make) {
+    try {
+      // The estimates are rough, so a tie stays with the earlier schedule, whose kernels serve more
+      // extents.
+      if (PricedSchedule made = make(); made.cost < 0.99 * least || forced) {
+        least = made.cost;
+        best = std::move(made.schedule);
+        best->is_merged = true;
+      }
+    } catch (const Unfit&) {  // NOLINT(bugprone-empty-catch): another schedule serves.
+    }
+  };
+  const auto shared = std::make_shared<NestContext>(request);
+  NestContext& context = *shared;
+  consider([&] {
+    if (!rewrite(context)) {
+      throw Unfit();
+    }
+    return schedule_plainly(context, pieces_of_outputs(context));
+  });
+  consider([&] {
+    std::vector<Piece> pieces = pieces_of_outputs(context);
+    add_temporaries(context, pieces);
+    return schedule_in_rounds(context, std::move(pieces));
+  });
+  return best;
+}
+
+}  // namespace weft::detail::fusion

@@ -1,0 +1,216 @@
+#include "fusion/merge/pieces.hpp"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "fusion/graph/shapes.hpp"
+#include "fusion/merge/rewrite.hpp"
+#include "fusion/nest/thread_work.hpp"
+
+namespace weft::detail::fusion {
+namespace {
+
+constexpr std::size_t most_parts = 16;
+/// Scheduling takes time with the square of the pieces, so it is bounded by this.
+constexpr std::size_t most_pieces = 64;
+/// A thread may compute a small reduction that this many elements need, on a GPU and on the CPU.
+constexpr double most_repeats = 16;
+constexpr double most_cpu_repeats = 4;
+
+/// Returns the pieces that make up `piece` one step further back, or none.
+std::vector<Piece> undone(const NestContext& context, const Piece& piece) {
+  const Node& node = context.node(piece.node);
+  const BufferLayout& layout = piece.destination.layout;
+  std::vector<Piece> parts;
+  const auto add = [&](int operand, const std::optional<BufferLayout>& own) {
+    if (own && own->size() != 0) {
+      parts.push_back({operand, piece.destination});
+      parts.back().destination.layout = *own;
+    }
+  };
+  if (node.op.is<Concatenate>() && node.operands.size() <= most_parts) {
+    const int axis = node.op.as<Concatenate>().axis;
+    i64 end = 0;
+    for (const int part : node.operands) {
+      const i64 start = std::exchange(end, end + context.shapes[part][axis]);
+      add(part, layout.slice(axis, start, end));
+    }
+  } else if (node.op.is<Permute>()) {
+    add(node.operands[0], layout.permute(node.op.as<Permute>().inverse()));
+  } else if (node.op.is<Reshape, Squeeze>()) {
+    add(node.operands[0], try_reshape(layout, context.shapes[node.operands[0]]));
+  } else if (node.op.is_cast() && node.dtype == piece.destination.dtype) {
+    add(node.operands[0], layout);
+  }
+  // What a store needs is decided by the node that is stored, so the parts must need the same.
+  const auto step_of = [&](int id) {
+    return step_before_store(context.node(id), piece.destination.dtype);
+  };
+  const auto is_alike = [&](const Piece& part) {
+    return step_of(part.node) == step_of(piece.node) &&
+           !(node.op.is_cast() && node.dtype == DType::e5m2) &&
+           !(node.op.is_cast() && context.node(part.node).is_below_one);
+  };
+  return std::ranges::all_of(parts, is_alike) ? parts : std::vector<Piece>();
+}
+
+class Cutter {
+ public:
+  Cutter(NestContext& context, std::vector<Piece>& pieces) : context_(context), pieces_(pieces) {
+    std::vector<int> waiting = context.graph.outputs;
+    for (const int output : waiting) {
+      readers_[output].insert(-1);
+    }
+    while (!waiting.empty()) {
+      const int id = waiting.back();
+      waiting.pop_back();
+      for (const int operand :
+           std::span(context.node(id).operands).first(context.node(id).values_read())) {
+        if (readers_[operand].empty()) {
+          waiting.push_back(operand);
+        }
+        readers_[operand].insert(id);
+      }
+    }
+  }
+
+  /// Returns whether the piece needed another node to be stored.
+  bool cut_for(const Piece& piece) {
+    const Segment segment = segment_of(context_, piece);
+    if (segment.survey.overworked >= 0) {
+      store(segment.survey.overworked, Cut::many_uses);
+      return true;
+    }
+    // A reduction comes after those within it. They are left to the kernel that does that one.
+    std::set<int> left = {};
+    const std::vector<Survey::Reduction>& reductions = segment.survey.reductions;
+    for (auto own = reductions.rbegin(); own != reductions.rend(); ++own) {
+      if (!left.contains(own->parent) && is_inlined(context_, segment, *own)) {
+        continue;
+      }
+      if (!left.contains(own->parent) && (own->repeats > 1 || own->parent >= 0)) {
+        store(hoisted(own->node), Cut::shared_widely);
+        return true;
+      }
+      left.insert(own->node);
+    }
+    return false;
+  }
+
+ private:
+  /// Work on a reduction's result and scalars is done once by the reduction's kernel, for nothing.
+  int hoisted(int reduction) {
+    int best = reduction;
+    for (int id = reduction; readers_[id].size() == 1 && *readers_[id].begin() >= 0;) {
+      const int operand = std::exchange(id, *readers_[id].begin());
+      const Node& reader = context_.node(id);
+      const auto is_free = [&](int other) {
+        return other == operand || (context_.node(other).is_weak && context_.node(other).rank == 0);
+      };
+      const bool is_pointwise =
+          reader.op.is_elementwise() && std::ranges::all_of(reader.operands, is_free);
+      if (context_.stored.contains(id) || (!is_pointwise && !reader.op.is<Squeeze>())) {
+        break;
+      }
+      best = is_pointwise ? id : best;
+    }
+    return best;
+  }
+
+  void store(int id, Cut reason) {
+    if (context_.stored.contains(id) || pieces_.size() >= most_pieces) {
+      throw Unfit();
+    }
+    const DType dtype = context_.exact_dtype(id);
+    // An output that holds the value exactly needs no temporary beside it.
+    for (Piece& piece : pieces_) {
+      const DType own = piece.destination.dtype;
+      if (piece.node == id && (own == dtype || own == context_.node(id).held_type()) &&
+          !context_.is_in_place()) {
+        piece.is_computed = true;
+        context_.stored.emplace(id, piece.destination);
+        return;
+      }
+    }
+    // It has its inputs' order in memory, so that neither its writer nor its readers transpose.
+    const Dims& shape = context_.shapes[id];
+    Dims strides = shape;
+    const std::vector<int> order = order_in_memory(context_, id);
+    i64 stride = 1;
+    for (auto axis = order.rbegin(); axis != order.rend(); stride *= shape[*axis++]) {
+      strides[*axis] = stride;
+    }
+    pieces_.push_back({id, context_.add_temporary(id, dtype, {shape, strides}, reason), true});
+  }
+
+  NestContext& context_;
+  std::vector<Piece>& pieces_;
+  /// For each node that an output needs. An output itself is read by -1.
+  std::map<int, std::set<int>> readers_;
+};
+
+}  // namespace
+
+std::vector<Piece> pieces_of_outputs(const NestContext& context) {
+  std::vector<Piece> waiting;
+  const Outputs& outputs = context.request.outputs;
+  for (int i = outputs.size() - 1; i >= 0; --i) {
+    if (const View& view = outputs[i].view();
+        role_of(outputs[i]) != Role::absent && view.size() != 0) {
+      waiting.push_back({context.graph.outputs[i],
+                         Stored::whole({Buffer::Owner::output, i}, view.dtype(),
+                                       {view.shape(), view.strides()}, Internal::address(view))});
+    }
+  }
+  std::vector<Piece> pieces;
+  while (!waiting.empty()) {
+    const Piece piece = waiting.back();
+    waiting.pop_back();
+    const std::vector<Piece> parts = undone(context, piece);
+    if (parts.empty() ||
+        (parts.size() > 1 && pieces.size() + waiting.size() + parts.size() > max_operands)) {
+      pieces.push_back(piece);
+    } else {
+      waiting.insert(waiting.end(), parts.rbegin(), parts.rend());
+    }
+  }
+  return pieces;
+}
+
+bool is_inlined(const NestContext& context, const Segment& segment,
+                const Survey::Reduction& reduction) {
+  const bool is_alone = reduction.repeats <= 1 && reduction.parent < 0;
+  if (reduction.count <= (is_alone ? 2 * small_reduction : small_reduction) &&
+      reduction.repeats <= (context.on_cpu() ? most_cpu_repeats : most_repeats)) {
+    return true;
+  }
+  if (context.on_cpu() || reduction.is_nested || !reduction.is_along_memory ||
+      reduction.count > longest_team_reduction) {
+    return false;
+  }
+  return std::ranges::any_of(segment.survey.orders, [&](const std::vector<int>& order) {
+    i64 row = 1;
+    for (const int axis : std::span(order).subspan(row_start(order, reduction))) {
+      row *= segment.domain[axis];
+    }
+    return row <= longest_team_reduction && reduction.repeats <= 2.0 * static_cast<double>(row);
+  });
+}
+
+bool is_nestable(const NestContext& context, const Segment& segment) {
+  return segment.survey.overworked < 0 && std::ranges::all_of(
+                                              segment.survey.reductions,
+                                              [&](const Survey::Reduction& reduction) {
+                                                return is_inlined(context, segment, reduction);
+                                              });
+}
+
+void add_temporaries(NestContext& context, std::vector<Piece>& pieces) {
+  Cutter cutter(context, pieces);
+  for (std::size_t i = 0; i < pieces.size();) {
+    i += cutter.cut_for(Piece(pieces[i])) ? 0 : 1;
+  }
+}
+
+}  // namespace weft::detail::fusion

@@ -1,0 +1,25 @@
+// Decides which values are stored: the pieces of the outputs, and the temporaries that they need.
+#pragma once
+
+#include <vector>
+
+#include "fusion/nest/segment.hpp"
+
+namespace weft::detail::fusion {
+
+/// Returns what the outputs are made of. Reshapes, permutations, casts and joins at the end of an
+/// expression are undone on its destination, so that each part is written straight to its place.
+std::vector<Piece> pieces_of_outputs(const NestContext& context);
+
+/// Whether a segment's own threads can compute one of its reductions, without much repeated work.
+bool is_inlined(const NestContext& context, const Segment& segment,
+                const Survey::Reduction& reduction);
+/// Whether that holds for all of them, and no node is overworked.
+bool is_nestable(const NestContext& context, const Segment& segment);
+
+/// Stores each node that would otherwise be computed too often, and adds the pieces that do so.
+/// Afterwards a piece is either nestable, or has no more elements than the reductions that are not
+/// inlined in it.
+void add_temporaries(NestContext& context, std::vector<Piece>& pieces);
+
+}  // namespace weft::detail::fusion

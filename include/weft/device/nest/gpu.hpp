@@ -1,0 +1,110 @@
+// How a nest reaches memory on a GPU, and how its threads share a reduction.
+#pragma once
+
+#include "weft/device/nest/common.hpp"
+#include "weft/device/teams/team.hpp"
+
+namespace weft::detail {
+
+template <class Stored>
+WEFT_DEVICE u64 address_of(u64 base, i32 offset) {
+  return base + (offset * static_cast<i64>(sizeof(Stored)));
+}
+
+/// Loads `Count` adjacent elements, `Access` bytes at a time.
+template <class Stored, int Count, int Access, int Bytes = Count * sizeof(Stored)>
+WEFT_DEVICE Words<Bytes> load_window(u64 base, i32 offset) {
+  Words<Bytes> window;
+  load_elements<GlobalMemory, 1, Bytes, Access>(address_of<Stored>(base, offset), 0, window.word);
+  return window;
+}
+
+template <class Stored, class T>
+WEFT_DEVICE T element_of(const u32* words, int index) {
+  if constexpr (is_same<Stored, bf16> && is_same<T, float>) {
+    return widen_bf16(words, index);
+  } else {
+    return weft::cast<T>(element_at<Stored>(words, index));
+  }
+}
+
+template <class Stored, int Access, class T, int Count>
+WEFT_DEVICE void store_window(u64 base, i32 offset, const Lanes<T, Count>& values) {
+  constexpr int bytes = Count * sizeof(Stored);
+  Words<bytes> window{};
+  encode<Stored>(values, window.word);
+  store_elements<GlobalMemory, 1, bytes, Access>(address_of<Stored>(base, offset), 0, window.word);
+}
+
+/// Stores the `Count` elements of each of `items`, which follow one another in memory. They pass
+/// through shared memory, so that neighbouring threads store neighbouring bytes and fill whole
+/// sectors. The whole block must call this.
+template <class Stored, int Threads, class T, int Count>
+WEFT_DEVICE void store_runs(u64 base, u32 block, u32 items, u32 room,
+                            const Lanes<T, Count>& values) {
+  constexpr int bytes = Count * sizeof(Stored);
+  constexpr int accesses = bytes / 16;
+  Words<bytes> run{};
+  encode<Stored>(values, run.word);
+  store_elements<SharedMemory, 1, bytes, 16>(shared_memory() + room + (thread_index() * bytes), 0,
+                                             run.word);
+  block_barrier();
+  const u32 first_item = block * Threads;
+  WEFT_UNROLL
+  for (u32 i = 0; i < accesses; ++i) {
+    if (const u32 access = (i * Threads) + thread_index();
+        first_item + (access / accesses) < items) {
+      load_shared<16>(shared_memory() + room + (access * 16), run.word);
+      store_global<16>(base + (u64{first_item} * bytes) + (u64{access} * 16), run.word);
+    }
+  }
+}
+
+/// Each of `Count` neighbouring lanes takes in the others' totals, in pairs and then pairs of
+/// pairs.
+template <int Count, class Body, class Total>
+WEFT_DEVICE Total exchange_totals(const Body& body, Total total) {
+  WEFT_UNROLL
+  for (u32 step = 1; step < Count; step *= 2) {
+    total = body.combine(total, shuffle_value(total, (thread_index() % WEFT_WAVE_SIZE) ^ step));
+  }
+  return total;
+}
+
+/// Gives each of `Team` neighbouring threads the total of all of them. The whole block must call
+/// this. A team of several waves needs a total's room for each wave of the block, at offset `room`
+/// of shared memory.
+template <int Team, class Body, class Total>
+WEFT_DEVICE Total reduce_team(const Body& body, Total total, [[maybe_unused]] u32 room) {
+  constexpr u32 wave_size = WEFT_WAVE_SIZE;
+  if constexpr (Team <= wave_size) {
+    return exchange_totals<Team>(body, total);
+  } else {
+    constexpr u32 waves = Team / wave_size;
+    const auto cell = [&](u32 wave) {
+      return shared_memory() + room + (wave * padded_size<Total>);
+    };
+    total = exchange_totals<wave_size>(body, total);
+    if (thread_index() % wave_size == 0) {
+      store_value<SharedMemory>(total, cell(thread_index() / wave_size));
+    }
+    block_barrier();
+    const u32 wave = (thread_index() / Team * waves) + (thread_index() % waves);
+    return exchange_totals<waves>(body, load_value<SharedMemory, Total>(cell(wave)));
+  }
+}
+
+/// Returns `place` if `value` is the largest or the smallest one, `best`, and else `otherwise`.
+template <class T>
+WEFT_DEVICE u32 place_if_best(T value, T best, u32 place, u32 otherwise) {
+  return value == best || libm::isnan(value) ? place : otherwise;
+}
+
+/// Gives each thread of a team its first lane's value. That makes a result the same in all of them
+/// where the order of a reducer's two totals changes its rounding.
+template <int Team, class T>
+WEFT_DEVICE T from_first_lane(T value) {
+  return shuffle_value(value, thread_index() % WEFT_WAVE_SIZE / Team * Team);
+}
+
+}  // namespace weft::detail
