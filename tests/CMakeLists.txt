@@ -44,6 +44,7 @@ weft_add_sources(weft_test_cases
     device/layout_test.cpp
     device/list_test.cpp
     device/math_test.cpp
+    device/merged_fusion_test.cpp
     device/ptxas_fault_test.cpp
     device/pipeline_test.cpp
     device/precision_test.cpp
@@ -60,6 +61,10 @@ weft_add_sources(weft_test_cases
     jiterator/jiterator_test.cpp
     support/cache_fixture.cpp
     support/random_layout.cpp
+    interpreter/interpreter.cpp
+    interpreter/nest.cpp
+    interpreter/random_graph.cpp
+    interpreter/schedule_test.cpp
     unit/arithmetic_test.cpp
     unit/dtype_test.cpp
     unit/fusion_plan_test.cpp
@@ -67,6 +72,7 @@ weft_add_sources(weft_test_cases
     unit/interop_test.cpp
     unit/kernel_ir_test.cpp
     unit/limit_test.cpp
+    unit/merge_plan_test.cpp
     unit/overlap_test.cpp
     unit/plan_test.cpp
     unit/promotion_test.cpp
