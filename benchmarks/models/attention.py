@@ -77,7 +77,7 @@ def merge(
 ):  # As in vLLM: outputs are [tokens, heads, d], and lse is [heads, tokens].
     top = weft.maximum(lse_a, lse_b)
     lse = top + weft.log(weft.exp(lse_a - top) + weft.exp(lse_b - top))
-    wa, wb = (weft.permute(weft.exp(l - lse), (1, 0))[..., None] for l in (lse_a, lse_b))
+    wa, wb = (weft.permute(weft.exp(own - lse), (1, 0))[..., None] for own in (lse_a, lse_b))
     return (a * wa + b * wb).astype(a.dtype), lse
 
 

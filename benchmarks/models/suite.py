@@ -1,11 +1,12 @@
 """What a workload of the model suite is: one computation, as plain PyTorch and as weft.
 
-Every weft form is the first one that a new user wrote, and none is tuned to a plan. Do not reword one
-to make it faster: mend the scheduler. No function changes its inputs.
+Every weft form is the first one that was written, and none is tuned to a plan. Do not reword one
+to make it faster: mend the scheduler. Only the solver's update changes its inputs.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 
@@ -15,16 +16,16 @@ EPS = 1e-5
 
 @dataclass
 class Workload:
-    build: Callable
-    full: tuple
-    tiny: tuple
-    torch_fn: Callable
-    weft_fn: Callable
+    build: Callable[..., Any]
+    full: tuple[int, ...]
+    tiny: tuple[int, ...]
+    torch_fn: Callable[..., Any]
+    weft_fn: Callable[..., Any]
     suite: str
     # Says why a few elements may differ from the reference, if any may.
     note: str = ""
 
-    def make(self, scale, device):
+    def make(self, scale: str, device: str) -> list[Any]:
         return list(self.build(Maker(device), *{"full": self.full, "tiny": self.tiny}[scale]))
 
 
@@ -56,7 +57,7 @@ class Maker:
 
 
 # Importing each of these adds its workloads.
-MODULES = ("training", "attention", "vision", "quantisation", "selection", "simulation")
+MODULES = ("training", "attention", "vision", "quantisation", "selection", "simulation", "layers")
 WORKLOADS: dict[str, Workload] = {}
 
 

@@ -83,7 +83,7 @@ class Cutter {
       return true;
     }
     // A reduction comes after those within it. They are left to the kernel that does that one.
-    std::set<int> left = {};
+    std::set<int> left;
     const std::vector<Survey::Reduction>& reductions = segment.survey.reductions;
     for (auto own = reductions.rbegin(); own != reductions.rend(); ++own) {
       if (!left.contains(own->parent) && is_inlined(context_, segment, *own)) {
@@ -91,6 +91,11 @@ class Cutter {
       }
       if (!left.contains(own->parent) && (own->repeats > 1 || own->parent >= 0)) {
         store(hoisted(own->node), Cut::shared_widely);
+        return true;
+      }
+      // A mean over rows' results, as of a loss, would leave each of those to a kernel of its own.
+      if (own->is_nested && own->repeats <= 1 && !is_inlined(context_, segment, *own)) {
+        store(context_.node(own->parent).operands[0], Cut::other_axes);
         return true;
       }
       left.insert(own->node);
@@ -125,9 +130,7 @@ class Cutter {
     const DType dtype = context_.exact_dtype(id);
     // An output that holds the value exactly needs no temporary beside it.
     for (Piece& piece : pieces_) {
-      const DType own = piece.destination.dtype;
-      if (piece.node == id && (own == dtype || own == context_.node(id).held_type()) &&
-          !context_.is_in_place()) {
+      if (piece.node == id && holds_exactly(context_, piece) && !context_.is_in_place()) {
         piece.is_computed = true;
         context_.stored.emplace(id, piece.destination);
         return;
@@ -176,6 +179,11 @@ std::vector<Piece> pieces_of_outputs(const NestContext& context) {
     }
   }
   return pieces;
+}
+
+bool holds_exactly(const NestContext& context, const Piece& piece) {
+  const DType dtype = piece.destination.dtype;
+  return dtype == context.exact_dtype(piece.node) || dtype == context.node(piece.node).held_type();
 }
 
 bool is_inlined(const NestContext& context, const Segment& segment,

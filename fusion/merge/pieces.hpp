@@ -11,6 +11,9 @@ namespace weft::detail::fusion {
 /// expression are undone on its destination, so that each part is written straight to its place.
 std::vector<Piece> pieces_of_outputs(const NestContext& context);
 
+/// Whether a piece's destination keeps all of its value, so that it can be read in place of that.
+bool holds_exactly(const NestContext& context, const Piece& piece);
+
 /// Whether a segment's own threads can compute one of its reductions, without much repeated work.
 bool is_inlined(const NestContext& context, const Segment& segment,
                 const Survey::Reduction& reduction);

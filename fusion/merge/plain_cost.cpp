@@ -87,6 +87,10 @@ class StagePrice {
       const bool has_steps = std::abs(layout.strides()[nearest]) > 1;
       const int views = ++views_[{operand.buffer, is_read}];
       strain_bytes_ += views > 1 && has_steps ? bytes : (views > 2 ? 1 : 0);
+      // Tiles are slow where one side has runs of only a few elements, such as a pixel's colours.
+      const i64 shortest = std::min(layout.shape()[nearest], layout.shape()[inner_axis_]);
+      slowness_ = std::max(
+          slowness_, !stage_.has_reductions && nearest != inner_axis_ && shortest <= 4 ? 1.3 : 1);
       if (is_read && stage_.has_reductions) {
         add_reduced(layout, nearest, bytes);
       }

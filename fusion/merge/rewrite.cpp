@@ -18,6 +18,10 @@ constexpr std::size_t most_views = 8;
 constexpr i64 short_run = 256;
 constexpr i64 many_runs = 128;
 
+bool is_mean(const Node& node) {
+  return node.op.as<Reduce>().reducer == &BuiltInReducer::named("mean");
+}
+
 class NodeBuilder {
  public:
   explicit NodeBuilder(NestContext& context) : context_(context) {}
@@ -156,6 +160,36 @@ class Rewriter : NodeBuilder {
     return true;
   }
 
+  /// Where a team shares a row, exchanging plain sums is far cheaper than merging variances.
+  bool centre_variance(int id) {
+    const Node own = context_.node(id);
+    const int operand = own.operands[0];
+    if (context_.on_cpu() || !own.op.is<Reduce>() || !own.op.as<Reduce>().correction ||
+        kind_of(own.op.as<Reduce>().parameter) != Kind::floating ||
+        context_.elements(operand) > longest_team_reduction * context_.elements(id)) {
+      return false;
+    }
+    Reduce op = own.op.as<Reduce>();
+    const auto mean = std::ranges::find_if(context_.graph.nodes,
+                                           [&](const Node& other) {
+                                             return other.op.is<Reduce>() && is_mean(other) &&
+                                                    other.operands == own.operands &&
+                                                    other.op.as<Reduce>().axes == op.axes;
+                                           }) -
+                      context_.graph.nodes.begin();
+    if (mean == std::ssize(context_.shapes)) {
+      return false;
+    }
+    if (const std::vector<int> order = order_in_memory(context_, operand);
+        order.empty() || (op.axes >> order.back() & 1) == 0) {
+      return false;
+    }
+    op.reducer = &BuiltInReducer::centred_variance;
+    const int distance = arithmetic(OpId::subtract, operand, static_cast<int>(mean));
+    replace(id, context_.add({op, own.dtype, own.rank, {distance}}, Dims(context_.shapes[id])));
+    return true;
+  }
+
   /// A group norm in channels-last order reduces a few adjacent channels of every pixel. Reducing
   /// the pixels first keeps all channels, so that it reads whole rows.
   bool split_reduction(int id) {
@@ -256,10 +290,6 @@ class Rewriter : NodeBuilder {
   }
 };
 
-bool is_mean(const Node& node) {
-  return node.op.as<Reduce>().reducer == &BuiltInReducer::named("mean");
-}
-
 }  // namespace
 
 bool rewrite(NestContext& context) {
@@ -270,7 +300,7 @@ bool rewrite(NestContext& context) {
         context.elements(context.node(id).operands[0]) <= Algebra::reach) {
       has_changed = rewriter.simplify_cast(id) || rewriter.simplify_view(id) ||
                     rewriter.simplify_square(id) || rewriter.push_gather(id) ||
-                    rewriter.split_reduction(id) || has_changed;
+                    rewriter.centre_variance(id) || rewriter.split_reduction(id) || has_changed;
     }
   }
   return has_changed;
@@ -282,7 +312,7 @@ bool can_reduce_in_parts(const NestContext& context, int reduction) {
   // A mean of integers is computed in a wider type than its result has.
   const bool averages =
       op.reducer->gives == Gives::floating || op.reducer->gives == Gives::magnitude;
-  return op.reducer->outputs == 1 && !op.reducer->takes_position() &&
+  return !op.correction && !op.reducer->takes_position() &&
          (!averages || kind_of(op.parameter) == Kind::floating);
 }
 

@@ -111,6 +111,10 @@ class Rounds {
                           group.segment->pieces.end());
         }
       }
+      for (const Group& group : groups) {
+        written_.insert(written_.end(), group.segment->pieces.begin(), group.segment->pieces.end());
+      }
+      written_.insert(written_.end(), plain.begin(), plain.end());
       stages_.add_plain(plain);
       stages_.add_nest(std::move(groups));
     }
@@ -144,6 +148,33 @@ class Rounds {
       (reads_any(piece.node, piece.is_computed, unwritten) ? waiting_ : ready).push_back(piece);
     }
     return ready;
+  }
+
+  /// An earlier output that holds its value exactly is read back, where that is less to read than
+  /// what it was made from. It must be, if it has overwritten that.
+  void read_back_outputs(const std::vector<Piece>& ready) {
+    const auto bytes_read = [&] {
+      i64 bytes = 0;
+      for (const Piece& piece : ready) {
+        bytes += bytes_of(segment_of(context_, piece).survey);
+      }
+      return bytes;
+    };
+    std::erase_if(written_, [&](const Piece& piece) {
+      return context_.stored.contains(piece.node) || context_.node(piece.node).is_weak ||
+             context_.node(piece.node).is_extent || !holds_exactly(context_, piece);
+    });
+    if (written_.empty()) {
+      return;
+    }
+    const i64 before = bytes_read();
+    for (const Piece& piece : written_) {
+      context_.stored.emplace(piece.node, piece.destination);
+    }
+    if (!context_.is_in_place() && bytes_read() >= before) {
+      std::ranges::for_each(written_,
+                            [&](const Piece& piece) { context_.stored.erase(piece.node); });
+    }
   }
 
   /// Returns the nodes of the parts that riders now leave. Nothing in this round may read those.
@@ -187,7 +218,9 @@ class Rounds {
   std::vector<Group> form_groups(std::vector<Piece>& plain) {
     std::vector<Segment> nestable;
     std::vector<Segment> reducing;
-    for (const Piece& piece : take_ready()) {
+    const std::vector<Piece> ready = take_ready();
+    read_back_outputs(ready);
+    for (const Piece& piece : ready) {
       Segment single = segment_of(context_, piece);
       (is_nestable(context_, single) ? nestable : reducing).push_back(std::move(single));
     }
@@ -221,6 +254,7 @@ class Rounds {
   NestContext& context_;
   StageList stages_;
   std::vector<Piece> waiting_;
+  std::vector<Piece> written_;
   /// The reductions that have been offered a ride.
   std::set<int> offered_;
 };

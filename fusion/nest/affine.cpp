@@ -25,7 +25,19 @@ std::pair<Affine, Affine> factor_out(const Affine& x, i64 factor) {
   return {high, low};
 }
 
+/// Returns the greatest divisor of `number` and of all the coefficients.
+i64 common_factor(const Affine& x, i64 number) {
+  for (const Term& term : x.terms) {
+    number = std::gcd(number, term.coefficient);
+  }
+  return std::max<i64>(std::abs(number), 1);
+}
+
 }  // namespace
+
+Affine sign_of(const Affine& test) {
+  return factor_out(test, common_factor(test, 0)).first;
+}
 
 i64 Affine::coefficient_of(int atom) const {
   const auto found = std::ranges::find(terms, atom, &Term::atom);
@@ -89,15 +101,15 @@ Affine Algebra::add(Atom atom) {
   if (atom.range.lowest == atom.range.highest) {
     return atom.range.lowest;
   }
-  for (const Range range : {atom.range, range_of(atom.a), range_of(atom.b), range_of(atom.c)}) {
+  for (const Range range : {atom.range, range_of(atom.a), range_of(atom.b)}) {
     if (range.lowest < -reach || range.highest > reach) {
       throw Unfit();
     }
   }
-  const auto [found, is_new] = known_.try_emplace(
-      {atom.kind, atom.number, atom.a, atom.b, atom.c, atom.range.highest}, size());
+  const auto [found, is_new] =
+      known_.try_emplace({atom.kind, atom.number, atom.a, atom.b, atom.range.highest}, size());
   if (is_new) {
-    atom.variables |= variables_of(atom.a) | variables_of(atom.b) | variables_of(atom.c);
+    atom.variables |= variables_of(atom.a) | variables_of(atom.b);
     atoms_.push_back(std::move(atom));
   }
   Affine result;
@@ -201,14 +213,23 @@ Affine Algebra::choice(const Affine& test, const Affine& if_negative, const Affi
   if (tested.highest < 0 || tested.lowest >= 0 || if_negative == otherwise) {
     return tested.highest < 0 ? if_negative : otherwise;
   }
-  const Range first = range_of(if_negative);
-  const Range second = range_of(otherwise);
-  return add(
-      {.kind = Atom::Kind::choice,
-       .a = test,
-       .b = if_negative,
-       .c = otherwise,
-       .range = {std::min(first.lowest, second.lowest), std::max(first.highest, second.highest)}});
+  // Only the difference is chosen, so that what both have in common stays in sight.
+  const Affine difference = if_negative - otherwise;
+  const i64 factor = common_factor(difference, difference.constant);
+  const Affine steps = factor_out(difference, factor).first;
+  const Range range = range_of(steps);
+  return otherwise +
+         (add({.kind = Atom::Kind::choice,
+               .a = sign_of(test),
+               .b = steps,
+               .range = {std::min<i64>(range.lowest, 0), std::max<i64>(range.highest, 0)}}) *
+          factor);
+}
+
+Affine Algebra::within(const Affine& x, i64 count) {
+  const i64 factor = common_factor(x, count);
+  const auto [high, low] = factor_out(x, factor);
+  return (minimum(maximum(high, 0), (count / factor) - 1) * factor) + low;
 }
 
 Affine Algebra::recombine(Affine x) const {
@@ -243,7 +264,7 @@ std::vector<i64> Algebra::evaluate(const std::vector<i64>& variables) const {
         values.push_back(a % atom.number);
         break;
       case Atom::Kind::choice:
-        values.push_back(a < 0 ? b : value_of(atom.c, values));
+        values.push_back(a < 0 ? b : 0);
         break;
       case Atom::Kind::value:
         values.push_back(std::abs(a) % (std::max<i64>(atom.range.highest, 0) + 1));

@@ -47,7 +47,7 @@ struct Atom {
     remainder,  ///< a % number. Its quotient is b.
     minimum,
     maximum,
-    choice,  ///< b if a is negative, and else c.
+    choice,  ///< b if a is negative, and else 0.
     value,   ///< The scalar `number`, which was read or computed. It is taken to vary as a does.
   };
 
@@ -55,7 +55,6 @@ struct Atom {
   i64 number = 0;
   Affine a = 0;
   Affine b = 0;
-  Affine c = 0;
   Range range{};
   /// A bit for each variable that it depends on.
   u64 variables = 0;
@@ -83,7 +82,9 @@ class Algebra {
   Affine remainder(const Affine& x, i64 divisor);
   Affine minimum(const Affine& a, const Affine& b);
   Affine maximum(const Affine& a, const Affine& b);
-  Affine clamp(const Affine& x, i64 count) { return minimum(maximum(x, 0), count - 1); }
+  /// Returns x where it is from 0 up to `count`, and else some position that is. A vector's lanes
+  /// move together, so that they stay neighbours.
+  Affine within(const Affine& x, i64 count);
   Affine choice(const Affine& test, const Affine& if_negative, const Affine& otherwise);
   /// Turns `d * (x / d) + x % d` back into x, which is what merges two axes of a dense tensor.
   Affine recombine(Affine x) const;
@@ -96,8 +97,12 @@ class Algebra {
   Affine add(Atom atom);
 
   std::vector<Atom> atoms_;
-  std::map<std::tuple<Atom::Kind, i64, Affine, Affine, Affine, i64>, int> known_;
+  std::map<std::tuple<Atom::Kind, i64, Affine, Affine, i64>, int> known_;
 };
+
+/// Returns the simplest sum that is negative exactly where `test` is. A vector's lanes often share
+/// it.
+Affine sign_of(const Affine& test);
 
 i64 value_of(const Affine& x, const std::vector<i64>& atoms);
 

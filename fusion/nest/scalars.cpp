@@ -65,7 +65,7 @@ int ScalarProgram::add(Scalar scalar) {
     if (atom.kind == Atom::Kind::value) {
       scalar.depth = std::max(scalar.depth, scalars[atom.number].depth);
     } else if ((atom.variables & read_position_bit) != 0) {
-      for (const Affine* own : {&atom.a, &atom.b, &atom.c}) {
+      for (const Affine* own : {&atom.a, &atom.b}) {
         waiting.insert(waiting.end(), own->terms.begin(), own->terms.end());
       }
     }
@@ -92,7 +92,7 @@ int ScalarProgram::choose(const Affine& test, int if_negative, int otherwise) {
   const DType type = scalars[otherwise].type;
   return add_computed(
       Pointwise{OpId::where, type}, type,
-      {add({Scalar::Kind::negative, DType::boolean, 0, test}), if_negative, otherwise});
+      {add({Scalar::Kind::negative, DType::boolean, 0, sign_of(test)}), if_negative, otherwise});
 }
 
 std::pair<int, Position> ScalarProgram::through_views(int node, Position at) {
@@ -310,7 +310,7 @@ int ScalarProgram::joined(int node, const Position& at) {
       continue;
     }
     Position within = at;
-    within[axis] = algebra.clamp(at[axis] - start, end - start);
+    within[axis] = algebra.within(at[axis] - start, end - start);
     auto [source, position] = through_views(piece, within);
     if (!candidates.empty() && candidates.back().source == source) {
       for (std::size_t i = 0; i < position.size(); ++i) {
@@ -343,7 +343,7 @@ int ScalarProgram::gathered(int node, const Position& at) {
                           scalars[checked].variables | read_position_bit);
   }
   Position source = broadcast_from(at, shape);
-  source[axis] = algebra.clamp(*index, shape[axis]);
+  source[axis] = algebra.within(*index, shape[axis]);
   return choose(*index, fill,
                 choose(*index - shape[axis], evaluate(own.operands[0], source), fill));
 }

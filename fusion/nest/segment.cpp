@@ -147,16 +147,23 @@ class Surveyor {
   }
 
   /// Returns the mean distance in memory of a step along a variable, or infinity if there is none.
+  /// It takes the lesser of two samples, since one may cross the seam of a join.
   double distance_along(const Stream& stream, std::size_t variable) const {
-    std::vector<i64> values(extents_.size());
-    std::ranges::transform(extents_, values.begin(), [](i64 extent) { return (extent - 1) / 4; });
-    const i64 steps = std::min<i64>(extents_[variable] - 1 - values[variable], 4);
-    const i64 first = value_of(stream.offset, program_.algebra.evaluate(values));
-    values[variable] += steps;
-    const i64 distance =
-        std::abs(value_of(stream.offset, program_.algebra.evaluate(values)) - first);
-    return distance == 0 ? std::numeric_limits<double>::infinity()
-                         : static_cast<double>(distance) / static_cast<double>(steps);
+    double least = std::numeric_limits<double>::infinity();
+    for (const i64 percent : {25, 41}) {
+      std::vector<i64> values(extents_.size());
+      std::ranges::transform(extents_, values.begin(),
+                             [&](i64 extent) { return (extent - 1) * percent / 100; });
+      const i64 steps = std::min<i64>(extents_[variable] - 1 - values[variable], 4);
+      const i64 first = value_of(stream.offset, program_.algebra.evaluate(values));
+      values[variable] += steps;
+      if (const i64 distance =
+              std::abs(value_of(stream.offset, program_.algebra.evaluate(values)) - first);
+          distance != 0) {
+        least = std::min(least, static_cast<double>(distance) / static_cast<double>(steps));
+      }
+    }
+    return least;
   }
 
   void add_order(const std::vector<Stream>& streams) {

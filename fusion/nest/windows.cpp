@@ -112,7 +112,7 @@ class LiveMarker {
       if (const Atom& atom = program_.algebra[term.atom]; atom.kind == Atom::Kind::value) {
         mark(static_cast<int>(atom.number));
       } else {
-        mark_all(std::array{atom.a, atom.b, atom.c});
+        mark_all(std::array{atom.a, atom.b});
       }
     }
   }

@@ -88,7 +88,7 @@ void centre_variances(Program& program) {
   };
   for (int id = 0; id < program.size(); ++id) {
     const Instruction& step = program[id];
-    const bool is_variance = step.is_reduction() && step.op.as<Reduce>().correction &&
+    const bool is_variance = step.has_costly_total() && step.op.as<Reduce>().correction &&
                              kind_of(step.op.as<Reduce>().parameter) == Kind::floating;
     if (!is_variance || mean_beside(step) == program.size()) {
       copy(id);

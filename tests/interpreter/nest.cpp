@@ -76,7 +76,7 @@ class Thread {
       case Atom::Kind::maximum:
         return std::max(index(atom.a), index(atom.b));
       case Atom::Kind::choice:
-        return index(index(atom.a) < 0 ? atom.b : atom.c);
+        return index(atom.a) < 0 ? index(atom.b) : 0;
       default:
         return static_cast<i64>(scalar(static_cast<int>(atom.number)));
     }

@@ -106,7 +106,7 @@ std::string ValueWriter::code_of(const Atom& own) {
   }
   const std::string b = index(own.b);
   if (own.kind == Atom::Kind::choice) {
-    return text_of("{} < 0 ? {} : {}", a, b, index(own.c));
+    return text_of("{} < 0 ? {} : 0", a, b);
   }
   // The form of an integer's minimum matters to ptxas, so it is left to the device headers.
   return text_of("weft::detail::extreme<{}, false, {}>({}, {})", own.kind == Atom::Kind::maximum,
