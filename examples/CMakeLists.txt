@@ -36,6 +36,6 @@ add_library(weft_engine STATIC
 target_link_libraries(weft_engine PUBLIC weft_example_support)
 
 add_executable(weft_kernel
-  run_kernel.cpp kernels/cross_entropy.cpp kernels/layer_norm_backward.cpp
-  kernels/residual_rms_norm.cpp kernels/rotary.cpp)
+  run_kernel.cpp kernels/cross_entropy.cpp kernels/heat_solver.cpp kernels/image_pipeline.cpp
+  kernels/layer_norm_backward.cpp kernels/residual_rms_norm.cpp kernels/rotary.cpp)
 target_link_libraries(weft_kernel PRIVATE weft_engine)

@@ -13,15 +13,15 @@
 namespace {
 
 constexpr const char* usage = R"(usage: weft_kernel NAME
-  cross_entropy  layer_norm_backward  residual_rms_norm  rotary
+  cross_entropy  layer_norm_backward  residual_rms_norm  rotary  heat_solver  image_pipeline
   adamw_list  embedding_gather  kv_cache_write  masked_swiglu
 )";
 
 void run_named(std::string_view name) {
-  std::vector<Example> all = {{"cross_entropy", cross_entropy},
-                              {"layer_norm_backward", layer_norm_backward},
-                              {"residual_rms_norm", residual_rms_norm},
-                              {"rotary", rotary}};
+  std::vector<Example> all = {
+      {"cross_entropy", cross_entropy},         {"heat_solver", heat_solver},
+      {"image_pipeline", image_pipeline},       {"layer_norm_backward", layer_norm_backward},
+      {"residual_rms_norm", residual_rms_norm}, {"rotary", rotary}};
   std::ranges::copy(engine_examples, std::back_inserter(all));
   const auto named = std::ranges::find(all, name, &Example::name);
   if (named == all.end()) {

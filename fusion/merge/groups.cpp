@@ -38,7 +38,8 @@ double cost_of_parts(const Group& group) {
       BufferLayout(with_ones(group.segment->domain, group.segment->riders[0].axes)).size();
   i64 bytes = 0;
   for (const Rider& rider : group.segment->riders) {
-    bytes += parts_left_by(work, nest_block_threads) * kept * size_of(rider.parts->dtype);
+    bytes += parts_left_by(work, work.on_cpu() ? 1 : nest_block_threads) * kept *
+             size_of(rider.parts->dtype);
   }
   return static_cast<double>(2 * bytes);
 }
@@ -78,9 +79,6 @@ std::vector<Segment> joined_segments(const NestContext& context, std::vector<Seg
 }
 
 int try_riding(NestContext& context, std::vector<Group>& groups, const Passenger& passenger) {
-  if (context.on_cpu()) {
-    return -1;
-  }
   const int reduction = passenger.reduction;
   const double alone = passenger.cost_alone;
   const int partial = add_partial(context, reduction);

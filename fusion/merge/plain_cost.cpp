@@ -119,6 +119,8 @@ class StagePrice {
     const bool is_across = (stage_.reduced_axes >> nearest & 1) == 0;
     if (length <= short_row || (run > 1 && run <= short_row)) {
       slowness_ = std::max(slowness_, 1.5);
+    } else if (run == length && run <= 2 * short_row && run % 4 != 0) {
+      slowness_ = std::max(slowness_, 1.2);
     } else if (is_rows && (is_across || (run < length && run <= ragged_run && run % 4 != 0))) {
       slowness_ = std::max(slowness_, is_across ? 1.3 : 2.0);
     }

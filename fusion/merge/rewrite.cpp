@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "fusion/graph/shapes.hpp"
-#include "fusion/nest/segment.hpp"
+#include "fusion/nest/thread_work.hpp"
 
 namespace weft::detail::fusion {
 namespace {
@@ -190,11 +190,41 @@ class Rewriter : NodeBuilder {
     return true;
   }
 
+  /// A softmax that no team can hold reads its input once for both the maximum and the sum.
+  bool merge_softmax_rounds(int id) {
+    const Node own = context_.node(id);
+    if (!own.op.is<Reduce>() || own.op.as<Reduce>().reducer->name != "sum" ||
+        !context_.node(own.operands[0]).op.is(OpId::softmax_weight)) {
+      return false;
+    }
+    const Node distance = context_.node(context_.node(own.operands[0]).operands[0]);
+    if (!distance.op.is(OpId::subtract)) {
+      return false;
+    }
+    const int x = distance.operands[0];
+    const int top = distance.operands[1];
+    const u32 axes = own.op.as<Reduce>().axes;
+    const i64 count = context_.elements(x) / context_.elements(id);
+    const std::vector<int> order = order_in_memory(context_, x);
+    const bool is_along_memory = order.empty() || (axes >> order.back() & 1) != 0;
+    if (!context_.node(top).op.is<Reduce>() ||
+        count <= (is_along_memory ? longest_team_reduction : small_reduction)) {
+      return false;
+    }
+    const DType type = own.held_type();
+    const DType pair = type == DType::f64 ? DType::c128 : DType::c64;
+    const Reduce op{"softmax", &BuiltInReducer::softmax_totals, axes, type, false, std::nullopt};
+    const int totals = context_.add({op, pair, own.rank, {x}}, Dims(context_.shapes[id]));
+    replace(top, pointwise({OpId::real, pair}, type, {totals}));
+    replace(id, pointwise({OpId::imag, pair}, type, {totals}));
+    return true;
+  }
+
   /// A group norm in channels-last order reduces a few adjacent channels of every pixel. Reducing
   /// the pixels first keeps all channels, so that it reads whole rows.
   bool split_reduction(int id) {
     const Node own = context_.node(id);
-    if (!own.op.is<Reduce>() ||
+    if (!own.op.is<Reduce>() || own.op.as<Reduce>().name == "softmax" ||
         context_.elements(own.operands[0]) <= longest_team_reduction * context_.elements(id)) {
       return false;
     }
@@ -300,7 +330,8 @@ bool rewrite(NestContext& context) {
         context.elements(context.node(id).operands[0]) <= Algebra::reach) {
       has_changed = rewriter.simplify_cast(id) || rewriter.simplify_view(id) ||
                     rewriter.simplify_square(id) || rewriter.push_gather(id) ||
-                    rewriter.centre_variance(id) || rewriter.split_reduction(id) || has_changed;
+                    rewriter.centre_variance(id) || rewriter.merge_softmax_rounds(id) ||
+                    rewriter.split_reduction(id) || has_changed;
     }
   }
   return has_changed;
@@ -312,8 +343,8 @@ bool can_reduce_in_parts(const NestContext& context, int reduction) {
   // A mean of integers is computed in a wider type than its result has.
   const bool averages =
       op.reducer->gives == Gives::floating || op.reducer->gives == Gives::magnitude;
-  return !op.correction && !op.reducer->takes_position() &&
-         (!averages || kind_of(op.parameter) == Kind::floating);
+  return !op.correction && op.reducer != &BuiltInReducer::softmax_totals &&
+         !op.reducer->takes_position() && (!averages || kind_of(op.parameter) == Kind::floating);
 }
 
 int add_partial(NestContext& context, int reduction) {

@@ -21,6 +21,11 @@ constexpr double barrier_latency = 150;
 /// others are there to load while it computes.
 constexpr double free_registers = 48;
 constexpr double crowding = 600;
+/// A team of so many threads loads and then computes in step, with few others to fill the gaps.
+constexpr int lockstep_team = 512;
+constexpr double lockstep = 1.08;
+/// A compiler delays some loads once this many words are in flight.
+constexpr double most_words_in_flight = 64;
 // These are instructions: for a division in a batch, and for adding up a block's totals.
 constexpr double shared_division = 6;
 constexpr double block_total = 30;
@@ -164,6 +169,7 @@ double registers_for(const ThreadWork& work, const Windows& windows) {
     const bool is_uniform = work.program.algebra.variables_of(window.offset) == 0;
     loaded += is_uniform ? 0 : std::max(window.bytes() / 4, 1);
   }
+  loaded -= std::max(loaded - most_words_in_flight, 0.0) / 2;
   // A value that has been computed takes the place of a word that was loaded, more or less.
   const double held = most_values_held(work, windows);
   return 20 + static_cast<double>(work.accumulators.size()) + std::max(loaded, held) +
@@ -240,7 +246,7 @@ double cost_on_gpu(const TiledSegment& tiled) {
                              waves * instructions / instructions_per_cycle, waves * lines,
                              waves * sectors * sector_bytes / cache_bytes_per_cycle,
                              std::max(waves / resident, units) * latency};
-  return overlapped(bounds);
+  return overlapped(bounds) * (work.team >= lockstep_team ? lockstep : 1);
 }
 
 }  // namespace weft::detail::fusion

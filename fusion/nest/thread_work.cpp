@@ -16,6 +16,11 @@ constexpr int largest_team = 1024;
 /// combining them. It takes more where the parts would be too many.
 constexpr i64 elements_for_one_part = 8;
 constexpr i64 most_threads_with_parts = i64{1} << 25;
+/// The CPU's parts do not depend on its threads, so that the bits do not. More turns than these
+/// would lose accuracy, and fewer would leave too many parts.
+constexpr i64 usual_cpu_parts = 64;
+constexpr i64 fewest_cpu_turns = 16;
+constexpr i64 most_cpu_turns = 256;
 
 /// A run of the domain's axes that is walked as one.
 struct Loop {
@@ -189,7 +194,13 @@ class WorkBuilder {
     work_.teams = work_.items;
     const ScheduleRequest& request = program_.context.request;
     const std::optional<int> forced = request.forced.looping_threads;
-    if (kept_start() < rank_) {
+    if (work_.on_cpu() && work_.loops()) {
+      work_.kept_items = kept_start() < rank_ ? kept : 0;
+      const i64 runs = work_.items / kept;
+      const i64 turns =
+          forced ? 2 : std::clamp(runs / usual_cpu_parts, fewest_cpu_turns, most_cpu_turns);
+      work_.teams = divide_up(runs, turns) * kept;
+    } else if (kept_start() < rank_) {
       if (tiling_.has_patches) {
         throw Unfit();
       }

@@ -43,7 +43,8 @@ class TilingSearch {
   std::unique_ptr<TiledSegment> for_cpu() {
     const std::vector<int>& order = segment_.survey.orders[0];
     const auto rank = static_cast<int>(order.size());
-    for (int looped = 0; best_ == nullptr; ++looped) {
+    const int reduced = segment_.riders.empty() ? rank : std::popcount(segment_.riders[0].axes);
+    for (int looped = reduced == rank ? 0 : reduced; best_ == nullptr; ++looped) {
       for (const int vector :
            {1, inner_extent(order) <= short_axis ? static_cast<int>(inner_extent(order)) : 1}) {
         auto tiled = std::make_unique<TiledSegment>(
@@ -53,9 +54,12 @@ class TilingSearch {
         }
       }
     }
+    // Each accumulator takes a chunk of the stack.
+    constexpr std::size_t most_accumulators = 12;
     const std::vector<Scalar>& all = best_->work.program.scalars;
     if (std::ranges::count_if(all, [](const Scalar& one) { return one.op.cost() != Cost::cheap; }) >
-        most_inlined) {
+            most_inlined ||
+        best_->work.accumulators.size() > most_accumulators) {
       throw Unfit();
     }
     // A scalar takes about as long as a byte of memory does, once it is vectorised.

@@ -11,6 +11,9 @@ namespace weft::detail {
 constinit const BuiltInReducer BuiltInReducer::centred_variance = {
     "centred_variance", "detail::CentredVariance", Gives::floating, false, false, 2};
 
+constinit const BuiltInReducer BuiltInReducer::softmax_totals = {
+    "softmax_totals", "detail::SoftmaxTotals", Gives::floating, false, false, 2};
+
 const BuiltInReducer& BuiltInReducer::named(std::string_view name) {
   static constexpr std::array<BuiltInReducer, 12> all = {{
       {"sum", "Sum", Gives::widened, true},

@@ -13,8 +13,9 @@ struct BuiltInReducer {
 
   /// Refuses any other name.
   static const BuiltInReducer& named(std::string_view name);
-  /// Gives the variance of values whose mean is near 0. No user can name it.
+  // No user can name these two. device/prelude/fused_operations.hpp says what they give.
   static const BuiltInReducer centred_variance;
+  static const BuiltInReducer softmax_totals;
 
   // `usual_float` is what an integer becomes in the call, where it becomes a float.
 

@@ -127,6 +127,26 @@ TEST_P(MergedFusions, ADivisionByASharedValueRoundsAsAnyOtherDoes) {
   }
 }
 
+TEST_P(MergedFusions, ASoftmaxInOneRoundKeepsItsRulesForInfinities) {
+  constexpr float infinity = std::numeric_limits<float>::infinity();
+  constexpr std::int64_t rows = 128;
+  std::vector<float> values;
+  for (std::int64_t row = 0; row < rows; ++row) {
+    values.insert(values.end(), {1e6F, row < 64 ? -infinity : 3, -infinity,
+                                 row == 70 ? infinity : 0, row == 5 ? NAN : 0});
+  }
+  const Tensor x = uploaded(values, {rows, 5});
+  const Tensor y(device(), f32, {rows, 5});
+  Fusion([](Value a) { return softmax(a, 0); })(stream(), out(y), in(x), {.forced = &nested});
+  const std::vector<float> found = y.to_vector<float>();
+  for (std::int64_t row = 0; row < rows; ++row) {
+    EXPECT_EQ(found[5 * row], 1.0F / rows);
+    EXPECT_EQ(found[(5 * row) + 1], row < 64 ? 0 : 1.0F / 64);
+    EXPECT_TRUE(std::ranges::all_of(std::span(found).subspan((5 * row) + 2, 3),
+                                    [](float one) { return std::isnan(one); }));
+  }
+}
+
 /// The first is a row's variance beside its mean. The second is done in two steps, over the outer
 /// axis and then the inner one.
 TEST_P(MergedFusions, AVarianceFarFromZeroKeepsItsDigits) {

@@ -18,44 +18,17 @@ using weft::detail::ProblemOperand;
 using weft::detail::text_of;
 using weft::detail::Use;
 
-constexpr std::array way_names = {"cpu_map",
-                                  "cpu_reduce",
-                                  "cpu_rows",
-                                  "cpu_nest",
-                                  "cpu_threads",
-                                  "map_rows",
-                                  "map_peeled",
-                                  "map_spread",
-                                  "map_singles",
-                                  "map_wide_offsets",
-                                  "map_in_pieces",
-                                  "map_tiles",
-                                  "map_tiles_spread",
-                                  "map_batch",
-                                  "reduce_along",
-                                  "reduce_across",
-                                  "reduce_peeled",
-                                  "reduce_spread",
-                                  "reduce_split",
-                                  "reduce_in_pieces",
-                                  "reduce_batch",
-                                  "rows_in_registers",
-                                  "rows_in_shared_memory",
-                                  "rows_not_held",
-                                  "rows_in_cluster",
-                                  "rows_across",
-                                  "rows_peeled",
-                                  "rows_in_pieces",
-                                  "nest_vectors",
-                                  "nest_unrolled",
-                                  "nest_with_tail",
-                                  "nest_segments",
-                                  "nest_runs",
-                                  "nest_patches",
-                                  "nest_teams",
-                                  "nest_large_teams",
-                                  "nest_riders",
-                                  "nest_global_riders"};
+constexpr std::array way_names = {
+    "cpu_map",          "cpu_reduce",       "cpu_rows",          "cpu_nest",
+    "cpu_nest_riders",  "cpu_threads",      "map_rows",          "map_peeled",
+    "map_spread",       "map_singles",      "map_wide_offsets",  "map_in_pieces",
+    "map_tiles",        "map_tiles_spread", "map_batch",         "reduce_along",
+    "reduce_across",    "reduce_peeled",    "reduce_spread",     "reduce_split",
+    "reduce_in_pieces", "reduce_batch",     "rows_in_registers", "rows_in_shared_memory",
+    "rows_not_held",    "rows_in_cluster",  "rows_across",       "rows_peeled",
+    "rows_in_pieces",   "nest_vectors",     "nest_unrolled",     "nest_with_tail",
+    "nest_segments",    "nest_runs",        "nest_patches",      "nest_teams",
+    "nest_large_teams", "nest_riders",      "nest_global_riders"};
 static_assert(way_names.size() == static_cast<int>(Way::count));
 
 constexpr std::array feature_names = {
@@ -172,7 +145,7 @@ bool is_among(T one, std::initializer_list<T> all) {
 }
 
 bool is_nest(Way way) {
-  return way == Way::cpu_nest || way >= Way::nest_vectors;
+  return way == Way::cpu_nest || way == Way::cpu_nest_riders || way >= Way::nest_vectors;
 }
 
 bool is_on(const weft::Target& target, Way way) {

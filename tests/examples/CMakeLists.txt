@@ -1,5 +1,5 @@
 # Each example checks its own results. Those that also time themselves run while no other test does.
-foreach(name IN ITEMS cross_entropy layer_norm_backward residual_rms_norm rotary
+foreach(name IN ITEMS cross_entropy layer_norm_backward residual_rms_norm rotary heat_solver image_pipeline
                       adamw_list embedding_gather kv_cache_write masked_swiglu)
   add_test(NAME Examples.${name} COMMAND weft_kernel ${name})
   set_tests_properties(Examples.${name} PROPERTIES RUN_SERIAL ON)

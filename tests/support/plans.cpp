@@ -77,7 +77,10 @@ PlanStep step_of(const RowPlan& plan) {
 PlanStep step_of(const NestWork& work, const Target& target) {
   if (target.vendor == Vendor::cpu) {
     return step_with(work.problem(),
-                     {{Way::cpu_nest, true}, {Way::cpu_threads, work.cpu_threads() > 1}});
+                     {{Way::cpu_nest, true},
+                      {Way::cpu_nest_riders,
+                       std::ranges::any_of(work.plan().segments, &NestPlan::Segment::riders)},
+                      {Way::cpu_threads, work.cpu_threads() > 1}});
   }
   using Segment = NestPlan::Segment;
   const auto count = [&](auto holds) { return std::ranges::count_if(work.plan().segments, holds); };

@@ -17,6 +17,7 @@ enum class Way : std::uint8_t {
   cpu_reduce,
   cpu_rows,
   cpu_nest,
+  cpu_nest_riders,
   cpu_threads,
   map_rows,
   map_peeled,

@@ -82,6 +82,25 @@ TEST(MergingFusions, ColumnSumsRideOnTheRows) {
   }
 }
 
+TEST(MergingFusions, AnUpdateAndItsSumAreOnePassOnEachTarget) {
+  const Fusion update(
+      [](Value a, Value b) { return std::pair{a - b, sum((a - b) * (a - b), weft::all_axes)}; });
+  const View x = tensor(f32, {1 << 24});
+  for (const char* target : {"sm_90", "gfx942", "host"}) {
+    EXPECT_LT(plan_of(update, in(x, x), target).bytes_moved(), 3.01 * 4 * x.size()) << target;
+  }
+}
+
+TEST(MergingFusions, ASoftmaxThatCannotBeHeldReadsItsInputTwice) {
+  for (const auto& [shape, axis] : {std::pair<Dims, int>{{4, 1 << 23}, 1}, {{4093, 32769}, 0}}) {
+    const View x = tensor(f32, shape);
+    const weft::Plan plan =
+        plan_of(Fusion([along = axis](Value a) { return softmax(a, along); }), in(x));
+    EXPECT_EQ(plan.kernels(), 2);
+    EXPECT_LT(plan.bytes_moved(), 3.01 * 4 * x.size());
+  }
+}
+
 TEST(MergingFusions, OutputsOfDifferentShapesShareAKernel) {
   const Fusion three([](Value a, Value b) { return std::tuple{a + 1, b * 2, select(b, 0, 3)}; });
   EXPECT_EQ(plan_of(three, in(tensor(f32, {100, 7}), tensor(f16, {33}))).kernels(), 1);

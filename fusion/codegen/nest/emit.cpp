@@ -16,7 +16,7 @@ constexpr double light_registers = 40;
 constexpr i64 many_threads = 1 << 20;
 
 i64 blocks_for(const ThreadWork& work, int block_threads) {
-  return work.on_cpu() ? work.items : divide_up(work.teams * work.team, block_threads);
+  return divide_up(work.teams * work.team, block_threads);
 }
 
 /// Writes one segment, for the block whose number within it is `block`.
@@ -30,16 +30,28 @@ class SegmentEmitter {
         windows_(tiled.windows),
         values_(source, tiled.work, tiled.windows) {}
 
-  void emit_for_cpu() {
-    writer_.line("const long long item = block;");
-    writer_.line(text_of("const long long start = block % {} * {};",
-                         arguments_.passed(divide_up(work_.steps, cpu_chunk)), cpu_chunk));
-    writer_.line(text_of("const long long stop = weft::minimum(start + {}, 0LL + {});", cpu_chunk,
-                         arguments_.passed(work_.steps)));
-    writer_.line("WEFT_INDEPENDENT_TURNS");
-    writer_.open("for (long long step = start; step < stop; ++step)");
-    emit_stores({});
+  void emit_for_cpu(i64 earlier_parts) {
+    writer_.line("const long long first = block;");
+    const std::string used =
+        work_.loops() ? arguments_.passed(std::min(work_.steps, cpu_chunk)) : "";
+    for (int number = 0; number < std::ssize(work_.accumulators); ++number) {
+      const std::string body = values_.body_of(reduction_of(work_.accumulators[number].rider));
+      writer_.line(text_of("decltype({}.identity()) rider{}[{}];", body, number, cpu_chunk));
+      writer_.line(
+          text_of("for (int i = 0; i < {}; ++i) rider{}[i] = {}.identity();", used, number, body));
+    }
+    const std::string items = arguments_.passed(work_.items);
+    writer_.open(text_of("for (long long item = first; item < {}; item += {})", items,
+                         arguments_.passed(work_.teams)));
+    // What is defined in the loops ends with them.
+    SegmentEmitter within(*this);
+    within.open_steps("item");
+    within.emit_stores({});
     writer_.close();
+    writer_.close();
+    if (work_.loops()) {
+      leave_cpu_parts(earlier_parts, used);
+    }
   }
 
   /// A thread with no item of its own takes the last one, and stores nothing. It cannot just
@@ -57,9 +69,11 @@ class SegmentEmitter {
     } else if (work_.team == 1 && std::ranges::none_of(windows_.stores, &Window::is_run)) {
       writer_.line(text_of("if (team >= {}) return;", teams));
       writer_.line("const int item = team;");
+      values_.start_loads();
       emit_stores({});
     } else {
       writer_.line(text_of("const int item = team < {0} ? team : {0} - 1;", teams));
+      values_.start_loads();
       emit_stores({"item == team"});
     }
   }
@@ -67,6 +81,40 @@ class SegmentEmitter {
  private:
   const Reduce& reduction_of(int rider) const {
     return work_.program.context.graph.nodes[work_.segment.riders[rider].reduction].op.as<Reduce>();
+  }
+
+  /// On the CPU an accumulator has a total for each step of a chunk, so that its loop vectorises.
+  std::string total_of(int accumulator) const {
+    return text_of("rider{}{}", accumulator, work_.on_cpu() ? "[step - start]" : "");
+  }
+
+  /// Opens the plain loop over the chunk of `item`.
+  void open_steps(std::string_view item) {
+    writer_.line(text_of("const long long start = {} % {} * {};", item,
+                         arguments_.passed(divide_up(work_.steps, cpu_chunk)), cpu_chunk));
+    writer_.line(text_of("const long long stop = weft::minimum(start + {}, 0LL + {});", cpu_chunk,
+                         arguments_.passed(work_.steps)));
+    writer_.line("WEFT_INDEPENDENT_TURNS");
+    writer_.open("for (long long step = start; step < stop; ++step)");
+  }
+
+  void leave_cpu_parts(i64 earlier_parts, const std::string& used) {
+    if (!work_.has_global_riders()) {
+      open_steps("first");
+      std::ranges::for_each(team_parts({}), [&](const std::string& line) { writer_.line(line); });
+      writer_.close();
+      return;
+    }
+    for (int number = 0; number < std::ssize(work_.accumulators); ++number) {
+      const int rider = work_.accumulators[number].rider;
+      const Stored& parts = *work_.segment.riders[rider].parts;
+      const std::string total = text_of("weft::detail::fold_totals({}, rider{}, {})",
+                                        values_.body_of(reduction_of(rider)), number, used);
+      writer_.line(text_of("weft::detail::write_element<{}>({}, block, {});",
+                           cpp_name_of(parts.dtype),
+                           arguments_.address(parts, true, earlier_parts, 0),
+                           values_.result_of(total, reduction_of(rider), 1)));
+    }
   }
 
   std::string condition_of(std::vector<std::string> tests, const std::vector<Affine>& guards) {
@@ -97,9 +145,6 @@ class SegmentEmitter {
 
   /// An output may be an input, so no store comes before a load that could be of its elements.
   void emit_stores(const std::vector<std::string>& tests) {
-    if (!work_.on_cpu()) {
-      values_.start_loads();
-    }
     std::vector<std::string> late;
     for (const Window& window : windows_.stores) {
       std::vector<std::string> values;
@@ -134,7 +179,7 @@ class SegmentEmitter {
         contributions.back().values.push_back(values_.scalar(value));
       }
     }
-    values_.add_to(text_of("rider{}", number), reduction_of(accumulator.rider),
+    values_.add_to(total_of(number), reduction_of(accumulator.rider),
                    work_.program.scalars[accumulator.values[0].second[0]].type, contributions);
   }
 
@@ -148,13 +193,20 @@ class SegmentEmitter {
     }
     // What these lines need is defined here, so that it is still in scope after the loop.
     const std::vector<std::string> last_lines =
-        work_.has_global_riders() ? block_parts(earlier_parts) : team_parts();
+        work_.has_global_riders() ? block_parts(earlier_parts) : team_parts({"first == team"});
     writer_.line("WEFT_NO_UNROLL");
     writer_.open(text_of("for (int turn = 0; turn < {}; ++turn)",
                          arguments_.passed(divide_up(work_.items, work_.teams))));
     writer_.line(text_of("const int next = first + turn * {};", teams));
     writer_.line(text_of("const int item = next < {0} ? next : {0} - 1;", items));
     writer_.line("const bool is_live = first == team && item == next;");
+    values_.start_loads();
+    // Few threads loop, so their next turn's loads must be under way while they compute.
+    if (!work_.has_global_riders()) {
+      writer_.open(text_of("if (const int item = next + {}; item < {})", teams, items));
+      ValueWriter(source_, work_, windows_).prefetch();
+      writer_.close();
+    }
     emit_stores({"is_live"});
     writer_.close();
     for (const std::string& line : last_lines) {
@@ -165,10 +217,10 @@ class SegmentEmitter {
   std::string part_of(int number) {
     const int rider = work_.accumulators[number].rider;
     return text_of("weft::cast<{}>({})", cpp_name_of(work_.segment.riders[rider].parts->dtype),
-                   values_.result_of(text_of("rider{}", number), reduction_of(rider), 1));
+                   values_.result_of(total_of(number), reduction_of(rider), 1));
   }
 
-  std::vector<std::string> team_parts() {
+  std::vector<std::string> team_parts(const std::vector<std::string>& tests) {
     std::vector<std::string> lines;
     for (const Window& window : windows_.parts) {
       std::vector<std::string> values;
@@ -176,9 +228,9 @@ class SegmentEmitter {
       for (const int member : window.members) {
         values.push_back(part_of(member));
       }
-      lines.push_back(store(
-          window, condition_of({"first == team"}, work_.accumulators[window.members[0]].guards),
-          window.memory->dtype, values));
+      lines.push_back(store(window,
+                            condition_of(tests, work_.accumulators[window.members[0]].guards),
+                            window.memory->dtype, values));
     }
     return lines;
   }
@@ -267,6 +319,9 @@ void list_operations(const TiledSegment& tiled, Program& program) {
 }  // namespace
 
 int block_threads_for(std::span<const TiledSegment* const> segments) {
+  if (segments[0]->work.on_cpu()) {
+    return 1;
+  }
   // A GPU starts only about one block in a nanosecond, so light threads need larger blocks.
   const bool are_light =
       std::ranges::all_of(
@@ -321,7 +376,8 @@ Stage emit_nest(const NestContext& context, std::span<const TiledSegment* const>
       writer.line(text_of("block = {} - block;", source.arguments.passed(blocks - 1)));
     }
     SegmentEmitter emitter(source, *tiled);
-    on_cpu ? emitter.emit_for_cpu() : emitter.emit_for_gpu(is_tail ? earlier_blocks : 0);
+    on_cpu ? emitter.emit_for_cpu(is_tail ? earlier_blocks : 0)
+           : emitter.emit_for_gpu(is_tail ? earlier_blocks : 0);
     writer.line(on_cpu ? "continue;" : "return;");
     writer.close();
     if (!is_last) {
@@ -346,7 +402,7 @@ Stage emit_nest(const NestContext& context, std::span<const TiledSegment* const>
   }
   writer.close();
   // HIP allows a grid fewer than 2^32 threads.
-  if (all_blocks > Algebra::reach / (on_cpu ? 1 : source.threads / 2) ||
+  if (all_blocks > Algebra::reach / std::max(source.threads / 2, 1) ||
       source.shared_bytes > std::min(most_shared_bytes, source.target.shared_bytes)) {
     throw Unfit();
   }

@@ -205,6 +205,17 @@ void ValueWriter::start_loads() {
   }
 }
 
+void ValueWriter::prefetch() {
+  for (const Window& own : windows_.loads) {
+    if (!own.memory->stays_in_cache() &&
+        (program_.algebra.variables_of(own.offset) & read_position_bit) == 0) {
+      const std::string place = location(*own.memory, false, own.offset, own.access_bytes);
+      writer_.line(text_of("weft::detail::prefetch_global(weft::detail::address_of<{}>({}));",
+                           cpp_name_of(own.memory->dtype), place));
+    }
+  }
+}
+
 std::string ValueWriter::load(const Scalar& own, int id) {
   const Stored& memory = program_.context.stored.at(static_cast<int>(own.number));
   const std::string types = text_of("{}, {}", cpp_name_of(memory.dtype), cpp_name_of(own.type));

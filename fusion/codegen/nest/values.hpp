@@ -55,6 +55,8 @@ class ValueWriter {
                        int access_bytes);
   /// Issues the loads before any of their values is used, so that they are all in flight at once.
   void start_loads();
+  /// Asks the cache for whatever is streamed from a place that needs no load to find.
+  void prefetch();
 
   /// Returns the name of a reducer's body, which is defined at its first use.
   std::string body_of(const Reduce& op);

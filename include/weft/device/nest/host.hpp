@@ -20,4 +20,18 @@ WEFT_INLINE void write_element(u64 address, i64 offset, T value) {
   elements_at<Stored>(address)[offset] = weft::cast<Stored>(value);
 }
 
+/// Combines totals in halves, which vectorises and keeps the chains of roundings short.
+template <class Body, class Total>
+WEFT_INLINE Total fold_totals(const Body& body, Total* totals, int count) {
+  while (count > 1) {
+    const int half = count / 2;
+    count -= half;
+    WEFT_INDEPENDENT_TURNS
+    for (int i = 0; i < half; ++i) {
+      totals[i] = body.combine(totals[i], totals[count + i]);
+    }
+  }
+  return totals[0];
+}
+
 }  // namespace weft::detail

@@ -98,6 +98,18 @@ WEFT_INLINE Lanes<float, Count> divide_lanes(const Lanes<float, Count>& dividend
 
 #endif
 
+/// Finds in one pass what a softmax needs. The real part is the largest element, and the imaginary
+/// part is the sum of the weights, which is NaN where that element is not finite.
+template <class Real>
+struct SoftmaxTotals : LogSumExp<Real> {
+  using Batched = SoftmaxTotals;
+
+  WEFT_INLINE complex<Real> finish(typename LogSumExp<Real>::Total total,
+                                   long long /*count*/) const {
+    return {total.top, total.sum + (total.top * 0)};
+  }
+};
+
 /// Takes each value less the rounded mean of them all. The sum of those corrects for that rounding.
 template <class Real>
 struct CentredVariance {
