@@ -99,11 +99,11 @@ double most_values_held(const ThreadWork& work, const Windows& windows) {
   return changes.empty() ? 0 : std::ranges::max(changes);
 }
 
-/// What one wave's accesses touch, for a wave from the middle of the grid.
+/// What one wave's accesses touch, for a wave that is far from any edge.
 class WaveSample {
  public:
   explicit WaveSample(const ThreadWork& work) {
-    const i64 first = work.items / 2 / sampled_threads * sampled_threads * work.team;
+    const i64 first = work.items * 37 / 100 / sampled_threads * sampled_threads * work.team;
     for (i64 thread = first; thread < first + sampled_threads; ++thread) {
       std::vector<i64> variables = {thread / work.team, 0, 0};
       i64 rank = thread % work.team;

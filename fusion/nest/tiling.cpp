@@ -217,19 +217,30 @@ class TilingSearch {
     tiling.resident_threads = plain.resident_threads;
     tiling.unroll = 2;
     consider(tiling);
-    // Where arithmetic is the limit, a longer run along any axis may share more of it.
-    const bool is_busy = best_->cost > 1.5 * static_cast<double>(bytes_of(segment_.survey));
-    for (int axis = rank - 2; axis >= std::max(rank - 5, 0); --axis) {
-      tiling.unroll = 8;
-      for (tiling.unrolled = axis; (is_busy || axis == best_->work.tiling.unrolled) &&
-                                   consider(tiling) && best_->work.tiling == tiling;) {
-        tiling.unroll *= 2;
-      }
-    }
+    try_longer_runs();
     tiling = best_->work.tiling;
     tiling.resident_threads = plain.resident_threads;
     tiling.vector = std::max(tiling.vector / 2, 1);
-    consider(tiling);
+    if (consider(tiling) && best_->work.tiling == tiling) {
+      try_longer_runs();
+    }
+  }
+
+  /// Where arithmetic is the limit, a longer run along any axis may share more of it.
+  void try_longer_runs() {
+    Tiling tiling = best_->work.tiling;
+    const auto rank = static_cast<int>(tiling.order.size());
+    const int first_axis = tiling.unrolled;
+    const bool is_busy = best_->cost > 1.5 * static_cast<double>(bytes_of(segment_.survey));
+    tiling.resident_threads = Tiling().resident_threads;
+    for (tiling.unrolled = rank - 2; tiling.unrolled >= std::max(rank - 5, 0); --tiling.unrolled) {
+      tiling.unroll = 8;
+      if ((is_busy || tiling.unrolled == first_axis) && consider(tiling) &&
+          (is_busy || best_->work.tiling == tiling)) {
+        tiling.unroll = 16;
+        consider(tiling);
+      }
+    }
   }
 
   const NestContext& context_;
