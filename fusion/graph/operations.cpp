@@ -149,7 +149,8 @@ constexpr Operation operation_rows[] = {
     {WEFT_STATED(uniform, "uniform", "weft::detail::uniform_from($*)")},
     {OpId::softmax_weight, "softmax", Typing::floating, Kind::boolean, Kind::floating,
      {"weft::detail::weight_of<false>($0)"}, WEFT_ON(double, weft::exp(a)), nullptr, Cost::transcendental},
-    {WEFT_STATED(divide_by_shared, "/", "weft::detail::divide_lanes<1>({{$0}}, $1).lane[0]")},
+    {WEFT_STATED(reciprocal, "/", "weft::detail::reciprocal_to_divide_by($0)"), WEFT_ON(double, 1 / a)},
+    {WEFT_STATED(quick_quotient, "/", "weft::detail::quick_quotient($*, is_exact)"), WEFT_ON(double, a / b)},
     {WEFT_STATED(identity, "identity", "$0")},
 };
 

@@ -26,7 +26,8 @@ enum class OpId : u8 {
   keep_tie,      ///< Undoes that rounding where a tensor equals the scalar itself.
   uniform,       ///< From one or two words of random bits.
   softmax_weight,  ///< The exp of an element less the largest in its row.
-  divide_by_shared,  ///< A division of floats, whose divisor serves many elements.
+  reciprocal,      ///< Of a divisor that serves many elements.
+  quick_quotient,  ///< Of a dividend, such a divisor and its reciprocal. Only a row kernel has it.
   identity,
   count,
 };

@@ -26,6 +26,8 @@ constexpr int lockstep_team = 512;
 constexpr double lockstep = 1.08;
 /// A compiler delays some loads once this many words are in flight.
 constexpr double most_words_in_flight = 64;
+/// The loss for each halving of the accesses, beyond their instructions.
+constexpr double half_access = 0.04;
 // These are instructions: for a division in a batch, and for adding up a block's totals.
 constexpr double shared_division = 6;
 constexpr double block_total = 30;
@@ -147,7 +149,7 @@ double instructions_for(const Op& op, DType type) {
   if (op.is<Random>() || op.cost() != Cost::cheap) {
     return 14 * width;
   }
-  return (op.is(OpId::divide) || op.is(OpId::divide_by_shared) ? 9 : 1) * width;
+  return op.is(OpId::quick_quotient) ? shared_division : (op.is(OpId::divide) ? 9 : 1) * width;
 }
 
 double cost_of_bounds(double bytes, double instructions) {
@@ -246,7 +248,11 @@ double cost_on_gpu(const TiledSegment& tiled) {
                              waves * instructions / instructions_per_cycle, waves * lines,
                              waves * sectors * sector_bytes / cache_bytes_per_cycle,
                              std::max(waves / resident, units) * latency};
-  return overlapped(bounds) * (work.team >= lockstep_team ? lockstep : 1);
+  const int access =
+      std::max(work.tiling.vector, work.tiling.reduced_vector) * work.segment.survey.narrowest;
+  const double narrowness = access >= widest_access ? 0 : (2 * access >= widest_access ? 1 : 2);
+  return overlapped(bounds) * (1 + (narrowness * half_access)) *
+         (work.team >= lockstep_team ? lockstep : 1);
 }
 
 }  // namespace weft::detail::fusion

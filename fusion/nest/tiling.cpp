@@ -10,7 +10,7 @@ namespace {
 /// An innermost axis up to this long is taken whole by one thread.
 constexpr i64 short_axis = 12;
 /// The search ends at a tiling whose cost is within this factor of its bytes.
-constexpr double good_enough = 1.035;
+constexpr double good_enough = 1.055;
 /// A segment of fewer bytes takes about the time of a launch, and has no threads to spare.
 constexpr i64 fewest_unrolled_bytes = 1 << 20;
 
@@ -197,7 +197,8 @@ class TilingSearch {
     const auto rank = static_cast<int>(tiling.order.size());
     tiling.resident_threads = Tiling().resident_threads;
     const Tiling plain = tiling;
-    for (tiling.unrolled = rank - 2; tiling.unrolled >= std::max(rank - 5, 0); --tiling.unrolled) {
+    // Where the estimates tie, the outermost axis has measured best.
+    for (tiling.unrolled = std::max(rank - 5, 0); tiling.unrolled < rank - 1; ++tiling.unrolled) {
       const i64 extent = segment_.domain[tiling.order[tiling.unrolled]];
       tiling.unroll = static_cast<int>(
           std::min<i64>(extent <= 4 ? extent : 4, std::max(64 / best_->work.lanes, 2)));

@@ -53,7 +53,8 @@ class UseLowering {
       return gather(op.as<Gather>().axis, std::move(arguments));
     }
     if (can_share_divisor(request_.graph, node_) && is_shared(arguments[1], arguments[0])) {
-      return compute(Pointwise{OpId::divide_by_shared, DType::f32}, std::move(arguments));
+      arguments.push_back(compute(Pointwise{OpId::reciprocal, DType::f32}, {arguments[1]}));
+      return compute(Pointwise{OpId::quick_quotient, DType::f32}, std::move(arguments));
     }
     return op.is_view() ? arguments[0] : compute(op, std::move(arguments));
   }
@@ -62,14 +63,11 @@ class UseLowering {
   const Dims& shape(int id) const { return request_.shapes[id]; }
   const Operand& input(i64 position) const { return request_.inputs[static_cast<int>(position)]; }
 
-  /// Whether a thread has one value of instruction `id` for several of `other`. A kernel loads a
-  /// kept value again for each vector, so that counts only if vectors are likely to lie along the
-  /// rows.
+  /// Whether a GPU's row kernel has one value of instruction `id` for a whole row of `other`.
   bool is_shared(int id, int other) const {
-    const Instruction& step = stage_.program[id];
-    return step.level < stage_.program[other].level &&
-           (step.level == Level::uniform || step.phase != 0 ||
-            stage_.reduced_axes >> (stage_.domain.size() - 1) != 0);
+    const Program& program = stage_.program;
+    return request_.target.vendor != Vendor::cpu && program[id].level != Level::element &&
+           program[other].level == Level::element && program[id].phase + program[other].phase != 0;
   }
 
   StageOperand memory_of(int id, bool is_temporary) const {

@@ -57,9 +57,11 @@ TEST_P(Pipeline, PreparingAFusionAllocatesNoTemporary) {
 }
 
 TEST_P(Pipeline, TemporariesWithNoMemoryYetAreNotTakenToBeInPlace) {
+  const weft::detail::Forced plain{.nests = false};
   const Fusion columns([](Value x) { return softmax(x, 0); });
   const View x = View::placeholder(bf16, {4099, 8198});
-  const weft::Plan plan = columns.plan(weft::Target::parse("sm_90"), out(x), in(x));
+  const weft::Plan plan =
+      columns.plan(weft::Target::parse("sm_90"), out(x), in(x), {.forced = &plain});
   EXPECT_FALSE(work_of<weft::detail::ReduceWork>(plan, 1).problem().is_in_place);
 }
 

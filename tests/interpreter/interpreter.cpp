@@ -177,8 +177,7 @@ double compute(const Op& op, DType type, const Elements& arguments) {
   if (op.is_cast() || own.id == OpId::convert || own.id == OpId::round_scalar) {
     return kind_of(own.type) == Kind::floating ? arguments[0] : std::trunc(arguments[0]);
   }
-  const Operation& operation =
-      operation_of(own.id == OpId::divide_by_shared ? OpId::divide : own.id);
+  const Operation& operation = operation_of(own.id);
   const Evaluator evaluator =
       kind_of(own.type) == Kind::floating ? operation.on_reals : operation.on_integers;
   require(evaluator != nullptr, "the interpreter knows " + op.name());

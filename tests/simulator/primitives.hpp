@@ -46,7 +46,6 @@ inline u32 arbitrary_word() {
 }
 
 inline void end_loads() {}
-inline void prefetch_global(u64 /*address*/) {}
 inline void open_mailboxes(u32 /*first*/) {}
 inline void await_earlier_kernel() {}
 inline void admit_next_kernel() {}

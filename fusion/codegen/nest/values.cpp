@@ -205,17 +205,6 @@ void ValueWriter::start_loads() {
   }
 }
 
-void ValueWriter::prefetch() {
-  for (const Window& own : windows_.loads) {
-    if (!own.memory->stays_in_cache() &&
-        (program_.algebra.variables_of(own.offset) & read_position_bit) == 0) {
-      const std::string place = location(*own.memory, false, own.offset, own.access_bytes);
-      writer_.line(text_of("weft::detail::prefetch_global(weft::detail::address_of<{}>({}));",
-                           cpp_name_of(own.memory->dtype), place));
-    }
-  }
-}
-
 std::string ValueWriter::load(const Scalar& own, int id) {
   const Stored& memory = program_.context.stored.at(static_cast<int>(own.number));
   const std::string types = text_of("{}, {}", cpp_name_of(memory.dtype), cpp_name_of(own.type));
@@ -358,13 +347,18 @@ std::string ValueWriter::code_of(const Scalar& own, int id) {
 /// A dividend can need another quotient of its own batch. That one is then written by itself.
 void ValueWriter::divide_together(const std::vector<int>& batch) {
   const std::string divisor = scalar(program_.scalars[batch[0]].arguments[1]);
+  const std::string reciprocal = divisor + "_reciprocal";
+  if (reciprocals_.insert(divisor).second) {
+    writer_.line(text_of("const float {} = weft::detail::reciprocal_to_divide_by({});", reciprocal,
+                         divisor));
+  }
   std::vector<std::string> dividends;
   dividends.reserve(batch.size());
   for (const int id : batch) {
     dividends.push_back(scalar(program_.scalars[id].arguments[0]));
   }
-  writer_.line(text_of("const auto quotients{} = weft::detail::divide_lanes({}, {});", batch[0],
-                       lanes_of(DType::f32, dividends), divisor));
+  writer_.line(text_of("const auto quotients{} = weft::detail::divide_lanes({}, {}, {});", batch[0],
+                       lanes_of(DType::f32, dividends), divisor, reciprocal));
   for (std::size_t i = 0; i < batch.size(); ++i) {
     if (!is_scalar_written_[batch[i]]) {
       is_scalar_written_[batch[i]] = true;

@@ -55,8 +55,6 @@ class ValueWriter {
                        int access_bytes);
   /// Issues the loads before any of their values is used, so that they are all in flight at once.
   void start_loads();
-  /// Asks the cache for whatever is streamed from a place that needs no load to find.
-  void prefetch();
 
   /// Returns the name of a reducer's body, which is defined at its first use.
   std::string body_of(const Reduce& op);
@@ -100,6 +98,8 @@ class ValueWriter {
   std::map<Reduce, std::string> bodies_;
   /// The first scalar of each batch of divisions that has been started.
   std::set<int> started_batches_;
+  /// The divisors whose reciprocals have been written.
+  std::set<std::string> reciprocals_;
   /// Counts the variables that are no scalar's, so that each has a name of its own.
   int names_ = 0;
 };

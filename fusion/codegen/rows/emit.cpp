@@ -129,20 +129,46 @@ class KernelEmitter {
       if (statement.kind == Do::allocate) {
         declare(statement.target);
       } else if (statement.kind == Do::compute) {
-        writer_.define(statement.value);
+        const Instruction& step = kernel_.program[statement.value];
+        const bool is_redone = is_redoing_ && step.op.is(OpId::quick_quotient);
+        writer_.define(statement.value,
+                       is_redone ? text_of("v{} / v{}", step.arguments[0], step.arguments[1]) : "");
       } else if (statement.kind > Do::if_present) {
         writer_.line(code_of(statement, lane));
-      } else {
-        if (statement.kind != Do::if_present) {
-          writer_.line(statement.kind == Do::for_chunks ? "WEFT_NO_UNROLL" : "WEFT_UNROLL");
-        }
-        writer_.open(code_of(statement, lane));
-        emit_statements(statement.body, statement.kind == Do::for_lanes ? "lane" : lane);
+      } else if (has_quick_quotient(statement)) {
+        // A vector is checked as a whole, since a branch for each element would cost what it saves.
+        writer_.open("");
+        writer_.line("bool is_exact = true;");
+        emit_block(statement, lane);
+        writer_.open("if (__builtin_expect(!is_exact, 0))");
+        is_redoing_ = true;
+        emit_block(statement, lane);
+        is_redoing_ = false;
         writer_.close();
+        writer_.close();
+      } else {
+        emit_block(statement, lane);
       }
     }
   }
 
+  void emit_block(const Statement& statement, const char* lane) {
+    if (statement.kind != Do::if_present) {
+      writer_.line(statement.kind == Do::for_chunks ? "WEFT_NO_UNROLL" : "WEFT_UNROLL");
+    }
+    writer_.open(code_of(statement, lane));
+    emit_statements(statement.body, statement.kind == Do::for_lanes ? "lane" : lane);
+    writer_.close();
+  }
+
+  bool has_quick_quotient(const Statement& block) const {
+    return std::ranges::any_of(block.body, [&](const Statement& one) {
+      return one.kind == Do::compute && kernel_.program[one.value].op.is(OpId::quick_quotient);
+    });
+  }
+
+  /// Whether it is writing the copy of a loop that divides in the ordinary way.
+  bool is_redoing_ = false;
   const Kernel& kernel_;
   const RowVariant& variant_;
   SourceWriter writer_{kernel_.program};

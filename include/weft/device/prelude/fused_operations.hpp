@@ -61,42 +61,41 @@ WEFT_INLINE Computed<Stored> round_scalar(T value) {
   return weft::isfinite(rounded) ? rounded : unrounded;
 }
 
-#if WEFT_HAS_GPU_COMPILER && !defined(WEFT_FAST_MATH)
+// Many floats can be divided by one divisor with the same bits as `/`, and half of its
+// instructions. Correcting a product with the rounded reciprocal once gives the rounded quotient
+// (Brisebarre, Muller and Raina), unless a step overflows or underflows.
 
-/// Divides floats by one divisor, with the same bits as `/` and half of its instructions.
-/// Correcting a product with the rounded reciprocal once gives the rounded quotient (Brisebarre,
-/// Muller and Raina), unless a step overflows or underflows. This form of it keeps the sign of a
-/// zero.
-template <int Count>
-WEFT_DEVICE Lanes<float, Count> divide_lanes(const Lanes<float, Count>& dividends, float divisor) {
-  const float reciprocal = 1 / divisor;
-  bool is_exact = divisor >= 0x1p-60F && divisor <= 0x1p60F;
-  Lanes<float, Count> quotients;
-  WEFT_UNROLL
-  for (int i = 0; i < Count; ++i) {
-    const float dividend = dividends.lane[i];
-    const float guess = dividend * reciprocal;
-    quotients.lane[i] = libm::fma(-libm::fma(guess, divisor, -dividend), reciprocal, guess);
-    is_exact &= (libm::fabs(quotients.lane[i]) >= 0x1p-40F) | (dividend == 0);
-  }
-  if (__builtin_expect(!is_exact, 0)) {
-    WEFT_UNROLL
-    for (int i = 0; i < Count; ++i) {
-      quotients.lane[i] = dividends.lane[i] / divisor;
-    }
-  }
-  return quotients;
+/// Returns NaN for a divisor that is not positive, or is near the ends of the range.
+WEFT_INLINE float reciprocal_to_divide_by(float divisor) {
+  return divisor >= 0x1p-60F && divisor <= 0x1p60F ? 1 / divisor : libm::infinity<float>() * 0;
 }
 
+/// Clears `is_exact` if the result may be wrong. This form of the steps keeps the sign of a zero.
+WEFT_INLINE float quick_quotient(float dividend, float divisor, [[maybe_unused]] float reciprocal,
+                                 [[maybe_unused]] bool& is_exact) {
+#if WEFT_HAS_GPU_COMPILER && !defined(WEFT_FAST_MATH)
+  const float guess = dividend * reciprocal;
+  const float quotient = libm::fma(-libm::fma(guess, divisor, -dividend), reciprocal, guess);
+  is_exact &= !libm::isnan(reciprocal) & ((libm::fabs(quotient) >= 0x1p-40F) | (dividend == 0));
+  return quotient;
 #else
+  return dividend / divisor;
+#endif
+}
 
 template <int Count>
-WEFT_INLINE Lanes<float, Count> divide_lanes(const Lanes<float, Count>& dividends, float divisor) {
+WEFT_INLINE Lanes<float, Count> divide_lanes(const Lanes<float, Count>& dividends, float divisor,
+                                             float reciprocal) {
+  bool is_exact = true;
+  const auto quick = make_lanes<float>(IndicesUpTo<Count>{}, [&](int i) {
+    return quick_quotient(dividends.lane[i], divisor, reciprocal, is_exact);
+  });
+  if (__builtin_expect(is_exact, 1)) {
+    return quick;
+  }
   return make_lanes<float>(IndicesUpTo<Count>{},
                            [&](int i) { return dividends.lane[i] / divisor; });
 }
-
-#endif
 
 /// Finds in one pass what a softmax needs. The real part is the largest element, and the imaginary
 /// part is the sum of the weights, which is NaN where that element is not finite.

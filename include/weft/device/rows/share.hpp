@@ -110,7 +110,15 @@ class RowShare {
     using Policy = At<Operand, Policies>;
     Position position = start_;
     if constexpr (Shape::has_outer_axes) {
-      position.enter(arguments_, 0, arguments_.header.reduced_rank, element(slot));
+      // The first axis is taken outside any loop, so that all operands share its division.
+      u32 outer = element(slot);
+      position.advance(arguments_.axes[0].extent.split(outer), arguments_.axes[0].byte_strides);
+      const int rank = arguments_.header.reduced_rank;
+      if (rank <= 2) {
+        position.advance(outer, arguments_.axes[1].byte_strides);
+      } else {
+        position.enter(arguments_, 1, rank, outer);
+      }
     } else if constexpr (!Shape::is_across && !Singles &&
                          Policy::accesses == flag_of(Access::vector)) {
       // With a known stride, each slot is a constant away from the first.
