@@ -16,9 +16,6 @@ namespace {
 constexpr double gathered_element = 12;
 /// The kernels for reductions are slow where a row has at most so many elements.
 constexpr i64 short_row = 32;
-/// A broadcast input that is larger than this is read again from beyond the first-level cache.
-constexpr double large_input = 1 << 20;
-
 /// A row kernel is slow on runs of up to so many elements that are not whole vectors.
 constexpr i64 ragged_run = 256;
 
@@ -97,9 +94,6 @@ class StagePrice {
     } else if (is_read) {
       cached_bytes_ +=
           layout.strides()[inner_axis_ < 0 ? nearest : inner_axis_] != 0 ? elements_ * size : 0;
-      strain_bytes_ += bytes > large_input && distinct * short_row > elements_
-                           ? (elements_ - distinct) * size / 4
-                           : 0;
     }
   }
 

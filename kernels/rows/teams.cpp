@@ -55,7 +55,7 @@ i64 blocks_for_wide_strip(const RowNeeds& needs, const RowVariant& variant, i64 
   return std::min(is_busy ? cluster_for_busy_columns : usual_cluster, largest);
 }
 
-void form_cluster(i64 steps, int step_bytes, const RowNeeds& needs, i64 largest,
+void form_cluster(i64 steps, int step_bytes, const RowNeeds& needs, bool is_read_once, i64 largest,
                   RowVariant& variant) {
   const i64 strip_blocks = blocks_for_wide_strip(needs, variant, largest);
   if (variant.side_by_side == strip_teams &&
@@ -65,13 +65,15 @@ void form_cluster(i64 steps, int step_bytes, const RowNeeds& needs, i64 largest,
   const i64 bytes = steps * step_bytes * variant.side_by_side;
   const i64 usual = variant.is_across ? 1 : usual_cluster;
   // A row that is read only once needs no room, so each block takes more of it.
-  const i64 share = needs.reread == 0 ? large_staged_bytes : usual_staged_bytes;
+  const i64 share = is_read_once ? large_staged_bytes : usual_staged_bytes;
   const i64 wanted = std::max(std::min(power_of_two_above(divide_up(bytes, share)), usual),
                               power_of_two_above(divide_up(bytes, large_staged_bytes)));
   variant.cluster = static_cast<int>(std::min(wanted, largest));
   variant.threads = bytes / variant.cluster > large_staged_bytes ? 2 * usual_block : usual_block;
-  // Each thread takes part in the exchange, so where that is costly there are fewer of them.
-  if (needs.has_costly_totals && needs.reread != 0 && !variant.is_across &&
+  // Each thread finds its place and joins the exchange, so where those are costly there are fewer.
+  const bool has_costly_threads =
+      needs.has_costly_totals || (variant.has_outer_axes && variant.cluster > 1);
+  if (has_costly_threads && !is_read_once && !variant.is_across &&
       bytes / variant.cluster <= large_staged_bytes * 2 / 3) {
     variant.threads = smallest_block;
   }
@@ -104,7 +106,7 @@ i64 form_teams(RowSize size, const RowNeeds& needs, const Target& target, int cl
   const int step_bytes = variant.staged_step_bytes();
   if (!form_small_team(size, batch_invariant ? 1 : needs.held_values, variant)) {
     form_cluster(size.steps, batch_invariant || step_bytes == 0 ? widest_access : step_bytes, needs,
-                 cluster_blocks, variant);
+                 needs.reread == 0 && !batch_invariant, cluster_blocks, variant);
   }
   take_forced_team(forced, cluster_blocks, variant);
   const i64 ranks = i64{variant.team} * variant.cluster;

@@ -46,6 +46,7 @@ inline u32 arbitrary_word() {
 }
 
 inline void end_loads() {}
+inline void prefetch_global(u64 /*address*/) {}
 inline void open_mailboxes(u32 /*first*/) {}
 inline void await_earlier_kernel() {}
 inline void admit_next_kernel() {}

@@ -201,6 +201,12 @@ class SegmentEmitter {
     writer_.line(text_of("const int item = next < {0} ? next : {0} - 1;", items));
     writer_.line("const bool is_live = first == team && item == next;");
     values_.start_loads();
+    // Few threads loop, so their next turn's loads must be under way while they compute.
+    if (!work_.has_global_riders()) {
+      writer_.open(text_of("if (const int item = next + {}; item < {})", teams, items));
+      ValueWriter(source_, work_, windows_).prefetch();
+      writer_.close();
+    }
     emit_stores({"is_live"});
     writer_.close();
     for (const std::string& line : last_lines) {

@@ -6,6 +6,7 @@
 #include "core/dtype_names.hpp"
 #include "core/support/integers.hpp"
 #include "core/support/text.hpp"
+#include "fusion/nest/tiling.hpp"
 
 namespace weft::detail::fusion {
 namespace {
@@ -14,6 +15,8 @@ namespace {
 constexpr i64 nearby = 64;
 /// Inputs that stay in the cache are loaded only as they are used, if they take more than this.
 constexpr int most_cached_bytes_ahead = 160;
+/// This is about the size of the second-level cache of recent NVIDIA GPUs.
+constexpr i64 cache_bytes = 48 << 20;
 /// A reducer takes at most so many values at once.
 constexpr i64 longest_batch = 32;
 
@@ -177,13 +180,29 @@ std::string ValueWriter::location(const Stored& memory, bool is_written, const A
                  plus(address(anchor), (offset.constant - anchor) * size_of(memory.dtype)), sum);
 }
 
+/// Where a segment only just overflows the second-level cache, an input that it reads once should
+/// make room for its outputs. On larger ones this was measured to lose.
+bool ValueWriter::should_leave_cache(const Window& window) const {
+  const i64 bytes = bytes_of(work_.segment.survey);
+  if (source_.target.vendor != Vendor::nvidia || work_.loops() || bytes < cache_bytes ||
+      bytes > 2 * cache_bytes) {
+    return false;
+  }
+  i64 loaded = 0;
+  for (const Window& other : windows_.loads) {
+    loaded += other.memory == window.memory ? other.bytes() * work_.items * work_.team : 0;
+  }
+  return loaded <= window.memory->layout.size() * size_of(window.memory->dtype);
+}
+
 std::string ValueWriter::window(int number) {
   if (!is_window_written_[number]) {
     is_window_written_[number] = true;
     const Window& own = windows_.loads[number];
     const std::string place = location(*own.memory, false, own.offset, own.access_bytes);
-    writer_.line(text_of("const auto w{} = weft::detail::load_window<{}, {}, {}>({});", number,
-                         cpp_name_of(own.memory->dtype), own.elements, own.access_bytes, place));
+    writer_.line(text_of("const auto w{} = weft::detail::load_window<{}, {}, {}, {}>({});", number,
+                         cpp_name_of(own.memory->dtype), own.elements, own.access_bytes,
+                         should_leave_cache(own), place));
   }
   return text_of("w{}.word", number);
 }
@@ -201,6 +220,17 @@ void ValueWriter::start_loads() {
   for (const auto& [key, number] : order) {
     if (!key.second || cached_bytes <= most_cached_bytes_ahead) {
       window(number);
+    }
+  }
+}
+
+void ValueWriter::prefetch() {
+  for (const Window& own : windows_.loads) {
+    if (!own.memory->stays_in_cache() &&
+        (program_.algebra.variables_of(own.offset) & read_position_bit) == 0) {
+      const std::string place = location(*own.memory, false, own.offset, own.access_bytes);
+      writer_.line(text_of("weft::detail::prefetch_global(weft::detail::address_of<{}>({}));",
+                           cpp_name_of(own.memory->dtype), place));
     }
   }
 }

@@ -55,6 +55,8 @@ class ValueWriter {
                        int access_bytes);
   /// Issues the loads before any of their values is used, so that they are all in flight at once.
   void start_loads();
+  /// Asks the cache for whatever is streamed from a place that needs no load to find.
+  void prefetch();
 
   /// Returns the name of a reducer's body, which is defined at its first use.
   std::string body_of(const Reduce& op);
@@ -70,6 +72,7 @@ class ValueWriter {
   std::string code_of(const Atom& atom);
   std::string sum_of(const std::vector<Term>& terms);
   std::string window(int number);
+  bool should_leave_cache(const Window& window) const;
   std::string code_of(const Scalar& scalar, int id);
   void divide_together(const std::vector<int>& batch);
   std::string load(const Scalar& scalar, int id);

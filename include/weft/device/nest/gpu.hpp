@@ -12,10 +12,11 @@ WEFT_DEVICE u64 address_of(u64 base, i32 offset) {
 }
 
 /// Loads `Count` adjacent elements, `Access` bytes at a time.
-template <class Stored, int Count, int Access, int Bytes = Count * sizeof(Stored)>
+template <class Stored, int Count, int Access, bool NonTemporal, int Bytes = Count * sizeof(Stored)>
 WEFT_DEVICE Words<Bytes> load_window(u64 base, i32 offset) {
   Words<Bytes> window;
-  load_elements<GlobalMemory, 1, Bytes, Access>(address_of<Stored>(base, offset), 0, window.word);
+  load_elements<GlobalMemory, 1, Bytes, Access, NonTemporal>(address_of<Stored>(base, offset), 0,
+                                                             window.word);
   return window;
 }
 
