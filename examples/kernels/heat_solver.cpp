@@ -41,7 +41,7 @@ void heat_solver(Harness& harness) {
   const weft::Fusion step(jacobi_step);
   step(harness.stream(), weft::out(next, change), weft::in(u, source));
 
-  const float* before = harness.initial<float>(u);
+  const auto* before = harness.initial<float>(u);
   const std::vector<float> after = harness.read(next);
   std::vector<double> squares(depth);
   Harness::for_each(depth, [&](std::int64_t z) {

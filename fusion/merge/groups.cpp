@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/broadcast.hpp"
 #include "fusion/codegen/nest/emit.hpp"
 #include "fusion/merge/pieces.hpp"
 #include "fusion/merge/rewrite.hpp"

@@ -73,22 +73,29 @@ class Subgraph {
     return position;
   }
 
-  /// A gather takes only an input without a copy, so a view that it reads becomes an input too.
-  int copy(int id, bool is_gathered = false) {
+  int copy(int id) {
     if (id < context_.request.inputs.size()) {
       return id;
     }
-    if (const auto known = copies_.find(id);
-        known != copies_.end() && (!is_gathered || known->second < max_operands)) {
-      return known->second;
+    if (!copies_.contains(id)) {
+      const int made =
+          context_.stored.contains(id) ? input_for(id, context_.stored.at(id)) : computed(id);
+      copies_[id] = made;
     }
-    const std::optional<Stored> memory =
-        is_gathered || context_.stored.contains(id) ? context_.stored_view(id) : std::nullopt;
-    if (!memory && copies_.contains(id)) {
-      return copies_[id];
+    return copies_[id];
+  }
+
+  /// A gather takes only an input without a copy, so a view that it reads becomes an input too.
+  /// Other readers keep the view, so that a kernel does not load one tensor as two.
+  int source_of_gather(int id) {
+    const std::optional<Stored> memory = context_.stored_view(id);
+    if (!memory || context_.stored.contains(id)) {
+      return copy(id);
     }
-    const int made = memory ? input_for(id, *memory) : computed(id);
-    return copies_[id] = made;
+    if (!gathered_views_.contains(id)) {
+      gathered_views_[id] = input_for(id, *memory);
+    }
+    return gathered_views_[id];
   }
 
   int computed(int id) {
@@ -98,8 +105,11 @@ class Subgraph {
     Node own = context_.node(id);
     for (int i = 0; i < std::ssize(own.operands); ++i) {
       const int operand = own.operands[i];
-      own.operands[i] = own.values_read() == 0 ? model(context_.shapes[operand])
-                                               : copy(operand, i == 0 && own.op.is<Gather>());
+      if (own.values_read() == 0) {
+        own.operands[i] = model(context_.shapes[operand]);
+      } else {
+        own.operands[i] = i == 0 && own.op.is<Gather>() ? source_of_gather(operand) : copy(operand);
+      }
     }
     --nesting_;
     return append(own, context_.shapes[id]);
@@ -129,6 +139,7 @@ class Subgraph {
   Inputs inputs_;
   std::vector<Stored> added_inputs_;
   std::map<int, int> copies_;
+  std::map<int, int> gathered_views_;
   int nesting_ = 0;
 };
 

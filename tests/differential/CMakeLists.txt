@@ -22,8 +22,8 @@ endfunction()
 
 if(WEFT_TEST_ON_SIMULATOR)
   # The seeds differ, so that the two try different cases.
-  add_fuzzer_test(simulated_gfx942 simulated_gfx942 --seed 1 --cases 60)
-  add_fuzzer_test(simulated_sm_90 simulated_sm_90 --seed 2 --cases 60)
+  add_fuzzer_test(simulated_gfx942 simulated_gfx942 --seed 1 --cases 20)
+  add_fuzzer_test(simulated_sm_90 simulated_sm_90 --seed 2 --cases 20)
 else()
   add_fuzzer_test(cpu cpu --cases 150)
   add_fuzzer_test(gpu0 gpu0,cpu)

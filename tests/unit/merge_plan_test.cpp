@@ -116,6 +116,19 @@ TEST(MergingFusions, ALabelsLogProbabilityNeedsNoTemporary) {
   EXPECT_EQ(plan.workspace_bytes(), 0);
 }
 
+TEST(MergingFusions, ARowThatIsAlsoGatheredFromIsHeldOnce) {
+  const Fusion both([](Value logits, Value labels) {
+    const Value x = cast(logits, f32);
+    const Value total = logsumexp(x, axes(1), keep_dims);
+    return std::pair{total - gather(x, 1, labels, 0), exp(x - total)};
+  });
+  const weft::Plan plan = plan_of(both, in(tensor(bf16, {512, 128256}), tensor(i64, {512, 1})));
+  ASSERT_EQ(plan.kernels(), 1);
+  EXPECT_EQ(row_plan(plan).variant().staged_step_bytes(), 16);
+  const auto operands = row_plan(plan).variant().operands;
+  EXPECT_EQ(std::ranges::count(operands, bf16, &weft::detail::OperandVariant::dtype), 1);
+}
+
 TEST(MergingFusions, ATemporaryIsAsNarrowAsItsValue) {
   const auto widest_of_49 = [](const Value& x) {
     Value widest = x;
