@@ -49,7 +49,7 @@ int warm_up(const std::string& folder, std::int64_t first, std::int64_t last,
   for (const std::int64_t extent : telling_extents(first, last)) {
     const Plan plan = plan_for(extent);
     const detail::PlanFacts& facts = detail::PlanDetails::of(plan).facts;
-    for (const auto* sources : {&facts.sources, &facts.probes}) {
+    for (const auto* sources : {&facts.sources, &facts.other_sources}) {
       for (const detail::KernelSource& kernel : *sources) {
         kernels.try_emplace(kernel.key(), kernel);
       }

@@ -1,6 +1,7 @@
 // A fusion's kernels for one set of layouts. Only addresses and scalars are left to a call.
 #pragma once
 
+#include <atomic>
 #include <functional>
 
 #include "fusion/call_checks.hpp"
@@ -29,6 +30,11 @@ class Execution {
   std::span<const i64> scalar_extents() const { return scalar_extents_; }
   std::size_t temporary_bytes() const { return temporary_bytes_; }
 
+  /// Returns whether a call has found that one of the kernels is in no cache and cannot be
+  /// compiled.
+  bool lacks_a_kernel() const { return lacks_a_kernel_; }
+  void note_missing_kernel() const { lacks_a_kernel_ = true; }
+
   /// If `temporaries` is null, they become views with no memory.
   void bind(int stage, const CheckedCall& call, std::byte* temporaries, StageOperands& bound) const;
   View whole(Buffer buffer, const CheckedCall& call, std::byte* temporaries) const;
@@ -46,6 +52,7 @@ class Execution {
   /// Has one place for each temporary.
   std::vector<Placed> places_;
   std::size_t temporary_bytes_;
+  mutable std::atomic<bool> lacks_a_kernel_ = false;
 };
 
 /// Describes a stage in the user's terms: its operations, and the call's own operands.

@@ -2,6 +2,7 @@
 
 #include <cstdio>
 
+#include "backends/runtime.hpp"
 #include "core/broadcast.hpp"
 #include "core/internal.hpp"
 #include "core/promotion.hpp"
@@ -68,6 +69,9 @@ std::shared_ptr<const Execution> FusionFunction::execution_for(const CheckedCall
   const Traced& traced = trace_for(call.outputs(), call.inputs());
   call.check_types(traced.graph(), options);
   auto execution = schedule_for(traced, call, target, options, may_merge);
+  if (execution->lacks_a_kernel() && !can_compile(compiler_for(target))) {
+    execution = schedule_for(traced, call, target, options, false);
+  }
   traced.check_scalars(call.inputs(), execution->scalar_extents(), call.device());
   return execution;
 }

@@ -1,3 +1,4 @@
+#include "backends/runtime.hpp"
 #include "core/support/errors.hpp"
 #include "fusion/fusion_function.hpp"
 #include "pipeline/memory_checks.hpp"
@@ -5,6 +6,9 @@
 
 namespace weft::detail::fusion {
 namespace {
+
+/// Says that a merged schedule needs a kernel which cannot be had, so the plain one must serve.
+struct MissingKernel : std::exception {};
 
 /// The work of all a fusion's stages. Each is checked, planned and loaded before any is launched.
 class FusionWork final : public Work {
@@ -16,7 +20,7 @@ class FusionWork final : public Work {
   std::size_t temporary_bytes() const override { return execution_->temporary_bytes(); }
   void start(const Launcher& launcher, std::byte* workspace) const override;
   void describe(const Caption& caption, PlanFacts& facts) const override;
-  /// Returns the prepared work that serves the operands which its own kernels do not, or null.
+  /// Returns the work that serves the operands which its own kernels do not, or null.
   const Work* plain_work() const { return plain_.get(); }
 
  private:
@@ -47,8 +51,10 @@ FusionWork::FusionWork(const FusionFunction& function, const Request& request, b
   for (int stage = 0; stage < execution_->stages(); ++stage) {
     stages_.push_back(bind_stage(stage, request, temporaries));
   }
-  // A merged schedule serves few other extents, and a prepared call never compiles.
-  if (request.purpose == Purpose::prepare && execution_->schedule().is_merged) {
+  // A merged schedule serves few other extents, and neither a prepared call nor a program that
+  // ships its kernels can compile for the rest.
+  if ((request.purpose == Purpose::prepare || request.purpose == Purpose::plan) &&
+      execution_->schedule().is_merged) {
     plain_ = request.make<FusionWork>(function, request, false);
   }
 }
@@ -98,6 +104,13 @@ WorkPointer FusionWork::bind_stage(int stage, const Request& request,
       refuse(fusion_name, "prepared kernel {} cannot serve these layouts or dtypes", stage);
     }
     throw;
+  } catch (const Error&) {
+    if (prepared == nullptr && execution_->schedule().is_merged &&
+        !can_compile(compiler_for(target_))) {
+      execution_->note_missing_kernel();
+      throw MissingKernel();
+    }
+    throw;
   }
 }
 
@@ -133,15 +146,27 @@ void FusionWork::describe(const Caption& /*caption*/, PlanFacts& facts) const {
   if (execution_->stages() > 1) {
     facts.explanation += text_of("all kernels together move {} bytes\n", facts.bytes_moved);
   }
-  facts.probes = function_.trace_for(call_.outputs(), call_.inputs()).probes(target_);
+  facts.other_sources = function_.trace_for(call_.outputs(), call_.inputs()).probes(target_);
+  if (plain_) {
+    PlanFacts plain;
+    plain_->describe({}, plain);
+    std::ranges::move(plain.sources, std::back_inserter(facts.other_sources));
+  }
 }
 
 }  // namespace
 
 WorkPointer FusionFunction::bind(const Request& request) const {
   const auto* prepared = static_cast<const FusionWork*>(request.prepared);
-  if (prepared == nullptr || prepared->plain_work() == nullptr) {
-    return request.make<FusionWork>(*this, request, prepared == nullptr);
+  if (prepared == nullptr) {
+    try {
+      return request.make<FusionWork>(*this, request, true);
+    } catch (const MissingKernel&) {
+      return request.make<FusionWork>(*this, request, false);
+    }
+  }
+  if (prepared->plain_work() == nullptr) {
+    return request.make<FusionWork>(*this, request, false);
   }
   try {
     return request.make<FusionWork>(*this, request, true);

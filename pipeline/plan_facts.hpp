@@ -38,8 +38,9 @@ struct PlanFacts {
   i64 bytes_moved = 0;
   /// The generated source of the kernels that are compiled at run time.
   std::vector<KernelSource> sources;
-  /// What a call compiles beside its kernels, to learn the types that source text declares.
-  std::vector<KernelSource> probes;
+  /// What else a shipped folder needs: the probes that learn the types which source text declares,
+  /// and the plain kernels that stand in for merged ones.
+  std::vector<KernelSource> other_sources;
 
   void add_kernel(const Work& work, i64 its_launches, std::optional<KernelSource> source);
   /// Ends the explanation of a family's work.

@@ -70,6 +70,10 @@ std::optional<CacheEntry> find_shipped(const KernelSource& source, CacheFolder& 
 
 }  // namespace
 
+bool can_compile(const Compiler& compiler) {
+  return cache_settings().allow_compiles && installed_compiler(compiler).has_value();
+}
+
 Digest KernelSource::key() const {
   return Digest::of(text_of("{}\n{}\n{}\n{}", headers_digest().text(), request.target.architecture,
                             joined(compiler->options(request), " "), request.source));

@@ -27,6 +27,9 @@ struct KernelSource {
   Digest key() const;
 };
 
+/// Returns whether compiles are allowed, and the compiler is installed.
+bool can_compile(const Compiler& compiler);
+
 /// However many threads ask for a kernel, it is compiled once. A failure is not remembered. It
 /// stays in memory while anything holds it, and for a while after, in case its function is made
 /// again.

@@ -7,6 +7,7 @@
 
 #include "core/support/text.hpp"
 #include "jit/cache/kernel_cache.hpp"
+#include "pipeline/call.hpp"
 #include "tests/support/cache_fixture.hpp"
 #include "tests/support/devices.hpp"
 
@@ -190,6 +191,52 @@ TEST_F(Cache, AShippedFolderServesWithNoCompilerAndIsNeverWritten) {
   EXPECT_EQ(in_child(adding(3)), "4, compiled 1, from disk 0");
   EXPECT_EQ(files_in(shipped), std::vector{entry});
   EXPECT_EQ(fs::last_write_time(entry), written);
+}
+
+TEST_F(Cache, AShippedFusionServesExtentsWhoseMergedKernelIsMissing) {
+  const std::string shipped = scratch.path("shipped");
+  const auto pair_sums = [](weft::Value x) {
+    return sum(reshape(x, {-1, 2}), weft::axes(1)) + (slice(x, 0, 0, 1) * 1741);
+  };
+  const auto plan_for = [&](std::int64_t pairs) {
+    return weft::Fusion(pair_sums).plan(weft::Target::parse("host"),
+                                        out(View::placeholder(i32, {pairs})),
+                                        in(View::placeholder(i32, {2 * pairs})));
+  };
+  const auto fill = [&] {
+    weft::warm_up(shipped, 40, 40, plan_for);
+    // Only the plain kernels stay, as if the extent had not been tried.
+    const weft::Plan plan = plan_for(40);
+    const std::string merged = weft::detail::PlanDetails::of(plan).facts.sources.at(0).key().text();
+    int removed = 0;
+    for (const fs::path& entry : files_in(shipped)) {
+      removed += entry.filename().string().starts_with(merged) && fs::remove(entry) ? 1 : 0;
+    }
+    return text_of("{} kernel, {} removed, ", plan.kernels(), removed);
+  };
+  ASSERT_TRUE(contains_all(in_child(fill), {"1 kernel, 1 removed"}));
+
+  const auto use = [&] {
+    std::vector<int> x(80, 1);
+    std::vector<int> y(40);
+    const weft::Fusion fusion(pair_sums);
+    const weft::Stream stream(weft::Device::host());
+    const weft::Outputs outputs = out(View(y.data(), {40}));
+    const weft::Inputs inputs = in(View(x.data(), {80}));
+    fusion(stream, outputs, inputs);
+    const int first = y[39];
+    x[79] = 2;
+    fusion.prepare(stream.device(), outputs, inputs)(stream);
+    return text_of("{} {}, ", first, y[39]);
+  };
+  settings = {"", 0, shipped, false};
+  EXPECT_TRUE(contains_all(in_child(use), {"1743 1744, compiled 0"}));
+  settings.allow_compiles = true;
+  const auto use_with_no_compiler = [&] {
+    set_variable("PATH", "/nowhere");
+    return use();
+  };
+  EXPECT_TRUE(contains_all(in_child(use_with_no_compiler), {"1743 1744, compiled 0"}));
 }
 
 class WarmUp : public CacheTest, public testing::WithParamInterface<const char*> {};
