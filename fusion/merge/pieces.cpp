@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 #include <set>
 
 #include "fusion/graph/shapes.hpp"
@@ -49,8 +50,8 @@ std::vector<Piece> undone(const NestContext& context, const Piece& piece) {
   };
   const auto is_alike = [&](const Piece& part) {
     return step_of(part.node) == step_of(piece.node) &&
-           !(node.op.is_cast() && node.dtype == DType::e5m2) &&
-           !(node.op.is_cast() && context.node(part.node).is_below_one);
+           (!node.op.is_cast() ||
+            (node.dtype != DType::e5m2 && !context.node(part.node).is_below_one));
   };
   return std::ranges::all_of(parts, is_alike) ? parts : std::vector<Piece>();
 }
@@ -84,21 +85,20 @@ class Cutter {
     }
     // A reduction comes after those within it. They are left to the kernel that does that one.
     std::set<int> left;
-    const std::vector<Survey::Reduction>& reductions = segment.survey.reductions;
-    for (auto own = reductions.rbegin(); own != reductions.rend(); ++own) {
-      if (!left.contains(own->parent) && is_inlined(context_, segment, *own)) {
+    for (const Survey::Reduction& own : std::views::reverse(segment.survey.reductions)) {
+      if (!left.contains(own.parent) && is_inlined(context_, segment, own)) {
         continue;
       }
-      if (!left.contains(own->parent) && (own->repeats > 1 || own->parent >= 0)) {
-        store(hoisted(own->node), Cut::shared_widely);
+      if (!left.contains(own.parent) && (own.repeats > 1 || own.parent >= 0)) {
+        store(hoisted(own.node), Cut::shared_widely);
         return true;
       }
       // A mean over rows' results, as of a loss, would leave each of those to a kernel of its own.
-      if (own->is_nested && own->repeats <= 1 && !is_inlined(context_, segment, *own)) {
-        store(context_.node(own->parent).operands[0], Cut::other_axes);
+      if (own.is_nested && own.repeats <= 1 && !is_inlined(context_, segment, own)) {
+        store(context_.node(own.parent).operands[0], Cut::other_axes);
         return true;
       }
-      left.insert(own->node);
+      left.insert(own.node);
     }
     return false;
   }

@@ -230,7 +230,7 @@ class Rewriter : NodeBuilder {
     }
     const auto& op = own.op.as<Reduce>();
     const int operand = own.operands[0];
-    const double correction = bit_cast<double>(op.correction.value_or(0));
+    const auto correction = bit_cast<double>(op.correction.value_or(0));
     const bool is_variance = op.correction && kind_of(op.parameter) == Kind::floating &&
                              correction >= 0 && correction <= 1;
     if (!is_variance && !can_reduce_in_parts(context_, id)) {

@@ -127,7 +127,7 @@ class Rounds {
     for (std::vector<int> next = {root}; !next.empty();) {
       const int id = next.back();
       next.pop_back();
-      const bool is_loaded = context_.stored.contains(id) && !(id == root && is_computed);
+      const bool is_loaded = context_.stored.contains(id) && (id != root || !is_computed);
       if (is_loaded && nodes.contains(id)) {
         return true;
       }

@@ -1,6 +1,7 @@
 #include "fusion/nest/context.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include "fusion/graph/shapes.hpp"
 
@@ -68,8 +69,8 @@ std::optional<Stored> NestContext::stored_view(int id) const {
     }
   }
   Stored result = stored.at(id);
-  for (auto view = views.rbegin(); view != views.rend(); ++view) {
-    const std::optional<BufferLayout> viewed = apply_view(graph, shapes, *view, result.layout);
+  for (const int view : std::views::reverse(views)) {
+    const std::optional<BufferLayout> viewed = apply_view(graph, shapes, view, result.layout);
     if (!viewed) {
       return std::nullopt;
     }

@@ -199,7 +199,7 @@ double cost_on_gpu(const TiledSegment& tiled) {
               : 0;
     }
   }
-  instructions += static_cast<double>(work.stores.size()) / 2 +
+  instructions += (static_cast<double>(work.stores.size()) / 2) +
                   ((work.lanes + (work.has_global_riders() ? block_total : 0)) *
                    static_cast<double>(work.segment.riders.size()));
   waits += work.has_global_riders() ? 3 * barrier_latency : 0;

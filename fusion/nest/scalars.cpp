@@ -208,6 +208,7 @@ int ScalarProgram::compute(int node, const Position& at) {
 int ScalarProgram::elementwise(int node, const Position& at) {
   const Node& own = context.graph.nodes[node];
   std::vector<int> arguments;
+  arguments.reserve(own.operands.size());
   for (const int operand : own.operands) {
     arguments.push_back(evaluate(operand, broadcast_from(at, context.shapes[operand])));
   }

@@ -171,6 +171,7 @@ class Surveyor {
     std::iota(order.begin(), order.end(), 0);
     if (!streams.empty()) {
       std::vector<double> distances;
+      distances.reserve(order.size());
       for (const int axis : order) {
         distances.push_back(distance_along(*largest(streams, ~u64{0}), axis));
       }

@@ -396,8 +396,8 @@ int row_start(const std::vector<int>& order, const Survey::Reduction& reduction)
   return start;
 }
 
-ThreadWork::ThreadWork(const NestContext& context, const Segment& given, const Tiling& chosen)
-    : segment(given), tiling(chosen), program(context, most_thread_scalars) {
+ThreadWork::ThreadWork(const NestContext& context, const Segment& given, Tiling chosen)
+    : segment(given), tiling(std::move(chosen)), program(context, most_thread_scalars) {
   WorkBuilder(*this).build();
 }
 

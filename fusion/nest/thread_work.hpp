@@ -70,7 +70,7 @@ struct Accumulator {
 
 struct ThreadWork {
   /// Throws `Unfit` if the tiling cannot serve the segment.
-  ThreadWork(const NestContext& context, const Segment& given, const Tiling& chosen);
+  ThreadWork(const NestContext& context, const Segment& given, Tiling chosen);
 
   bool on_cpu() const { return program.context.on_cpu(); }
   bool loops() const { return !segment.riders.empty(); }

@@ -97,7 +97,7 @@ TEST_P(MergedFusions, ADivisionByASharedValueRoundsAsAnyOtherDoes) {
       return random() % 4 == 0 ? special.at(random() % special.size())
                                : std::bit_cast<float>(bits & ~(1U << 23));
     }
-    const float usual = std::bit_cast<float>(
+    const auto usual = std::bit_cast<float>(
         (bits & (signs | 0x7fffff)) | static_cast<std::uint32_t>(112 + (random() % 30)) << 23);
     return signs != 0 && random() % 16 == 0 ? std::copysign(0.0F, usual) : usual;
   };

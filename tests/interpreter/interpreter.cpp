@@ -63,9 +63,9 @@ Elements run_node(const ScheduleRequest& request, int id, const std::vector<Elem
     return {positions.begin(), positions.end()};
   }
   if (op.is_view()) {
+    const auto layout = apply_view(request.graph, request.shapes, id, BufferLayout(shape_of(0)));
     // NOLINTNEXTLINE(bugprone-unchecked-optional-access): a dense layout takes any view.
-    return picked(value_of(0),
-                  *apply_view(request.graph, request.shapes, id, BufferLayout(shape_of(0))));
+    return picked(value_of(0), *layout);
   }
   if (op.is<Reduce>()) {
     return reduce(op.as<Reduce>(), shape_of(0), value_of(0));

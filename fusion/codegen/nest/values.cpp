@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <ranges>
 
 #include "core/dtype_names.hpp"
 #include "core/support/integers.hpp"
@@ -147,7 +148,7 @@ std::string ValueWriter::index(const Affine& x) {
   if (x.is_constant()) {
     return arguments_.number(x.constant);
   }
-  const std::string sum = sum_of(x.terms);
+  std::string sum = sum_of(x.terms);
   if (x.constant == 0) {
     return sum;
   }
@@ -312,12 +313,12 @@ std::string ValueWriter::shared_position(const Fold& shared, const Reduce& op) {
   reduce_into(best, extreme, shared);
   const std::string place = text_of("place{}", names_++);
   writer_.line(text_of("unsigned {} = ~0U;", place));
-  for (auto batch = shared.batches.rbegin(); batch != shared.batches.rend(); ++batch) {
-    const std::string first = index(batch->place);
+  for (const auto& batch : std::views::reverse(shared.batches)) {
+    const std::string first = index(batch.place);
     // A batch that is past its guard repeats another thread's, which changes no minimum.
-    for (auto i = std::ssize(batch->values); i-- > 0;) {
+    for (auto i = std::ssize(batch.values); i-- > 0;) {
       writer_.line(text_of("{0} = weft::detail::place_if_best(v{1}, {2}, {3}, {0});", place,
-                           batch->values[i], best, plus(first, i)));
+                           batch.values[i], best, plus(first, i)));
     }
   }
   share(place, {"min", &BuiltInReducer::named("min"), 0, DType::u32, false, std::nullopt},

@@ -69,14 +69,14 @@ class ValueWriter {
  private:
   std::string define_index(const std::string& code);
   std::string atom(int id);
-  std::string code_of(const Atom& atom);
+  std::string code_of(const Atom& own);
   std::string sum_of(const std::vector<Term>& terms);
   std::string window(int number);
   bool should_leave_cache(const Window& window) const;
-  std::string code_of(const Scalar& scalar, int id);
+  std::string code_of(const Scalar& own, int id);
   void divide_together(const std::vector<int>& batch);
-  std::string load(const Scalar& scalar, int id);
-  std::string fold(const Scalar& scalar);
+  std::string load(const Scalar& own, int id);
+  std::string fold(const Scalar& own);
   std::string shared_position(const Fold& shared, const Reduce& op);
   /// Writes the lines that give every thread of the fold's team its whole total, in `total`.
   void share(const std::string& total, const Reduce& op, int team);
