@@ -18,6 +18,9 @@ WORKLOADS = 37
 # six floats are read an element at a time. The lambda that widens bytes to bf16 fills a 16-byte
 # store from an 8-byte load; the benchmark runs its tiled kernel instead.
 LOADS_LESS = r"^(stencil_f32|sum_short_rows|sum_narrow_columns) |normalise.*MapKernel"
+# Only a cluster can hold these columns. Other GPUs first find each column's maximum and sum, where
+# a thread takes two columns, since more totals would cost more than wider loads save.
+LOADS_LESS_WITH_NO_CLUSTERS = r"|^softmax_columns "
 # These kernels need no 16-byte store. Most reductions store one element for each group of threads,
 # and 16 bytes of bf16 quantise to only 8 bytes of fp8.
 STORES_LESS = r"^(sum|dot|argmax|var_mean|quantize)_|reducer_pass.*ReduceShapeILb0E"
@@ -100,6 +103,7 @@ def lambda_kernels(target, objects, folder):
 def main():
     form, target, *inputs = sys.argv[1:]
     faults_of = amd_faults if target.startswith("gfx") else nvidia_faults
+    loads_less = LOADS_LESS + ("" if target == "sm_90" else LOADS_LESS_WITH_NO_CLUSTERS)
     checked = failed = 0
     with tempfile.TemporaryDirectory() as folder:
         if form == "source":
@@ -110,7 +114,7 @@ def main():
             for name, faults in faults_of(path, target):
                 if re.search(UNCHECKED, name):
                     continue
-                for pattern, access in ((LOADS_LESS, "load"), (STORES_LESS, "store")):
+                for pattern, access in ((loads_less, "load"), (STORES_LESS, "store")):
                     if re.search(pattern, f"{path.name} {name}"):
                         faults = [fault for fault in faults if fault != f"no 16-byte {access}"]
                 checked += 1

@@ -220,12 +220,15 @@ TEST(SchedulingFusions, EachKindOfKernelCompilesForEachVendor) {
   });
   const View x = tensor(bf16, {8, 4096});
   const View indices = tensor(i32, {8, 3});
+  // Outputs this small would otherwise share one nest.
+  const weft::detail::Forced plain{.nests = false};
   int compilers = 0;
   for (const char* name : {"sm_90", "gfx942", "gfx1100"}) {
     if (const weft::Target target = weft::Target::parse(name); !missing_compiler(target)) {
       ++compilers;
-      const weft::Plan plan = fusion.plan(target, out(x, tensor(f32, {3}), tensor(f32, {8, 5})),
-                                          in(tensor(bf16, {8, 4096}), indices, weft::Philox{}));
+      const weft::Plan plan =
+          fusion.plan(target, out(x, tensor(f32, {3}), tensor(f32, {8, 5})),
+                      in(tensor(bf16, {8, 4096}), indices, weft::Philox{}), {.forced = &plain});
       EXPECT_EQ(plan.compile().size(), 3) << name;
     }
   }
