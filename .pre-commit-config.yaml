@@ -26,4 +26,4 @@ repos:
         name: direction of includes
         language: script
         entry: .ci/check_includes.py
-        files: \.(cpp|hpp|cu)$
+        files: \.(cpp|hpp|inl|cu)$

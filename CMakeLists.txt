@@ -22,10 +22,15 @@ if(NOT PROJECT_IS_TOP_LEVEL)
   set(weft_VERSION ${PROJECT_VERSION} CACHE INTERNAL "")
 endif()
 
-find_package(OpenMP REQUIRED COMPONENTS CXX)
+if(WEFT_BUILD_TESTS OR WEFT_BUILD_EXAMPLES OR WEFT_BUILD_BENCHMARKS)
+  find_package(OpenMP REQUIRED COMPONENTS CXX)
+else()
+  find_package(OpenMP QUIET COMPONENTS CXX)
+endif()
 find_package(Threads REQUIRED)
 
-file(GLOB_RECURSE device_headers CONFIGURE_DEPENDS include/weft/device/*.hpp)
+file(GLOB_RECURSE device_headers CONFIGURE_DEPENDS include/weft/device/*.hpp
+     include/weft/device/*.inl)
 add_custom_command(
   OUTPUT embedded_headers.cpp
   COMMAND "${CMAKE_COMMAND}" "-DINCLUDE_DIR=${PROJECT_SOURCE_DIR}/include"
@@ -58,8 +63,10 @@ add_library(weft
   backends/cuda/compiler.cpp
   backends/cuda/ptxas_faults.cpp
   backends/cuda/target.cpp
+  backends/gpu_presence.cpp
   backends/gpu_runtime.cpp
   backends/hip/compiler.cpp
+  backends/hip/libraries.cpp
   backends/hip/target.cpp
   backends/host/compiler.cpp
   backends/host/instruction_set.cpp
@@ -221,8 +228,13 @@ target_compile_options(weft PRIVATE -fno-semantic-interposition)
 target_compile_features(weft PUBLIC cxx_std_20)
 target_include_directories(weft PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>"
                                        "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>")
-target_link_libraries(weft PRIVATE $<BUILD_INTERFACE:weft_internals> OpenMP::OpenMP_CXX
-                                   Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(weft PRIVATE $<BUILD_INTERFACE:weft_internals> Threads::Threads
+                                   ${CMAKE_DL_LIBS})
+weft_add_openmp(weft)
+# A plugin that holds a static weft then exports none of it, so it cannot clash with another copy.
+if(NOT BUILD_SHARED_LIBS)
+  set_target_properties(weft PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+endif()
 weft_enable_warnings(weft)
 weft_add_backend(weft)
 

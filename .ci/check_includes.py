@@ -73,7 +73,7 @@ def included_headers(source: Path) -> Iterator[tuple[int, str]]:
 
 def main() -> int:
     os.chdir(Path(__file__).resolve().parents[1])
-    tracked = ["git", "ls-files", "*.cpp", "*.hpp", "*.cu"]
+    tracked = ["git", "ls-files", "*.cpp", "*.hpp", "*.inl", "*.cu"]
     sources = sys.argv[1:] or subprocess.check_output(tracked, text=True).splitlines()
     faults = [
         f"{source}:{number}: includes {header}, but {rule}"

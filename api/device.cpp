@@ -1,12 +1,24 @@
 #include "weft/device.hpp"
 
+#include <atomic>
+#include <cstdio>
+
+#include "backends/gpu_presence.hpp"
 #include "backends/runtime.hpp"
 #include "core/support/errors.hpp"
 
 namespace weft {
 
 Device Device::best() {
-  return gpu_count() > 0 ? gpu(0) : host();
+  try {
+    return gpu(0);
+  } catch (const Error& error) {
+    static std::atomic_flag has_warned;
+    if (!has_warned.test_and_set()) {
+      std::fputs(detail::unused_gpu_warning(error.what()).c_str(), stderr);
+    }
+    return host();
+  }
 }
 
 Device Device::host() {

@@ -1,16 +1,21 @@
 #include "backends/installed_file.hpp"
 
 #include <dlfcn.h>
+#include <glob.h>
 #include <link.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdlib>
+#include <cstring>
 #include <filesystem>
 #include <sstream>
 #include <vector>
 
+#include "backends/shared_library.hpp"
 #include "core/support/text.hpp"
+#include "weft/error.hpp"
 
 namespace weft::detail {
 namespace {
@@ -31,41 +36,93 @@ std::vector<std::string> loader_folders() {
   return folders;
 }
 
-std::optional<std::string> loaded_library(const std::string& name) {
-  void* handle = dlopen(name.c_str(), RTLD_LAZY | RTLD_NOLOAD);
-  link_map* map = nullptr;
-  if (handle == nullptr || dlinfo(handle, RTLD_DI_LINKMAP, static_cast<void*>(&map)) != 0) {
-    return std::nullopt;
-  }
-  return map->l_name;
-}
-
-std::optional<std::string> find_in(const std::string& name, const std::vector<std::string>& folders,
-                                   int permission) {
-  const bool has_folder = name.find('/') != std::string::npos;
-  for (const std::string& folder : has_folder ? std::vector<std::string>{""} : folders) {
-    std::string path = std::filesystem::path(folder) / name;
-    std::error_code missing;
-    if (std::filesystem::is_regular_file(path, missing) && access(path.c_str(), permission) == 0) {
-      return path;
+/// Returns the path of the first of `names` that `dlopen` gives with these `flags`.
+std::optional<std::string> library_by_loader(const std::vector<std::string>& names, int flags) {
+  for (const std::string& name : names) {
+    void* handle = dlopen(name.c_str(), RTLD_LAZY | flags);
+    link_map* map = nullptr;
+    if (handle != nullptr && dlinfo(handle, RTLD_DI_LINKMAP, static_cast<void*>(&map)) == 0) {
+      return map->l_name;
     }
   }
   return std::nullopt;
+}
+
+bool is_usable_file(const std::string& path, int permission) {
+  std::error_code missing;
+  return std::filesystem::is_regular_file(path, missing) && access(path.c_str(), permission) == 0;
+}
+
+std::optional<std::string> library_in(const std::vector<std::string>& folders,
+                                      const std::vector<std::string>& names) {
+  for (const std::filesystem::path folder : folders) {
+    for (const std::string& name : names) {
+      if (std::string path = folder / name; is_usable_file(path, R_OK)) {
+        return path;
+      }
+    }
+  }
+  return std::nullopt;
+}
+
+std::vector<std::string>& package_roots() {
+  static auto* const roots = new std::vector<std::string>;
+  return *roots;
 }
 
 }  // namespace
 
-std::optional<std::string> find_library(std::span<const std::string> names) {
-  const std::vector<std::string> folders = loader_folders();
-  for (const std::string& name : names) {
-    if (std::optional<std::string> path = loaded_library(name)) {
-      return path;
-    }
-    if (std::optional<std::string> path = find_in(name, folders, R_OK)) {
-      return path;
+std::string find_library(const LibrarySearch& search) {
+  if (!search.chosen.empty()) {
+    return is_usable_file(search.chosen, R_OK) ? std::filesystem::absolute(search.chosen).string()
+                                               : SharedLibrary(search.what, search.chosen).path();
+  }
+  if (std::optional<std::string> path = loaded_library(search.file_names)) {
+    return *path;
+  }
+  std::vector<std::string> folders = search.early_folders;
+  std::ranges::copy(loader_folders(), std::back_inserter(folders));
+  std::ranges::copy(search.late_folders, std::back_inserter(folders));
+  if (std::optional<std::string> path = library_in(folders, search.file_names)) {
+    return *path;
+  }
+  // Only the loader can read its own cache of paths, so this last step opens the library.
+  if (std::optional<std::string> path = library_by_loader(search.file_names, RTLD_LOCAL)) {
+    return *path;
+  }
+  throw BackendError(text_of("cannot open {}: none of {} is in {}", search.what,
+                             joined(search.file_names, ", "), joined(folders, ", ")));
+}
+
+std::optional<std::string> loaded_library(const std::vector<std::string>& file_names) {
+  return library_by_loader(file_names, RTLD_NOLOAD);
+}
+
+void set_package_roots(std::vector<std::string> roots) {
+  package_roots() = std::move(roots);
+}
+
+std::vector<std::string> package_folders(std::initializer_list<std::string_view> subfolders) {
+  std::vector<std::string> folders;
+  for (const std::filesystem::path root : package_roots()) {
+    for (const std::string_view subfolder : subfolders) {
+      if (std::error_code missing; std::filesystem::is_directory(root / subfolder, missing)) {
+        folders.push_back(root / subfolder);
+      }
     }
   }
-  return std::nullopt;
+  return folders;
+}
+
+std::vector<std::string> folders_matching(const std::string& pattern) {
+  glob_t matches{};
+  glob(pattern.c_str(), GLOB_ONLYDIR, nullptr, &matches);  // NOLINT(concurrency-mt-unsafe)
+  std::vector<std::string> folders(matches.gl_pathv, matches.gl_pathv + matches.gl_pathc);
+  globfree(&matches);
+  std::ranges::sort(folders, [](const std::string& a, const std::string& b) {
+    return strverscmp(a.c_str(), b.c_str()) > 0;
+  });
+  return folders;
 }
 
 std::optional<std::string> find_program(std::span<const std::string> names) {
@@ -76,8 +133,11 @@ std::optional<std::string> find_program(std::span<const std::string> names) {
     folders.push_back(folder.empty() ? "." : folder);
   }
   for (const std::string& name : names) {
-    if (std::optional<std::string> path = find_in(name, folders, X_OK)) {
-      return path;
+    const bool has_folder = name.find('/') != std::string::npos;
+    for (const std::filesystem::path folder : has_folder ? std::vector<std::string>{""} : folders) {
+      if (std::string path = folder / name; is_usable_file(path, X_OK)) {
+        return path;
+      }
     }
   }
   return std::nullopt;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <memory>
 
+#include "core/support/environment.hpp"
 #include "core/support/text.hpp"
 #include "weft/error.hpp"
 
@@ -71,6 +72,12 @@ std::vector<Binary> RtcApi::compile(const std::string& source,
   const Binary log_bytes = fetch(program, "ProgramLog");
   std::string log(reinterpret_cast<const char*>(log_bytes.data()), log_bytes.size());
   std::erase(log, '\0');
+  if (status == status_source_error && log.empty()) {
+    throw BackendError(text_of(
+        "{}CompileProgram failed and gave no reason, as it does if it cannot write its temporary "
+        "files (TMPDIR is \"{}\")",
+        prefix_, process_variable("TMPDIR")));
+  }
   if (status == status_source_error) {
     throw CompileError("the source does not compile", log);
   }

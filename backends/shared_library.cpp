@@ -3,30 +3,17 @@
 #include <dlfcn.h>
 #include <link.h>
 
-#include "backends/installed_file.hpp"
 #include "core/support/text.hpp"
 #include "weft/error.hpp"
 
 namespace weft::detail {
 
-SharedLibrary::SharedLibrary(std::string_view what, std::span<const std::string> paths) {
-  // The cache identifies the compiler by the file that find_library gives, so that is tried first.
-  if (const std::optional<std::string> found = find_library(paths)) {
-    handle_ = dlopen(found->c_str(), RTLD_NOW | RTLD_LOCAL);
-    if (handle_ != nullptr) {
-      return;
-    }
+SharedLibrary::SharedLibrary(std::string_view what, const std::string& path)
+    : handle_(dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL)) {
+  if (handle_ == nullptr) {
+    // NOLINTNEXTLINE(concurrency-mt-unsafe): glibc keeps an error for each thread.
+    throw BackendError(text_of("cannot open {}: {}", what, dlerror()));
   }
-  std::string reasons;
-  for (const std::string& path : paths) {
-    handle_ = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
-    if (handle_ != nullptr) {
-      return;
-    }
-    reasons +=
-        text_of("\n  {}", dlerror());  // NOLINT(concurrency-mt-unsafe): glibc's is per thread.
-  }
-  throw BackendError(text_of("cannot open {}:{}", what, reasons));
 }
 
 void* SharedLibrary::symbol(const char* name) const {

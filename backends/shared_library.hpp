@@ -1,16 +1,18 @@
 #pragma once
 
-#include <span>
 #include <string>
 #include <string_view>
+
+// Quotes a function's name after a vendor's header has renamed it to its versioned symbol.
+#define WEFT_SYMBOL_NAME(name) #name
 
 namespace weft::detail {
 
 /// A library opened at run time. It stays open until `close`, since its code may run at exit.
 class SharedLibrary {
  public:
-  /// Opens the first of `paths` that it can. The error says that `what` is missing, and why.
-  SharedLibrary(std::string_view what, std::span<const std::string> paths);
+  /// If the library cannot be opened, the error calls it `what` and says why.
+  SharedLibrary(std::string_view what, const std::string& path);
 
   /// Returns the symbol's address, or throws if the library has no such symbol.
   void* symbol(const char* name) const;

@@ -71,6 +71,12 @@ weft_add_sources(weft_layout_sweep
   LAMBDAS sweeps/layouts/kernels.cpp)
 target_link_libraries(weft_layout_sweep PRIVATE weft_benchmark_harness)
 
+# Instructions
+
+add_executable(weft_sample_kernels)
+weft_add_sources(weft_sample_kernels SOURCES instructions/sample_kernels.cpp)
+target_link_libraries(weft_sample_kernels PRIVATE weft_internals)
+
 # Latency
 
 add_executable(weft_first_call)

@@ -1,4 +1,18 @@
-# fmt and xxHash, of which weft uses only the headers. Each is downloaded if it is not installed.
+# weft uses only the headers of fmt and xxHash, and downloads them if they are not installed. It uses
+# OpenMP if the compiler has it.
+
+function(weft_add_openmp target)
+  if(NOT OpenMP_CXX_FOUND)
+    message(STATUS "weft: the compiler has no OpenMP, so each large CPU call starts its own threads")
+    return()
+  endif()
+  # An installed library names the runtime that it was built for, since its user's compiler may have
+  # another one or none. Every compiler finds GCC's by its name.
+  list(TRANSFORM OpenMP_CXX_LIBRARIES REPLACE ".*/lib(gomp|pthread)\\.[^/]*$" "\\1"
+       OUTPUT_VARIABLE runtime)
+  list(TRANSFORM runtime REPLACE ".+" "$<INSTALL_INTERFACE:\\0>")
+  target_link_libraries(${target} PRIVATE $<BUILD_INTERFACE:OpenMP::OpenMP_CXX> ${runtime})
+endfunction()
 
 # Sets `variable` to the folder that has `header`, which is `subfolder` in the archive at `url`.
 function(weft_find_headers variable name header subfolder url sha256)

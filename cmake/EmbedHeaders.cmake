@@ -1,5 +1,6 @@
 # Writes OUTPUT, a C++ file that holds the text of every device header under INCLUDE_DIR.
-file(GLOB_RECURSE headers RELATIVE "${INCLUDE_DIR}" "${INCLUDE_DIR}/weft/device/*.hpp")
+file(GLOB_RECURSE headers RELATIVE "${INCLUDE_DIR}" "${INCLUDE_DIR}/weft/device/*.hpp"
+     "${INCLUDE_DIR}/weft/device/*.inl")
 set(rows "")
 foreach(name IN LISTS headers)
   file(READ "${INCLUDE_DIR}/${name}" text)

@@ -3,6 +3,7 @@ include(CMakePackageConfigHelpers)
 set(package_dir "${CMAKE_INSTALL_LIBDIR}/cmake/weft")
 install(TARGETS weft EXPORT weft-targets)
 install(DIRECTORY include/weft TYPE INCLUDE)
+install(FILES NOTICE TYPE DOC)
 install(EXPORT weft-targets NAMESPACE weft:: DESTINATION "${package_dir}")
 
 get_target_property(weft_library_type weft TYPE)

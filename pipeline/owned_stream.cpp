@@ -5,6 +5,11 @@
 #include "backends/gpu_runtime.hpp"
 
 namespace weft::detail {
+namespace {
+
+thread_local const WorkspaceSource* innermost_source = nullptr;
+
+}  // namespace
 
 OwnedStream::OwnedStream(const Device& device)
     : device_(device), native_(Runtime::of(device).create_stream(device.index())) {}
@@ -37,7 +42,27 @@ void* OwnedStream::try_take_workspace(std::size_t bytes) {
   return workspace_;
 }
 
+WorkspaceSource::WorkspaceSource(const Stream& stream, Allocate allocate)
+    : stream_(stream),
+      allocate_(std::move(allocate)),
+      outer_(std::exchange(innermost_source, this)) {}
+
+WorkspaceSource::~WorkspaceSource() {
+  innermost_source = outer_;
+}
+
+void* WorkspaceSource::allocate_for(const Stream& stream, std::size_t bytes) {
+  const WorkspaceSource* const source = innermost_source;
+  const bool serves_stream = source != nullptr && source->stream_.device() == stream.device() &&
+                             source->stream_.native() == stream.native();
+  return serves_stream ? source->allocate_(bytes) : nullptr;
+}
+
 void WorkspaceLease::take(const Stream& stream, std::size_t bytes) {
+  data_ = WorkspaceSource::allocate_for(stream, bytes);
+  if (data_ != nullptr) {
+    return;
+  }
   const Device& device = stream.device();
   if (!device.is_gpu()) {
     data_ = Runtime::of(device).allocate(device.index(), bytes);

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cstddef>
+#include <functional>
 
 #include "backends/runtime.hpp"
 #include "weft/options.hpp"
@@ -31,6 +32,25 @@ class OwnedStream : Pinned {
   std::atomic_flag is_taken_;
   void* workspace_ = nullptr;
   std::size_t workspace_bytes_ = 0;
+};
+
+/// While this object lasts, its thread's calls on `stream` take their scratch memory from a
+/// framework's allocator, which can then count it and use it again.
+class WorkspaceSource : Pinned {
+ public:
+  /// Returns memory that lasts as long as this object, or null to leave the job to weft.
+  using Allocate = std::function<void*(std::size_t bytes)>;
+
+  WorkspaceSource(const Stream& stream, Allocate allocate);
+  ~WorkspaceSource();
+
+  /// Returns null if this thread has no source for `stream`, or its source declines.
+  static void* allocate_for(const Stream& stream, std::size_t bytes);
+
+ private:
+  const Stream& stream_;
+  Allocate allocate_;
+  const WorkspaceSource* outer_;
 };
 
 /// Scratch memory for the work that is started on a stream while this object lasts.

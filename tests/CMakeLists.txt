@@ -35,6 +35,7 @@ weft_add_sources(weft_test_cases
     compiler/targets_test.cpp
     device/called_source_test.cpp
     device/conversion_test.cpp
+    device/every_float_test.cpp
     device/fusion_graph_test.cpp
     device/fusion_operand_test.cpp
     device/fusion_rows_test.cpp
@@ -133,6 +134,10 @@ gtest_discover_tests(weft_tests ${discovery} TEST_FILTER "-*Jiterator*")
 gtest_discover_tests(weft_tests ${discovery} TEST_FILTER "*Jiterator*"
                      PROPERTIES FIXTURES_REQUIRED jiterator_cases COST 100)
 
+if(weft_backend STREQUAL "HIP")
+  add_subdirectory(hip_double)
+endif()
+
 add_executable(weft_stress)
 weft_add_sources(weft_stress SOURCES stress/stress_test.cpp support/devices.cpp)
 target_link_libraries(weft_stress PRIVATE weft_internals GTest::gtest_main)
@@ -154,6 +159,16 @@ add_test(NAME Reducers.AMissingMemberStopsTheBuild
                  "${CMAKE_CURRENT_SOURCE_DIR}/compiler/missing_member.cpp")
 set_tests_properties(Reducers.AMissingMemberStopsTheBuild
                      PROPERTIES PASS_REGULAR_EXPRESSION "the reducer has no member combine")
+
+add_test(NAME Package.TheBackendSuitsTheGpu
+         COMMAND "${CMAKE_COMMAND}" -P "${CMAKE_CURRENT_SOURCE_DIR}/package/backend_choice.cmake")
+
+add_test(NAME Package.Cxx17GetsOneError
+         COMMAND "${CMAKE_CXX_COMPILER}" -std=c++17 -fsyntax-only "-I${PROJECT_SOURCE_DIR}/include"
+                 -x c++ "${PROJECT_SOURCE_DIR}/include/weft/weft.hpp")
+set_tests_properties(Package.Cxx17GetsOneError PROPERTIES
+                     PASS_REGULAR_EXPRESSION "weft needs C\\+\\+20"
+                     FAIL_REGULAR_EXPRESSION "error:.*error:")
 
 add_test(NAME Docs.TheSamplesCompile
          COMMAND "${CMAKE_COMMAND}" "-DCOMPILER=${CMAKE_CXX_COMPILER}"

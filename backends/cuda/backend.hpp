@@ -14,6 +14,10 @@ std::optional<Target> parse_target(std::string_view name);
 /// Returns 90 for "sm_90a", and 0 for a name that is not NVIDIA's.
 int architecture_number(std::string_view name);
 
+/// Returns whether the NVRTC that would compile is of CUDA 12, up to 12.`minor`. This does not open
+/// it.
+bool nvrtc_is_at_most_12(int minor);
+
 /// Compiles with NVRTC, which is opened at the first call. It needs no GPU and no driver.
 extern const Compiler compiler;
 

@@ -19,29 +19,39 @@ namespace {
 
 constexpr const char* missing_return_is_an_error = "--diag-error=117,940";
 
-std::vector<std::string> library_paths() {
-  if (!environment().nvrtc_library.empty()) {
-    return {environment().nvrtc_library};
-  }
-  std::vector<std::string> paths;
+constexpr std::string_view nvrtc_description =
+    "NVRTC, which compiles source text for NVIDIA GPUs (WEFT_NVRTC_LIBRARY may name it)";
+
+std::string find_nvrtc() {
+  // If pip has installed both, CUDA 12's comes first, since its code suits either driver.
+  LibrarySearch search{nvrtc_description,
+                       {"libnvrtc.so.13", "libnvrtc.so.12"},
+                       process_variable("WEFT_NVRTC_LIBRARY"),
+                       package_folders({"nvidia/cuda_nvrtc/lib", "nvidia/cu13/lib"}),
+                       {"/usr/local/cuda/lib64"}};
 #ifdef WEFT_NVRTC_NAME
-  // The toolkit that weft was built with is the likeliest to suit the driver.
-  paths = {WEFT_NVRTC_NAME, WEFT_NVRTC_FOLDER "/" WEFT_NVRTC_NAME};
+  // The toolkit that weft was built with is likelier to suit the driver than another one.
+  std::erase(search.file_names, WEFT_NVRTC_NAME);
+  search.file_names.insert(search.file_names.begin(), WEFT_NVRTC_NAME);
+  search.late_folders.insert(search.late_folders.begin(), WEFT_NVRTC_FOLDER);
 #endif
-  for (const char* folder : {"", "/usr/local/cuda/lib64/"}) {
-    for (const int major : {13, 12}) {
-      paths.push_back(text_of("{}libnvrtc.so.{}", folder, major));
-    }
-  }
-  return paths;
+  return find_library(search);
+}
+
+/// The first answer is kept, so that the cache's keys name the file that compiles.
+const std::string& nvrtc_path() {
+  static const auto* const path = new std::string(find_nvrtc());
+  return *path;
+}
+
+/// Returns the path of a second library, which each release of NVRTC opens by name.
+std::filesystem::path builtins_beside(const std::string& nvrtc, int major, int minor) {
+  return std::filesystem::weakly_canonical(nvrtc).replace_filename(
+      text_of("libnvrtc-builtins.so.{}.{}", major, minor));
 }
 
 struct Nvrtc {
-  Nvrtc()
-      : library(
-            "NVRTC, which compiles source text for NVIDIA GPUs (WEFT_NVRTC_LIBRARY may name it)",
-            library_paths()),
-        api(library, "nvrtc") {
+  Nvrtc() : library(nvrtc_description, nvrtc_path()), api(library, "nvrtc") {
     int (*get_version)(int*, int*) = nullptr;
     library.bind(get_version, "nvrtcVersion");
     get_version(&major, &minor);
@@ -55,12 +65,9 @@ struct Nvrtc {
     architectures.resize(count);
     get_architectures(architectures.data());
 
-    // NVRTC opens this by name, which fails if its folder is not on the loader's path. If it is
-    // not here either, NVRTC's own search and message follow.
-    const auto builtins =
-        std::filesystem::path(library.path())
-            .replace_filename(text_of("libnvrtc-builtins.so.{}.{}", major, minor));
-    dlopen(builtins.c_str(), RTLD_NOW | RTLD_LOCAL);
+    // NVRTC would not find this if its folder is off the loader's path. If it is not here either,
+    // NVRTC's own search and message follow.
+    dlopen(builtins_beside(nvrtc_path(), major, minor).c_str(), RTLD_NOW | RTLD_LOCAL);
   }
 
   bool at_least(int wanted_major, int wanted_minor) const {
@@ -111,10 +118,7 @@ std::vector<std::string> code_options(const CompileRequest& request) {
 }
 
 std::string identity() {
-  static const auto* const known = [] {
-    const std::optional<std::string> found = find_library(library_paths());
-    return new std::string(file_identity(found ? *found : nvrtc().library.path()));
-  }();
+  static const auto* const known = new std::string(file_identity(nvrtc_path()));
   return *known;
 }
 
@@ -152,6 +156,25 @@ Binary compile(const CompileRequest& request) {
 }
 
 }  // namespace
+
+bool nvrtc_is_at_most_12(int minor) {
+  try {
+    const std::string path = find_nvrtc();
+    // A folder may hold several releases, so the library's real name is best. pip's has no version
+    // in it.
+    const std::string name = std::filesystem::weakly_canonical(path).filename();
+    for (; minor >= 0; --minor) {
+      if (name == "libnvrtc.so.12" ? std::filesystem::exists(builtins_beside(path, 12, minor))
+                                   : name.starts_with(text_of("libnvrtc.so.12.{}.", minor))) {
+        return true;
+      }
+    }
+    return false;
+  } catch (const BackendError&) {
+    // Plans and shipped kernels need no NVRTC.
+    return false;
+  }
+}
 
 constexpr Compiler compiler{code_options, identity, compile, false};
 

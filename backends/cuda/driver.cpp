@@ -1,18 +1,14 @@
 #include "backends/cuda/driver.hpp"
 
-#include <array>
-
 #include "backends/shared_library.hpp"
 #include "core/support/text.hpp"
 #include "weft/error.hpp"
 
-#define WEFT_QUOTE(name) #name
-
 namespace weft::detail::cuda {
 
 Driver::Driver() {
-  const SharedLibrary library("the NVIDIA driver", std::array{std::string("libcuda.so.1")});
-#define WEFT_BIND(name) library.bind(name, WEFT_QUOTE(name));
+  const SharedLibrary library("the NVIDIA driver", "libcuda.so.1");
+#define WEFT_BIND(name) library.bind(name, WEFT_SYMBOL_NAME(name));
   WEFT_FOR_DRIVER_CALLS(WEFT_BIND)
 #undef WEFT_BIND
   check(cuInit(0), "start the NVIDIA driver");

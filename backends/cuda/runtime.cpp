@@ -331,7 +331,7 @@ class CudaRuntime final : public GpuRuntime {
     gpu.target.compute_units = units;
     int driver_version = 0;
     driver_.cuDriverGetVersion(&driver_version);
-    if (std::min(driver_version, CUDA_VERSION) < first_version_with_large_arguments) {
+    if (driver_version < first_version_with_large_arguments) {
       gpu.target.argument_bytes = max_argument_bytes;
     }
     gpu.reads_pageable_memory = attribute(CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS) != 0;

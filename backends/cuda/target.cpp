@@ -57,6 +57,8 @@ std::optional<Target> parse_target(std::string_view name) {
   }
   for (const Generation& generation : generations) {
     if (number >= generation.first_architecture) {
+      // NVRTC 12.0 has neither large arguments nor the stores that a cluster's blocks send.
+      const bool is_limited = nvrtc_is_at_most_12(0);
       // Every GPU from sm_80 on has 96 KiB for a block, and the larger ones hold two such blocks.
       return Target{Vendor::nvidia,
                     std::string(name),
@@ -64,8 +66,8 @@ std::optional<Target> parse_target(std::string_view name) {
                     generation.compute_units,
                     generation.tuning,
                     (number >= 80 ? 96 : 64) << 10,
-                    generation.cluster_blocks,
-                    large_argument_bytes};
+                    is_limited ? 1 : generation.cluster_blocks,
+                    is_limited ? max_argument_bytes : large_argument_bytes};
     }
   }
   return std::nullopt;

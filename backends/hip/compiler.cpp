@@ -3,11 +3,10 @@
 #include <algorithm>
 #include <cstdint>
 #include <cstdlib>
-#include <filesystem>
 
+#include "backends/hip/libraries.hpp"
 #include "backends/installed_file.hpp"
 #include "backends/rtc_api.hpp"
-#include "core/support/environment.hpp"
 #include "core/support/text.hpp"
 #include "weft/error.hpp"
 
@@ -16,42 +15,10 @@ namespace {
 
 constexpr std::string_view triple = "amdgcn-amd-amdhsa--";
 
-std::vector<std::string> hiprtc_paths() {
-  if (!environment().hiprtc_library.empty()) {
-    return {environment().hiprtc_library};
-  }
-  const std::vector<std::string> folders = {
-#ifdef WEFT_ROCM_LIBRARY_FOLDER
-      // The ROCm that weft was linked with comes first, since its runtime loads the code.
-      WEFT_ROCM_LIBRARY_FOLDER "/",
-#endif
-      "", "/opt/rocm/lib/"};
-  std::vector<std::string> paths;
-  for (const std::string& folder : folders) {
-    for (const int major : {7, 6, 5}) {
-      paths.push_back(text_of("{}libhiprtc.so.{}", folder, major));
-    }
-    // Debian's ROCm 5 has hipRTC only inside the runtime's library.
-    paths.push_back(folder + "libamdhip64.so.5");
-  }
-  return paths;
-}
-
-std::vector<std::string> comgr_paths(const std::string& hiprtc) {
-  std::vector<std::string> paths;
-  for (const std::filesystem::path& folder : {std::filesystem::path(hiprtc).parent_path(), {}}) {
-    for (const char* name : {"libamd_comgr.so.3", "libamd_comgr.so.2"}) {
-      paths.push_back(folder / name);
-    }
-  }
-  return paths;
-}
-
 /// Asks Comgr, hipRTC's compiler library, about targets, because hipRTC crashes on an unknown one.
 class KnownTargets {
  public:
-  explicit KnownTargets(const SharedLibrary& hiprtc)
-      : comgr_("Comgr, which hipRTC needs", comgr_paths(hiprtc.path())) {
+  KnownTargets() : comgr_("Comgr, which hipRTC needs", comgr_path()) {
     comgr_.bind(get_metadata_, "amd_comgr_get_isa_metadata");
     comgr_.bind(destroy_metadata_, "amd_comgr_destroy_metadata");
   }
@@ -92,11 +59,10 @@ class KnownTargets {
 };
 
 struct Hiprtc {
-  SharedLibrary library{
-      "hipRTC, which compiles source text for AMD GPUs (WEFT_HIPRTC_LIBRARY may name it)",
-      hiprtc_paths()};
+  /// This is opened first, since hipRTC asks for Comgr by name and may not know its folder.
+  KnownTargets known;
+  SharedLibrary library{"hipRTC", hiprtc_path()};
   RtcApi api{library, "hiprtc"};
-  KnownTargets known{library};
 };
 
 const Hiprtc& hiprtc() {
@@ -128,12 +94,8 @@ std::vector<std::string> all_options(const CompileRequest& request) {
 
 /// Identifies the files of hipRTC and Comgr, since hipRTC reports one version in every release.
 std::string identity() {
-  static const auto* const known = [] {
-    const std::optional<std::string> found = find_library(hiprtc_paths());
-    const std::string path = found ? *found : hiprtc().library.path();
-    return new std::string(file_identity(path) +
-                           file_identity(find_library(comgr_paths(path)).value_or("")));
-  }();
+  static const auto* const known =
+      new std::string(file_identity(hiprtc_path()) + file_identity(comgr_path()));
   return *known;
 }
 

@@ -64,7 +64,7 @@ std::optional<Target> parse_target(std::string_view name) {
         std::all_of(processor.end() - 2, processor.end(), is_hex_digit)) {
       Target target{Vendor::amd,      std::string(processor) + *features,
                     family.wave_size, family.compute_units,
-                    family.tuning,    64 << 10};
+                    family.tuning,    (processor == "gfx950" ? 160 : 64) << 10};
       if (family.prefix == "gfx94") {
         target.native_e4m3 = DType::e4m3fnuz;
         target.native_e5m2 = DType::e5m2fnuz;

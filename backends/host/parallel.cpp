@@ -1,6 +1,8 @@
 #include "backends/host/parallel.hpp"
 
+#ifdef _OPENMP
 #include <omp.h>
+#endif
 
 #include <algorithm>
 #include <exception>
@@ -11,9 +13,45 @@
 #include "core/support/fork.hpp"
 
 namespace weft::detail::host {
+namespace {
+
+#ifdef _OPENMP
+/// Runs `member(thread, team)` on a team of OpenMP's, and returns whether it could.
+template <class Member>
+bool run_on_openmp(int threads, const Member& member) {
+  // If any library of the parent used OpenMP on this thread, libgomp would wait for ever for the
+  // threads that it had then.
+  if (is_survivor_of_fork()) {
+    return false;
+  }
+#pragma omp parallel num_threads(threads)
+  member(omp_get_thread_num(), omp_get_num_threads());
+  return true;
+}
+#else
+template <class Member>
+bool run_on_openmp(int /*threads*/, const Member& /*member*/) {
+  return false;
+}
+#endif
+
+}  // namespace
+
+int processor_count() {
+#ifdef _OPENMP
+  return omp_get_num_procs();
+#else
+  static const int count = std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
+  return count;
+#endif
+}
 
 int available_threads() {
+#ifdef _OPENMP
   return omp_get_max_threads();
+#else
+  return processor_count();
+#endif
 }
 
 void share_ranges(i64 count, i64 most_threads, const std::function<void(i64, i64)>& work) {
@@ -31,17 +69,12 @@ void share_ranges(i64 count, i64 most_threads, const std::function<void(i64, i64
     }
   };
   const auto threads = static_cast<int>(std::min<i64>({count, most_threads, available_threads()}));
-  if (threads == 1 || is_survivor_of_fork()) {
-    // If any library of the parent used OpenMP on this thread, libgomp would wait for ever for the
-    // threads that it had then.
+  if (threads == 1 || !run_on_openmp(threads, take_share)) {
     std::vector<std::jthread> helpers;
     for (int thread = 1; thread < threads; ++thread) {
       helpers.emplace_back(take_share, thread, threads);
     }
     take_share(0, threads);
-  } else {
-#pragma omp parallel num_threads(threads)
-    take_share(omp_get_thread_num(), omp_get_num_threads());
   }
   if (failure) {
     std::rethrow_exception(failure);

@@ -6,7 +6,9 @@
 
 namespace weft::detail::host {
 
-/// Returns the number of threads that OpenMP would use.
+int processor_count();
+
+/// Returns the number of threads that a large call uses, which OpenMP's settings choose.
 int available_threads();
 
 /// Does the work of `parallel_ranges` where there is more than one thread.

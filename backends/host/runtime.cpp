@@ -61,8 +61,7 @@ class HostRuntime final : public Runtime {
     const std::string path =
         folder.write(text_of("kernel-{}.so", loads_++),
                      {reinterpret_cast<const char*>(binary.data()), binary.size()});
-    const SharedLibrary library("a compiled CPU kernel (TMPDIR must allow programs to run)",
-                                std::array{path});
+    const SharedLibrary library("a compiled CPU kernel (TMPDIR must allow programs to run)", path);
     return {library.symbol(kernel_symbol), [library](const void* /*kernel*/) {
               const auto delay = delay_forks();
               library.close();

@@ -1,9 +1,8 @@
 #include "backends/host/backend.hpp"
 
-#include <omp.h>
-
 #include <array>
 
+#include "backends/host/parallel.hpp"
 #include "weft/detail/host_dispatch.hpp"
 
 namespace weft::detail::host {
@@ -21,8 +20,7 @@ const char* architecture() {
 }  // namespace
 
 const Target& target() {
-  static const auto* const cpu =
-      new Target{Vendor::cpu, architecture(), 1, omp_get_num_procs(), {}};
+  static const auto* const cpu = new Target{Vendor::cpu, architecture(), 1, processor_count(), {}};
   return *cpu;
 }
 

@@ -9,12 +9,6 @@
 namespace weft::detail {
 namespace {
 
-std::string process_variable(const char* name) {
-  // These name code to load, so a program with more rights than its user does not read them.
-  const char* value = secure_getenv(name);
-  return value == nullptr ? "" : value;
-}
-
 bool is_switched_on(const Variables& variable, const char* name) {
   const std::string value = variable(name);
   if (!value.empty() && value != "0" && value != "1") {
@@ -51,6 +45,12 @@ CacheSettings read_cache_settings(const Variables& variable) {
 
 }  // namespace
 
+std::string process_variable(const char* name) {
+  // These name code to load, so a program with more rights than its user does not read them.
+  const char* value = secure_getenv(name);
+  return value == nullptr ? "" : value;
+}
+
 Environment read_environment(const Variables& variable) {
   Environment found;
   std::istringstream dumps(variable("WEFT_DUMP"));
@@ -67,8 +67,6 @@ Environment read_environment(const Variables& variable) {
   }
   found.sync = is_switched_on(variable, "WEFT_SYNC");
   found.host_compiler = variable("WEFT_HOST_COMPILER");
-  found.nvrtc_library = variable("WEFT_NVRTC_LIBRARY");
-  found.hiprtc_library = variable("WEFT_HIPRTC_LIBRARY");
   found.cache = read_cache_settings(variable);
   return found;
 }

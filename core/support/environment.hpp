@@ -7,19 +7,19 @@
 
 namespace weft::detail {
 
-/// The environment variables that weft reads.
+/// The environment variables that shape weft's calls.
 struct Environment {
   bool dump_plan = false;
   bool dump_ir = false;
   bool dump_source = false;
   bool sync = false;
   std::string host_compiler;
-  std::string nvrtc_library;
-  std::string hiprtc_library;
   CacheSettings cache;
 };
 
-/// Gives a variable's value, or nothing if it is unset.
+/// Returns a variable's value, or nothing if it is unset.
+std::string process_variable(const char* name);
+
 using Variables = std::function<std::string(const char* name)>;
 Environment read_environment(const Variables& variable);
 

@@ -1,6 +1,7 @@
 #include "core/support/fork.hpp"
 
 #include <pthread.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <fstream>
@@ -58,8 +59,13 @@ std::mutex& ForkSafeMutex::renewed() {
   return mutex_;
 }
 
+long thread_id() {
+  // glibc has gettid() only from 2.30.
+  return syscall(SYS_gettid);
+}
+
 bool is_survivor_of_fork() {
-  return (was_loaded_after_fork || forks_so_far != 0) && gettid() == getpid();
+  return (was_loaded_after_fork || forks_so_far != 0) && thread_id() == getpid();
 }
 
 }  // namespace weft::detail

@@ -28,6 +28,9 @@ class ForkSafeMutex {
   std::atomic<unsigned> forks_ = 0;
 };
 
+/// Returns the system's number for this thread, which no other running thread of any process has.
+long thread_id();
+
 /// Returns whether this thread came through a fork, even one from before weft was loaded.
 bool is_survivor_of_fork();
 

@@ -12,7 +12,8 @@ class Runtime;
 /// The CPU, or one GPU. No driver is loaded until a GPU is asked for.
 class Device {
  public:
-  /// Returns the first GPU, or the CPU if there is none.
+  /// Returns the first GPU, or else the CPU. If the machine has a GPU that cannot be used, the
+  /// first call prints the reason to standard error.
   static Device best();
   /// Returns the CPU.
   static Device host();

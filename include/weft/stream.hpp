@@ -15,11 +15,11 @@ class Stream {
  public:
   /// Creates a stream, which is destroyed with its last copy.
   explicit Stream(const Device& device);
-  /// Borrows a `cudaStream_t` or `hipStream_t`. Null is the device's default stream.
+  /// Borrows a stream of the vendor's runtime. Null is the device's default stream.
   Stream(const Device& device, void* native);
 
   const Device& device() const { return device_; }
-  /// Returns the `cudaStream_t` or `hipStream_t`.
+  /// Returns the handle that the vendor's runtime knows.
   void* native() const { return native_; }
   /// Blocks until all work that is queued on the stream has finished.
   void wait() const;

@@ -1,6 +1,9 @@
 // All of weft's API.
 #pragma once
 
+#if __cplusplus < 202002L
+#error "weft needs C++20: compile with -std=c++20 or later"
+#else
 // IWYU pragma: begin_exports
 #include "weft/axes.hpp"
 #include "weft/cache.hpp"
@@ -28,3 +31,4 @@
 #include "weft/version.hpp"
 #include "weft/view.hpp"
 // IWYU pragma: end_exports
+#endif

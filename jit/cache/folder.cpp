@@ -14,6 +14,7 @@
 #include <filesystem>
 #include <tuple>
 
+#include "core/support/fork.hpp"
 #include "core/support/pinned.hpp"
 #include "core/support/text.hpp"
 
@@ -182,7 +183,7 @@ bool CacheFolder::store(const CacheEntry& entry) {
     return false;
   }
   const std::string name = entry_name(entry.kernel, entry.compiler);
-  const std::string draft = text_of("{}.{}.{}", name, gettid(),
+  const std::string draft = text_of("{}.{}.{}", name, thread_id(),
                                     std::chrono::system_clock::now().time_since_epoch().count());
   // The folder keeps the file private. If the user shares the folder, every entry can be read.
   const OpenFile file(

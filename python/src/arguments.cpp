@@ -4,6 +4,7 @@
 
 #include "backends/runtime.hpp"
 #include "core/operand_checks.hpp"
+#include "pipeline/owned_stream.hpp"
 #include "weft/lists.hpp"
 #include "weft/selection.hpp"
 
@@ -286,6 +287,9 @@ nb::object Arguments::guard_gradients() const {
 void Arguments::run(const std::function<void(const Stream&)>& work) const {
   const nb::object attach_guard = guard_gradients();
   std::optional<void*> native;
+  // The call runs on this framework's stream, so its allocator can reuse the workspace in order.
+  const Framework* leader = device().is_gpu() || !first_ ? nullptr : first_->framework;
+  Held workspaces;
   // Those of other frameworks, which know nothing of the call's.
   std::vector<void*> foreign;
   for (const Framework* framework : frameworks_) {
@@ -295,6 +299,7 @@ void Arguments::run(const std::function<void(const Stream&)>& work) const {
     void* const own = framework->current_stream(device());
     if (framework->has_streams() && native.value_or(own) == own) {
       native = own;
+      leader = leader != nullptr ? leader : framework;
     } else {
       foreign.push_back(own);
     }
@@ -313,6 +318,10 @@ void Arguments::run(const std::function<void(const Stream&)>& work) const {
       Runtime::of(device()).clear(device().index(), stream.native(), result.data(),
                                   result.size() * size_of(result.dtype()));
     }
+    const auto allocate = [&](std::size_t bytes) {
+      return leader != nullptr ? leader->new_workspace(stream, bytes, workspaces) : nullptr;
+    };
+    const WorkspaceSource source(stream, std::cref(allocate));
     work(stream);
     // Their frameworks may read, change or free the arrays as soon as the call returns.
     if (!foreign.empty()) {

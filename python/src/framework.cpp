@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "backends/runtime.hpp"
 #include "core/dlpack.hpp"
 #include "core/dtype_names.hpp"
 #include "weft/interop.hpp"
@@ -73,7 +74,7 @@ nb::object tuple_of(const Dims& numbers) {
     throw nb::python_error();
   }
   for (int i = 0; i < numbers.size(); ++i) {
-    PyTuple_SET_ITEM(tuple.ptr(), i, nb::cast(numbers[i]).release().ptr());
+    PyTuple_SetItem(tuple.ptr(), i, nb::cast(numbers[i]).release().ptr());
   }
   return tuple;
 }
@@ -111,7 +112,8 @@ Framework::Framework(nb::handle adapter)
       watchers_(nb::cast<std::vector<nb::object>>(adapter.attr("watchers"))),
       has_gradients_(!adapter.attr("guard_gradients").is_none()),
       has_lazy_signs_(nb::cast<bool>(adapter.attr("has_lazy_signs"))),
-      is_immutable_(nb::cast<bool>(adapter.attr("is_immutable"))) {
+      is_immutable_(nb::cast<bool>(adapter.attr("is_immutable"))),
+      allocates_for_graphs_(nb::cast<bool>(adapter.attr("allocates_for_graphs"))) {
   const nb::object capsule = adapter.attr("exchange_table");
   if (PyCapsule_IsValid(capsule.ptr(), "dlpack_exchange_api") != 0) {
     const auto* table =
@@ -235,14 +237,31 @@ nb::object Framework::new_array(nb::handle like, const View& model, DType dtype,
   if (shape == model.shape() && model.strides() != dense.strides()) {
     return empty_like_(like, dtype);
   }
+  return allocate(device, dtype, shape, dense.strides());
+}
+
+void* Framework::new_workspace(const Stream& stream, std::size_t bytes, Held& held) const {
+  const Device& device = stream.device();
+  if (allocator_.is_none() || (!allocates_for_graphs_ &&
+                               Runtime::of(device).is_capturing(device.index(), stream.native()))) {
+    return nullptr;
+  }
+  const nb::gil_scoped_acquire acquired;
+  const nb::handle array =
+      held.emplace_back(allocate(device, DType::u8, {static_cast<i64>(bytes)}, {1}));
+  return describe(array, held).data();
+}
+
+nb::object Framework::allocate(const Device& device, DType dtype, const Dims& shape,
+                               const Dims& strides) const {
   const std::pair key(device.is_gpu() ? device.index() : -1, dtype);
   auto known = allocators_.find(key);
   if (known == allocators_.end()) {
     const nb::object pair = allocator_(key.first, dtype);
     known = allocators_.try_emplace(key, pair[0], pair[1]).first;
   }
-  const auto& [allocate, own_dtype] = known->second;
-  return allocate(tuple_of(shape), tuple_of(dense.strides()), own_dtype);
+  const auto& [make, own_dtype] = known->second;
+  return make(tuple_of(shape), tuple_of(strides), own_dtype);
 }
 
 nb::object Framework::finished(nb::handle like, nb::object made) const {

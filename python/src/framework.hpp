@@ -4,6 +4,7 @@
 #include <map>
 
 #include "python/src/binding.hpp"
+#include "weft/stream.hpp"
 
 namespace weft::detail::python {
 
@@ -37,6 +38,10 @@ class Framework {
   nb::object new_array(nb::handle like, const View& model, DType dtype, const Dims& shape) const;
   nb::object finished(nb::handle like, nb::object made) const;
 
+  /// Returns scratch memory for work on its current stream, which lasts as long as `held`. Returns
+  /// null if it has no allocator that is safe for that stream.
+  void* new_workspace(const Stream& stream, std::size_t bytes, Held& held) const;
+
   /// Tells it that these arrays of its own have changed.
   void note_writes(nb::handle arrays) const;
   bool tracks_writes() const { return !note_writes_.is_none(); }
@@ -46,6 +51,8 @@ class Framework {
 
   explicit Framework(nb::handle adapter);
 
+  nb::object allocate(const Device& device, DType dtype, const Dims& shape,
+                      const Dims& strides) const;
   View describe(nb::handle array, Held& held) const;
   View view_by_table(nb::handle array) const;
   View view_by_capsule(nb::handle array, Held& held) const;
@@ -65,6 +72,7 @@ class Framework {
   const ExchangeTable* table_ = nullptr;
   bool has_lazy_signs_;
   bool is_immutable_;
+  bool allocates_for_graphs_;
 };
 
 }  // namespace weft::detail::python

@@ -1,4 +1,5 @@
 // weft._core. Its public face is the package around it.
+#include "backends/installed_file.hpp"
 #include "core/dtype_names.hpp"
 #include "python/src/arguments.hpp"
 #include "weft/cache.hpp"
@@ -44,6 +45,16 @@ void bind_module(nb::module_& module) {
   nb::register_exception_translator(translate_errors);
   module.attr("version") = version();
   module.attr("backend") = backend();
+
+  std::vector<std::string> roots;
+  const nb::object encode = nb::module_::import_("os").attr("fsencode");
+  for (const nb::handle root : nb::module_::import_("sys").attr("path")) {
+    // An empty entry is the current folder, where pip installs nothing.
+    if (nb::isinstance<nb::str>(root) && nb::len(root) != 0) {
+      roots.emplace_back(nb::bytes(encode(root)).c_str());
+    }
+  }
+  set_package_roots(std::move(roots));
 
   nb::enum_<DType> dtypes(module, "DType");
   const nb::dict standard_names;

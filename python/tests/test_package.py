@@ -7,6 +7,7 @@ import operator
 import os
 import pickle
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -31,6 +32,25 @@ def test_reports_its_version_and_backend():
     assert weft.__version__ == importlib.metadata.version("weft-gpu")
     config = Path(weft.extension.cmake_dir(), "weft-config.cmake").read_text()
     assert f'set(weft_BACKEND "{weft.backend}")' in config
+
+
+def test_the_wheel_has_the_stable_abi_and_its_notice():
+    assert ("abi3" in Path(weft._core.__file__).name) == (sys.version_info >= (3, 12))
+    files = importlib.metadata.files("weft-gpu")
+    notice = next(file for file in files if file.name == "NOTICE").read_text()
+    assert "fmt" in notice and "xxHash" in notice
+
+
+def test_pips_nvrtc_is_found_before_the_toolkits(tmp_path):
+    nvrtc = tmp_path / "nvidia/cuda_nvrtc/lib/libnvrtc.so.12"
+    nvrtc.parent.mkdir(parents=True)
+    nvrtc.write_text("The loader's error shows that weft chose this file.")
+    program = (
+        f"import sys; sys.path.append({str(tmp_path)!r}); import numpy, weft;"
+        "weft.JitMap('f', 'float f(float x) { return x; }').explain(numpy.ones(4), target='sm_90')"
+    )
+    ended = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert str(nvrtc) in ended.stderr
 
 
 def test_the_stub_lists_the_librarys_dtypes():
@@ -86,6 +106,50 @@ def test_the_forms_of_cupys_kernels_run(arrays):
 def test_a_pytorch_extension_builds_and_runs(tmp_path):
     printed = run_example("torch_extension/run.py", TORCH_EXTENSIONS_DIR=tmp_path)
     assert "correct" in printed
+
+
+@pytest.mark.parametrize("is_in_project", [False, True])
+def test_hipify_changes_no_installed_file(tmp_path, is_in_project):
+    hipify = pytest.importorskip("torch.utils.hipify.hipify_python").hipify
+    project = tmp_path / "project"
+    include = (project if is_in_project else tmp_path) / "environment" / "include"
+    shutil.copytree(weft.extension.include_dir(), include)
+    project.mkdir(exist_ok=True)
+    source = project / "swish.cu"
+    source.write_text("#include <weft/weft.hpp>\ncudaStream_t stream;\n")
+
+    def contents():
+        return {path: path.read_bytes() for path in include.rglob("*") if path.is_file()}
+
+    before = contents()
+    # These are the arguments of cpp_extension's load() and CUDAExtension().
+    results = hipify(
+        project_directory=str(project),
+        output_directory=str(project),
+        header_include_dirs=[str(include)],
+        includes=[str(project / "*")],
+        extra_files=[str(source)],
+        is_pytorch_extension=True,
+        hipify_extra_files_only=is_in_project,
+    )
+    assert "hipStream_t" in Path(results[str(source)].hipified_path).read_text()
+    assert [path for path, text in contents().items() if before.get(path) != text] == []
+    assert contents().keys() == before.keys()
+
+
+def test_workspace_comes_from_pytorchs_allocator():
+    torch = pytest.importorskip("torch")
+    on_gpu = torch.cuda.is_available() and weft.backend != "HOST"
+    x = torch.ones(512, 512, device="cuda" if on_gpu else "cpu")
+    y = torch.empty_like(x)
+    centre = weft.Fusion(lambda x: x - weft.mean(x, 0) - weft.mean(x - weft.mean(x, 0), 1)[:, None])
+    centre(x, out=y)
+    with torch.profiler.profile(profile_memory=True) as profile:
+        centre(x, out=y)
+    sizes = [event.cpu_memory_usage + event.device_memory_usage for event in profile.events()]
+    assert max(sizes, default=0) >= 512 * 4
+    assert sum(sizes) == 0
+    assert not y.any()
 
 
 def test_two_ranks_share_one_cache(tmp_path):

@@ -23,6 +23,8 @@ class Framework:
     exchange_table: object = None
     has_lazy_signs = False
     is_immutable = False
+    # Whether what it allocates during a capture stays with the graph, even once it is dropped.
+    allocates_for_graphs = False
     # Returns the handle of the current stream on a GPU.
     stream: Callable[[int], int] | None = None
     # Returns the allocator for a GPU's index, or -1 for the CPU, and a dtype. The result is kept.
@@ -79,6 +81,7 @@ def _torch_allocator(gpu: int, dtype: DType) -> Allocator:
 
 class Torch(Framework):
     has_lazy_signs = True
+    allocates_for_graphs = True
 
     def __init__(self) -> None:
         import torch

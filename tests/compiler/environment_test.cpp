@@ -4,8 +4,10 @@
 
 #include <csignal>
 #include <cstdlib>
+#include <fstream>
 #include <iostream>
 
+#include "backends/gpu_presence.hpp"
 #include "tests/support/cache_fixture.hpp"
 #include "tests/support/devices.hpp"
 
@@ -155,9 +157,13 @@ TEST_F(Environment, SyncRefusesAPointerThatTheGpuCannotReach) {
       "a tensor is fine, (twice: input 0 .* not memory that GPU 0|and this GPU reads)");
 }
 
-/// On a GPU if there is one, else on the CPU.
+/// Works as Device::best(), but prints nothing on a machine whose GPU this build cannot use.
+weft::Device quietly_best_device() {
+  return weft::Device::gpu_count() > 0 ? weft::Device::gpu() : weft::Device::host();
+}
+
 void run_on_best_device() {
-  const weft::Stream stream(weft::Device::best());
+  const weft::Stream stream(quietly_best_device());
   const weft::Tensor x = weft::Tensor::from(stream.device(), std::vector<float>(1 << 24, 1));
   twice()(stream, out(x), in(x));
   std::cerr << "the result is " << x.to_vector<float>().back();
@@ -202,7 +208,7 @@ TEST_F(Environment, AShippedGpuKernelIsUsedWithNoCompilerInstalled) {
 
 TEST_F(Environment, AnExitJustAfterALaunchOrAnErrorIsSilent) {
   const auto launch_and_exit = [](bool with_error) {
-    static const weft::Stream stream(weft::Device::best());
+    static const weft::Stream stream(quietly_best_device());
     static const weft::Tensor x = weft::Tensor::from(stream.device(), std::vector<float>(1 << 24));
     static const weft::Launch launch = twice().prepare(stream.device(), out(x), in(x));
     launch(stream);
@@ -224,6 +230,14 @@ TEST(NoGpu, TheCpuIsBestAndAskingForAGpuSaysWhy) {
   }
   EXPECT_EQ(weft::Device::best(), weft::Device::host());
   EXPECT_TRUE(throws<weft::BackendError>([] { weft::Device::gpu(0); }, {WEFT_NO_GPU_REASON}));
+}
+
+TEST(NoGpu, OnlyAGpuThatIsPresentIsWorthAWarning) {
+  const weft::detail::host::ScratchFolder devices;
+  EXPECT_EQ(weft::detail::unused_gpu_warning("no driver", devices.path(".")), "");
+  std::ofstream(devices.path("kfd")).close();
+  EXPECT_EQ(weft::detail::unused_gpu_warning("no driver", devices.path(".")),
+            "weft: using the CPU, although this machine has an AMD GPU: no driver\n");
 }
 
 }  // namespace

@@ -1,4 +1,5 @@
 // Compiling needs a compiler but no GPU.
+#include "backends/cuda/backend.hpp"
 #include "tests/support/devices.hpp"
 #include "tests/support/reference.hpp"
 
@@ -35,6 +36,10 @@ class Compiling : public testing::TestWithParam<const char*> {
 
 class Diagnostics : public Compiling {
  protected:
+  bool uses_nvrtc_at_most_12(int minor) const {
+    return target.vendor == weft::Vendor::nvidia && weft::detail::cuda::nvrtc_is_at_most_12(minor);
+  }
+
   std::function<void()> compiling(const std::string& source, int outputs = 1, int inputs = 1,
                                   DType dtype = DType::f32) const {
     return [=, this] {
@@ -124,7 +129,8 @@ TEST_P(Diagnostics, AnErrorHasTheUsersLineNumberAndTheLog) {
     compiling("// one\r\n\r\ntemplate <class T> T f(T x) {\r\n\treturn x + missing;\r\n}")();
     FAIL() << "it compiled";
   } catch (const weft::CompileError& error) {
-    EXPECT_TRUE(contains_all(error.what(), {"f: ", "line 4, column 13", "return x + missing;"}));
+    const char* place = uses_nvrtc_at_most_12(0) ? "line 4" : "line 4, column 13";
+    EXPECT_TRUE(contains_all(error.what(), {"f: ", place, "return x + missing;"}));
     EXPECT_TRUE(contains_all(
         error.log(),
         {target.vendor == weft::Vendor::nvidia ? "source(4)" : "source:4", "missing"}));
@@ -132,6 +138,9 @@ TEST_P(Diagnostics, AnErrorHasTheUsersLineNumberAndTheLog) {
 }
 
 TEST_P(Diagnostics, AnErrorInALongLineHasAColumnAndAnExcerpt) {
+  if (uses_nvrtc_at_most_12(0)) {
+    GTEST_SKIP() << "NVRTC 12.0 gives no columns";
+  }
   std::string source = "template <class T> T f(T x) { ";
   for (int i = 0; i < 600; ++i) {
     source += "x = x + 1; ";
@@ -150,8 +159,18 @@ TEST_P(Diagnostics, BrokenSourceIsNeverBlamedOnTheOperands) {
   for (const char* source :
        {"template <class T> T f(T x) { return x;", "template <class T> T f(T x) { return x; } /*",
         "template <class T> T f(Unknown x) { return x; }", "#include <vector>\nint f(int);",
-        "template <class T> T f(T x) { return x % 2; }", "template <class T> T f(T x) { x * 2; }",
-        "template <class T> T f(T x) { if (x > 0) return x; }"}) {
+        "template <class T> T f(T x) { return x % 2; }"}) {
+    EXPECT_TRUE(throws<weft::CompileError>(compiling(source), {"f: ", "does not compile"}))
+        << source;
+  }
+}
+
+TEST_P(Diagnostics, AMissingReturnIsAnError) {
+  if (uses_nvrtc_at_most_12(3)) {
+    GTEST_SKIP() << "NVRTC looks for this only from 12.4";
+  }
+  for (const char* source : {"template <class T> T f(T x) { x * 2; }",
+                             "template <class T> T f(T x) { if (x > 0) return x; }"}) {
     EXPECT_TRUE(throws<weft::CompileError>(compiling(source), {"f: ", "does not compile"}))
         << source;
   }

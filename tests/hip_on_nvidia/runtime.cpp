@@ -34,17 +34,30 @@ struct PropertiesWithDroppedFields : cudaDeviceProp {
 
 #include <hip/hip_runtime_api.h>
 
-// They declare capture's calls only for nvcc, which cannot read fmt, and lack the pools' names.
+// They declare capture's calls only for nvcc, which cannot read fmt.
+using hipGraph_t = cudaGraph_t;
+using hipGraphNode_t = cudaGraphNode_t;
 #define hipStreamCaptureStatus cudaStreamCaptureStatus
 #define hipStreamCaptureStatusNone cudaStreamCaptureStatusNone
 #define hipStreamCaptureMode cudaStreamCaptureMode
 #define hipStreamCaptureModeRelaxed cudaStreamCaptureModeRelaxed
-#define hipThreadExchangeStreamCaptureMode cudaThreadExchangeStreamCaptureMode
-#define hipMemAllocationTypePinned cudaMemAllocationTypePinned
-#define hipMemLocationTypeDevice cudaMemLocationTypeDevice
-#define hipMemPoolAttrReleaseThreshold cudaMemPoolAttrReleaseThreshold
-#define hipStreamIsCapturing(...) hipCUDAErrorTohipError(cudaStreamIsCapturing(__VA_ARGS__))
+
+static hipError_t hipThreadExchangeStreamCaptureMode(cudaStreamCaptureMode* mode) {
+  return hipCUDAErrorTohipError(cudaThreadExchangeStreamCaptureMode(mode));
+}
+static hipError_t hipStreamIsCapturing(hipStream_t stream, cudaStreamCaptureStatus* status) {
+  return hipCUDAErrorTohipError(cudaStreamIsCapturing(stream, status));
+}
+static hipError_t hipStreamGetCaptureInfo_v2(hipStream_t stream, cudaStreamCaptureStatus* status,
+                                             unsigned long long* id, hipGraph_t* graph,
+                                             const hipGraphNode_t** /*nodes*/, size_t* /*count*/) {
+  return hipCUDAErrorTohipError(cudaStreamGetCaptureInfo(stream, status, id, graph));
+}
 #endif
 // NOLINTEND(readability-identifier-naming, bugprone-reserved-identifier)
 
-#include "backends/hip/runtime.cpp"  // NOLINT(bugprone-suspicious-include)
+// NOLINTBEGIN(bugprone-suspicious-include)
+#include "backends/hip/api.cpp"
+#include "backends/hip/runtime.cpp"
+#include "backends/hip/workspaces.cpp"
+// NOLINTEND(bugprone-suspicious-include)

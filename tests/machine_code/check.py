@@ -68,7 +68,7 @@ def amd_faults(path, target):
         name = re.search(r"\.symbol: +(\S+)\.kd", notes)[1]
         code = codes[name]
         # On gfx942, stores are non-temporal, except in kernels whose threads exchange data.
-        hinted = target == "gfx942" and not re.search("s_barrier|ds_bpermute", code)
+        hinted = target == "gfx942" and not re.search("s_barrier|ds_bpermute|_dpp", code)
         # A reducer built with the program has a branch with such stores, but no plan takes it.
         has_hint = re.search(r"global_store_dwordx4.* nt\b", code) and "reducer_pass" not in name
         checks = {

@@ -12,7 +12,17 @@ endif()
 file(GLOB prefix "${work}/another prefix/*")
 consume("-DCMAKE_PREFIX_PATH=${prefix}" "-DLAMBDAS=${LAMBDAS}")
 
-if(LAMBDAS)
+if(NOT EXISTS "${prefix}/share/doc/weft/NOTICE")
+  message(FATAL_ERROR "The package has no notice of its libraries' licences")
+endif()
+
+if(NOT LAMBDAS)
+  run(nm --dynamic --defined-only --demangle "${work}/build/libplugin.so" OUTPUT_VARIABLE symbols)
+  string(REGEX MATCHALL "[^\n]*(fmt::|XXH|weft::)[^\n]*" leaked "${symbols}")
+  if(leaked OR NOT symbols MATCHES plugin_sum)
+    message(FATAL_ERROR "A plugin must export only its own symbols, but it has: ${leaked}")
+  endif()
+else()
   run("${work}/build/gpu_side_first")
   run("${work}/build/cpu_side_first")
   execute_process(COMMAND "${CMAKE_COMMAND}" --build "${work}/build" --target host_only_call

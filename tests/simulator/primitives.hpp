@@ -17,6 +17,14 @@
 namespace weft::detail {
 
 inline constexpr bool has_non_temporal_access = true;
+// Source text for 64 lanes takes AMD's paths, and everything else takes NVIDIA's.
+#if WEFT_WAVE_SIZE == 64
+inline constexpr bool has_asynchronous_copies = false;
+inline constexpr u32 lanes_with_quick_shuffles = 16;
+#else
+inline constexpr bool has_asynchronous_copies = true;
+inline constexpr u32 lanes_with_quick_shuffles = 1;
+#endif
 
 u32 thread_index();
 u32 block_index();
@@ -45,7 +53,12 @@ inline u32 arbitrary_word() {
   return 0xa5c3e187;
 }
 
+inline u32 shuffle_partners(u32 value, u32 step) {
+  return shuffle(value, thread_index() ^ step);
+}
+
 inline void end_loads() {}
+inline void need_now(u32& /*word*/) {}
 inline void prefetch_global(u64 /*address*/) {}
 inline void open_mailboxes(u32 /*first*/) {}
 inline void await_earlier_kernel() {}

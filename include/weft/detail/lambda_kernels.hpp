@@ -12,7 +12,7 @@
 #include "weft/device/map/tile_arguments.hpp"
 
 #if WEFT_HAS_GPU_COMPILER
-#include "weft/backends/lambda_launch.hpp"
+#include "weft/backends/lambda_launch.inl"
 #include "weft/device/lists/map_kernel.hpp"
 #include "weft/device/map/tile_kernel.hpp"
 #endif

@@ -26,15 +26,11 @@ class TileMover {
     for_each_item([&](const Item& item) {
       const Pieces pieces = pieces_of(item, 16, 0);
       if (copy_.has_edges == 0) {
-        visit(pieces, [](Piece piece) { start_copy(piece.shared, piece.global); });
+        fetch_pieces(pieces, [](Piece /*piece*/) { return true; });
         return;
       }
-      visit(pieces, [&](Piece piece) {
-        if (piece.global >= copy_.span_begin && piece.global <= copy_.span_end - 16) {
-          start_copy(piece.shared, piece.global);
-        } else {
-          fetch_within_span(piece);
-        }
+      fetch_pieces(pieces, [&](Piece piece) {
+        return piece.global >= copy_.span_begin && piece.global <= copy_.span_end - 16;
       });
     });
   }
@@ -51,6 +47,9 @@ class TileMover {
   }
 
  private:
+  /// A tile of the usual size has this many pieces for each thread.
+  static constexpr int batch_pieces = 4;
+
   struct Piece {
     u64 global;
     u32 shared;
@@ -116,6 +115,44 @@ class TileMover {
          piece.advance(copy_.step)) {
       visit_piece(piece);
     }
+  }
+
+  template <class IsWhole>
+  WEFT_DEVICE void fetch_pieces(Pieces pieces, IsWhole is_whole) const {
+    if constexpr (has_asynchronous_copies) {
+      visit(pieces, [&](Piece piece) {
+        is_whole(piece) ? start_copy(piece.shared, piece.global) : fetch_within_span(piece);
+      });
+    } else {
+      WEFT_NO_UNROLL
+      for (; static_cast<i32>(pieces.first.shared) < pieces.stop;
+           pieces.first.advance(copy_.step, batch_pieces)) {
+        fetch_batch(pieces, is_whole);
+      }
+    }
+  }
+
+  /// Issues the loads of the first few pieces before it waits for any of them.
+  template <class IsWhole>
+  WEFT_DEVICE void fetch_batch(const Pieces& pieces, IsWhole is_whole) const {
+    const auto visit_batch = [&](auto visit_piece) {
+      Piece piece = pieces.first;
+      WEFT_UNROLL
+      for (int i = 0; i < batch_pieces; ++i, piece.advance(copy_.step)) {
+        if (static_cast<i32>(piece.shared) < pieces.stop) {
+          visit_piece(piece, i);
+        }
+      }
+    };
+    u32 words[batch_pieces][4];
+    visit_batch([&](Piece piece, int i) {
+      if (is_whole(piece)) {
+        load_global<16>(piece.global, words[i]);
+      }
+    });
+    visit_batch([&](Piece piece, int i) {
+      is_whole(piece) ? store_shared<16>(piece.shared, words[i]) : fetch_within_span(piece);
+    });
   }
 
   WEFT_DEVICE void fetch_within_span(Piece piece) const {

@@ -86,7 +86,7 @@ WEFT_INLINE double fma(double a, double b, double c) {
 
 template <class T>
 WEFT_INLINE constexpr T infinity() {
-  return static_cast<T>(__builtin_bit_cast(float, 0x7f800000));
+  return static_cast<T>(WEFT_INFINITY);
 }
 
 template <class T>

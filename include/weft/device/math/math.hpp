@@ -27,6 +27,32 @@ WEFT_INLINE float next_small_float(T from, T to) {
   return T::from_bits(static_cast<typename T::Bits>(magnitude | (is_signed ? sign : 0)));
 }
 
+/// Returns 1 / (1 + x) where x is not negative, to one unit in the last place on GPUs where that is
+/// much cheaper than rounding.
+template <class T>
+WEFT_INLINE T near_reciprocal_of_one_plus(T x) {
+  if constexpr (has_approximate_instructions && is_same<T, float>) {
+    // The instruction flushes subnormal results. A quarter of the sum has none.
+    return reciprocal_instruction(libm::fma(x, 0.25F, 0.25F)) * 0.25F;
+  } else {
+    return 1 / (1 + x);
+  }
+}
+
+/// Returns the logarithm to base 2 of the standard normal distribution function at `-distance`. It
+/// is a minimax fit whose power of 2 is within 4.5e-8, and it falls without end, so needs no clamp.
+WEFT_INLINE float log2_of_normal_tail(float distance) {
+  constexpr float terms[] = {-2.83455233e-6F, 3.93734845e-5F, -1.86160993e-4F,
+                             -1.36980496e-4F, 7.06347404e-3F, -5.24962135e-2F,
+                             -0.45920819F,    -1.15110517F,   -1};
+  float sum = terms[0];
+  WEFT_UNROLL
+  for (int i = 1; i < 9; ++i) {
+    sum = libm::fma(sum, distance, terms[i]);
+  }
+  return sum;
+}
+
 }  // namespace detail
 
 #define WEFT_UNARY(name)                                            \
@@ -110,7 +136,12 @@ template <detail::Real T>
 WEFT_INLINE detail::Floating<T> gelu(T value) {
   using F = detail::Floating<T>;
   const auto x = static_cast<F>(value);
-  return x / 2 * (1 + weft::erf(x * static_cast<F>(0.70710678118654752440)));
+  if constexpr (detail::has_costly_library && detail::is_same<F, float>) {
+    const F tail = detail::exp2_instruction<true>(detail::log2_of_normal_tail(weft::fabs(x)));
+    return x * (x > 0 ? 1 - tail : tail);
+  } else {
+    return x / 2 * (1 + weft::erf(x * static_cast<F>(0.70710678118654752440)));
+  }
 }
 
 /// Returns the usual approximation of `gelu` by tanh.
@@ -120,8 +151,16 @@ WEFT_INLINE detail::Floating<T> gelu_tanh(T value) {
   const auto x = static_cast<F>(value);
   // (1 + tanh(u)) / 2 is sigmoid(2u), which is cheaper and does not cancel where u is negative.
   constexpr double linear = 2 * 0.79788456080286535588;
-  return x * weft::sigmoid(
-                 x * (static_cast<F>(linear) + (static_cast<F>(linear * 0.044715) * (x * x))));
+  const auto polynomial = [&](double factor) {
+    return x * (static_cast<F>(factor) + (static_cast<F>(factor * 0.044715) * (x * x)));
+  };
+  if constexpr (detail::has_costly_library && detail::is_same<F, float>) {
+    constexpr double log2_of_e = 1.44269504088896340736;
+    return x * detail::near_reciprocal_of_one_plus(
+                   detail::exp2_instruction<true>(polynomial(-linear * log2_of_e)));
+  } else {
+    return x * weft::sigmoid(polynomial(linear));
+  }
 }
 
 }  // namespace weft

@@ -1,6 +1,7 @@
 // How a nest reaches memory on a GPU, and how its threads share a reduction.
 #pragma once
 
+#include "weft/device/math/libm.hpp"
 #include "weft/device/nest/common.hpp"
 #include "weft/device/teams/team.hpp"
 
@@ -67,7 +68,7 @@ template <int Count, class Body, class Total>
 WEFT_DEVICE Total exchange_totals(const Body& body, Total total) {
   WEFT_UNROLL
   for (u32 step = 1; step < Count; step *= 2) {
-    total = body.combine(total, shuffle_value(total, (thread_index() % WEFT_WAVE_SIZE) ^ step));
+    total = body.combine(total, partners_value(total, step));
   }
   return total;
 }

@@ -139,7 +139,7 @@ inline constexpr DType dtype_of = static_cast<DType>(detail::dtype_code<detail::
 
 namespace detail {
 
-/// weft's own type with the layout of `T`: `long long` for `long`, `f16` for `__half`.
+/// weft's own type with the layout of `T`: `long long` for `long`, `f16` for a vendor's half.
 template <class T>
 using Canonical = TypeOf<dtype_of<T>>;
 

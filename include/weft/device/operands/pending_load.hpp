@@ -36,6 +36,13 @@ class PendingLoad {
       return make_lanes<T>(IndicesUpTo<Count>{}, [&](int i) {
         return Piece::template convert<T>(place, raw_[i]).lane[0];
       });
+    } else if constexpr (Policy::accesses == flag_of(Access::vector)) {
+      auto arrived = raw_[0];
+      WEFT_UNROLL
+      for (u32& word : arrived.word) {
+        need_now(word);
+      }
+      return Piece::template convert<T>(place, arrived);
     } else {
       return Piece::template convert<T>(place, raw_[0]);
     }

@@ -3,8 +3,8 @@
 
 // NOLINTBEGIN(readability-identifier-naming): the names are the standard library's.
 
-#define INFINITY __builtin_bit_cast(float, 0x7f800000)
-#define NAN __builtin_bit_cast(float, 0x7fc00000)
+#define INFINITY WEFT_INFINITY
+#define NAN WEFT_NAN
 #define POS_INFINITY INFINITY
 #define NEG_INFINITY (-INFINITY)
 #define HUGE_VALF INFINITY

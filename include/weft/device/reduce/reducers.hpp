@@ -31,7 +31,7 @@ using Wrapping = Conditional<is_integer<T>, u64, T>;
 /// much as the rounding of that difference. A weight that only joins a sum of 1 or more may flush.
 template <bool Flushes, class T>
 WEFT_INLINE T weight_of(T x) {
-  if constexpr (has_exp2_instruction && is_same<T, float>) {
+  if constexpr (has_approximate_instructions && is_same<T, float>) {
     return exp2_instruction<Flushes>(x * 1.44269504088896340736F);
   } else {
     return weft::exp(x);

@@ -21,7 +21,7 @@ class RowExchange {
   static WEFT_DEVICE void reduce_wave(const Body& body, Lanes<Total, Count>& totals) {
     WEFT_UNROLL
     for (u32 step = Shape::side_by_side; step < wave_span; step *= 2) {
-      totals = combine(body, totals, shuffle_value(totals, wave_lane() ^ step));
+      totals = combine(body, totals, partners_value(totals, step));
     }
   }
 

@@ -44,10 +44,14 @@ class RowShare {
   template <int Operand>
   WEFT_DEVICE void stage(u32 offset, int slot) const {
     constexpr u32 bytes = piece_bytes<Operand>;
-    WEFT_UNROLL
-    for (u32 piece = 0; piece < sizeof(Load<Operand>) / bytes; ++piece) {
-      start_copy<bytes>(staged(offset, slot, bytes) + (piece * Shape::threads * bytes),
-                        place<Operand>(slot).address + (piece * bytes));
+    if constexpr (has_asynchronous_copies) {
+      WEFT_UNROLL
+      for (u32 piece = 0; piece < sizeof(Load<Operand>) / bytes; ++piece) {
+        start_copy<bytes>(staged(offset, slot, bytes) + (piece * Shape::threads * bytes),
+                          place<Operand>(slot).address + (piece * bytes));
+      }
+    } else if (slot == 0) {
+      stage_chunk<Operand>(offset);
     }
   }
 
@@ -103,6 +107,28 @@ class RowShare {
   WEFT_DEVICE u32 staged(u32 offset, int slot, u32 bytes) const {
     return shared_memory() + offset + (thread_index() * bytes) +
            ((first_slot_ + slot) * Shape::staged_slot_bytes);
+  }
+
+  /// Copies all of the chunk's slots through registers, and issues each load before it waits.
+  template <int Operand>
+  WEFT_DEVICE void stage_chunk(u32 offset) const {
+    constexpr u32 bytes = piece_bytes<Operand>;
+    constexpr int pieces = sizeof(Load<Operand>) / bytes;
+    Words<sizeof(Load<Operand>)> loaded[slots];
+    WEFT_UNROLL
+    for (int slot = 0; slot < slots; ++slot) {
+      if (has(slot)) {
+        load_elements<GlobalMemory, pieces, bytes, bytes>(place<Operand>(slot).address, bytes,
+                                                          loaded[slot].word);
+      }
+    }
+    WEFT_UNROLL
+    for (int slot = 0; slot < slots; ++slot) {
+      if (has(slot)) {
+        store_elements<SharedMemory, pieces, bytes, bytes>(
+            staged(offset, slot, bytes), Shape::threads * bytes, loaded[slot].word);
+      }
+    }
   }
 
   template <int Operand>

@@ -65,15 +65,32 @@ WEFT_DEVICE T shuffle_value(const T& value, u32 lane) {
   return from_words<T>([&](int i) { return shuffle(words.word[i], lane); });
 }
 
-/// Reduces over `size` neighbouring lanes of a wave. Rank 0 gets the result.
+/// Returns the `value` of the lane whose number differs from this one's by the bit `step`.
+template <class T>
+WEFT_DEVICE T partners_value(const T& value, u32 step) {
+  const WordsOf<T> words = to_words(value);
+  return from_words<T>([&](int i) { return shuffle_partners(words.word[i], step); });
+}
+
+/// Reduces over `size` neighbouring lanes of a wave, which start at a multiple of a power of two
+/// that is no smaller. Rank 0 gets the result.
 template <class T, class Combine>
 WEFT_DEVICE T reduce_lanes(T value, Combine combine, u32 size, u32 rank, u32 wave_size) {
-  WEFT_NO_UNROLL
-  for (u32 step = 1; step < size; step *= 2) {
-    const T other = shuffle_value(value, (thread_index() + step) & (wave_size - 1));
+  const auto take_in = [&](const T& other, u32 step) {
     if (rank + step < size) {
       value = combine(value, other);
     }
+  };
+  // The ranks whose values reach rank 0 have their partners above them.
+  WEFT_UNROLL
+  for (u32 step = 1; step < lanes_with_quick_shuffles; step *= 2) {
+    if (step < size) {
+      take_in(partners_value(value, step), step);
+    }
+  }
+  WEFT_NO_UNROLL
+  for (u32 step = lanes_with_quick_shuffles; step < size; step *= 2) {
+    take_in(shuffle_value(value, (thread_index() + step) & (wave_size - 1)), step);
   }
   return value;
 }
