@@ -234,6 +234,8 @@ weft_add_openmp(weft)
 # A plugin that holds a static weft then exports none of it, so it cannot clash with another copy.
 if(NOT BUILD_SHARED_LIBS)
   set_target_properties(weft PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+  # The compiler leaves some of the standard library's templates visible, even over weft's types.
+  target_link_options(weft INTERFACE "$<HOST_LINK:LINKER:--exclude-libs$<COMMA>libweft.a>")
 endif()
 weft_enable_warnings(weft)
 weft_add_backend(weft)

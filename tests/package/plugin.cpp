@@ -1,12 +1,7 @@
-// A user's shared library that holds weft. It is built with hidden symbols, as plugins are.
-#include <vector>
+// A user's shared library that holds weft. It instantiates none of weft's templates, so any of
+// weft's symbols that it exports has come from the static library.
 #include <weft/weft.hpp>
 
-extern "C" __attribute__((visibility("default"))) float plugin_sum() {
-  const weft::Device cpu = weft::Device::host();
-  const weft::Tensor x = weft::Tensor::from(cpu, std::vector<float>{1, 2});
-  const weft::Tensor total(cpu, weft::DType::f32, {1});
-  const weft::Fusion sum([](weft::Value value) { return weft::sum(value, weft::axes(0)); });
-  sum(weft::Stream(cpu), weft::out(total), weft::in(x));
-  return total.to_vector<float>().front();
+extern "C" __attribute__((visibility("default"))) int plugin_gpu_count() {
+  return weft::Device::gpu_count();
 }
