@@ -23,19 +23,18 @@ constexpr std::string_view nvrtc_description =
     "NVRTC, which compiles source text for NVIDIA GPUs (WEFT_NVRTC_LIBRARY may name it)";
 
 std::string find_nvrtc() {
-  // If pip has installed both, CUDA 12's comes first, since its code suits either driver.
-  LibrarySearch search{nvrtc_description,
-                       {"libnvrtc.so.13", "libnvrtc.so.12"},
-                       process_variable("WEFT_NVRTC_LIBRARY"),
-                       package_folders({"nvidia/cuda_nvrtc/lib", "nvidia/cu13/lib"}),
-                       {"/usr/local/cuda/lib64"}};
+  std::vector<std::string> names = {"libnvrtc.so.13", "libnvrtc.so.12"};
+  std::vector<std::string> toolkits = {"/usr/local/cuda/lib64"};
 #ifdef WEFT_NVRTC_NAME
   // The toolkit that weft was built with is likelier to suit the driver than another one.
-  std::erase(search.file_names, WEFT_NVRTC_NAME);
-  search.file_names.insert(search.file_names.begin(), WEFT_NVRTC_NAME);
-  search.late_folders.insert(search.late_folders.begin(), WEFT_NVRTC_FOLDER);
+  std::erase(names, WEFT_NVRTC_NAME);
+  names.insert(names.begin(), WEFT_NVRTC_NAME);
+  toolkits.insert(toolkits.begin(), WEFT_NVRTC_FOLDER);
 #endif
-  return find_library(search);
+  // If pip has installed both, CUDA 12's comes first, since its code suits either driver.
+  return find_library({nvrtc_description, std::move(names), process_variable("WEFT_NVRTC_LIBRARY"),
+                       package_folders({"nvidia/cuda_nvrtc/lib", "nvidia/cu13/lib"}),
+                       std::move(toolkits)});
 }
 
 /// The first answer is kept, so that the cache's keys name the file that compiles.

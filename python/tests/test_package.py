@@ -45,9 +45,10 @@ def test_pips_nvrtc_is_found_before_the_toolkits(tmp_path):
     nvrtc = tmp_path / "nvidia/cuda_nvrtc/lib/libnvrtc.so.12"
     nvrtc.parent.mkdir(parents=True)
     nvrtc.write_text("The loader's error shows that weft chose this file.")
+    # A split reduction's plan compiles its kernel, to learn the size of its workspace.
     program = (
-        f"import sys; sys.path.append({str(tmp_path)!r}); import numpy, weft;"
-        "weft.JitMap('f', 'float f(float x) { return x; }').explain(numpy.ones(4), target='sm_90')"
+        f"import sys; sys.path.insert(0, {str(tmp_path)!r}); import numpy, weft;"
+        "weft.JitReduce('sum').explain(numpy.ones(1 << 22), target='sm_90')"
     )
     ended = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert str(nvrtc) in ended.stderr
