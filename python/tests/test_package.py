@@ -42,16 +42,21 @@ def test_the_wheel_has_the_stable_abi_and_its_notice():
 
 
 def test_pips_nvrtc_is_found_before_the_toolkits(tmp_path):
-    nvrtc = tmp_path / "nvidia/cuda_nvrtc/lib/libnvrtc.so.12"
-    nvrtc.parent.mkdir(parents=True)
-    nvrtc.write_text("The loader's error shows that weft chose this file.")
-    # A split reduction's plan compiles its kernel, to learn the size of its workspace.
-    program = (
-        f"import sys; sys.path.insert(0, {str(tmp_path)!r}); import numpy, weft;"
-        "weft.JitReduce('sum').explain(numpy.ones(1 << 22), target='sm_90')"
-    )
-    ended = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
-    assert str(nvrtc) in ended.stderr
+    def plans_clusters(release):
+        folder = tmp_path / release / "nvidia/cuda_nvrtc/lib"
+        folder.mkdir(parents=True)
+        (folder / "libnvrtc.so.12").touch()
+        (folder / f"libnvrtc-builtins.so.{release}").touch()
+        program = (
+            f"import sys; sys.path.insert(0, {str(tmp_path / release)!r}); import numpy, weft;"
+            "x = numpy.ones((512, 65536), 'float32');"
+            "print(weft.Fusion(lambda x: weft.softmax(x, 1)).explain(x, target='sm_90'))"
+        )
+        return "cluster" in subprocess.check_output([sys.executable, "-c", program], text=True)
+
+    # A plan shows which NVRTC was found without opening it, since 12.0 has no clusters.
+    assert plans_clusters("12.6")
+    assert not plans_clusters("12.0")
 
 
 def test_the_stub_lists_the_librarys_dtypes():

@@ -268,9 +268,11 @@ hipError_t hipGraphDestroy(hipGraph_t graph) {
 }
 
 // Older headers lack the types of these two, so only their symbols are HIP's.
+// NOLINTBEGIN(misc-use-internal-linkage)
 hipError_t create_user_object(void** object, void* data,
                               void (*end)(void*)) asm("hipUserObjectCreate");
 hipError_t give_user_object(hipGraph_t graph, void* object) asm("hipGraphRetainUserObject");
+// NOLINTEND(misc-use-internal-linkage)
 
 hipError_t create_user_object(void** object, void* data, void (*end)(void*)) {
   *object = new std::function<void()>([=] { end(data); });

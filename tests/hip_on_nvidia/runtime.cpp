@@ -42,13 +42,13 @@ using hipGraphNode_t = cudaGraphNode_t;
 #define hipStreamCaptureMode cudaStreamCaptureMode
 #define hipStreamCaptureModeRelaxed cudaStreamCaptureModeRelaxed
 
-static hipError_t hipThreadExchangeStreamCaptureMode(cudaStreamCaptureMode* mode) {
+inline hipError_t hipThreadExchangeStreamCaptureMode(cudaStreamCaptureMode* mode) {
   return hipCUDAErrorTohipError(cudaThreadExchangeStreamCaptureMode(mode));
 }
-static hipError_t hipStreamIsCapturing(hipStream_t stream, cudaStreamCaptureStatus* status) {
+inline hipError_t hipStreamIsCapturing(hipStream_t stream, cudaStreamCaptureStatus* status) {
   return hipCUDAErrorTohipError(cudaStreamIsCapturing(stream, status));
 }
-static hipError_t hipStreamGetCaptureInfo_v2(hipStream_t stream, cudaStreamCaptureStatus* status,
+inline hipError_t hipStreamGetCaptureInfo_v2(hipStream_t stream, cudaStreamCaptureStatus* status,
                                              unsigned long long* id, hipGraph_t* graph,
                                              const hipGraphNode_t** /*nodes*/, size_t* /*count*/) {
   return hipCUDAErrorTohipError(cudaStreamGetCaptureInfo(stream, status, id, graph));
