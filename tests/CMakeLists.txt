@@ -198,9 +198,8 @@ function(add_package_test name format lambdas)
     endif()
   endforeach()
   # In a GPU build, the examples need the GPU compiler that only the test with lambdas has.
-  # nvcc takes minutes over them, so with CUDA they are left to .ci/run.
   set(examples OFF)
-  if((lambdas AND weft_backend STREQUAL "HIP") OR weft_backend STREQUAL "HOST")
+  if(lambdas OR weft_backend STREQUAL "HOST")
     set(examples ${WEFT_BUILD_EXAMPLES})
   endif()
   add_test(NAME Package.${name}

@@ -47,11 +47,11 @@ jobs:
   sanitize:
     runs-on: ubuntu-24.04
     container: debian:12
-    timeout-minutes: 60
+    timeout-minutes: 90
     strategy:
       fail-fast: false
       matrix:
-        arguments: [address --quick, threads]
+        arguments: [address, threads]
     steps:
       - uses: actions/checkout@v4
       - run: scripts/sanitize ${{ matrix.arguments }}

@@ -71,13 +71,14 @@ TEST_P(Pipeline, AWorkspaceIsKeptAwayFromEveryStagesOperands) {
   const View a = arena.small_values(f32, {{1 << 17}});
   const View b = arena.small_values(f32, {{4096}});
   const weft::Outputs outputs = out(arena.allocate(f32, {{}}), arena.allocate(f32, {{4096}}));
-  const std::size_t needed = apart.plan(device().target(), outputs, in(a, b)).workspace_bytes();
   if (!device().is_gpu()) {
-    EXPECT_EQ(needed, 0);
+    EXPECT_EQ(apart.plan(device().target(), outputs, in(a, b)).workspace_bytes(), 0);
     return;
   }
+  // A plan would need the vendor's compiler to give the size, and the simulator runs without it.
+  const std::size_t enough = b.size() * sizeof(float);
   EXPECT_TRUE(
-      refuses([&] { apart(stream(), outputs, in(a, b), {.workspace = {{b.data(), needed}}}); },
+      refuses([&] { apart(stream(), outputs, in(a, b), {.workspace = {{b.data(), enough}}}); },
               {"workspace", "input 1"}));
   EXPECT_TRUE(arena.matches());
 }

@@ -22,8 +22,14 @@ endfunction()
 
 if(WEFT_TEST_ON_SIMULATOR)
   # The seeds differ, so that the two try different cases.
-  add_fuzzer_test(simulated_gfx942 simulated_gfx942 --seed 1 --cases 20)
-  add_fuzzer_test(simulated_sm_90 simulated_sm_90 --seed 2 --cases 20)
+  add_fuzzer_test(simulated_gfx942 simulated_gfx942 --seed 1)
+  add_fuzzer_test(simulated_sm_90 simulated_sm_90 --seed 2)
+  add_test(NAME Fuzzer.RandomCases/simulated_gfx942
+           COMMAND weft_fuzzer --devices simulated_gfx942 --seed 3 --cases 12)
+  add_test(NAME Fuzzer.RandomCases/simulated_sm_90
+           COMMAND weft_fuzzer --devices simulated_sm_90 --seed 4 --cases 12)
+  set_tests_properties(Fuzzer.RandomCases/simulated_gfx942 Fuzzer.RandomCases/simulated_sm_90
+                       PROPERTIES COST 500)
 else()
   add_fuzzer_test(cpu cpu --cases 150)
   add_fuzzer_test(gpu0 gpu0,cpu)

@@ -42,17 +42,21 @@ using hipGraphNode_t = cudaGraphNode_t;
 #define hipStreamCaptureMode cudaStreamCaptureMode
 #define hipStreamCaptureModeRelaxed cudaStreamCaptureModeRelaxed
 
-inline hipError_t hipThreadExchangeStreamCaptureMode(cudaStreamCaptureMode* mode) {
+namespace {
+
+hipError_t hipThreadExchangeStreamCaptureMode(cudaStreamCaptureMode* mode) {
   return hipCUDAErrorTohipError(cudaThreadExchangeStreamCaptureMode(mode));
 }
-inline hipError_t hipStreamIsCapturing(hipStream_t stream, cudaStreamCaptureStatus* status) {
+hipError_t hipStreamIsCapturing(hipStream_t stream, cudaStreamCaptureStatus* status) {
   return hipCUDAErrorTohipError(cudaStreamIsCapturing(stream, status));
 }
-inline hipError_t hipStreamGetCaptureInfo_v2(hipStream_t stream, cudaStreamCaptureStatus* status,
-                                             unsigned long long* id, hipGraph_t* graph,
-                                             const hipGraphNode_t** /*nodes*/, size_t* /*count*/) {
+hipError_t hipStreamGetCaptureInfo_v2(hipStream_t stream, cudaStreamCaptureStatus* status,
+                                      unsigned long long* id, hipGraph_t* graph,
+                                      const hipGraphNode_t** /*nodes*/, size_t* /*count*/) {
   return hipCUDAErrorTohipError(cudaStreamGetCaptureInfo(stream, status, id, graph));
 }
+
+}  // namespace
 #endif
 // NOLINTEND(readability-identifier-naming, bugprone-reserved-identifier)
 

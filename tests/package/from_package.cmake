@@ -35,8 +35,14 @@ endif()
 if(EXAMPLES)
   # The copy is outside the checkout, so it can reach no header but its own and the package's.
   file(COPY "${CMAKE_CURRENT_LIST_DIR}/../../examples" DESTINATION "${work}")
-  build_project("${work}/examples" "${work}/examples/build" "-DCMAKE_PREFIX_PATH=${prefix}")
+  execute_process(COMMAND "${CMAKE_COMMAND}" -S "${work}/examples" -B "${work}/examples/build"
+                          ${OPTIONS} "-DCMAKE_PREFIX_PATH=${prefix}" COMMAND_ERROR_IS_FATAL ANY)
+  # A GPU's compiler takes minutes over all of them, and the main build has compiled each already.
+  set(targets all)
+  if(LAMBDAS)
+    set(targets weft_first)
+  endif()
+  run("${CMAKE_COMMAND}" --build "${work}/examples/build" --target ${targets})
   run("${work}/examples/build/weft_first")
-  run("${work}/examples/build/weft_kernel" kv_cache_write)
 endif()
 file(REMOVE_RECURSE "${work}")

@@ -21,7 +21,6 @@ if(EXISTS "${work}/installed")
   message(FATAL_ERROR "weft installed itself with the consumer")
 endif()
 
-# This build reuses the first one's folders, so that the library is linked again but not compiled.
 consume(-DGIT_URL= "-DSOURCE=${work}/build/_deps/weft-src" -DBUILD_SHARED_LIBS=ON -DWEFT_INSTALL=ON)
 run("${CMAKE_COMMAND}" --install "${work}/build" --prefix "${work}/installed" OUTPUT_QUIET)
 
