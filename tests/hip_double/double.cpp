@@ -166,7 +166,6 @@ hipError_t hipMalloc(void** memory, size_t bytes) {
   *memory = made.bytes.data();
   machine().allocations.emplace(*memory, std::move(made));
   tally.allocated_bytes += bytes;
-  ++tally.allocations;
   return hipSuccess;
 }
 hipError_t hipFree(void* memory) {
@@ -287,7 +286,6 @@ hipError_t give_user_object(hipGraph_t graph, void* object) {
 hipError_t hipModuleLoadData(hipModule_t* module, const void* /*image*/) {
   RETURN_IF_FAILED(check_set_up(__func__));
   *module = new ihipModule_t{{current_device}};
-  ++machine().tallies.at(current_device).loaded_modules;
   return hipSuccess;
 }
 hipError_t hipModuleGetFunction(hipFunction_t* kernel, hipModule_t module, const char* /*name*/) {
@@ -296,7 +294,6 @@ hipError_t hipModuleGetFunction(hipFunction_t* kernel, hipModule_t module, const
 }
 hipError_t hipModuleUnload(hipModule_t module) {
   RETURN_IF_FAILED(check_set_up(__func__));
-  --machine().tallies.at(module->kernel.device).loaded_modules;
   delete module;
   return hipSuccess;
 }

@@ -16,8 +16,6 @@ inline constexpr std::size_t gpu_bytes = std::size_t{256} << 20;
 /// What has happened on one GPU.
 struct Tally {
   int launches = 0;
-  int allocations = 0;
-  int loaded_modules = 0;
   std::size_t allocated_bytes = 0;
 };
 Tally tally_of(int device);
