@@ -22,8 +22,8 @@ endfunction()
 
 if(WEFT_TEST_ON_SIMULATOR)
   # The seeds differ, so that the two try different cases.
-  add_fuzzer_test(simulated_gfx942 simulated_gfx942 --seed 1)
-  add_fuzzer_test(simulated_sm_90 simulated_sm_90 --seed 2)
+  add_fuzzer_test(simulated_gfx942 simulated_gfx942 --seed 1 --cases 20)
+  add_fuzzer_test(simulated_sm_90 simulated_sm_90 --seed 2 --cases 20)
   add_test(NAME Fuzzer.RandomCases/simulated_gfx942
            COMMAND weft_fuzzer --devices simulated_gfx942 --seed 3 --cases 12)
   add_test(NAME Fuzzer.RandomCases/simulated_sm_90

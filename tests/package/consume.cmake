@@ -28,17 +28,17 @@ function(check_flags)
   endforeach()
 endfunction()
 
-# Configures and builds the project in `source`. Further arguments go to its configuration.
-function(build_project source build)
+# Configures the project in `source` and builds `target`. Further arguments go to its configuration.
+function(build_project source build target)
   cmake_host_system_information(RESULT cores QUERY NUMBER_OF_LOGICAL_CORES)
   execute_process(COMMAND "${CMAKE_COMMAND}" -S "${source}" -B "${build}" ${OPTIONS} ${ARGN}
                   COMMAND_ERROR_IS_FATAL ANY)
-  run("${CMAKE_COMMAND}" --build "${build}" --parallel ${cores})
+  run("${CMAKE_COMMAND}" --build "${build}" --target ${target} --parallel ${cores})
 endfunction()
 
 # Builds and runs the consumer, which prints the version and the backend that it was linked with.
 function(consume)
-  build_project("${work}/consumer" "${work}/build" ${ARGN})
+  build_project("${work}/consumer" "${work}/build" all ${ARGN})
   check_flags()
   run("${work}/build/consumer" OUTPUT_VARIABLE printed)
   file(READ "${work}/build/reported" reported)
