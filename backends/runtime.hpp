@@ -48,6 +48,11 @@ class Runtime {
   virtual int allow_largest_blocks(int device, const void* /*loaded*/, int /*threads*/) {
     return target(device).cluster_blocks;
   }
+  /// Returns a further limit on such a cluster, for a stream that has only a share of the device.
+  virtual int cluster_blocks_on(int device, void* /*stream*/, const void* /*loaded*/,
+                                int /*threads*/) {
+    return target(device).cluster_blocks;
+  }
 
  protected:
   ~Runtime() = default;

@@ -16,8 +16,12 @@ SharedLibrary::SharedLibrary(std::string_view what, const std::string& path)
   }
 }
 
+void* SharedLibrary::find(const char* name) const {
+  return dlsym(handle_, name);
+}
+
 void* SharedLibrary::symbol(const char* name) const {
-  void* address = dlsym(handle_, name);
+  void* address = find(name);
   if (address == nullptr) {
     throw BackendError(
         text_of("{} has no {}, so it is too old or the wrong library", path(), name));

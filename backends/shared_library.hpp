@@ -17,6 +17,9 @@ class SharedLibrary {
   /// Returns the symbol's address, or throws if the library has no such symbol.
   void* symbol(const char* name) const;
 
+  /// Returns null if the library has no such symbol.
+  void* find(const char* name) const;
+
   template <class Function>
   void bind(Function*& function, const char* name) const {
     function = reinterpret_cast<Function*>(symbol(name));

@@ -11,6 +11,8 @@ Driver::Driver() {
 #define WEFT_BIND(name) library.bind(name, WEFT_SYMBOL_NAME(name));
   WEFT_FOR_DRIVER_CALLS(WEFT_BIND)
 #undef WEFT_BIND
+  green_context_of_ =
+      reinterpret_cast<decltype(green_context_of_)>(library.find("cuStreamGetGreenCtx"));
   check(cuInit(0), "start the NVIDIA driver");
 }
 

@@ -16,7 +16,8 @@
   X(cuThreadExchangeStreamCaptureMode) X(cuLibraryLoadData) X(cuLibraryGetKernel)                  \
   X(cuKernelGetFunction) X(cuLaunchKernel) X(cuLaunchKernelEx) X(cuMemPoolCreate)                  \
   X(cuMemPoolSetAttribute) X(cuMemAllocFromPoolAsync) X(cuMemFreeAsync) X(cuKernelSetAttribute) \
-  X(cuCtxGetId) X(cuOccupancyMaxPotentialClusterSize) X(cuLibraryUnload) X(cuMemsetD8Async)
+  X(cuCtxGetId) X(cuOccupancyMaxPotentialClusterSize) X(cuLibraryUnload) X(cuMemsetD8Async)        \
+  X(cuCtxGetDevice)
 // clang-format on
 
 namespace weft::detail::cuda {
@@ -36,6 +37,18 @@ struct Driver {
 #define WEFT_DECLARE(name) decltype(&::name) name = nullptr;
   WEFT_FOR_DRIVER_CALLS(WEFT_DECLARE)
 #undef WEFT_DECLARE
+
+  /// Whether the stream is in a green context, which has only a share of its GPU. A default stream
+  /// is in the current context.
+  bool is_green(CUstream stream) const {
+    void* green = nullptr;
+    return green_context_of_ != nullptr && green_context_of_(stream, &green) == CUDA_SUCCESS &&
+           green != nullptr;
+  }
+
+ private:
+  /// Is null before CUDA 12.4, which added green contexts.
+  CUresult (*green_context_of_)(CUstream, void**) = nullptr;
 };
 
 }  // namespace weft::detail::cuda

@@ -31,10 +31,14 @@ struct Gpu {
   CUmemoryPool pool = nullptr;
 };
 
+/// A green context of the device usually stays current, so that a default stream is the one that
+/// has the caller's other work.
+enum class Green : u8 { stays, is_replaced };
+
 /// Makes a device current, and puts the caller's back.
 class ContextScope : Pinned {
  public:
-  ContextScope(const Driver& driver, Gpu& gpu) : driver_(driver) {
+  ContextScope(const Driver& driver, Gpu& gpu, Green green = Green::stays) : driver_(driver) {
     CUcontext wanted = gpu.context.load(std::memory_order_acquire);
     // A reset of the device leaves the handle with no context until it is retained again.
     unsigned long long id = 0;
@@ -44,7 +48,8 @@ class ContextScope : Pinned {
     }
     CUcontext current = nullptr;
     driver.check(driver.cuCtxGetCurrent(&current), "read the current context");
-    pushed_ = current != wanted;
+    pushed_ = current != wanted &&
+              (current == nullptr || green == Green::is_replaced || !is_green_context_of(gpu));
     if (pushed_) {
       driver.check(driver.cuCtxPushCurrent(wanted), "make the GPU current");
     }
@@ -57,6 +62,12 @@ class ContextScope : Pinned {
   }
 
  private:
+  bool is_green_context_of(const Gpu& gpu) const {
+    CUdevice device = 0;
+    return driver_.is_green(CU_STREAM_LEGACY) && driver_.cuCtxGetDevice(&device) == CUDA_SUCCESS &&
+           device == gpu.handle;
+  }
+
   const Driver& driver_;
   bool pushed_ = false;
 };
@@ -142,7 +153,8 @@ class CudaRuntime final : public GpuRuntime {
   }
 
   void download(int device, void* to, const void* from, std::size_t bytes) override {
-    const ContextScope scope(driver_, gpus_[device]);
+    // Only a wait in the primary context includes the work of every green one.
+    const ContextScope scope(driver_, gpus_[device], Green::is_replaced);
     driver_.check(driver_.cuCtxSynchronize(), "wait for the GPU");
     driver_.check(driver_.cuMemcpyDtoH(to, reinterpret_cast<CUdeviceptr>(from), bytes),
                   "copy from the GPU");
@@ -198,7 +210,7 @@ class CudaRuntime final : public GpuRuntime {
 
   int allow_largest_blocks(int device, const void* loaded, int threads) override {
     Gpu& gpu = gpus_[device];
-    const ContextScope scope(driver_, gpu);
+    const ContextScope scope(driver_, gpu, Green::is_replaced);
     const RelaxedCapture relaxed(driver_);
     auto* const kernel = static_cast<CUkernel>(const_cast<void*>(loaded));
     const auto set = [&](CUfunction_attribute attribute, int value) {
@@ -214,15 +226,19 @@ class CudaRuntime final : public GpuRuntime {
     }
     CUfunction function = nullptr;
     driver_.check(driver_.cuKernelGetFunction(&function, kernel), "load a compiled kernel");
-    CUlaunchConfig config{};
-    config.gridDimX = gpu.target.cluster_blocks;
-    config.blockDimX = threads;
-    config.gridDimY = config.gridDimZ = config.blockDimY = config.blockDimZ = 1;
-    config.sharedMemBytes = gpu.target.shared_bytes;
-    int blocks = 1;
-    driver_.check(driver_.cuOccupancyMaxPotentialClusterSize(&blocks, function, &config),
-                  "query the size of a cluster");
-    return std::max(blocks, 1);
+    return largest_cluster(gpu, nullptr, function, threads);
+  }
+
+  int cluster_blocks_on(int device, void* stream, const void* loaded, int threads) override {
+    Gpu& gpu = gpus_[device];
+    const ContextScope scope(driver_, gpu);
+    if (!driver_.is_green(handle_of(stream))) {
+      return gpu.target.cluster_blocks;
+    }
+    const RelaxedCapture relaxed(driver_);
+    // The kernel's handle belongs to no context, so the driver answers for the stream's.
+    return largest_cluster(gpu, handle_of(stream),
+                           static_cast<CUfunction>(const_cast<void*>(loaded)), threads);
   }
 
   void launch(int device, void* stream, const KernelCode& code, Grid grid,
@@ -252,6 +268,19 @@ class CudaRuntime final : public GpuRuntime {
     CUstreamCaptureStatus status{};
     driver_.check(driver_.cuStreamIsCapturing(handle_of(stream), &status), "query the stream");
     return status != CU_STREAM_CAPTURE_STATUS_NONE;
+  }
+
+  int largest_cluster(const Gpu& gpu, CUstream stream, CUfunction function, int threads) const {
+    CUlaunchConfig config{};
+    config.gridDimX = gpu.target.cluster_blocks;
+    config.blockDimX = threads;
+    config.gridDimY = config.gridDimZ = config.blockDimY = config.blockDimZ = 1;
+    config.sharedMemBytes = gpu.target.shared_bytes;
+    config.hStream = stream;
+    int blocks = 1;
+    driver_.check(driver_.cuOccupancyMaxPotentialClusterSize(&blocks, function, &config),
+                  "query the size of a cluster");
+    return std::max(blocks, 1);
   }
 
   /// This fails only after a fault or at exit, when there is nothing left to give back.

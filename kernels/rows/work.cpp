@@ -3,6 +3,22 @@
 #include "backends/host/parallel.hpp"
 
 namespace weft::detail {
+namespace {
+
+/// A call that is being prepared has no stream yet, so the default one stands for it.
+int cluster_allowed(const RowFunction::Loaded& loaded, const RowVariant& variant,
+                    const Request& request) {
+  if (variant.cluster == 1) {
+    return 1;
+  }
+  const Device& device = *request.device;
+  void* const stream = request.stream != nullptr ? request.stream->native() : nullptr;
+  return std::min(loaded.cluster_blocks,
+                  Runtime::of(device).cluster_blocks_on(
+                      device.index(), stream, loaded.kernel.handle.get(), variant.threads));
+}
+
+}  // namespace
 
 WorkPointer RowFunction::bind(const Request& request) const {
   return request.make<RowWork>(*this, request);
@@ -35,10 +51,11 @@ RowWork::RowWork(const RowFunction& function, const Request& request)
   // On a share of a GPU the driver may allow a smaller cluster, and the rows are planned again.
   while (request.device != nullptr && code_.loaded == nullptr) {
     const RowFunction::Loaded& loaded = function.load(plan_.variant(), request);
-    if (plan_.variant().cluster <= loaded.cluster_blocks) {
+    const int allowed = cluster_allowed(loaded, plan_.variant(), request);
+    if (plan_.variant().cluster <= allowed) {
       code_.loaded = loaded.kernel.handle.get();
     } else {
-      cluster_blocks_ = static_cast<int>(power_of_two_below(loaded.cluster_blocks));
+      cluster_blocks_ = static_cast<int>(power_of_two_below(allowed));
       plan_ = plan_for(request);
     }
   }
