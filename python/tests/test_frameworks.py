@@ -153,3 +153,31 @@ def test_is_captured_in_a_graph_from_its_first_call(torch_gpu):
         graph.replay()
         assert summed.item() == 3 * value * len(x)
         assert dropped.equal(drop(x, weft.Philox(3, offset)))
+
+
+def centre_both_ways(x):
+    columns = x - weft.mean(x, 0)
+    return columns - weft.mean(columns, 1, keepdims=True)
+
+
+def test_a_graph_keeps_its_workspace_from_other_tensors(torch_gpu):
+    x = torch_gpu.randn(2048, 2048, device="cuda")
+    centre = weft.Fusion(centre_both_ways)
+    graph = torch_gpu.cuda.CUDAGraph()
+    with torch_gpu.cuda.graph(graph):
+        centred = centre(x)
+    others = [torch_gpu.ones(2048, device="cuda") for _ in range(1000)]
+    x.normal_()
+    graph.replay()
+    assert centred.equal(centre(x))
+    assert torch_gpu.stack(others).eq(1).all()
+
+
+def test_workspace_comes_from_cupys_pool(torch_gpu):
+    cupy = pytest.importorskip("cupy")
+    x, pool = cupy.ones((512, 512), "float32"), cupy.cuda.MemoryPool()
+    with cupy.cuda.using_allocator(pool.malloc):
+        weft.Fusion(centre_both_ways)(x, out=x)
+    assert pool.total_bytes() >= 512 * 4
+    assert pool.used_bytes() == 0
+    assert not x.any()
