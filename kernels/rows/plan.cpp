@@ -150,6 +150,7 @@ void RowPlan::order_axes(bool batch_invariant) {
   variant_.has_outer_axes = reduced_rank_ > 1;
   inner_extent_ = problem_.extents[0];
   reduced_rank_ = merge_axes(problem_, 0, reduced_rank_);
+  variant_.has_many_axes = reduced_rank_ > 2 && !variant_.on_cpu;
   merge_axes(problem_, reduced_rank_, problem_.rank);
   find_ranges(problem_);
   if (!batch_invariant || variant_.on_cpu) {

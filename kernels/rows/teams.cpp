@@ -71,9 +71,12 @@ void form_cluster(i64 steps, int step_bytes, const RowNeeds& needs, bool is_read
   variant.cluster = static_cast<int>(std::min(wanted, largest));
   variant.threads = bytes / variant.cluster > large_staged_bytes ? 2 * usual_block : usual_block;
   // Each thread finds its place and joins the exchange, so where those are costly there are fewer.
+  // Across the rows, each also finishes a total for every lane.
   const bool has_costly_threads =
-      needs.has_costly_totals || (variant.has_outer_axes && variant.cluster > 1);
-  if (has_costly_threads && !is_read_once && !variant.is_across &&
+      variant.is_across
+          ? variant.cluster == 1
+          : needs.has_costly_totals || (variant.has_outer_axes && variant.cluster > 1);
+  if (has_costly_threads && !is_read_once &&
       bytes / variant.cluster <= large_staged_bytes * 2 / 3) {
     variant.threads = smallest_block;
   }

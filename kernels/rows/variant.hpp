@@ -31,7 +31,9 @@ struct RowVariant {
   bool on_cpu = false;
   /// A vector has one element of each of several rows, and not several elements of one.
   bool is_across = false;
+  /// Whether a row may have several axes, and whether it may have more than two.
   bool has_outer_axes = false;
+  bool has_many_axes = false;
   bool fast_math = false;
   int vector = 1;
   /// The operand at whose alignment the vectors start, or -1 for the start of the row.
@@ -84,8 +86,9 @@ struct RowVariant {
     return static_cast<int>(round_up(room, sector_bytes));
   }
 
-  /// When a vector is loaded affects only the speed.
+  /// When a vector is loaded affects only the speed, and a loop over many axes can take two.
   bool serves(RowVariant other) const {
+    other.has_many_axes |= has_many_axes;
     other.loaded_at_use = loaded_at_use;
     return *this == other;
   }

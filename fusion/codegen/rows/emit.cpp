@@ -53,6 +53,7 @@ class KernelEmitter {
     };
     constant("is_across", variant_.is_across);
     constant("has_outer_axes", variant_.has_outer_axes);
+    constant("has_many_axes", variant_.has_many_axes);
     constant("rank", reduce_rank_capacity(variant_.operands.size() + variant_.selectors, 0));
     constant("outputs", std::ssize(kernel_.program.results));
     constant("selectors", variant_.selectors);

@@ -139,11 +139,10 @@ class RowShare {
       // The first axis is taken outside any loop, so that all operands share its division.
       u32 outer = element(slot);
       position.advance(arguments_.axes[0].extent.split(outer), arguments_.axes[0].byte_strides);
-      const int rank = arguments_.header.reduced_rank;
-      if (rank <= 2) {
-        position.advance(outer, arguments_.axes[1].byte_strides);
+      if (Shape::has_many_axes && arguments_.header.reduced_rank > 2) {
+        position.enter(arguments_, 1, arguments_.header.reduced_rank, outer);
       } else {
-        position.enter(arguments_, 1, rank, outer);
+        position.advance(outer, arguments_.axes[1].byte_strides);
       }
     } else if constexpr (!Shape::is_across && !Singles &&
                          Policy::accesses == flag_of(Access::vector)) {
