@@ -45,6 +45,7 @@ add_library(weft
   api/fusion.cpp
   api/jit_map.cpp
   api/jit_reduce.cpp
+  api/jit_scan.cpp
   api/launch.cpp
   api/lists.cpp
   api/plan.cpp
@@ -53,6 +54,7 @@ add_library(weft
   api/stream.cpp
   api/tensor.cpp
   api/values/arithmetic.cpp
+  api/values/lines.cpp
   api/values/random.cpp
   api/values/rearranging.cpp
   api/values/reductions.cpp
@@ -101,6 +103,7 @@ add_library(weft
   fusion/call_checks.cpp
   fusion/codegen/called_source.cpp
   fusion/codegen/emit.cpp
+  fusion/codegen/lines.cpp
   fusion/codegen/nest/arguments.cpp
   fusion/codegen/nest/emit.cpp
   fusion/codegen/nest/values.cpp
@@ -160,10 +163,21 @@ add_library(weft
   kernels/common/row_access.cpp
   kernels/cpu/block_copy.cpp
   kernels/cpu/route.cpp
+  kernels/lines/cpu_blocks.cpp
+  kernels/lines/problem.cpp
+  kernels/lines/scan.cpp
+  kernels/lines/segments.cpp
+  kernels/lines/sort.cpp
+  kernels/lines/source.cpp
+  kernels/lines/top.cpp
+  kernels/lines/walk.cpp
+  kernels/lines/work.cpp
   kernels/lists/batch.cpp
   kernels/lists/batch_launches.cpp
   kernels/lists/list_map.cpp
   kernels/lists/list_reduce.cpp
+  kernels/lists/set_reduce.cpp
+  kernels/map/adding.cpp
   kernels/map/cpu_runner.cpp
   kernels/map/explain.cpp
   kernels/map/lambda_plan.cpp
@@ -172,6 +186,7 @@ add_library(weft
   kernels/map/setting.cpp
   kernels/map/source.cpp
   kernels/map/source_plan.cpp
+  kernels/map/steps.cpp
   kernels/map/tiles/copy_plan.cpp
   kernels/map/tiles/recent_plans.cpp
   kernels/map/tiles/staging.cpp
@@ -186,6 +201,7 @@ add_library(weft
   kernels/reduce/explain.cpp
   kernels/reduce/launches.cpp
   kernels/reduce/problem.cpp
+  kernels/reduce/reducer_text.cpp
   kernels/reduce/source.cpp
   kernels/reduce/source_reduce.cpp
   kernels/reduce/teams.cpp

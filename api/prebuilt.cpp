@@ -1,4 +1,5 @@
-// What the templates of weft/map.hpp and weft/reduce.hpp call.
+// What the templates of weft/map.hpp, weft/reduce.hpp and weft/scan.hpp call.
+#include "kernels/lines/prebuilt.hpp"
 #include "kernels/map/lambda_map.hpp"
 #include "kernels/reduce/prebuilt_reduce.hpp"
 #include "pipeline/call.hpp"
@@ -39,6 +40,26 @@ Launch prepare_reducer(const Device& device, const Outputs& outputs, const Input
 Plan plan_reducer(const Target& target, const Outputs& outputs, const Inputs& inputs,
                   const Axes& axes, const PrebuiltReducer& prebuilt, const Options& options) {
   return plan_call(std::make_shared<const PrebuiltReduce>(prebuilt, nullptr), target,
+                   {outputs, inputs, axes, options});
+}
+
+void run_reducer(const Stream& stream, const Outputs& outputs, const Inputs& inputs,
+                 const Axes& axes, const PrebuiltLines& prebuilt, const void* reducer,
+                 const Options& options) {
+  run_call(PrebuiltLineFunction(prebuilt, borrowed(reducer)), stream,
+           {outputs, inputs, axes, options});
+}
+
+Launch prepare_reducer(const Device& device, const Outputs& outputs, const Inputs& inputs,
+                       const Axes& axes, const PrebuiltLines& prebuilt,
+                       std::shared_ptr<const void> reducer, const Options& options) {
+  return prepare_call(std::make_shared<const PrebuiltLineFunction>(prebuilt, std::move(reducer)),
+                      device, {outputs, inputs, axes, options});
+}
+
+Plan plan_reducer(const Target& target, const Outputs& outputs, const Inputs& inputs,
+                  const Axes& axes, const PrebuiltLines& prebuilt, const Options& options) {
+  return plan_call(std::make_shared<const PrebuiltLineFunction>(prebuilt, nullptr), target,
                    {outputs, inputs, axes, options});
 }
 

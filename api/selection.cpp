@@ -3,6 +3,7 @@
 #include "core/broadcast.hpp"
 #include "core/internal.hpp"
 #include "core/support/errors.hpp"
+#include "weft/axes.hpp"
 
 namespace weft::detail {
 namespace {
@@ -101,4 +102,31 @@ Operand with_counts(const Operand& output, int axis, const View& counts) {
                     {Selector::Kind::position, View(nullptr, DType::u8, shape, position_strides)}});
 }
 
+Operand as_whole(const View& view) {
+  if (view.size() >> whole_size_bits != 0) {
+    refuse("whole", "the shape {} has more elements than any memory", to_text(view.shape()));
+  }
+  return Internal::whole(view);
+}
+
+Operand as_accumulated(const Operand& output) {
+  if (role_of(output) == Role::absent) {
+    return output;
+  }
+  if (role_of(output) != Role::tensor) {
+    refuse("accumulated", "it takes a view, which may be indexed or masked");
+  }
+  return Internal::accumulated(output, true);
+}
+
 }  // namespace weft::detail
+
+weft::Segments weft::segments(int axis, const View& offsets) {
+  detail::check_integers("segments", "offsets", offsets);
+  if (offsets.rank() != 1 || offsets.size() == 0) {
+    detail::refuse("segments",
+                   "the offsets have shape {}, but must have rank 1 and at least one element",
+                   detail::to_text(offsets.shape()));
+  }
+  return {{.named = Dims{axis}, .offsets = std::make_shared<const View>(offsets)}};
+}

@@ -5,6 +5,7 @@
 
 #include "core/layout.hpp"
 #include "core/selectors.hpp"
+#include "weft/device/operands/whole.hpp"
 #include "weft/operands.hpp"
 
 namespace weft::detail {
@@ -31,13 +32,28 @@ struct Internal {
     return operand;
   }
 
-  /// Of a list.
+  static bool is_accumulated(const Operand& operand) { return operand.is_accumulated_; }
+  static Operand accumulated(Operand operand, bool is_so) {
+    operand.is_accumulated_ = is_so;
+    return operand;
+  }
+
+  /// Returns the views of a list, or the one view of a whole tensor.
   static std::span<const View> sets(const Operand& list) { return *list.sets_; }
   static Operand with_sets(const View& whole, std::vector<View> sets) {
     Operand list(whole);
     list.role_ = Role::list;
     list.sets_ = std::make_shared<const std::vector<View>>(std::move(sets));
     return list;
+  }
+
+  /// A kernel can take it as it is only if the view is dense.
+  static Operand whole(const View& view) {
+    Operand operand = with_sets(View(nullptr, view.dtype(), {}), {view});
+    operand.role_ = Role::whole;
+    operand.payload_ = {address(view), static_cast<u64>(view.size()) |
+                                           (static_cast<u64>(view.dtype()) << whole_size_bits)};
+    return operand;
   }
 
   /// A tensor that has the selectors of `model`.

@@ -1,5 +1,6 @@
 #include "core/operand_checks.hpp"
 
+#include <bit>
 #include <cstdlib>
 
 #include "core/broadcast.hpp"
@@ -55,6 +56,8 @@ Use use_of(Role role) {
       return Use::scalar;
     case Role::argument:
       return Use::argument;
+    case Role::whole:
+      return Use::whole;
     case Role::index:
       return Use::index;
     default:
@@ -67,6 +70,10 @@ void check_other_role(const Call& call, const Operand& given, bool is_output, in
   const auto label = [&] {
     return operand_label(is_output ? Use::output : Use::input, position, -1);
   };
+  if (Internal::is_accumulated(given)) {
+    refuse(call.name, "{} is accumulated, which only a map or a Fusion allows, with no lists",
+           label());
+  }
   if (is_generator(role_of(given))) {
     refuse(call.name, "{} is a generator, which only a Fusion takes", label());
   }
@@ -88,6 +95,14 @@ void check_operand_count(const Call& call) {
     refuse(call.name, "there is no output");
   }
   check_operand_limit(call.name, call.outputs.size() + call.inputs.size());
+}
+
+void refuse_wholes(const Call& call) {
+  for (int i = 0; i < call.inputs.size(); ++i) {
+    if (role_of(call.inputs[i]) == Role::whole) {
+      refuse(call.name, "input {} is whole, which only a map takes; a Fusion has gather()", i);
+    }
+  }
 }
 
 Dims broadcast_inputs(const Call& call) {
@@ -120,8 +135,12 @@ u32 reduced_mask(std::string_view call, const Axes& axes, const Dims& shape) {
 }
 
 Dims reduced_shape(const Call& call, const Axes& axes, KeepDims keep) {
-  const Dims whole = broadcast_inputs(call);
+  Dims whole = broadcast_inputs(call);
   const u32 mask = reduced_mask(call.name, axes, whole);
+  if (axes.offsets) {
+    whole[std::countr_zero(mask)] = axes.offsets->size() - 1;
+    return whole;
+  }
   return keep == keep_dims ? with_ones(whole, mask) : without_axes(whole, mask);
 }
 
@@ -133,16 +152,19 @@ void check_role(std::string_view call, const Operand& given, bool is_output, int
   if (!is_output && std::ssize(Internal::selectors(given)) > (index_of(given) == nullptr ? 0 : 1)) {
     refuse(call, "input {} is masked, but only an output can be", position);
   }
+  if (!is_output && Internal::is_accumulated(given)) {
+    refuse(call, "input {} is accumulated, but only an output can be", position);
+  }
 }
 
 ProblemOperand& describe_operand(const Call& call, bool is_output, int position, Problem& problem) {
   const Operand& given = is_output ? call.outputs[position] : call.inputs[position];
-  if (role_of(given) != Role::tensor) {
+  if (role_of(given) != Role::tensor || Internal::is_accumulated(given)) {
     check_other_role(call, given, is_output, position);
   }
   ProblemOperand& operand = problem.operands.push_back();
   operand.payload = payload_of(given);
-  operand.dtype = given.view().dtype();
+  operand.dtype = role_of(given) == Role::whole ? dtype_of<WholeCarrier> : given.view().dtype();
   operand.use = is_output ? Use::output : use_of(role_of(given));
   operand.position = position;
   operand.has_memory = given.view().data() != nullptr;

@@ -8,6 +8,7 @@ namespace weft::detail {
 
 void check_operand_limit(std::string_view call, std::size_t operands);
 void check_operand_count(const Call& call);
+void refuse_wholes(const Call& call);
 
 /// Returns the shape that all of the inputs broadcast to.
 Dims broadcast_inputs(const Call& call);

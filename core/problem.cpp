@@ -110,7 +110,7 @@ void find_ranges(Problem& problem) {
 
 std::string operand_label(Use use, int position, int set) {
   if (use == Use::selector) {
-    return "a tensor of indices, flags or counts";
+    return "a tensor of indices, flags, counts or offsets";
   }
   if (position < 0) {
     return "the index";

@@ -7,13 +7,14 @@
 #include <string>
 #include <string_view>
 
+#include "weft/device/operands/whole.hpp"
 #include "weft/operands.hpp"
 
 namespace weft::detail {
 
 using Strides = std::array<i64, max_rank>;
 
-enum class Use : u8 { output, input, scalar, argument, index, selector };
+enum class Use : u8 { output, input, scalar, argument, whole, index, selector };
 
 /// The lowest and highest byte offsets at which an element starts.
 struct OffsetRange {
@@ -43,6 +44,10 @@ struct ProblemOperand {
 
   u64 address() const { return payload[0]; }
   bool is_tensor() const { return use == Use::output || use == Use::input; }
+  /// A whole tensor's own `dtype` is that of the scalar which carries it.
+  DType element_dtype() const {
+    return use == Use::whole ? static_cast<DType>(payload[1] >> whole_size_bits) : dtype;
+  }
   /// In bytes. 0 unless it is indexed.
   u64 index_step() const { return is_tensor() ? payload[1] : 0; }
   /// What a stride of one element is.

@@ -46,21 +46,24 @@ class FloatChoice {
 
 /// Integer tensors are ignored beside a float tensor, so the order of the inputs never matters.
 std::optional<DType> promote_tensors(std::string_view call, const Problem& problem) {
-  const bool has_floats = std::any_of(
-      problem.operands.begin(), problem.operands.end(), [](const ProblemOperand& operand) {
-        return operand.use == Use::input && kind_of(operand.dtype) >= Kind::floating;
-      });
+  const auto is_tensor = [](const ProblemOperand& operand) {
+    return operand.use == Use::input || operand.use == Use::whole;
+  };
+  const bool has_floats = std::ranges::any_of(problem.operands, [&](const ProblemOperand& operand) {
+    return is_tensor(operand) && kind_of(operand.element_dtype()) >= Kind::floating;
+  });
   std::optional<DType> promoted;
   for (const ProblemOperand& operand : problem.operands) {
-    if (operand.use != Use::input || (has_floats && kind_of(operand.dtype) < Kind::floating)) {
+    const DType dtype = operand.element_dtype();
+    if (!is_tensor(operand) || (has_floats && kind_of(dtype) < Kind::floating)) {
       continue;
     }
-    if (promoted && !can_promote(*promoted, operand.dtype)) {
+    if (promoted && !can_promote(*promoted, dtype)) {
       refuse(call,
              "{} is {}, and no integer type holds both that and the {} before it; set compute_type",
-             operand.label(), operand.dtype, *promoted);
+             operand.label(), dtype, *promoted);
     }
-    promoted = promoted ? promote(*promoted, operand.dtype) : operand.dtype;
+    promoted = promoted ? promote(*promoted, dtype) : dtype;
   }
   return promoted;
 }

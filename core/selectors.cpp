@@ -16,9 +16,7 @@ u32 flags_of(const Selector& selector) {
     return 0;
   }
   constexpr std::array tests = {keeps_in_range, keeps_nonzero, keeps_above_next};
-  const DType dtype = selector.view.dtype();
-  return static_cast<u32>(size_of(dtype)) | (is_signed(dtype) ? u32{is_signed_selector} : 0U) |
-         tests.at(static_cast<int>(selector.kind));
+  return integer_flags(selector.view.dtype()) | tests.at(static_cast<int>(selector.kind));
 }
 
 class SelectorAdder {
@@ -98,6 +96,14 @@ class SelectorAdder {
 };
 
 }  // namespace
+
+u32 integer_flags(DType dtype) {
+  return static_cast<u32>(size_of(dtype)) | (is_signed(dtype) ? u32{is_signed_selector} : 0U);
+}
+
+bool any_is_accumulated(const Outputs& outputs) {
+  return std::ranges::any_of(outputs, Internal::is_accumulated);
+}
 
 const Selector* index_of(const Operand& operand) {
   const std::span<const Selector> all = Internal::selectors(operand);

@@ -24,6 +24,11 @@ struct Selector {
   u32 axes = 0;
 };
 
+/// Returns the flags that tell a kernel how to read a selector of this type.
+u32 integer_flags(DType dtype);
+
+bool any_is_accumulated(const Outputs& outputs);
+
 /// Returns the operand's index, or null if the operand is not indexed.
 const Selector* index_of(const Operand& operand);
 

@@ -11,6 +11,9 @@ std::string kind_of_operand(const ProblemOperand& operand) {
   if (operand.use == Use::index) {
     return "an index";
   }
+  if (operand.use == Use::whole) {
+    return text_of("a whole tensor of {}", operand.element_dtype());
+  }
   const char* const role =
       operand.is_tensor() ? "a tensor" : (operand.use == Use::scalar ? "a scalar" : "an arg");
   return text_of("{} of {}", role, operand.dtype);
@@ -39,7 +42,8 @@ void check_signature(std::string_view call, const Problem& first, const Problem&
   }
   for (int i = 0; i < first.values(); ++i) {
     const ProblemOperand& operand = given.operands[i];
-    if (operand.dtype != first.operands[i].dtype || operand.use != first.operands[i].use) {
+    if (operand.element_dtype() != first.operands[i].element_dtype() ||
+        operand.use != first.operands[i].use) {
       refuse(call, "{} is {}, but the prepared one was {}", operand.label(),
              kind_of_operand(operand), kind_of_operand(first.operands[i]));
     }

@@ -1,6 +1,9 @@
 #include "fusion/call_checks.hpp"
 
+#include <bit>
+
 #include "core/internal.hpp"
+#include "core/operand_checks.hpp"
 #include "core/support/errors.hpp"
 #include "fusion/graph/shapes.hpp"
 
@@ -15,19 +18,38 @@ Operand reshaped_output(const Operand& output, const Dims& shape) {
     selector.view = selector.view.broadcast_to(view.shape()).reshape(shape);
     selectors.push_back(selector);
   }
-  return Internal::with_selectors(view.reshape(shape), std::move(selectors));
+  return Internal::accumulated(Internal::with_selectors(view.reshape(shape), std::move(selectors)),
+                               Internal::is_accumulated(output));
 }
 
 }  // namespace
 
+u32 outputs_added_in_graph(const Outputs& outputs) {
+  u32 added = 0;
+  for (int i = 0; i < outputs.size(); ++i) {
+    added |= Internal::is_accumulated(outputs[i]) && index_of(outputs[i]) == nullptr ? 1U << i : 0;
+  }
+  return added;
+}
+
 CheckedCall::CheckedCall(const Outputs& given_outputs, const Inputs& given_inputs,
                          const Device* device)
     : given_{fusion_name, given_outputs, given_inputs, false, device} {
+  refuse_wholes(given_);
   if (any_is_list(given_outputs, given_inputs)) {
+    if (any_is_accumulated(given_outputs)) {
+      refuse(fusion_name, "an output is accumulated, which a call with lists does not allow");
+    }
     sets_ = std::make_unique<const OperandSets>(given_);
     overwrites_ = sets_->spans().overwrites();
   } else {
     overwrites_ = Footprints(given_).check_overlap();
+  }
+  for (u32 rest = outputs_added_in_graph(given_outputs); rest != 0; rest &= rest - 1) {
+    with_outputs_ =
+        with_outputs_ ? std::move(with_outputs_) : std::make_unique<Inputs>(given_inputs);
+    with_outputs_->push_back(given_outputs[std::countr_zero(rest)].view());
+    overwrites_.push_back(std::countr_zero(rest));
   }
   for (int i = 0; i < given_inputs.size() && device != nullptr; ++i) {
     const u64 state = payload_of(given_inputs[i])[0];

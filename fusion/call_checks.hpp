@@ -5,6 +5,10 @@
 
 namespace weft::detail::fusion {
 
+/// Returns a bit for each output that is accumulated but not indexed. Each of those is one more
+/// input too, which the graph adds to its value.
+u32 outputs_added_in_graph(const Outputs& outputs);
+
 /// A fusion's operands, with the checks on their memory made. They must outlast it.
 class CheckedCall {
  public:
@@ -13,7 +17,9 @@ class CheckedCall {
 
   /// In these, each list stands for one tensor that has the elements of all its sets.
   const Outputs& outputs() const { return sets_ ? sets_->whole().outputs : given_.outputs; }
-  const Inputs& inputs() const { return sets_ ? sets_->whole().inputs : given_.inputs; }
+  const Inputs& inputs() const {
+    return sets_ ? sets_->whole().inputs : (with_outputs_ ? *with_outputs_ : given_.inputs);
+  }
   const Device* device() const { return given_.device; }
   const Overwrites& overwrites() const { return overwrites_; }
 
@@ -25,6 +31,7 @@ class CheckedCall {
  private:
   Call given_;
   std::unique_ptr<const OperandSets> sets_;
+  std::unique_ptr<Inputs> with_outputs_;
   Overwrites overwrites_;
 };
 

@@ -92,7 +92,9 @@ Operand Execution::bind_tensor(const StageOperand& operand, const CheckedCall& c
     }
     selectors.push_back(selector);
   }
-  return Internal::with_selectors(tensor, std::move(selectors));
+  // The graph itself adds to an output that is not indexed.
+  return Internal::accumulated(Internal::with_selectors(tensor, std::move(selectors)),
+                               Internal::is_accumulated(given) && index_of(given) != nullptr);
 }
 
 Operand Execution::bind_operand(const StageOperand& operand, const CheckedCall& call,

@@ -20,15 +20,18 @@ namespace weft::detail::fusion {
 const Traced& FusionFunction::trace_for(const Outputs& outputs, const Inputs& inputs) const {
   const InputSignature signature = signature_of(inputs);
   const DType usual_float = float_for_integers(outputs, inputs);
+  const u32 added = outputs_added_in_graph(outputs);
   const auto find = [&] {
-    return traced_.find([&](const auto& one) { return one->is_for(signature, usual_float); });
+    return traced_.find(
+        [&](const auto& one) { return one->is_for(signature, usual_float, added); });
   };
   const std::unique_ptr<Traced>* known = find();
   if (known == nullptr) {
     const std::lock_guard lock(mutex_);
     known = find();
-    known =
-        known != nullptr ? known : &traced_.add(std::make_unique<Traced>(signature, usual_float));
+    known = known != nullptr
+                ? known
+                : &traced_.add(std::make_unique<Traced>(signature, usual_float, added));
   }
   if (!(*known)->is_complete()) {
     (*known)->complete(function_, inputs);
@@ -117,7 +120,8 @@ std::shared_ptr<const Execution> FusionFunction::schedule_for(const Traced& trac
     }
   };
   for (const Operand& output : call.outputs()) {
-    add_layout(output, static_cast<int>(output.view().dtype()));
+    add_layout(output, (2 * static_cast<int>(output.view().dtype())) +
+                           (Internal::is_accumulated(output) ? 1 : 0));
   }
   for (int i = 0; i < call.inputs().size(); ++i) {
     add_layout(call.inputs()[i], overwrites[i] + 1);

@@ -1,8 +1,7 @@
 #include "backends/runtime.hpp"
 #include "core/support/errors.hpp"
 #include "fusion/fusion_function.hpp"
-#include "pipeline/memory_checks.hpp"
-#include "pipeline/owned_stream.hpp"
+#include "pipeline/temporaries.hpp"
 
 namespace weft::detail::fusion {
 namespace {
@@ -24,7 +23,6 @@ class FusionWork final : public Work {
   const Work* plain_work() const { return plain_.get(); }
 
  private:
-  std::byte* find_temporaries(const Request& request);
   void check_same_kernels(const Execution& prepared) const;
   WorkPointer bind_stage(int stage, const Request& request, std::byte* temporaries) const;
 
@@ -32,7 +30,7 @@ class FusionWork final : public Work {
   const Target& target_;
   CheckedCall call_;
   std::shared_ptr<const Execution> execution_;
-  std::optional<WorkspaceLease> lease_;
+  Temporaries temporaries_;
   std::pmr::vector<WorkPointer> stages_;
   WorkPointer plain_;
 };
@@ -46,7 +44,7 @@ FusionWork::FusionWork(const FusionFunction& function, const Request& request, b
   if (request.prepared != nullptr && execution_->stages() != 0) {
     check_same_kernels(*static_cast<const FusionWork*>(request.prepared)->execution_);
   }
-  std::byte* const temporaries = find_temporaries(request);
+  std::byte* const temporaries = temporaries_.find(fusion_name, request, temporary_bytes());
   stages_.reserve(execution_->stages());
   for (int stage = 0; stage < execution_->stages(); ++stage) {
     stages_.push_back(bind_stage(stage, request, temporaries));
@@ -57,19 +55,6 @@ FusionWork::FusionWork(const FusionFunction& function, const Request& request, b
       execution_->schedule().is_merged) {
     plain_ = request.make<FusionWork>(function, request, false);
   }
-}
-
-/// Returns null where the work will not run as it is, since a check needs no memory. That includes
-/// a workspace that is too small, which the pipeline refuses once it knows the whole size.
-std::byte* FusionWork::find_temporaries(const Request& request) {
-  const std::optional<Workspace>& given = request.options.workspace;
-  if (given && request.device != nullptr && given->bytes >= temporary_bytes()) {
-    check_workspace(fusion_name, request, temporary_bytes());
-    return static_cast<std::byte*>(given->data);
-  }
-  return given || request.stream == nullptr
-             ? nullptr
-             : lease_.emplace(*request.stream, temporary_bytes(), given, 0).data();
 }
 
 void FusionWork::check_same_kernels(const Execution& prepared) const {
@@ -90,14 +75,8 @@ WorkPointer FusionWork::bind_stage(int stage, const Request& request,
   const auto* prepared = static_cast<const FusionWork*>(request.prepared);
   try {
     return execution_->function(stage).bind(
-        {{bound.outputs, bound.inputs, execution_->axes(stage), request.options},
-         request.target,
-         request.purpose,
-         request.device,
-         request.memory,
-         request.stream,
-         prepared != nullptr ? prepared->stages_[stage].get() : nullptr,
-         true});
+        request.for_step(bound.outputs, bound.inputs, execution_->axes(stage),
+                         prepared != nullptr ? prepared->stages_[stage].get() : nullptr));
   } catch (const ArgumentError&) {
     // The stage's own message would speak of operands that the user has never seen.
     if (prepared != nullptr) {

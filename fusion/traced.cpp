@@ -1,5 +1,6 @@
 #include "fusion/traced.hpp"
 
+#include <bit>
 #include <cstdio>
 
 #include "core/support/environment.hpp"
@@ -32,6 +33,38 @@ class TraceInProgress : Pinned {
   const TraceInProgress* outer_ = innermost;
 };
 
+/// The sum is taken in the output's compute type, so a narrow float is rounded only once.
+Value added_to(Value held, const Value& value) {
+  const Trace::Composite composite("accumulated");
+  const Node& node = composite.trace().node(composite.trace().id_of(value));
+  // A reduction's output may be given with or without its reduced axes.
+  if (held.rank() != value.rank() && node.op.is<Reduce, Squeeze>()) {
+    std::vector<Value> shape;
+    shape.reserve(value.rank());
+    for (int axis = 0; axis < value.rank(); ++axis) {
+      shape.push_back(extent(value, axis));
+    }
+    held = reshape(held, shape);
+  }
+  const DType type = compute_dtype(held.dtype());
+  const Value term =
+      cast(value, type == DType::f32 && value.dtype() == DType::f64 ? DType::f64 : type);
+  return type == DType::boolean ? held || term : held + term;
+}
+
+TracedFunction adding_to_outputs(const TracedFunction& function, u32 outputs) {
+  return {-1, [&function, outputs](std::span<const Value> inputs) {
+            std::size_t next = inputs.size() - std::popcount(outputs);
+            check_arity(function, static_cast<int>(next));
+            std::vector<Value> results = function.call(inputs.first(next));
+            for (int i = 0; i < std::min<i64>(std::ssize(results), max_operands); ++i) {
+              results[i] =
+                  (outputs >> i & 1) != 0 ? added_to(inputs[next++], results[i]) : results[i];
+            }
+            return results;
+          }};
+}
+
 }  // namespace
 
 void Traced::complete(const TracedFunction& function, const Inputs& inputs) {
@@ -40,7 +73,9 @@ void Traced::complete(const TracedFunction& function, const Inputs& inputs) {
   if (is_complete()) {
     return;
   }
-  Graph graph = Trace::of(function, inputs, usual_float_);
+  Graph graph =
+      Trace::of(added_outputs_ == 0 ? function : adding_to_outputs(function, added_outputs_),
+                inputs, usual_float_);
   simplify(graph);
   if (environment().dump_ir) {
     std::fputs(print(graph).c_str(), stderr);

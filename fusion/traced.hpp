@@ -15,12 +15,14 @@ namespace weft::detail::fusion {
 
 class Traced {
  public:
+  /// `added_outputs` has a bit for each output that one of the last inputs is to be added to.
   // NOLINTNEXTLINE(modernize-pass-by-value): moving it would copy it too.
-  Traced(const InputSignature& signature, DType usual_float)
-      : signature_(signature), usual_float_(usual_float) {}
+  Traced(const InputSignature& signature, DType usual_float, u32 added_outputs)
+      : signature_(signature), usual_float_(usual_float), added_outputs_(added_outputs) {}
 
-  bool is_for(const InputSignature& signature, DType usual_float) const {
-    return usual_float_ == usual_float && signature_ == signature;
+  bool is_for(const InputSignature& signature, DType usual_float, u32 added_outputs) const {
+    return usual_float_ == usual_float && added_outputs_ == added_outputs &&
+           signature_ == signature;
   }
   bool is_complete() const { return is_complete_.load(std::memory_order_acquire); }
   /// Traces `function`, unless that has been done. Other threads wait for the first.
@@ -41,6 +43,7 @@ class Traced {
 
   InputSignature signature_;
   DType usual_float_;
+  u32 added_outputs_;
   ForkSafeMutex mutex_;
   std::atomic<bool> is_complete_ = false;
   Graph graph_;

@@ -24,6 +24,8 @@ void for_each_span(std::string_view call, const Request& request, Visitor visit)
       visit_view(reachable_view(operand), name);
     } else if (role_of(operand) == Role::generator_in_memory) {
       visit(name, payload_of(operand)[0], payload_of(operand)[0] + sizeof(Philox));
+    } else if (role_of(operand) == Role::whole) {
+      visit_view(Internal::sets(operand)[0], name);
     } else if (role_of(operand) == Role::list) {
       for (const View& view : Internal::sets(operand)) {
         ++name.set;
@@ -39,6 +41,9 @@ void for_each_span(std::string_view call, const Request& request, Visitor visit)
   }
   for (int i = 0; i < request.inputs.size(); ++i) {
     visit_operand(request.inputs[i], {Use::input, i});
+  }
+  if (request.axes.offsets) {
+    visit_view(*request.axes.offsets, {Use::selector, -1});
   }
 }
 

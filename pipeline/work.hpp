@@ -57,6 +57,19 @@ struct Request : Given {
     return {name, outputs, inputs, takes_position, is_stage ? nullptr : device};
   }
 
+  /// Returns the request for one step of this call's work, whose operands have been checked.
+  Request for_step(const Outputs& its_outputs, const Inputs& its_inputs, const Axes& its_axes,
+                   const Work* its_prepared) const {
+    return {{its_outputs, its_inputs, its_axes, options},
+            target,
+            purpose,
+            device,
+            memory,
+            stream,
+            its_prepared,
+            true};
+  }
+
   template <class Made, class... Arguments>
   WorkPointer make(Arguments&&... arguments) const {
     return WorkPointer(std::pmr::polymorphic_allocator<>(memory).new_object<Made>(

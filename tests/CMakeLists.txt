@@ -12,7 +12,7 @@ if(WEFT_TEST_ON_SIMULATOR OR NOT weft_backend STREQUAL "HOST")
 endif()
 
 # What the tests and the fuzzer share. It does the work of a test, and so is worth optimising a little.
-set(support_lambda_sources support/forms.cpp support/reducer_forms.cpp)
+set(support_lambda_sources support/forms.cpp support/line_forms.cpp support/reducer_forms.cpp)
 add_library(weft_test_support OBJECT)
 weft_add_sources(weft_test_support
   SOURCES
@@ -33,6 +33,7 @@ weft_add_sources(weft_test_cases
     compiler/cache_test.cpp
     compiler/environment_test.cpp
     compiler/targets_test.cpp
+    device/accumulated_test.cpp
     device/called_source_test.cpp
     device/conversion_test.cpp
     device/every_float_test.cpp
@@ -53,10 +54,14 @@ weft_add_sources(weft_test_cases
     device/reduce_layout_test.cpp
     device/reducer_test.cpp
     device/refusal_test.cpp
+    device/scan_test.cpp
+    device/segment_test.cpp
     device/selection_test.cpp
     device/shape_operation_test.cpp
     device/source_test.cpp
     device/tile_test.cpp
+    device/top_test.cpp
+    device/whole_test.cpp
     fuzz/mutation_test.cpp
     fuzz/parsers.cpp
     jiterator/jiterator_test.cpp

@@ -77,6 +77,19 @@ std::vector<Sample> samples_for(const weft::Target& target) {
   add("staged_rows", over_rows, {of(bf16, {1024, 16384})}, in(of(bf16, {1024, 16384})));
   add("reduce_along", weft::JitReduce("sum"), {of(f32, {rows})}, in(x), axes(1));
   add("reduce_across", weft::JitReduce("argmax"), {of(i64, {width})}, in(x), axes(0));
+  const View ids = of(i32, {rows});
+  add("scan", weft::JitScan("sum"), {x}, in(x), 1);
+  add("segments", weft::JitReduce("sum"), {of(f32, {rows - 1})},
+      in(indexed(of(f32, {rows}), 0, ids)), segments(0, ids));
+  add("top", Fusion([](const Value& v) { return topk(v, 50).first; }), {of(bf16, {rows, 50})},
+      in(x));
+  add("sort", Fusion([](const Value& keys) { return group_by(keys, 64).first; }), {of(i64, {rows})},
+      in(ids));
+  samples.push_back({"tally",
+                     Fusion([](const Value& v) {
+                       return v;
+                     }).plan(target, out(accumulated(indexed(of(i64, {256}), 0, ids))), in(ids)),
+                     0});
   const std::vector<View> sets = {x, of(bf16, {1001})};
   samples.push_back({"list_map", clip.plan(target, out(each(sets)), in(each(sets))), 0});
   samples.push_back(

@@ -24,6 +24,9 @@ class OperandSets : Pinned {
   // NOLINTNEXTLINE(bugprone-unchecked-optional-access): the constructor ends by making it.
   const SetSpans& spans() const { return *spans_; }
 
+  /// Adds one set's operands.
+  void bind(int set, Outputs& outputs, Inputs& inputs) const;
+
   /// Calls `visit` with the problem of each set that has elements. `whole` is the problem of
   /// `whole()`, and supplies the scalars. `make` turns a Call into a problem.
   template <class SetProblem, class Maker, class Visitor>
@@ -58,7 +61,6 @@ class OperandSets : Pinned {
   /// Describes a set as one row, which is quick. Fails unless each view is dense or one element.
   bool describe_as_row(int set, const Problem& whole, Problem& row) const;
   Operand in_set(const Operand& operand, int set) const;
-  void bind(int set, Outputs& outputs, Inputs& inputs) const;
   void continue_from_whole(int set, const Problem& whole, Problem& own) const;
 
   std::string name_;

@@ -97,6 +97,9 @@ Overwrites Footprints::check_overlap() const {
                                has_same_elements(written.view(), read.view());
       if (!is_in_place) {
         check_apart(*output, *other);
+      } else if (Internal::is_accumulated(written)) {
+        refuse(call_.name, "{} overlaps {}, and an accumulated output cannot be in place",
+               output->operand().label(), other->operand().label());
       } else if (index_of(written) == nullptr && index_of(read) == nullptr) {
         overwrites[other->operand().position] = output->operand().position;
       } else {

@@ -50,15 +50,6 @@ void define_marked(SourceWriter& writer, const Program& program, const std::vect
   }
 }
 
-void return_results(SourceWriter& writer, const Program& program) {
-  std::vector<std::string_view> types;
-  for (const int id : program.result_ids()) {
-    types.push_back(cpp_name_of(program[id].type));
-  }
-  writer.line(text_of("return weft::tuple<{}>(v{});", joined(types, ", "),
-                      joined(program.result_ids(), ", v")));
-}
-
 class ReducerEmitter {
  public:
   explicit ReducerEmitter(const Program& program)
@@ -70,12 +61,7 @@ class ReducerEmitter {
     writer_.open(text_of("struct {}", stage_entry));
     writer_.line(text_of("using Batched = {};", stage_entry));
     for (const int id : reductions_) {
-      writer_.line(text_of("using Reducer{} = decltype({});", id,
-                           spell(program_[id].op, program_[id].type, {})));
-      writer_.line(text_of("Reducer{0} reducer{0} = {1};", id,
-                           spell(program_[id].op, program_[id].type, {})));
-      writer_.line(text_of("using Body{0} = weft::detail::ReducerBody<Reducer{0}>;", id));
-      writer_.line(text_of("Body{0} body{0}() const {{ return Body{0}(&reducer{0}); }}", id));
+      declare_reducer(writer_, id, program_[id].op.as<Reduce>());
     }
     writer_.line(text_of("static constexpr bool wants_long_batches = {};",
                          each_reduction("Body{0}::wants_long_batches", " || ")));
@@ -208,6 +194,23 @@ std::string SourceWriter::shared_call(const Instruction& step) {
                                function->second, rest);
   }
   return text_of("weft_step{}(v{})", function->second, joined(step.arguments, ", v"));
+}
+
+void return_results(SourceWriter& writer, const Program& program) {
+  std::vector<std::string_view> types;
+  for (const int id : program.result_ids()) {
+    types.push_back(cpp_name_of(program[id].type));
+  }
+  writer.line(text_of("return weft::tuple<{}>(v{});", joined(types, ", "),
+                      joined(program.result_ids(), ", v")));
+}
+
+void declare_reducer(LineWriter& writer, int id, const Reduce& op) {
+  const std::string object = spell(op, op.parameter, {});
+  writer.line(text_of("using Reducer{} = decltype({});", id, object));
+  writer.line(text_of("Reducer{0} reducer{0} = {1};", id, object));
+  writer.line(text_of("using Body{0} = weft::detail::ReducerBody<Reducer{0}>;", id));
+  writer.line(text_of("Body{0} body{0}() const {{ return Body{0}(&reducer{0}); }}", id));
 }
 
 bool takes_positions(const Program& program) {

@@ -60,6 +60,11 @@ class SourceWriter : public LineWriter {
   std::string functions_text_;
 };
 
+/// Writes the statement that returns a tuple of the program's results.
+void return_results(SourceWriter& writer, const Program& program);
+/// Writes the members that give a struct `body{id}()`, for the reduction that is instruction `id`.
+void declare_reducer(LineWriter& writer, int id, const Reduce& op);
+
 /// Returns an operation as C++, in which argument `i` is the variable `v{arguments[i]}`. For a
 /// reduction that is the reducer's object. Its result is of `type`.
 std::string spell(const Op& op, DType type, const std::vector<int>& arguments);

@@ -2,6 +2,7 @@
 
 #include "core/support/environment.hpp"
 #include "fusion/codegen/emit.hpp"
+#include "fusion/codegen/lines.hpp"
 #include "fusion/codegen/rows/kernel.hpp"
 #include "fusion/codegen/rows/needs.hpp"
 #include "kernels/map/source_map.hpp"
@@ -52,9 +53,11 @@ std::shared_ptr<const Function> make_stage_function(const Stage& stage,
     case Stage::Kernel::map:
       return std::make_shared<const SourceMap>(after_preamble(emit_map(stage.program)));
     case Stage::Kernel::reduce:
-      return std::make_shared<const SourceReduce>(
+      return std::make_shared<const SourceReduce>(std::make_shared<const ReducerText>(
           after_preamble(emit_reducer(stage.program)), takes_positions(stage.program),
-          std::ranges::any_of(stage.program.instructions, &Instruction::has_costly_total));
+          std::ranges::any_of(stage.program.instructions, &Instruction::has_costly_total)));
+    case Stage::Kernel::lines:
+      return make_line_function(stage.program, preamble);
     default:
       return std::make_shared<const RowStage>(stage.program, preamble);
   }

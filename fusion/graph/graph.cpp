@@ -19,6 +19,9 @@ std::string Op::name() const {
   if (is<Pointwise>()) {
     return std::string(operation_of(as<Pointwise>().id).name);
   }
+  if (is<Along>()) {
+    return std::string(as<Along>().name);
+  }
   if (is<UserCall>()) {
     return "call of " + as<UserCall>().entry;
   }
@@ -37,6 +40,7 @@ std::string Op::name() const {
                                 "split",
                                 "concatenate",
                                 "gather",
+                                "",
                                 ""};
   static_assert(names.size() == std::variant_size_v<variant>);
   return std::string(is<Reduce>() ? as<Reduce>().name : names.at(index()));
@@ -65,7 +69,8 @@ int Node::values_read() const {
   if (op.is<Extent, IndexAlong, Random>()) {
     return 0;
   }
-  return op.is_view() ? 1 : static_cast<int>(operands.size());
+  const bool takes_extent = op.is<Along>() && op.as<Along>().kernel >= LineKernel::top;
+  return op.is_view() || takes_extent ? 1 : static_cast<int>(operands.size());
 }
 
 std::optional<double> constant_of(const Graph& graph, int id) {

@@ -3,12 +3,14 @@
 // shape. An extent is an operand that has `is_extent` set, and whose value the host works out.
 #pragma once
 
+#include <memory>
 #include <string>
 #include <variant>
 #include <vector>
 
 #include "fusion/graph/operations.hpp"
 #include "kernels/reduce/built_in_reducers.hpp"
+#include "weft/detail/prebuilt_lines.hpp"
 
 namespace weft::detail::fusion {
 
@@ -146,9 +148,37 @@ struct Reduce {
   auto operator<=>(const Reduce&) const = default;
 };
 
-class Op
-    : public std::variant<Input, Constant, Pointwise, UserCall, Extent, IndexAlong, Random, Reshape,
-                          Broadcast, Squeeze, Permute, Slice, Split, Concatenate, Gather, Reduce> {
+struct Graph;
+
+/// One result of work along the lines of one axis. Its results are neighbouring nodes.
+///
+/// | Kernel | Operands | Results |
+/// | `scan` | The values, which broadcast | One for each value |
+/// | `segments` | The value and the offsets | One |
+/// | `top` | The value, and an extent for how many to take | The values and their positions |
+/// | `sort` | The keys, of rank 1, and an extent for the groups | The order and the offsets |
+struct Along {
+  /// Whether the two differ at most in which result they are.
+  bool is_sibling_of(Along other) const {
+    other.result = result;
+    return *this == other;
+  }
+
+  std::string_view name;
+  LineKernel kernel;
+  int axis;
+  int result = 0;
+  bool is_exclusive = false;
+  bool is_reversed = false;
+  std::optional<Reduce> reduction = std::nullopt;
+  /// In place of that, a scan may have a function of its earlier values and then its later ones.
+  std::shared_ptr<const Graph> combine = nullptr;
+  auto operator<=>(const Along&) const = default;
+};
+
+class Op : public std::variant<Input, Constant, Pointwise, UserCall, Extent, IndexAlong, Random,
+                               Reshape, Broadcast, Squeeze, Permute, Slice, Split, Concatenate,
+                               Gather, Reduce, Along> {
  public:
   using variant::variant;
 

@@ -151,6 +151,7 @@ constexpr Operation operation_rows[] = {
      {"weft::detail::weight_of<false>($0)"}, WEFT_ON(double, weft::exp(a)), nullptr, Cost::transcendental},
     {WEFT_STATED(reciprocal, "/", "weft::detail::reciprocal_to_divide_by($0)"), WEFT_ON(double, 1 / a)},
     {WEFT_STATED(quick_quotient, "/", "weft::detail::quick_quotient($*, is_exact)"), WEFT_ON(double, a / b)},
+    {WEFT_STATED(ranking_key, "topk", "weft::detail::ranking_key($0)")},
     {WEFT_STATED(identity, "identity", "$0")},
 };
 

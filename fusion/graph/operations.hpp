@@ -28,6 +28,7 @@ enum class OpId : u8 {
   softmax_weight,  ///< The exp of an element less the largest in its row.
   reciprocal,      ///< Of a divisor that serves many elements.
   quick_quotient,  ///< Of a dividend, such a divisor and its reciprocal. Only a row kernel has it.
+  ranking_key,     ///< A u32 that is ordered as topk orders its operand.
   identity,
   count,
 };

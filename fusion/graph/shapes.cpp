@@ -2,9 +2,13 @@
 
 #include "core/broadcast.hpp"
 #include "core/support/errors.hpp"
+#include "weft/device/lines/arguments.hpp"
 
 namespace weft::detail::fusion {
 namespace {
+
+/// Their offsets would be past any memory.
+constexpr i64 most_groups = i64{1} << 44;
 
 /// A Slice or a Split as Python would write it, with its extents worked out.
 struct SliceBounds {
@@ -136,6 +140,36 @@ class ShapeRule {
         BufferLayout(shape).size() != 0) {
       refuse_shapes("the reduced axes are empty, and it has no result for no elements");
     }
+    return shape;
+  }
+
+  Dims shape_of(const Along& op) const {
+    if (op.kernel == LineKernel::scan) {
+      return broadcast_operands();
+    }
+    Dims shape = operand(0);
+    if (op.kernel == LineKernel::segments) {
+      if (operand(1)[0] == 0) {
+        refuse_shapes("there must be at least one offset");
+      }
+      shape[op.axis] = operand(1)[0] - 1;
+      return shape;
+    }
+    const i64 count = given_shape()[0];
+    if (op.kernel == LineKernel::sort) {
+      if (count < 0 || count > most_groups) {
+        refuse_shapes(text_of("the number of groups is {}, but must be from 0 to 2^44", count));
+      }
+      return op.result == 0 ? shape : Dims{count + 1};
+    }
+    if (count < 0 || count > shape[op.axis]) {
+      refuse_shapes(text_of("k is {}, but must be from 0 to the {} elements along axis {}", count,
+                            shape[op.axis], op.axis));
+    }
+    if (count > most_top_elements) {
+      refuse_shapes(text_of("k is {}, which is past the limit of {}", count, most_top_elements));
+    }
+    shape[op.axis] = count;
     return shape;
   }
 

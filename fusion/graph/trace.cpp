@@ -44,11 +44,15 @@ Trace::~Trace() {
   current_trace = outer_;
 }
 
-fusion::Graph Trace::of(const TracedFunction& function, const Inputs& inputs, DType usual_float) {
-  if (function.arity >= 0 && inputs.size() != function.arity) {
+void check_arity(const TracedFunction& function, int inputs) {
+  if (function.arity >= 0 && inputs != function.arity) {
     refuse(fusion_name, "the function takes {}, but the call has {}",
-           counted(function.arity, "input"), inputs.size());
+           counted(function.arity, "input"), inputs);
   }
+}
+
+fusion::Graph Trace::of(const TracedFunction& function, const Inputs& inputs, DType usual_float) {
+  check_arity(function, inputs.size());
   Trace trace(usual_float);
   std::vector<Value> values;
   for (const Operand& input : inputs) {

@@ -9,6 +9,8 @@
 
 namespace weft::detail {
 
+void check_arity(const TracedFunction& function, int inputs);
+
 class Trace : Pinned {
  public:
   /// Marks an operation that is made of others. While it lives, errors and new nodes take its name.
@@ -63,6 +65,7 @@ class Trace : Pinned {
 
   DType usual_float() const { return usual_float_; }
 
+  void mind_nan_signs(bool minds) { graph_.minds_nan_signs = graph_.minds_nan_signs || minds; }
   int next_draw() { return graph_.draws++; }
   /// Returns the source's number in the graph.
   int add_source(const UserSource& user);

@@ -76,8 +76,20 @@ class Cutter {
     }
   }
 
+  /// A nest cannot work along lines, so plain kernels store those results for it.
+  void store_lines() {
+    for (const auto& [id, readers] : readers_) {
+      if (context_.node(id).op.is<Along>()) {
+        store(id, Cut::along_lines);
+      }
+    }
+  }
+
   /// Returns whether the piece needed another node to be stored.
   bool cut_for(const Piece& piece) {
+    if (is_along_lines(context_, piece)) {
+      return false;
+    }
     const Segment segment = segment_of(context_, piece);
     if (segment.survey.overworked >= 0) {
       store(segment.survey.overworked, Cut::many_uses);
@@ -135,6 +147,11 @@ class Cutter {
         context_.stored.emplace(id, piece.destination);
         return;
       }
+    }
+    if (context_.node(id).op.is<Along>()) {
+      pieces_.push_back(
+          {id, context_.add_temporary(id, dtype, BufferLayout(context_.shapes[id]), reason), true});
+      return;
     }
     // It has its inputs' order in memory, so that neither its writer nor its readers transpose.
     const Dims& shape = context_.shapes[id];
@@ -216,6 +233,7 @@ bool is_nestable(const NestContext& context, const Segment& segment) {
 
 void add_temporaries(NestContext& context, std::vector<Piece>& pieces) {
   Cutter cutter(context, pieces);
+  cutter.store_lines();
   for (std::size_t i = 0; i < pieces.size();) {
     i += cutter.cut_for(Piece(pieces[i])) ? 0 : 1;
   }

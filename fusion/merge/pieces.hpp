@@ -14,6 +14,10 @@ std::vector<Piece> pieces_of_outputs(const NestContext& context);
 /// Whether a piece's destination keeps all of its value, so that it can be read in place of that.
 bool holds_exactly(const NestContext& context, const Piece& piece);
 
+inline bool is_along_lines(const NestContext& context, const Piece& piece) {
+  return piece.is_computed && context.node(piece.node).op.is<Along>();
+}
+
 /// Whether a segment's own threads can compute one of its reductions, without much repeated work.
 bool is_inlined(const NestContext& context, const Segment& segment,
                 const Survey::Reduction& reduction);

@@ -19,6 +19,9 @@ constexpr i64 short_row = 32;
 /// A row kernel is slow on runs of up to so many elements that are not whole vectors.
 constexpr i64 ragged_run = 256;
 
+/// Choosing and sorting the top elements of one line takes as long as so many bytes.
+constexpr double top_line = 8000;
+
 class StagePrice {
  public:
   StagePrice(const ScheduleRequest& request, const Schedule& schedule, const Stage& stage)
@@ -37,9 +40,15 @@ class StagePrice {
         }
       }
     }
+    if (stage.line >= 0 &&
+        request.graph.nodes[stage.line].op.as<Along>().kernel == LineKernel::top) {
+      const int axis = request.graph.nodes[stage.line].op.as<Along>().axis;
+      strain_bytes_ += top_line * elements_ / static_cast<double>(stage.domain[axis]);
+    }
     // Whatever is broadcast is loaded from the cache for each vector, unless a row kernel holds it.
-    strain_bytes_ +=
-        stage.kernel == Stage::Kernel::rows ? 0 : std::max(cached_bytes_ - bytes_, 0.0) / 4;
+    strain_bytes_ += stage.kernel == Stage::Kernel::rows || stage.line >= 0
+                         ? 0
+                         : std::max(cached_bytes_ - bytes_, 0.0) / 4;
   }
 
   /// Whether the stage does something that its kernel is known to do slowly.

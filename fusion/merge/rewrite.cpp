@@ -13,6 +13,10 @@ constexpr i64 sparse_gather = 8;
 constexpr int deepest_gather = 16;
 /// No more views than this are looked at together.
 constexpr std::size_t most_views = 8;
+/// The top few elements of a short line are found one by one, which a nest can do beside other
+/// work.
+constexpr i64 most_top_rounds = 16;
+constexpr i64 longest_line_in_rounds = 1024;
 /// A reduction is done in two steps if its nearest elements come in runs of at most so many, and it
 /// has at least so many runs.
 constexpr i64 short_run = 256;
@@ -86,6 +90,48 @@ class NodeBuilder {
 class Rewriter : NodeBuilder {
  public:
   using NodeBuilder::NodeBuilder;
+
+  /// Each round takes the first of the greatest keys, and then sets that key to 0.
+  bool find_top_in_rounds(int id) {
+    const Node own = context_.node(id);
+    if (!own.op.is<Along>() || own.op.as<Along>().kernel != LineKernel::top || context_.on_cpu()) {
+      return false;
+    }
+    const int axis = own.op.as<Along>().axis;
+    const int line = own.operands[0];
+    const DType type = context_.node(line).held_type();
+    const i64 length = context_.shapes[line][axis];
+    if (context_.shapes[id][axis] > most_top_rounds || length > longest_line_in_rounds ||
+        (type != DType::f32 && size_of(type) > 2)) {
+      return false;
+    }
+    const auto where = [&](int a, int b, int if_equal, int otherwise) {
+      const DType kept = context_.node(otherwise).held_type();
+      const int are_equal =
+          pointwise({OpId::equal, context_.node(a).held_type()}, DType::boolean, {a, b});
+      return pointwise({OpId::where, kept}, kept, {are_equal, if_equal, otherwise});
+    };
+    const int positions = pointwise(
+        {OpId::convert, DType::i32}, DType::i32,
+        {context_.add({IndexAlong{axis}, DType::i64, own.rank, {line}}, context_.shapes[line])});
+    int keys = pointwise({OpId::ranking_key, DType::u32}, DType::u32, {line});
+    std::vector<int> parts;
+    for (i64 round = 0; round < context_.shapes[id][axis]; ++round) {
+      const int candidates = where(keys, reduce("max", keys, 1U << axis, DType::u32), positions,
+                                   constant(longest_line_in_rounds, DType::i64, DType::i32));
+      const int chosen = reduce("min", candidates, 1U << axis, DType::i32);
+      keys = where(positions, chosen, constant(0, DType::i64, DType::u32), keys);
+      parts.push_back(own.op.as<Along>().result == 1
+                          ? pointwise({OpId::convert, DType::i64}, DType::i64, {chosen})
+                          : context_.add({Gather{axis},
+                                          own.dtype,
+                                          own.rank,
+                                          {line, chosen, constant(0, DType::i64, type)}},
+                                         context_.shapes[chosen]));
+    }
+    replace(id, context_.add({Concatenate{axis}, own.dtype, own.rank, parts}, context_.shapes[id]));
+    return true;
+  }
 
   /// A cast to the type that a value is already held in changes nothing, but for how e5m2 is
   /// stored.
@@ -331,7 +377,7 @@ bool rewrite(NestContext& context) {
       has_changed = rewriter.simplify_cast(id) || rewriter.simplify_view(id) ||
                     rewriter.simplify_square(id) || rewriter.push_gather(id) ||
                     rewriter.centre_variance(id) || rewriter.merge_softmax_rounds(id) ||
-                    rewriter.split_reduction(id) || has_changed;
+                    rewriter.split_reduction(id) || rewriter.find_top_in_rounds(id) || has_changed;
     }
   }
   return has_changed;

@@ -218,7 +218,10 @@ class Rounds {
   std::vector<Group> form_groups(std::vector<Piece>& plain) {
     std::vector<Segment> nestable;
     std::vector<Segment> reducing;
-    const std::vector<Piece> ready = take_ready();
+    std::vector<Piece> ready;
+    for (const Piece& piece : take_ready()) {
+      (is_along_lines(context_, piece) ? plain : ready).push_back(piece);
+    }
     read_back_outputs(ready);
     for (const Piece& piece : ready) {
       Segment single = segment_of(context_, piece);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/support/errors.hpp"
+#include "fusion/graph/extents.hpp"
 #include "fusion/graph/shapes.hpp"
 
 namespace weft::detail::fusion {
@@ -19,6 +20,16 @@ Level level_of(const Stage& stage, const StageOperand& operand) {
                                                                                   : Level::kept;
 }
 
+StageOperand memory_of(const ScheduleRequest& request, const Partition& partition, int id,
+                       bool is_temporary) {
+  if (is_temporary) {
+    return {Carries::tensor,
+            {Buffer::Owner::temporary, partition.temporary_of[id]},
+            BufferLayout(request.shapes[id])};
+  }
+  return whole_tensor({Buffer::Owner::input, id}, request.inputs[id]);
+}
+
 /// One use of one node.
 class UseLowering {
  public:
@@ -33,7 +44,7 @@ class UseLowering {
   /// `arguments` are the instructions of the operands that it reads. Returns its own.
   int lower(std::vector<int> arguments) {
     if (use_.is_load || node_.op.is<Input>()) {
-      const StageOperand memory = memory_of(id_, use_.is_load);
+      const StageOperand memory = memory_of(request_, partition_, id_, use_.is_load);
       const bool is_tensor =
           use_.is_load || role_of(input(id_)) == Role::tensor || role_of(input(id_)) == Role::list;
       return is_tensor ? load_viewed(memory, node_.held_type())
@@ -68,15 +79,6 @@ class UseLowering {
     const Program& program = stage_.program;
     return request_.target.vendor != Vendor::cpu && program[id].level != Level::element &&
            program[other].level == Level::element && program[id].phase + program[other].phase != 0;
-  }
-
-  StageOperand memory_of(int id, bool is_temporary) const {
-    if (is_temporary) {
-      return {Carries::tensor,
-              {Buffer::Owner::temporary, partition_.temporary_of[id]},
-              BufferLayout(shape(id))};
-    }
-    return whole_tensor({Buffer::Owner::input, id}, input(id));
   }
 
   int compute(const Op& op, std::vector<int> arguments) {
@@ -137,7 +139,7 @@ class UseLowering {
   int gather(int axis, std::vector<int> arguments) {
     const int source = node_.operands[0];
     const int temporary = partition_.temporary_of[source];
-    const StageOperand memory = memory_of(source, temporary >= 0);
+    const StageOperand memory = memory_of(request_, partition_, source, temporary >= 0);
     const BufferLayout& layout = memory.layout;
     const DType stored = temporary >= 0 ? partition_.schedule.temporaries[temporary].dtype
                                         : input(source).view().dtype();
@@ -181,6 +183,27 @@ void put_scalars_last(Stage& stage) {
   stage.inputs = std::move(ordered);
 }
 
+/// Adds the last inputs of a stage that works along lines, as Stage::line describes them.
+void add_line_inputs(const ScheduleRequest& request, const Partition& partition, Stage& stage) {
+  const Node& line = request.graph.nodes[stage.line];
+  const Dims& elements = elements_shape(request, stage.line);
+  Dims strides = BufferLayout(Dims{}).broadcast_to(elements).strides();
+  strides[line.op.as<Along>().axis] = 1;
+  stage.inputs.push_back({Carries::index, {}, BufferLayout(elements, strides)});
+  const LineKernel kernel = line.op.as<Along>().kernel;
+  if (kernel == LineKernel::sort) {
+    stage.inputs.push_back(
+        {Carries::number,
+         {},
+         BufferLayout(Dims{}),
+         extent_value(request.graph, request.shapes, line.operands[1], line.name())});
+  } else if (kernel == LineKernel::segments) {
+    const int offsets = line.operands[1];
+    stage.inputs.push_back(
+        memory_of(request, partition, offsets, partition.temporary_of[offsets] >= 0));
+  }
+}
+
 }  // namespace
 
 std::optional<Pointwise> step_before_store(const Node& node, DType dtype) {
@@ -215,8 +238,12 @@ void lower(const ScheduleRequest& request, Partition& partition) {
       const DType stored = owner == Buffer::Owner::output
                                ? request.outputs[position].view().dtype()
                                : partition.schedule.temporaries[position].dtype;
+      // Terms of a sum are not stored, and so must not be rounded for that.
+      const int value = instructions[id][use];
       stage.program.results.push_back(
-          {ready_for_store(stage.program, request.graph, id, instructions[id][use], stored),
+          {partition.is_added_at_indices(stage.outputs[i])
+               ? value
+               : ready_for_store(stage.program, request.graph, id, value, stored),
            stage.outputs[i].layout.shape() == kept});
     }
     const auto has_layout = [](const StageOperand& input) { return input.has_layout(); };
@@ -226,6 +253,11 @@ void lower(const ScheduleRequest& request, Partition& partition) {
       stage.program.add_load(DType::i64, Level::kept, 0);
     }
     put_scalars_last(stage);
+    // Its work along lines may have been cut in this partition.
+    stage.line = stage.program.phases() == 0 ? -1 : stage.line;
+    if (stage.line >= 0) {
+      add_line_inputs(request, partition, stage);
+    }
   }
 }
 

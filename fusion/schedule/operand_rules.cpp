@@ -3,6 +3,7 @@
 #include "fusion/schedule/partition.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "core/selectors.hpp"
 #include "core/support/errors.hpp"
@@ -22,6 +23,10 @@ std::string label_of(Buffer buffer) {
 }
 
 void check_list(const Stage& stage, const StageOperand& operand, const View& whole) {
+  if (stage.line >= 0) {
+    refuse(fusion_name, "{} is a list, which no scan, segment or selection takes",
+           label_of(operand.buffer));
+  }
   if (!operand.has_layout() || stage.domain != whole.shape() ||
       operand.layout != BufferLayout(whole.shape())) {
     refuse(fusion_name,
@@ -31,7 +36,19 @@ void check_list(const Stage& stage, const StageOperand& operand, const View& who
   }
 }
 
-void check_indexed(const Schedule& schedule, const Stage& stage, const StageOperand& input) {
+void check_indexed(const ScheduleRequest& request, const Schedule& schedule, const Stage& stage,
+                   const StageOperand& input) {
+  if (stage.line >= 0 && input.has_layout()) {
+    // A segment leaves out an element whose index is out of range, and so always has a result.
+    const Node& line = request.graph.nodes[stage.line];
+    if (line.op.as<Along>().kernel == LineKernel::segments && &input != &stage.inputs.back()) {
+      return;
+    }
+    refuse(fusion_name, "{} is indexed, which {} cannot take; gather() has no such limit",
+           label_of(input.buffer),
+           line.op.as<Along>().kernel == LineKernel::segments ? "the offsets of segments"
+                                                              : line.name());
+  }
   if (!input.has_layout()) {
     refuse(fusion_name, "{} is indexed, so it cannot be gathered from, rolled or padded",
            label_of(input.buffer));
@@ -76,20 +93,26 @@ bool selects_along_reduced_axes(const Stage& stage) {
   });
 }
 
-bool outputs_follow_indexed_inputs(const Stage& stage) {
+std::vector<u64> indexed_inputs_behind(const Stage& stage) {
   const Program& program = stage.program;
-  u64 all = 0;
   std::vector<u64> sources(program.size());
   for (int id = 0; id < program.size(); ++id) {
     const Instruction& step = program[id];
     if (step.is_load() && !stage.inputs[step.input()].selectors.empty()) {
-      all |= sources[id] = u64{1} << step.input();
+      sources[id] = u64{1} << step.input();
     }
     for (const int argument : step.arguments) {
       sources[id] |= sources[argument];
     }
   }
-  return std::ranges::all_of(program.result_ids(), [&](int id) { return sources[id] == all; });
+  return sources;
+}
+
+bool outputs_follow_indexed_inputs(const Stage& stage) {
+  const std::vector<u64> sources = indexed_inputs_behind(stage);
+  const u64 all = std::reduce(sources.begin(), sources.end(), u64{0}, std::bit_or());
+  return std::ranges::all_of(stage.program.result_ids(),
+                             [&](int id) { return sources[id] == all; });
 }
 
 void check_operand_rules(const ScheduleRequest& request, const Schedule& schedule) {
@@ -100,7 +123,7 @@ void check_operand_rules(const ScheduleRequest& request, const Schedule& schedul
         if (given != nullptr && role_of(*given) == Role::list) {
           check_list(stage, operand, given->view());
         } else if (given != nullptr && operands == &stage.inputs && index_of(*given) != nullptr) {
-          check_indexed(schedule, stage, operand);
+          check_indexed(request, schedule, stage, operand);
         }
       }
     }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/internal.hpp"
 #include "core/support/text.hpp"
 #include "fusion/graph/shapes.hpp"
 
@@ -31,6 +32,11 @@ bool is_kept_shape(const Dims& shape, const Dims& domain, i64 reduced_axes) {
 
 }  // namespace
 
+const Dims& elements_shape(const ScheduleRequest& request, int line) {
+  const Node& node = request.graph.nodes[line];
+  return request.shapes[node.op.as<Along>().kernel == LineKernel::scan ? line : node.operands[0]];
+}
+
 Partition::Partition(const ScheduleRequest& request, Cuts& cuts, bool shares_stages)
     : uses(request.shapes.size()),
       temporary_of(request.shapes.size(), -1),
@@ -38,7 +44,7 @@ Partition::Partition(const ScheduleRequest& request, Cuts& cuts, bool shares_sta
       cuts_(cuts),
       shares_stages_(shares_stages),
       readers_(count_readers(request.graph)),
-      is_gathered_(request.shapes.size()) {
+      must_be_stored_(request.shapes.size()) {
   find_anchors();
   std::vector<std::pair<int, StageOperand>> pieces;
   for (int i = 0; i < request.outputs.size(); ++i) {
@@ -50,13 +56,15 @@ Partition::Partition(const ScheduleRequest& request, Cuts& cuts, bool shares_sta
   add_roots(std::move(pieces));
 
   for (int id = static_cast<int>(uses.size()) - 1; id >= 0; --id) {
-    if (uses[id].empty() && !is_gathered_[id]) {
+    if (uses[id].empty() && !must_be_stored_[id]) {
       continue;
     }
-    if (const auto cut = cuts.find(id); cut != cuts.end()) {
-      materialise(id, cut->second);
+    if (node(id).op.is<Along>()) {
+      decide_line(id);
+    } else if (const auto cut = cuts.find(id); cut != cuts.end()) {
+      materialise({id}, cut->second);
     } else if (const std::optional<Cut> reason = reason_to_cut(id)) {
-      materialise(id, *reason);
+      materialise({id}, *reason);
     }
     for (int use = 0; use < std::ssize(uses[id]); ++use) {
       pass_on(id, use);
@@ -82,12 +90,25 @@ void Partition::find_anchors() {
       }
     }
     anchors_.push_back(anchor);
+
+    int line = node(id).op.is<Along>() ? id : -1;
+    for (int i = node(id).op.is<Gather>() ? 1 : 0;
+         i < node(id).values_read() && (node(id).op.is_elementwise() || node(id).op.is<Gather>());
+         ++i) {
+      const int operand = node(id).operands[i];
+      const int own = cuts_.contains(operand) || shape(operand) != shape(id) ? -1 : lines_[operand];
+      // A sort only stores its results.
+      line = own >= 0 && node(own).op.as<Along>().kernel != LineKernel::sort ? std::max(line, own)
+                                                                             : line;
+    }
+    lines_.push_back(line);
   }
 }
 
 /// Whether the store would do the same. A value with other readers is cheaper to store rounded.
 bool Partition::is_redundant_cast(int id, Buffer destination) const {
   return node(id).op.is_cast() && readers_[id] == 1 && destination.owner == Buffer::Owner::output &&
+         !Internal::is_accumulated(request_.outputs[destination.index]) &&
          request_.outputs[destination.index].view().dtype() == node(id).dtype;
 }
 
@@ -159,27 +180,58 @@ bool Partition::has_selectors_for(const Stage& stage, const StageOperand& output
   return !has_pieces || selectors <= max_selectors;
 }
 
+bool Partition::is_added_at_indices(const StageOperand& output) const {
+  const Operand* given = given_for(request_, output);
+  return given != nullptr && Internal::is_accumulated(*given) && index_of(*given) != nullptr;
+}
+
+/// Returns the Along node whose kernel should compute a root, or -1. If a reduction comes later
+/// than that node, the root goes with the reduction.
+int Partition::line_for(int id, const StageOperand& output) const {
+  const bool is_read = cuts_.contains(id) && temporary_of[id] < 0;
+  return is_read || !output.selectors.empty() || lines_[id] < anchors_[id] ? -1 : lines_[id];
+}
+
+/// Whether a root can be one more output of a stage that works along lines, or of the line that it
+/// needs.
+bool Partition::can_join(const Stage& stage, int id, int line, const StageOperand& output) const {
+  if (line >= 0) {
+    return stage.line >= 0 && share_a_kernel(stage.line, line);
+  }
+  return stage.domain == shape(id) && anchors_[id] < 0 && output.selectors.empty() &&
+         node(stage.line).op.as<Along>().kernel == LineKernel::scan;
+}
+
 /// Returns a stage from `first_stage` on that suits a root, or makes one.
 int Partition::stage_for(int id, const StageOperand& output, int first_stage) {
   Stage wanted{Stage::Kernel::map, shape(id), false, 0, {}, {}, {}};
   const int anchor = anchors_[id];
   const bool is_read = cuts_.contains(id) && temporary_of[id] < 0;
-  if (anchor >= 0 && !is_read) {
+  wanted.line = line_for(id, output);
+  // Sums at indices take a kernel of their own, which has no reductions.
+  const bool is_alone = is_added_at_indices(output);
+  if (anchor >= 0 && !is_read && wanted.line < 0 && !is_alone) {
     const Dims& domain = shape(node(anchor).operands[0]);
     const i64 axes = node(anchor).op.as<Reduce>().axes;
     if (shape(id) == domain || is_kept_shape(shape(id), domain, axes)) {
       wanted = {Stage::Kernel::map, domain, true, static_cast<u32>(axes), {}, {}, {}};
     }
   }
-  for (int i = first_stage; i < std::ssize(schedule.stages) && shares_stages_; ++i) {
+  for (int i = first_stage; i < std::ssize(schedule.stages) && shares_stages_ && !is_alone; ++i) {
     const Stage& stage = schedule.stages[i];
+    const bool has_lines = wanted.line >= 0 || stage.line >= 0;
+    if (is_added_at_indices(stage.outputs[0]) ||
+        (has_lines && !can_join(stage, id, wanted.line, output))) {
+      continue;
+    }
     const bool suits = wanted.has_reductions
                            ? stage.domain == wanted.domain && stage.has_reductions &&
                                  stage.reduced_axes == wanted.reduced_axes
                            : stage.domain == wanted.domain ||
                                  (stage.has_reductions &&
                                   is_kept_shape(shape(id), stage.domain, stage.reduced_axes));
-    if (suits && stage.outputs.size() < max_operands / 2 && has_selectors_for(stage, output)) {
+    if ((suits || has_lines) && stage.outputs.size() < max_operands / 2 &&
+        has_selectors_for(stage, output)) {
       return i;
     }
   }
@@ -189,16 +241,17 @@ int Partition::stage_for(int id, const StageOperand& output, int first_stage) {
 }
 
 void Partition::add_roots(std::vector<std::pair<int, StageOperand>> pieces) {
-  // Stages with reductions are made first, so that pointwise roots can join them.
-  std::ranges::stable_partition(pieces,
-                                [&](const auto& piece) { return anchors_[piece.first] >= 0; });
+  // Stages with reductions or lines are made first, so that pointwise roots can join them.
+  std::ranges::stable_partition(pieces, [&](const auto& piece) {
+    return anchors_[piece.first] >= 0 || line_for(piece.first, piece.second) >= 0;
+  });
   const auto first_stage = static_cast<int>(roots.size());
   for (auto& [id, output] : pieces) {
     const int index =
         stage_for(id, output, std::max(first_stage, static_cast<int>(roots.size()) - max_operands));
     Stage& stage = schedule.stages[index];
     int chain = -1;
-    if (shape(id) != stage.domain) {
+    if (shape(id) != stage.domain && stage.line < 0) {
       const Dims kept = with_ones(stage.domain, stage.reduced_axes);
       output = output.viewed([&](const BufferLayout& layout) { return layout.reshape(kept); })
                    .value_or(output);
@@ -261,8 +314,8 @@ std::optional<Cut> Partition::reason_to_cut(int id) const {
   if (own.op.is<Input>()) {
     return std::nullopt;
   }
-  if (is_gathered_[id]) {
-    return Cut::gathered_from;
+  if (must_be_stored_[id]) {
+    return must_be_stored_[id];
   }
   if (own.op.is<Concatenate>()) {
     return Cut::joined;
@@ -283,22 +336,69 @@ std::optional<Cut> Partition::reason_to_cut(int id) const {
              : std::nullopt;
 }
 
-void Partition::materialise(int id, Cut reason) {
-  for (NodeUse& use : uses[id]) {
-    use.is_load = true;
+bool Partition::share_a_kernel(int line, int other) const {
+  const auto& a = node(line).op.as<Along>();
+  const auto& b = node(other).op.as<Along>();
+  if (a.kernel >= LineKernel::top) {
+    return a.is_sibling_of(b) && node(line).operands == node(other).operands;
   }
-  const Node& own = node(id);
-  const bool is_rounded = own.op.is<Input>() || own.op.is_cast();
-  temporary_of[id] = static_cast<int>(schedule.temporaries.size());
-  schedule.temporaries.push_back({is_rounded ? own.dtype : own.held_type(), shape(id),
-                                  own.op.is<Input>() ? text_of("input {}", id) : own.name(),
-                                  reason});
+  return std::tie(a.kernel, a.axis, a.is_exclusive, a.is_reversed) ==
+             std::tie(b.kernel, b.axis, b.is_exclusive, b.is_reversed) &&
+         elements_shape(request_, line) == elements_shape(request_, other) &&
+         (a.kernel == LineKernel::scan || node(line).operands[1] == node(other).operands[1]);
+}
+
+/// The results of one operation are computed once. So either one stage has all their uses, or all
+/// of them are stored. This comes to the last of them first.
+void Partition::decide_line(int id) {
+  if (temporary_of[id] >= 0) {
+    return;
+  }
+  std::vector<int> results;
+  std::optional<Cut> reason;
+  int only_stage = -1;
+  for (int other = id; node(other).op.is<Along>() &&
+                       node(other).op.as<Along>().is_sibling_of(node(id).op.as<Along>()) &&
+                       node(other).operands == node(id).operands;
+       --other) {
+    if (!uses[other].empty() || must_be_stored_[other]) {
+      results.push_back(other);
+    }
+    reason = cuts_.contains(other) ? cuts_.at(other)
+                                   : (must_be_stored_[other] ? must_be_stored_[other] : reason);
+    for (const NodeUse& use : uses[other]) {
+      const int line = schedule.stages[use.stage].line;
+      only_stage = only_stage < 0 ? use.stage : only_stage;
+      const bool is_in_place = use.stage == only_stage && line >= 0 && share_a_kernel(line, id) &&
+                               use.effect == BufferLayout(shape(other));
+      reason = is_in_place ? reason : reason.value_or(Cut::along_lines);
+    }
+  }
+  if (reason) {
+    // The next partition then gives no root a stage for them.
+    std::ranges::for_each(results, [&](int result) { cuts_.try_emplace(result, *reason); });
+    materialise(results, *reason);
+  }
+}
+
+void Partition::materialise(const std::vector<int>& ids, Cut reason) {
   std::vector<std::pair<int, StageOperand>> pieces;
-  place(id,
-        {StageOperand::Kind::tensor,
-         {Buffer::Owner::temporary, temporary_of[id]},
-         BufferLayout(shape(id))},
-        pieces);
+  for (const int id : ids) {
+    for (NodeUse& use : uses[id]) {
+      use.is_load = true;
+    }
+    const Node& own = node(id);
+    const bool is_rounded = own.op.is<Input>() || own.op.is_cast();
+    temporary_of[id] = static_cast<int>(schedule.temporaries.size());
+    schedule.temporaries.push_back({is_rounded ? own.dtype : own.held_type(), shape(id),
+                                    own.op.is<Input>() ? text_of("input {}", id) : own.name(),
+                                    reason});
+    place(id,
+          {StageOperand::Kind::tensor,
+           {Buffer::Owner::temporary, temporary_of[id]},
+           BufferLayout(shape(id))},
+          pieces);
+  }
   add_roots(std::move(pieces));
 }
 
@@ -313,7 +413,14 @@ void Partition::pass_on(int id, int use) {
     const int operand = own.operands[i];
     int operand_use = -1;
     if (own.op.is<Gather>() && i == 0) {
-      is_gathered_[operand] = true;
+      must_be_stored_[operand] = Cut::gathered_from;
+    } else if (own.op.is<Along>() && own.op.as<Along>().kernel == LineKernel::segments && i == 1) {
+      must_be_stored_[operand] = Cut::gives_offsets;
+    } else if (own.op.is<Along>()) {
+      const Dims& elements = elements_shape(request_, id);
+      operand_use =
+          add_use(operand, stage,
+                  shape(operand) == elements ? -1 : extend(-1, Chain::Link::broadcast, elements));
     } else if (own.op.is<Reduce>()) {
       operand_use = add_use(operand, stage, -1);
     } else if (own.op.is_view()) {

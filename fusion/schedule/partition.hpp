@@ -57,6 +57,8 @@ class Partition {
   /// void.
   std::optional<BufferLayout> follow(int chain, BufferLayout layout);
 
+  bool is_added_at_indices(const StageOperand& output) const;
+
   /// The stages have their domains and outputs, and run last first.
   Schedule schedule;
   std::vector<std::vector<Root>> roots;
@@ -74,12 +76,16 @@ class Partition {
              std::vector<std::pair<int, StageOperand>>& pieces) const;
   void add_roots(std::vector<std::pair<int, StageOperand>> pieces);
   bool has_selectors_for(const Stage& stage, const StageOperand& output) const;
+  int line_for(int id, const StageOperand& output) const;
+  bool can_join(const Stage& stage, int id, int line, const StageOperand& output) const;
   int stage_for(int id, const StageOperand& output, int first_stage);
   int extend(int chain, Chain::Link link, const Dims& shape, int view = -1);
   int add_use(int id, int stage, int chain);
   bool reduces_in_place(int id, const NodeUse& use) const;
   std::optional<Cut> reason_to_cut(int id) const;
-  void materialise(int id, Cut reason);
+  bool share_a_kernel(int line, int other) const;
+  void decide_line(int id);
+  void materialise(const std::vector<int>& ids, Cut reason);
   void pass_on(int id, int use);
 
   const ScheduleRequest& request_;
@@ -89,9 +95,15 @@ class Partition {
   std::vector<Chain> chains_;
   /// For each node, a reduction that it is a pointwise function of, or -1.
   std::vector<int> anchors_;
+  /// The same for work along lines, whose shape the node has too.
+  std::vector<int> lines_;
   std::vector<int> readers_;
-  std::vector<bool> is_gathered_;
+  /// For each node that a kernel must find in memory, the reason.
+  std::vector<std::optional<Cut>> must_be_stored_;
 };
+
+/// Returns the shape of the elements that an Along node works on.
+const Dims& elements_shape(const ScheduleRequest& request, int line);
 
 /// Gives each of the partition's stages its inputs and its program, unless it makes it void.
 void lower(const ScheduleRequest& request, Partition& partition);
@@ -102,6 +114,9 @@ const Operand* given_for(const ScheduleRequest& request, const StageOperand& ope
 bool has_list(const ScheduleRequest& request, const Stage& stage);
 bool has_selected(const Stage& stage);
 bool selects_along_reduced_axes(const Stage& stage);
+
+/// Returns for each instruction a bit for each indexed input that it is computed from.
+std::vector<u64> indexed_inputs_behind(const Stage& stage);
 
 /// An index that is out of range keeps all of its kernel's outputs from being written. So this must
 /// hold, or the outputs need a kernel each.

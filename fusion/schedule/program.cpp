@@ -15,7 +15,7 @@ int Program::add(Op op, DType type, std::vector<int> arguments, int node) {
     level = std::max(level, instructions[id].level);
     phase = std::max(phase, instructions[id].phase);
   }
-  if (op.is<Reduce>()) {
+  if (op.is<Reduce, Along>()) {
     level = Level::kept;
     ++phase;
   }

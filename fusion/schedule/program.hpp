@@ -28,7 +28,8 @@ struct Instruction {
 
   bool is_load() const { return op.is<Input>(); }
   bool is_reduction() const { return op.is<Reduce>(); }
-  bool is_computed() const { return !is_load() && !is_reduction(); }
+  bool is_along() const { return op.is<Along>(); }
+  bool is_computed() const { return !is_load() && !is_reduction() && !is_along(); }
   /// Returns which of the kernel's inputs it loads, or -1.
   int input() const { return is_load() ? op.as<Input>().position : -1; }
   /// Returns the size of a reduction's accumulator, in whole words. Generated source asserts it.

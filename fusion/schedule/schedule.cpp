@@ -36,9 +36,14 @@ class StageChecker {
   bool check(Stage& stage) {
     if (stage.outputs.size() + stage.inputs.size() > max_operands) {
       if (stage.outputs.size() == 1) {
-        cut_for_operands(stage.program);
+        cut_for_operands(stage.program, stage.line >= 0 ? 3 : 1);
       }
       return stage.outputs.size() == 1;
+    }
+    if (stage.line >= 0) {
+      stage.kernel = Stage::Kernel::lines;
+      check_lines(stage);
+      return true;
     }
     if (!outputs_follow_indexed_inputs(stage)) {
       return false;
@@ -92,6 +97,30 @@ class StageChecker {
   }
 
  private:
+  /// A line kernel has one round. It skips an element for all of its results if any index there is
+  /// out of range, and takes no index after that round.
+  void check_lines(const Stage& stage) {
+    const Program& program = stage.program;
+    const std::vector<u64> indexed = indexed_inputs_behind(stage);
+    const std::vector<bool> after = program.needed_for(program.result_ids());
+    std::set<u64> kinds;
+    bool is_indexed_after = false;
+    for (int id = 0; id < program.size(); ++id) {
+      if (program[id].is_along()) {
+        kinds.insert(indexed[id]);
+      }
+      is_indexed_after =
+          is_indexed_after || (after[id] && program[id].is_load() && indexed[id] != 0);
+    }
+    for (int id = 0; id < program.size(); ++id) {
+      const Instruction& step = program[id];
+      const bool feeds_another = !after[id] || step.phase < program.phases();
+      if (step.is_along() && (feeds_another || is_indexed_after || kinds.size() > 1)) {
+        cuts_.try_emplace(step.node, Cut::along_lines);
+      }
+    }
+  }
+
   /// Makes the next partition see that these roots depend on no reduction of their own stage.
   void cut_anchor(const Stage& stage) {
     for (const Instruction& step : stage.program.instructions) {
@@ -201,8 +230,8 @@ class StageChecker {
   }
 
   /// Wherever a value depends on too many inputs, its largest argument goes through memory.
-  void cut_for_operands(const Program& program) {
-    constexpr std::size_t most_inputs = max_operands - 1;
+  void cut_for_operands(const Program& program, int other_operands) {
+    const std::size_t most_inputs = max_operands - other_operands;
     std::vector<std::set<int>> sources(program.size());
     for (int id = 0; id < program.size(); ++id) {
       const std::vector<int>& arguments = program[id].arguments;
@@ -247,8 +276,10 @@ std::string Temporary::reason() const {
       "is over columns that cannot be held in strips",
       "has few, long rows",
       "is needed by more threads than can share it",
-      "is left in parts by a kernel that does other work"};
-  static_assert(reasons.size() == static_cast<int>(Cut::in_parts) + 1);
+      "is left in parts by a kernel that does other work",
+      "is read by more than pointwise work in its own kernel",
+      "gives the offsets of segments"};
+  static_assert(reasons.size() == static_cast<int>(Cut::gives_offsets) + 1);
   return text_of("{} {}", name, reasons.at(static_cast<int>(cut)));
 }
 
@@ -258,12 +289,19 @@ int overwriter_of(const ScheduleRequest& request, const StageOperand& read) {
              : -1;
 }
 
+bool keeps_places(const Stage& stage) {
+  return std::ranges::none_of(stage.program.instructions, [](const Instruction& step) {
+    return step.is_along() && step.op.as<Along>().kernel != LineKernel::scan;
+  });
+}
+
 bool clashes(const Stage& stage, const StageOperand& read, int output) {
   bool is_written = false;
   for (const StageOperand& written : stage.outputs) {
     if (written.buffer == Buffer{Buffer::Owner::output, output}) {
       // An output's pieces are disjoint, so a read of exactly one of them meets no other.
-      if (read.has_layout() && written.layout.broadcast_to(stage.domain) == read.layout) {
+      if (read.has_layout() && keeps_places(stage) &&
+          written.layout.broadcast_to(stage.domain) == read.layout) {
         return false;
       }
       is_written = true;
@@ -295,6 +333,11 @@ bool Stage::varies_in_row(const BufferLayout& layout) const {
 
 Axes Stage::axes() const {
   Axes list;
+  if (const auto along = std::ranges::find_if(program.instructions, &Instruction::is_along);
+      along != program.instructions.end()) {
+    const auto& op = along->op.as<Along>();
+    return {Dims{op.axis}, false, op.is_exclusive, op.is_reversed};
+  }
   for (int axis = 0; axis < domain.size(); ++axis) {
     if ((reduced_axes >> axis & 1) != 0) {
       list.named.push_back(axis);

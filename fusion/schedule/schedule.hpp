@@ -69,6 +69,7 @@ struct Stage {
     map,     ///< Pointwise.
     reduce,  ///< One round of reductions, with no tensor read or written after it but the results.
     rows,    ///< Any rounds of reductions over the same axes, with pointwise work between.
+    lines,   ///< One round of work along an axis, with pointwise work before and after.
     nest,    ///< Anything that `nest` describes. Its program only lists the operations.
   };
 
@@ -81,6 +82,11 @@ struct Stage {
   /// Those with a layout come first.
   std::vector<StageOperand> inputs;
   Program program;
+  /// For work along lines, one of the nodes that do it, or else -1. `domain` is then the shape of
+  /// the results, and the inputs of that work have the shape of its elements. The stage's last
+  /// inputs are their positions along the lines, and then the offsets or the number of groups, if
+  /// it takes them.
+  int line = -1;
   std::shared_ptr<const NestPlan> nest = nullptr;
   // These two are large, so they are dropped once the stage has its function.
   std::string nest_source = {};  // NOLINT(readability-redundant-member-init)
@@ -112,6 +118,8 @@ enum class Cut : u8 {
   few_long_rows,
   shared_widely,
   in_parts,
+  along_lines,
+  gives_offsets,
 };
 
 /// A value that goes through memory. It is dense.
@@ -151,6 +159,8 @@ std::optional<Pointwise> step_before_store(const Node& node, DType dtype);
 
 /// Returns the output that has exactly the elements of an input that a stage reads, or -1.
 int overwriter_of(const ScheduleRequest& request, const StageOperand& read);
+/// Whether each of a stage's results is made by the thread that reads the inputs at its place.
+bool keeps_places(const Stage& stage);
 /// Whether a stage writes elements of the call's `output` in other threads than `read` them.
 bool clashes(const Stage& stage, const StageOperand& read, int output);
 

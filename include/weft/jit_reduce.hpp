@@ -13,7 +13,7 @@
 
 namespace weft {
 namespace detail {
-class SourceReduce;
+class JitReducer;
 }  // namespace detail
 
 /// A reducer in source text, compiled at first use. Safe to share between threads.
@@ -46,7 +46,7 @@ class JitReduce {
                                   const Options& options = {}) const;
 
  private:
-  std::shared_ptr<const detail::SourceReduce> function_;
+  std::shared_ptr<const detail::JitReducer> function_;
 };
 
 }  // namespace weft

@@ -26,6 +26,7 @@ enum class Role : u8 {
   generator_in_memory,
   index,
   list,
+  whole,
   absent
 };
 /// Holds the address of a tensor's first element, or the bytes of a scalar.
@@ -84,7 +85,8 @@ class Operand {
     requires std::constructible_from<Operand, const T&>
   Operand(const std::optional<T>& given) : Operand(given ? Operand(*given) : std::nullopt) {}
 
-  /// Returns the operand's view. A scalar's has rank 0 and a list's rank 1, and neither has memory.
+  /// Returns the operand's view. That of a scalar or a whole tensor has rank 0, and a list's
+  /// rank 1. None of those has memory.
   const View& view() const { return view_; }
 
  private:
@@ -101,6 +103,7 @@ class Operand {
 
   View view_;
   Role role_;
+  bool is_accumulated_ = false;
   detail::Payload payload_{};
   /// These are null unless they are needed, so that a plain operand allocates nothing.
   std::shared_ptr<const std::vector<detail::Selector>> selectors_;

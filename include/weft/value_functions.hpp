@@ -3,8 +3,10 @@
 
 #include <concepts>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "weft/axes.hpp"
@@ -25,10 +27,22 @@
 
 namespace weft {
 
+/// Ranges of one axis of a Value, as `Segments` are of a tensor.
+struct ValueSegments {
+  int axis;
+  Value offsets;
+};
+
+inline ValueSegments segments(int axis, const Value& offsets) {
+  return {axis, offsets};
+}
+
 #define WEFT_UNARY(name) Value name(const Value& x);
 #define WEFT_BINARY(name) Value name(const Value& a, const Value& b);
 #define WEFT_TERNARY(name) Value name(const Value& a, const Value& b, const Value& c);
-#define WEFT_REDUCTION(name) Value name(const Value& x, const Axes& axes, KeepDims keep = {});
+#define WEFT_REDUCTION(name)                                        \
+  Value name(const Value& x, const Axes& axes, KeepDims keep = {}); \
+  Value name(const Value& x, const ValueSegments& ranges);
 WEFT_FOR_UNARY_VALUE_FUNCTIONS(WEFT_UNARY)
 WEFT_FOR_BINARY_VALUE_FUNCTIONS(WEFT_BINARY)
 WEFT_FOR_TERNARY_VALUE_FUNCTIONS(WEFT_TERNARY)
@@ -48,7 +62,30 @@ Value bit_cast(const Value& x, DType dtype);
 Value call(std::string_view entry, std::string_view source, const std::vector<Value>& arguments);
 
 Value var(const Value& x, const Axes& axes, double correction = 1, KeepDims keep = {});
+Value var(const Value& x, const ValueSegments& ranges, double correction = 1);
 Value softmax(const Value& x, int axis);
+
+// These two have the dtypes of `sum` and `prod`.
+Value cumsum(const Value& x, ScanAxis axis);
+Value cumprod(const Value& x, ScanAxis axis);
+
+/// Gives each element of `x` what `combine(earlier, later)` makes of all those up to it. That
+/// function must be associative, and may use only pointwise operations on its own arguments.
+Value scan(const std::function<Value(const Value&, const Value&)>& combine, const Value& x,
+           ScanAxis axis);
+/// The same for several values together, which broadcast to one shape.
+using Values = std::vector<Value>;
+Values scan(const std::function<Values(const Values&, const Values&)>& combine, const Values& xs,
+            ScanAxis axis);
+
+/// Returns the `k` greatest elements along `axis` in falling order, and their i64 positions. The
+/// earlier of two equal elements comes first, and NaN is greatest. `k` is an extent, up to 2,048.
+std::pair<Value, Value> topk(const Value& x, const Value& k, int axis = -1);
+
+/// Returns the row-major positions of integer `keys` in a stable order of those keys, and then the
+/// `groups + 1` offsets at which each key's positions start. Those of keys that are out of range
+/// follow the last offset. `groups` is an extent, and both results are i64.
+std::pair<Value, Value> group_by(const Value& keys, const Value& groups);
 
 /// An i64 scalar.
 Value extent(const Value& x, int axis);

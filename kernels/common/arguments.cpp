@@ -9,13 +9,11 @@ using ReduceSample = ReduceArguments<3, 2>;
 static_assert(offsetof(ReduceSample, operands) == sizeof(ReduceHeader));
 static_assert(sizeof(ReduceSample::Axis) == axis_bytes(3, true));
 
-void ReduceBody::write(const ReduceHeader& header, const Problem& problem,
-                       KernelLaunch& launch) const {
-  std::byte* cursor = launch.arguments.data();
-  append_argument(cursor, header);
+void ReduceBody::write_from(std::byte* cursor, const Problem& problem, KernelLaunch& launch) const {
   for (int i = 0; i < problem.operands.size(); ++i) {
     const ProblemOperand& operand = problem.operands[i];
-    OperandArgument argument = argument_of(operand, accesses.empty() ? OperandPlan{} : accesses[i]);
+    OperandArgument argument =
+        argument_of(operand, i < std::ssize(accesses) ? accesses[i] : OperandPlan{});
     for (int axis = 0; axis < problem.rank; ++axis) {
       argument.payload[0] += starts[axis] * operand.strides[axis];
     }

@@ -46,7 +46,13 @@ struct ReduceBody {
   Step lane;
   InlineVector<Step, max_rank + 2> axes;
 
-  void write(const ReduceHeader& header, const Problem& problem, KernelLaunch& launch) const;
+  template <class Header>
+  void write(const Header& header, const Problem& problem, KernelLaunch& launch) const {
+    std::byte* cursor = launch.arguments.data();
+    append_argument(cursor, header);
+    write_from(cursor, problem, launch);
+  }
+  void write_from(std::byte* cursor, const Problem& problem, KernelLaunch& launch) const;
 };
 
 }  // namespace weft::detail

@@ -64,6 +64,16 @@ struct RowChoices {
   }
 };
 
+/// These are for the families that work along lines.
+struct LineChoices {
+  std::optional<int> vector = std::nullopt;
+  /// The threads that share a scan's tile, a segment, or a line's top elements.
+  std::optional<int> team = std::nullopt;
+  /// Makes a scan's tiles, the nodes of segments, top-k's parts and a sort's stretches and digits
+  /// as small as they can be.
+  bool splits_finely = false;
+};
+
 /// These are for one segment of a nest.
 struct NestChoices {
   /// Whether threads share a reduction.
@@ -91,6 +101,7 @@ struct Forced {
   ReduceChoices reduce = {};
   RowChoices rows = {};
   NestChoices nest = {};
+  LineChoices lines = {};
   // NOLINTEND(readability-redundant-member-init)
   /// Whether a fusion's work goes to nests wherever they can do it, or never. Else the cost
   /// decides.

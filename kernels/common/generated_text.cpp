@@ -29,13 +29,15 @@ std::string enclose_user_text(const UserSource& user, const Target& target,
       kernel_header, user.numbered_text());
 }
 
-std::vector<std::string_view> input_types(const OperandVariants& operands, DType compute_type) {
-  std::vector<std::string_view> types;
+std::vector<std::string> input_types(const OperandVariants& operands, DType compute_type) {
+  std::vector<std::string> types;
   for (const OperandVariant& operand : operands) {
-    if (operand.use != Use::output) {
-      types.push_back(cpp_name_of(operand.use == Use::argument || operand.use == Use::index
-                                      ? operand.dtype
-                                      : compute_type));
+    if (operand.use == Use::whole) {
+      types.push_back(text_of("weft::Whole<{}>", cpp_name_of(compute_dtype(operand.dtype))));
+    } else if (operand.use != Use::output) {
+      types.emplace_back(cpp_name_of(operand.use == Use::argument || operand.use == Use::index
+                                         ? operand.dtype
+                                         : compute_type));
     }
   }
   return types;
@@ -82,8 +84,9 @@ std::string body_definition(std::string_view body, const OperandVariants& operan
 std::string fixed_policy(const OperandVariant& operand) {
   constexpr std::array access_names = {"vector", "strided", "broadcast", "scalar", "index"};
   return text_of("weft::detail::FixedOperand<weft::DType::{}, weft::detail::Access::{}, {}, {}>",
-                 operand.dtype, access_names.at(static_cast<int>(operand.plan.access)),
-                 operand.plan.access_bytes, operand.plan.non_temporal);
+                 operand.use == Use::whole ? dtype_of<WholeCarrier> : operand.dtype,
+                 access_names.at(static_cast<int>(operand.plan.access)), operand.plan.access_bytes,
+                 operand.plan.non_temporal);
 }
 
 std::string policy_list(const std::vector<std::string>& policies) {

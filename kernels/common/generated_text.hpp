@@ -13,6 +13,11 @@ namespace weft::detail {
 
 /// What a kernel knows of an operand when it is compiled.
 struct OperandVariant {
+  static OperandVariant of(const ProblemOperand& operand, OperandPlan plan = {}) {
+    return {operand.element_dtype(), operand.use, plan};
+  }
+
+  /// For a whole tensor this is the type of its elements.
   DType dtype;
   Use use;
   OperandPlan plan;
@@ -34,7 +39,7 @@ std::string enclose_user_text(const UserSource& user, const Target& target,
                               std::string_view entry_header, std::string_view kernel_header);
 
 /// Returns what each input is passed as, where the function does not name a type of its own.
-std::vector<std::string_view> input_types(const OperandVariants& operands, DType compute_type);
+std::vector<std::string> input_types(const OperandVariants& operands, DType compute_type);
 
 /// Returns a static_assert whose failure becomes an ArgumentError.
 std::string requirement(std::string_view condition, std::string_view reason);

@@ -17,11 +17,15 @@ KernelSource Probe::source(const Target& target) const {
   for (const OperandVariant& input : inputs) {
     operands.push_back(input);
   }
-  return kernel_source(
-      user,
-      is_reducer ? reducer_probe(*user, user->entry, {promoted, outputs, operands}, target)
-                 : map_probe(*user, {promoted, outputs, operands}, target),
-      target, false);
+  if (!is_reducer) {
+    return kernel_source(user, map_probe(*user, {promoted, outputs, operands}, target), target,
+                         false);
+  }
+  operands.push_back(OperandVariant{DType::i64, Use::index, {}});
+  ReduceVariant variant(promoted, outputs, operands, true);
+  // The call itself refuses that, unless it is a scan.
+  variant.finish_takes_tensors = true;
+  return kernel_source(user, reducer_probe(*user, user->entry, variant, target), target, false);
 }
 
 KernelFacts Probe::facts(const Device& device) const {
@@ -69,7 +73,7 @@ std::vector<DType> DeclaredResults::dtypes(const Device& device, const Inputs& i
     return std::vector(outputs, probe.promoted);
   }
   for (const ProblemOperand& input : problem.operands) {
-    probe.inputs.push_back(OperandVariant{input.dtype, input.use, {}});
+    probe.inputs.push_back(OperandVariant::of(input));
   }
   const auto* known = known_.find([&](const auto& one) { return one.first == probe; });
   return (known != nullptr ? *known : known_.add({probe, probe.results(device)})).second;

@@ -22,7 +22,7 @@ bool Batch::has_strides_of(const Problem& row) const {
 }
 
 void Batch::add(const Problem& row) {
-  ++sets_;
+  set_elements_.push_back(row.count);
   elements_ += row.count;
   for (i64 first = 0; first < row.count; first += longest_row_) {
     rows_.push_back(std::min(longest_row_, row.count - first));
@@ -30,6 +30,17 @@ void Batch::add(const Problem& row) {
       rows_.push_back(operand.address() + (first * operand.strides[0]));
     }
   }
+}
+
+std::vector<i64> Batch::blocks_of_sets(const std::function<i64(i64)>& blocks_for) const {
+  std::vector<i64> blocks;
+  blocks.reserve(set_elements_.size());
+  for (const i64 elements : set_elements_) {
+    const i64 full_rows = (elements - 1) / longest_row_;
+    blocks.push_back((full_rows * blocks_for(longest_row_)) +
+                     blocks_for(elements - (full_rows * longest_row_)));
+  }
+  return blocks;
 }
 
 std::vector<int> Batch::find_leaders() const {

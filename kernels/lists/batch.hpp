@@ -16,8 +16,11 @@ class Batch {
   bool has_strides_of(const Problem& row) const;
   void add(const Problem& row);
 
-  int sets() const { return sets_; }
+  int sets() const { return static_cast<int>(set_elements_.size()); }
   i64 elements() const { return elements_; }
+
+  /// Returns the blocks that `write` gives each set.
+  std::vector<i64> blocks_of_sets(const std::function<i64(i64)>& blocks_for) const;
 
   /// `common` is written for one row. Each launch has that, and a table of as many rows as fit in
   /// `argument_bytes`. `blocks_for` is given a row's elements.
@@ -35,7 +38,7 @@ class Batch {
   u32 most_rows_;
   /// For each row its elements, then each operand's address.
   std::vector<u64> rows_;
-  int sets_ = 0;
+  std::vector<i64> set_elements_;
   i64 elements_ = 0;
 };
 

@@ -33,6 +33,23 @@ std::vector<StoredLaunch> with_dependence(std::vector<StoredLaunch> launches) {
   return launches;
 }
 
+/// Gives the number of parts of a row, of which each block leaves one.
+struct PartSize {
+  PartSize(const Batch& batch, const ReduceKernelShape& kernel, const TeamPlan& team,
+           const Target& target)
+      : vector(kernel.vector), steps(i64{team.size} * kernel.unroll) {
+    steps *= rounds_for(batch, steps * vector, reduce_blocks_per_unit * target.compute_units,
+                        most_batches_in_part);
+  }
+
+  i64 operator()(i64 elements) const {
+    return std::max<i64>(divide_up(elements / vector, steps), 1);
+  }
+
+  i64 vector;
+  i64 steps;
+};
+
 /// For one output and one reduced axis, with a whole block as the team.
 KernelLaunch write_one_team(const ReduceProblem& problem, const ReduceWalk& walk,
                             ReduceHeader header, const TeamPlan& team, int wave_size) {
@@ -74,20 +91,48 @@ std::vector<StoredLaunch> write_reduce_batch(const Batch& batch, const ReducePro
                                              int accumulator_bytes) {
   const ReduceKernelShape& kernel = plan.walk.kernel;
   const TeamPlan team = largest_team(accumulator_bytes, target.wave_size);
-  const i64 round_steps = i64{team.size} * kernel.unroll;
-  const i64 steps =
-      round_steps * rounds_for(batch, round_steps * kernel.vector,
-                               reduce_blocks_per_unit * target.compute_units, most_batches_in_part);
+  const PartSize part(batch, kernel, team, target);
   ReduceHeader header{};
-  header.vectors.per_part = static_cast<u32>(steps);
+  header.vectors.per_part = static_cast<u32>(part.steps);
   // A row's first part takes all that are left over.
   header.singles.per_part = 2 * kernel.vector;
   describe_vectors(row, plan.walk, header);
   KernelLaunch common = write_one_team(row, plan.walk, header, team, target.wave_size);
   common.grid.dependent = plan.dependent_launch;
-  return with_dependence<ReduceHeader>(batch.write(common, kernel.list_bytes, [&](i64 elements) {
-    return std::max<i64>(divide_up(elements / kernel.vector, steps), 1);
-  }));
+  return with_dependence<ReduceHeader>(batch.write(common, kernel.list_bytes, part));
+}
+
+std::vector<StoredLaunch> write_set_combinations(const Batch& batch,
+                                                 std::span<const SetResult> sets, ReduceProblem row,
+                                                 const ReducePlan& plan, const Target& target,
+                                                 int accumulator_bytes) {
+  const TeamPlan team = largest_team(accumulator_bytes, target.wave_size);
+  ReduceHeader header{};
+  header.parts_to_combine = 1;
+  header.dependence = Dependence::waits;
+  KernelLaunch common = write_one_team(row, plan.walk, header, team, target.wave_size);
+  common.grid.dependent = true;
+
+  // The table's rows are those of a problem whose elements are a set's parts. Two more operands
+  // stand for where those parts start, and for the set's elements.
+  ProblemOperand& first_part = row.operands.push_back();
+  ProblemOperand& elements = row.operands.push_back();
+  std::ranges::for_each(row.operands, [](ProblemOperand& operand) { operand.strides[0] = 0; });
+  Forced limits;
+  limits.batch_sets = plan.forced->batch_sets;
+  Batch table(row, limits);
+  const std::vector<i64> parts =
+      batch.blocks_of_sets(PartSize(batch, plan.walk.kernel, team, target));
+  for (std::size_t set = 0; set < sets.size(); ++set) {
+    for (int i = 0; i < row.outputs; ++i) {
+      row.operands[i].payload[0] = sets[set].addresses[i];
+    }
+    row.count = parts[set];
+    elements.payload[0] = sets[set].elements;
+    table.add(row);
+    first_part.payload[0] += parts[set];
+  }
+  return table.write(common, plan.walk.kernel.list_bytes, [](i64 /*parts*/) { return i64{1}; });
 }
 
 StoredLaunch write_combination(const ReduceProblem& whole, const ReducePlan& plan,

@@ -19,6 +19,18 @@ std::vector<StoredLaunch> write_reduce_batch(const Batch& batch, const ReducePro
 StoredLaunch write_combination(const ReduceProblem& whole, const ReducePlan& plan,
                                const Target& target, int accumulator_bytes, i64 parts);
 
+/// Where one set's own results go.
+struct SetResult {
+  std::vector<u64> addresses;
+  i64 elements;
+};
+
+/// Writes the second passes that give each of a batch's sets its own results.
+std::vector<StoredLaunch> write_set_combinations(const Batch& batch,
+                                                 std::span<const SetResult> sets, ReduceProblem row,
+                                                 const ReducePlan& plan, const Target& target,
+                                                 int accumulator_bytes);
+
 StoredLaunch place_parts(StoredLaunch launch, u64 address);
 
 }  // namespace weft::detail

@@ -2,6 +2,7 @@
 // and one more launch combines them all.
 #include "kernels/lists/batch_launches.hpp"
 #include "kernels/lists/over_lists.hpp"
+#include "kernels/lists/set_reduce.hpp"
 #include "kernels/reduce/work.hpp"
 
 namespace weft::detail {
@@ -11,10 +12,6 @@ class ListReduce final : public OverLists<ReduceWork> {
  public:
   ListReduce(const ReduceProvider& function, const Request& request)
       : OverLists(function, request), batch_invariant_(request.options.batch_invariant) {
-    if (any_is_list(request.outputs, in())) {
-      refuse(function.name(),
-             "an output is a list, but a reduction of lists gives one total for them all");
-    }
     whole_ = make_reduce_problem(sets_.whole(), request.axes, batch_invariant_);
     if (whole_.reduced_axes != 1) {
       refuse(function.name(), "a reduction of lists must be over all_axes");
@@ -126,7 +123,11 @@ class ListReduce final : public OverLists<ReduceWork> {
 }  // namespace
 
 WorkPointer ReduceWork::over_lists(const ReduceProvider& provider, const Request& request) {
-  return request.make<ListReduce>(provider, request);
+  const bool is_for_each = std::ranges::any_of(request.outputs, [](const Operand& output) {
+    return role_of(output) == Role::list || output.view().size() != 1;
+  });
+  return is_for_each ? reduce_each_set(provider, request)
+                     : request.make<ListReduce>(provider, request);
 }
 
 }  // namespace weft::detail

@@ -30,19 +30,24 @@ class OverLists : public Work {
 
   bool on_cpu() const { return target_.vendor == Vendor::cpu; }
 
-  void add(const Request& request, const SetProblem& set, DType promoted, bool may_join_batch) {
+  /// Returns the number of the group that the set has joined, or -1.
+  int add(const Request& request, const SetProblem& set, DType promoted, bool may_join_batch) {
     if (!on_cpu() && may_join_batch && set.rank == 1 && function_.has_batch_kernel(target_)) {
       const auto plan = function_.plan(set, request, Scope::batch);
       const auto found = std::ranges::find_if(groups_, [&](const Group& group) {
         return group.first.has_kernel_of(plan) && group.batch.has_strides_of(set);
       });
+      const auto number = static_cast<int>(found - groups_.begin());
       (found != groups_.end() ? *found
                               : groups_.emplace_back(function_, request, set, plan, promoted))
           .batch.add(set);
-    } else if (!on_cpu() || alone_.empty()) {
+      return number;
+    }
+    if (!on_cpu() || alone_.empty()) {
       alone_.emplace_back(function_, request, set, function_.plan(set, request, Scope::set),
                           promoted);
     }
+    return -1;
   }
 
   /// Adds each distinct kernel to the facts, and the explanation's first line.

@@ -28,6 +28,18 @@ class LambdaMap final : public MapProvider {
              "an operand is indexed or masked, but the function's kernels were built for operands "
              "that are not");
     }
+    for (int i = problem.outputs; i < problem.values(); ++i) {
+      const ProblemOperand& input = problem.operands[i];
+      const ParameterKind kind = lambda_.kinds[i - problem.outputs];
+      if ((input.use == Use::whole) != (kind != ParameterKind::number)) {
+        refuse(name(), "{} is {}whole, but its parameter is {} weft::Whole", input.label(),
+               input.use == Use::whole ? "" : "not ", input.use == Use::whole ? "no" : "a");
+      }
+      if (kind == ParameterKind::real_whole && kind_of(input.element_dtype()) == Kind::complex) {
+        refuse(name(), "{} is {}, but its parameter has a real type", input.label(),
+               input.element_dtype());
+      }
+    }
     bind_declared_types(name(), problem, lambda_.host.dtypes);
     return lambda_.host.dtypes[0];
   }

@@ -50,10 +50,19 @@ const weft::detail::HostKernel {symbol} = {{weft_loop, weft::detail::DenseBlocks
 std::string body_alias(const MapVariant& variant) {
   std::string text = text_of("weft::detail::EntryBody<weft_entry, {}, {}",
                              cpp_name_of(variant.compute_type()), variant.outputs);
-  for (const std::string_view type : input_types(variant.operands, variant.compute_type())) {
+  for (const std::string& type : input_types(variant.operands, variant.compute_type())) {
     text += text_of(", {}", type);
   }
-  return body_definition(text + ">", variant.operands, variant.promoted);
+  text += ">";
+  if (std::ranges::count(variant.operands, Use::whole, &OperandVariant::use) != 0) {
+    std::vector<std::string_view> stored;
+    for (int i = variant.outputs; i < variant.operands.size(); ++i) {
+      stored.push_back(cpp_name_of(variant.operands[i].dtype));
+    }
+    text =
+        text_of("weft::detail::WithWholes<{}, weft::detail::List<{}>>", text, joined(stored, ", "));
+  }
+  return body_definition(text, variant.operands, variant.promoted);
 }
 
 /// Only the compiler knows the entry's types, so it makes these checks on the operands.
@@ -101,6 +110,12 @@ std::string gpu_kernel(const MapVariant& variant) {
                  fmt::arg("threads", variant.block_threads), fmt::arg("symbol", kernel_symbol));
 }
 
+std::string facts_of(const MapVariant& variant, const Target& target) {
+  return facts_record(target, false, variant.outputs, variant.operands.size() - variant.outputs);
+}
+
+}  // namespace
+
 std::string checked_body(const UserSource& user, const MapVariant& variant, const Target& target,
                          std::string_view kernel_header) {
   return text_of("{}{}\n{}{}\n",
@@ -108,12 +123,6 @@ std::string checked_body(const UserSource& user, const MapVariant& variant, cons
                  entry_adapter("weft_entry", user, "", variant.operands.size()),
                  body_alias(variant), operand_requirements(variant));
 }
-
-std::string facts_of(const MapVariant& variant, const Target& target) {
-  return facts_record(target, false, variant.outputs, variant.operands.size() - variant.outputs);
-}
-
-}  // namespace
 
 std::string entry_adapter(std::string_view name, const UserSource& user, std::string_view scope,
                           int operands) {

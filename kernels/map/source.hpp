@@ -10,6 +10,10 @@ namespace weft::detail {
 /// The user's text between the prelude and an instantiation of the map kernel or loop.
 std::string map_source(const UserSource& user, const MapVariant& variant, const Target& target);
 
+/// That source as far as `weft_body`, with the checks on its operands.
+std::string checked_body(const UserSource& user, const MapVariant& variant, const Target& target,
+                         std::string_view kernel_header);
+
 /// Whether that source records its KernelFacts. It does where a scalar may go to an integer.
 bool map_has_facts(const UserSource& user, const MapVariant& variant);
 

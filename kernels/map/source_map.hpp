@@ -1,6 +1,7 @@
 #pragma once
 
 #include "kernels/common/probes.hpp"
+#include "kernels/map/adding.hpp"
 #include "kernels/map/source.hpp"
 #include "kernels/map/work.hpp"
 
@@ -10,9 +11,13 @@ namespace weft::detail {
 class SourceMap final : public MapProvider {
  public:
   explicit SourceMap(const std::shared_ptr<const UserSource>& user)
-      : MapProvider(user->entry, false), user_(user), results_(user, false) {}
+      : MapProvider(user->entry, false), user_(user), results_(user, false), adding_(user) {}
 
   const DeclaredResults& results() const { return results_; }
+
+  WorkPointer bind(const Request& request) const override {
+    return AddingMap::serves(request) ? adding_.bind(request) : MapProvider::bind(request);
+  }
 
   DType check_types(Problem& problem, const Request& request) const override {
     return user_->is_own ? unused_t
@@ -52,6 +57,7 @@ class SourceMap final : public MapProvider {
   std::shared_ptr<const UserSource> user_;
   LoadedKernels<MapVariant> loaded_;
   DeclaredResults results_;
+  AddingMap adding_;
 };
 
 }  // namespace weft::detail

@@ -40,7 +40,7 @@ struct MapVariant {
         // A tile's slots may start anywhere and run along any axis, so no index counts in groups.
         planned = access_without_memory(operand);
       }
-      operands.push_back(OperandVariant{operand.dtype, operand.use, planned});
+      operands.push_back(OperandVariant::of(operand, planned));
     }
   }
 

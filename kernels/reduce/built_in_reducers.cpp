@@ -14,7 +14,7 @@ constinit const BuiltInReducer BuiltInReducer::centred_variance = {
 constinit const BuiltInReducer BuiltInReducer::softmax_totals = {
     "softmax_totals", "detail::SoftmaxTotals", Gives::floating, false, false, 2};
 
-const BuiltInReducer& BuiltInReducer::named(std::string_view name) {
+const BuiltInReducer& BuiltInReducer::named(std::string_view name, std::string_view caller) {
   static constexpr std::array<BuiltInReducer, 12> all = {{
       {"sum", "Sum", Gives::widened, true},
       {"product", "Product", Gives::widened, true},
@@ -33,9 +33,8 @@ const BuiltInReducer& BuiltInReducer::named(std::string_view name) {
   if (found == all.end()) {
     std::vector<std::string_view> names(all.size());
     std::ranges::transform(all, names.begin(), &BuiltInReducer::name);
-    refuse("JitReduce",
-           "\"{:.100}\" is not a built-in reducer, and no source was given; there are {}", name,
-           joined(names, ", "));
+    refuse(caller, "\"{:.100}\" is not a built-in reducer, and no source was given; there are {}",
+           name, joined(names, ", "));
   }
   return *found;
 }

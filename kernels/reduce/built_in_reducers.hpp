@@ -11,8 +11,8 @@ struct BuiltInReducer {
   /// How a result's dtype follows from the input's.
   enum class Gives : u8 { same, widened, floating, magnitude, index, boolean };
 
-  /// Refuses any other name.
-  static const BuiltInReducer& named(std::string_view name);
+  /// Refuses any other name, with an error that starts with `caller`.
+  static const BuiltInReducer& named(std::string_view name, std::string_view caller = "JitReduce");
   // No user can name these two. device/prelude/fused_operations.hpp says what they give.
   static const BuiltInReducer centred_variance;
   static const BuiltInReducer softmax_totals;

@@ -142,8 +142,12 @@ i64 ReduceProblem::input_bytes() const {
 
 ReduceProblem make_reduce_problem(const Call& call, const Axes& axes, bool batch_invariant) {
   check_operand_count(call);
+  refuse_wholes(call);
   if (any_has_selectors(call)) {
-    refuse(call.name, "an operand is indexed or masked, which only a map or a Fusion takes");
+    refuse(call.name, "an operand is indexed or masked, which a reducer takes only over segments");
+  }
+  if (axes.offsets) {
+    refuse(call.name, "the segments were passed as Axes, so the reducer has no kernels for them");
   }
   ReduceProblem problem;
   problem.outputs = call.outputs.size();

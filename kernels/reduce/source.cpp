@@ -42,7 +42,7 @@ std::string reducer_requirements(const ReduceVariant& variant, int inputs) {
     text += requirement("!weft_body::takes_position",
                         "a map that takes the index must name weft::Index");
   }
-  for (int i = 0; i < inputs; ++i) {
+  for (int i = 0; i < inputs && !variant.finish_takes_tensors; ++i) {
     if (variant.operands[variant.outputs + i].use == Use::input) {
       text += requirement(
           text_of("weft_body::finish_scalars < {}", inputs - i),
@@ -70,7 +70,7 @@ ReduceVariant::ReduceVariant(const ReduceProblem& problem, const ReduceWalk& wal
 std::string reducer_probe(const UserSource& user, std::string_view type,
                           const ReduceVariant& variant, const Target& target,
                           std::string_view kernel_header) {
-  std::vector<std::string_view> inputs = input_types(variant.operands, variant.compute_type());
+  std::vector<std::string> inputs = input_types(variant.operands, variant.compute_type());
   if (variant.has_index) {
     inputs.pop_back();
   }

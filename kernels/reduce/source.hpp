@@ -15,20 +15,22 @@ struct ReduceVariant {
   ReduceVariant(const ReduceProblem& problem, const ReduceWalk& walk, DType type, bool fast);
 
   /// For a probe, which depends on no layout.
-  ReduceVariant(DType type, int output_count, const OperandVariants& given)
-      : promoted(type), outputs(output_count), operands(given) {
-    operands.push_back(OperandVariant{DType::i64, Use::index, {}});
-  }
+  ReduceVariant(DType type, int output_count, const OperandVariants& given, bool ends_with_index)
+      : promoted(type), outputs(output_count), has_index(ends_with_index), operands(given) {}
 
   friend bool operator==(const ReduceVariant&, const ReduceVariant&) = default;
 
   DType compute_type() const { return compute_dtype(promoted); }
 
+  int inputs() const { return operands.size() - outputs - (has_index ? 1 : 0); }
+
   DType promoted;
   bool fast_math = false;
   int outputs;
   /// Whether the last operand is the index along the reduced axes.
-  bool has_index = true;
+  bool has_index;
+  /// A scan's `finish` may, since each of its results has an element of its own.
+  bool finish_takes_tensors = false;
   ReduceKernelShape kernel;
   OperandVariants operands;
 };

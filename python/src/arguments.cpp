@@ -140,6 +140,10 @@ nb::handle Arguments::member(nb::handle marked, const char* name) {
   return held_.emplace_back(marked.attr(name));
 }
 
+View Arguments::offsets_of(nb::handle segments) {
+  return view_of(member(segments, "offsets"), {Use::selector, -1});
+}
+
 Operand Arguments::list_operand(nb::handle arrays, Place place) {
   std::vector<View> views;
   for (const nb::handle array : arrays) {
@@ -171,8 +175,11 @@ Operand Arguments::marked_operand(nb::handle marked, Place place) {
     return list_operand(member(marked, "operand"), place);
   }
   if (kind == "indexed") {
-    const View whole = view_of(member(marked, "operand"), place);
-    return indexed(whole, nb::cast<int>(marked.attr("axis")), part("indices"));
+    const View table = view_of(member(marked, "operand"), place);
+    return indexed(table, nb::cast<int>(marked.attr("axis")), part("indices"));
+  }
+  if (kind == "whole") {
+    return whole(view_of(member(marked, "operand"), place));
   }
   if (kind == "philox") {
     return Philox{nb::cast<u64>(marked.attr("seed")), nb::cast<u64>(marked.attr("offset"))};
@@ -181,6 +188,9 @@ Operand Arguments::marked_operand(nb::handle marked, Place place) {
     return generator_in_memory(marked, place);
   }
   const Operand operand = operand_of(member(marked, "operand"), place);
+  if (kind == "accumulated") {
+    return accumulated(operand);
+  }
   if (kind == "masked") {
     return masked(operand, part("flags"));
   }

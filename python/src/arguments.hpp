@@ -24,6 +24,8 @@ class Arguments {
   const Inputs& inputs() const { return inputs_; }
   const Outputs& outputs() const { return outputs_; }
 
+  /// Takes the array of a `weft.segments`.
+  View offsets_of(nb::handle segments);
   /// Takes `out=`: one operand, or a tuple or list of them. Returns the arrays in it.
   nb::object take_outputs(nb::handle given);
   /// Allocates each, as an array of the first input's kind.

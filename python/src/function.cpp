@@ -55,10 +55,31 @@ nb::object add_outputs(const Function& function, Arguments& given, nb::handle ou
   return given.take_outputs(outputs);
 }
 
+/// Takes None for all axes, a list of them, or a `segments` or a `_ScanAxis` of weft/_operands.py.
+Axes axes_of_call(const Function& function, nb::handle named, Arguments& given) {
+  const bool is_list = nb::isinstance<nb::list>(named) || nb::isinstance<nb::tuple>(named);
+  AxisNumbers numbers;
+  if (!named.is_none() &&
+      !nb::try_cast(is_list ? nb::borrow(named) : nb::make_tuple(named.attr("axis")), numbers)) {
+    refuse(function.name(), "an axis is no integer, or is out of range");
+  }
+  Axes axes = axes_in(numbers);
+  if (named.is_none() || is_list) {
+    return axes;
+  }
+  if (nb::hasattr(named, "offsets")) {
+    axes.offsets = segments(0, given.offsets_of(named)).offsets;
+  } else {
+    axes.is_exclusive = nb::cast<bool>(named.attr("exclusive"));
+    axes.is_reversed = nb::cast<bool>(named.attr("reverse"));
+  }
+  return axes;
+}
+
 nb::object call_function(const Function& function, const nb::tuple& inputs, nb::handle outputs,
-                         DTypes dtypes, const AxisNumbers& axes, bool keeps_dims) {
+                         DTypes dtypes, nb::handle axes, bool keeps_dims) {
   Arguments given(function.name(), inputs);
-  Request request{axes_in(axes), keeps_dims, std::move(dtypes),
+  Request request{axes_of_call(function, axes, given), keeps_dims, std::move(dtypes),
                   function.options_for(given.inputs()), false};
   const nb::object taken = add_outputs(function, given, outputs, request);
   const auto work = [&](const Stream& stream) { function.run(stream, given, request); };
@@ -67,10 +88,10 @@ nb::object call_function(const Function& function, const nb::tuple& inputs, nb::
 }
 
 Plan plan_function(const Function& function, const nb::tuple& inputs, nb::handle outputs,
-                   DTypes dtypes, const AxisNumbers& axes, bool keeps_dims,
+                   DTypes dtypes, nb::handle axes, bool keeps_dims,
                    std::optional<std::string_view> target) {
   Arguments given(function.name(), inputs);
-  Request request{axes_in(axes), keeps_dims, std::move(dtypes),
+  Request request{axes_of_call(function, axes, given), keeps_dims, std::move(dtypes),
                   function.options_for(given.inputs()), true};
   add_outputs(function, given, outputs, request);
   const nb::gil_scoped_release released;

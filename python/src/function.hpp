@@ -12,7 +12,7 @@ using DTypes = std::optional<std::vector<DType>>;
 
 /// What a call has beside its operands.
 struct Request {
-  /// Only a JitReduce reads these two.
+  /// Only a JitReduce or a JitScan reads these two.
   Axes axes;
   bool keeps_dims;
   /// Of the new results: one for all, or one for each.

@@ -8,6 +8,7 @@
 #include "weft/fusion.hpp"
 #include "weft/jit_map.hpp"
 #include "weft/jit_reduce.hpp"
+#include "weft/jit_scan.hpp"
 
 namespace weft::detail::python {
 namespace {
@@ -63,12 +64,16 @@ class MapFunction final : public Function {
   int outputs_;
 };
 
-class ReduceFunction final : public Function {
+/// `Jit` is JitReduce or JitScan.
+template <class Jit>
+class ReducerFunction final : public Function {
+  static constexpr bool is_scan = std::same_as<Jit, JitScan>;
+
  public:
-  ReduceFunction(std::string_view entry, std::optional<std::string_view> source, int outputs,
-                 const Options& options)
+  ReducerFunction(std::string_view entry, std::optional<std::string_view> source, int outputs,
+                  const Options& options)
       : Function(entry, options),
-        reduce_(source ? JitReduce(entry, *source) : JitReduce(entry)),
+        jit_(source ? Jit(entry, *source) : Jit(entry)),
         built_in_(source ? nullptr : &BuiltInReducer::named(entry)),
         outputs_(source ? checked_outputs(entry, outputs) : 1) {}
 
@@ -78,11 +83,16 @@ class ReduceFunction final : public Function {
                                   Request& request) const override {
     const KeepDims keep = request.keeps_dims ? KeepDims::yes : KeepDims::no;
     const auto ask = [&] {
-      return reduce_.results(device, call.inputs, request.axes, keep, outputs_, request.options);
+      if constexpr (is_scan) {
+        return jit_.results(device, call.inputs, outputs_, request.options);
+      } else {
+        return jit_.results(device, call.inputs, request.axes, keep, outputs_, request.options);
+      }
     };
     if (built_in_ == nullptr) {
-      return source_results(call, outputs_, request, ask,
-                            [&] { return reduced_shape(call, request.axes, keep); });
+      return source_results(call, outputs_, request, ask, [&] {
+        return is_scan ? broadcast_inputs(call) : reduced_shape(call, request.axes, keep);
+      });
     }
     std::vector<ResultType> types = ask();
     widen_for_built_in(*built_in_, call, request);
@@ -90,14 +100,25 @@ class ReduceFunction final : public Function {
   }
 
   void run(const Stream& stream, const Arguments& given, const Request& request) const override {
-    reduce_(stream, given.outputs(), given.inputs(), request.axes, request.options);
+    jit_(stream, given.outputs(), given.inputs(), axes_for(request), request.options);
   }
   Plan plan(const Target& target, const Arguments& given, const Request& request) const override {
-    return reduce_.plan(target, given.outputs(), given.inputs(), request.axes, request.options);
+    return jit_.plan(target, given.outputs(), given.inputs(), axes_for(request), request.options);
   }
 
  private:
-  JitReduce reduce_;
+  static decltype(auto) axes_for(const Request& request) {
+    if constexpr (is_scan) {
+      ScanAxis axis(request.axes.named[0]);
+      axis.is_exclusive = request.axes.is_exclusive;
+      axis.is_reversed = request.axes.is_reversed;
+      return axis;
+    } else {
+      return (request.axes);
+    }
+  }
+
+  Jit jit_;
   /// Is null for a user's reducer.
   const BuiltInReducer* built_in_;
   int outputs_;
@@ -193,9 +214,14 @@ void bind_kinds(nb::module_& module) {
       .def_rw("batch_invariant", &Options::batch_invariant)
       .def_rw("dependent_launch", &Options::dependent_launch);
   module.def("jit_map", make_function<MapFunction, Text, Text, int, const Options&>);
-  module.def("jit_reduce",
-             make_function<ReduceFunction, Text, std::optional<Text>, int, const Options&>,
-             nb::arg(), nb::arg().none(), nb::arg(), nb::arg());
+  module.def(
+      "jit_reduce",
+      make_function<ReducerFunction<JitReduce>, Text, std::optional<Text>, int, const Options&>,
+      nb::arg(), nb::arg().none(), nb::arg(), nb::arg());
+  module.def(
+      "jit_scan",
+      make_function<ReducerFunction<JitScan>, Text, std::optional<Text>, int, const Options&>,
+      nb::arg(), nb::arg().none(), nb::arg(), nb::arg());
   module.def("adapted", make_function<AdaptedFunction, Text, nb::handle>);
   module.def("fusion", make_function<FusedFunction, Text, nb::handle, const Options&>);
 }

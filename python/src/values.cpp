@@ -57,7 +57,10 @@ void bind_reductions(nb::module_& operations) {
       +[](Term x, const AxisNumbers& numbers, bool keeps) {          \
         return weft::name(x, axes_in(numbers), keep_dims_if(keeps)); \
       },                                                             \
-      nb::arg(), optional, nb::arg());
+      nb::arg(), optional, nb::arg());                               \
+  operations.def(                                                    \
+      "segments " #name,                                             \
+      +[](Term x, int axis, Term offsets) { return weft::name(x, segments(axis, offsets)); });
   WEFT_FOR_VALUE_REDUCTIONS(WEFT_REDUCTION)
 #undef WEFT_REDUCTION
   operations.def(
@@ -66,7 +69,36 @@ void bind_reductions(nb::module_& operations) {
         return var(x, axes_in(numbers), correction, keep_dims_if(keeps));
       },
       nb::arg(), optional, nb::arg(), nb::arg());
+  operations.def("segments var", [](Term x, int axis, Term offsets, double correction) {
+    return var(x, segments(axis, offsets), correction);
+  });
   operations.def("softmax", &softmax);
+}
+
+ScanAxis scan_axis(i64 axis, bool is_exclusive, bool is_reversed) {
+  const ScanAxis forwards = is_exclusive ? exclusive(axis) : ScanAxis(axis);
+  return is_reversed ? reversed(forwards) : forwards;
+}
+
+void bind_lines(nb::module_& operations) {
+  operations.def("cumsum", [](Term x, i64 axis, bool is_exclusive, bool is_reversed) {
+    return cumsum(x, scan_axis(axis, is_exclusive, is_reversed));
+  });
+  operations.def("cumprod", [](Term x, i64 axis, bool is_exclusive, bool is_reversed) {
+    return cumprod(x, scan_axis(axis, is_exclusive, is_reversed));
+  });
+  operations.def("scan", [](nb::handle combine, const Values& xs, i64 axis, bool is_reversed) {
+    const auto call = [&](const Values& earlier, const Values& later) {
+      return nb::cast<Values>(combine(earlier, later));
+    };
+    return scan(call, xs, scan_axis(axis, false, is_reversed));
+  });
+  const auto as_list = [](const std::pair<Value, Value>& pair) {
+    return Values{pair.first, pair.second};
+  };
+  operations.def("topk", [=](Term x, Term k, int axis) { return as_list(topk(x, k, axis)); });
+  operations.def("group_by",
+                 [=](Term keys, Term groups) { return as_list(group_by(keys, groups)); });
 }
 
 void bind_shapes(nb::module_& operations) {
@@ -120,6 +152,7 @@ void bind_values(nb::module_& module) {
   nb::module_ operations = module.def_submodule("operations");
   bind_pointwise(operations);
   bind_reductions(operations);
+  bind_lines(operations);
   bind_shapes(operations);
   operations.def("cast", [](Term x, DType dtype) { return weft::cast(x, dtype); });
   operations.def("bit_cast", [](Term x, DType dtype) { return weft::bit_cast(x, dtype); });

@@ -78,7 +78,7 @@ class Function:
         inputs: tuple[object, ...],
         out: object,
         dtypes: Sequence[DType] | None,
-        axes: Sequence[int] | None,
+        axes: object,
         keepdims: bool,
         /,
     ) -> Any: ...
@@ -87,7 +87,7 @@ class Function:
         inputs: tuple[object, ...],
         out: object,
         dtypes: Sequence[DType] | None,
-        axes: Sequence[int] | None,
+        axes: object,
         keepdims: bool,
         target: str | None,
         /,
@@ -96,6 +96,7 @@ class Function:
 
 def jit_map(entry: str, source: str, outputs: int, options: Options, /) -> Function: ...
 def jit_reduce(entry: str, source: str | None, outputs: int, options: Options, /) -> Function: ...
+def jit_scan(entry: str, source: str | None, outputs: int, options: Options, /) -> Function: ...
 def fusion(
     name: str, trace: Callable[[list[Value]], list[Value]], options: Options, /
 ) -> Function: ...

@@ -1,4 +1,4 @@
-"""JitMap, JitReduce and Fusion."""
+"""JitMap, JitReduce, JitScan and Fusion."""
 
 import functools
 import inspect
@@ -9,14 +9,15 @@ from typing import Any, overload
 from weft import _core
 from weft._dtypes import as_dtype, as_dtypes
 from weft._errors import ArgumentError
+from weft._operands import _ScanAxis, segments
 from weft._reads import Reads
 from weft._value import Axis, Value, axes_in, handle_of
 
-__all__ = ["Fusion", "JitMap", "JitReduce", "fuse"]
+__all__ = ["Fusion", "JitMap", "JitReduce", "JitScan", "fuse"]
 
 
-# Holds the function to call, then the inputs, `axis` and `keepdims`.
-_Call = tuple[_core.Function, tuple[object, ...], Axis, bool]
+# Holds the function to call, then the inputs, the axes and `keepdims`.
+_Call = tuple[_core.Function, tuple[object, ...], object, bool]
 
 # A fusion keeps its traces for this many states of what it reads, such as training or not.
 _MOST_VERSIONS = 8
@@ -72,9 +73,9 @@ class _Function:
         dtype: object = None,
         **others: Any,
     ) -> _core.Plan:
-        function, inputs, axis, keepdims = self._take_keywords(inputs, **others)
+        function, inputs, axes, keepdims = self._take_keywords(inputs, **others)
         dtypes = None if dtype is None else as_dtypes(dtype)
-        return function.plan(inputs, out, dtypes, axes_in(axis), bool(keepdims), target)
+        return function.plan(inputs, out, dtypes, axes, bool(keepdims), target)
 
     def _take_keywords(self, inputs: tuple[object, ...], /) -> _Call:
         """Works out what to call from the keywords other than `out` and `dtype`."""
@@ -106,8 +107,8 @@ class JitMap(_Function):
         return self._function.call(inputs, out, dtypes, None, False)
 
 
-class JitReduce(_Function):
-    """A reducer: a built-in one by name, such as "sum", or a struct in C++ source text."""
+class _Reducer(_Function):
+    _make: Callable[[str, str | None, int, _core.Options], _core.Function]
 
     def __init__(
         self,
@@ -121,23 +122,61 @@ class JitReduce(_Function):
         dependent_launch: bool = False,
     ) -> None:
         options = _options(compute_type, fast_math, batch_invariant, dependent_launch)
-        self._function = _core.jit_reduce(entry, source, outputs, options)
+        self._function = type(self)._make(entry, source, outputs, options)
+
+
+def _reduced(axis: Axis | segments) -> object:
+    return axis if isinstance(axis, segments) else axes_in(axis)
+
+
+class JitReduce(_Reducer):
+    """A reducer: a built-in one by name, such as "sum", or a struct in C++ source text."""
+
+    _make = _core.jit_reduce
 
     def __call__(
         self,
         *inputs: object,
-        axis: Axis = None,
+        axis: Axis | segments = None,
         keepdims: bool = False,
         out: object = None,
         dtype: object = None,
     ) -> Any:
         dtypes = None if dtype is None else as_dtypes(dtype)
-        return self._function.call(inputs, out, dtypes, axes_in(axis), bool(keepdims))
+        return self._function.call(inputs, out, dtypes, _reduced(axis), bool(keepdims))
 
     def _take_keywords(
-        self, inputs: tuple[object, ...], /, axis: Axis = None, keepdims: bool = False
+        self, inputs: tuple[object, ...], /, axis: Axis | segments = None, keepdims: bool = False
     ) -> _Call:
-        return self._function, inputs, axis, keepdims
+        return self._function, inputs, _reduced(axis), keepdims
+
+
+class JitScan(_Reducer):
+    """A scan by a reducer, which is named or written as for a JitReduce."""
+
+    _make = _core.jit_scan
+
+    def __call__(
+        self,
+        *inputs: object,
+        axis: int = -1,
+        exclusive: bool = False,
+        reverse: bool = False,
+        out: object = None,
+        dtype: object = None,
+    ) -> Any:
+        function, _, along, _ = self._take_keywords(inputs, axis, exclusive, reverse)
+        return function.call(inputs, out, None if dtype is None else as_dtypes(dtype), along, False)
+
+    def _take_keywords(
+        self,
+        inputs: tuple[object, ...],
+        /,
+        axis: int = -1,
+        exclusive: bool = False,
+        reverse: bool = False,
+    ) -> _Call:
+        return self._function, inputs, _ScanAxis(axis, bool(exclusive), bool(reverse)), False
 
 
 class _Version:

@@ -4,7 +4,19 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-__all__ = ["Philox", "PhiloxInMemory", "arg", "each", "indexed", "masked", "masked_rows", "shard"]
+__all__ = [
+    "Philox",
+    "PhiloxInMemory",
+    "accumulated",
+    "arg",
+    "each",
+    "indexed",
+    "masked",
+    "masked_rows",
+    "segments",
+    "shard",
+    "whole",
+]
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +67,37 @@ class masked_rows:
     operand: Any
     axis: int
     counts: Any
+
+
+@dataclass(frozen=True, eq=False)
+class accumulated:
+    """An output that results are added to. With `indexed`, each duplicate of an index counts."""
+
+    _weft_operand: ClassVar[str] = "accumulated"
+    operand: Any
+
+
+@dataclass(frozen=True, eq=False)
+class whole:
+    """An input of source text that is not broadcast. The function indexes it by itself."""
+
+    _weft_operand: ClassVar[str] = "whole"
+    operand: Any
+
+
+@dataclass(frozen=True, eq=False)
+class segments:
+    """In place of a reduction's axis: the ranges from `offsets[i]` up to `offsets[i + 1]` of it."""
+
+    axis: int
+    offsets: Any
+
+
+@dataclass(frozen=True)
+class _ScanAxis:
+    axis: int
+    exclusive: bool
+    reverse: bool
 
 
 @dataclass(frozen=True)

@@ -6,12 +6,16 @@ from typing import NamedTuple, Protocol
 from weft import _core
 from weft._core import operations
 from weft._dtypes import as_dtype
+from weft._lines import cumprod, cumsum, group_by, scan, topk
+from weft._operands import segments
 from weft._shapes import arange, broadcast_to, flip, pad, reshape, roll, stack
 from weft._value import Axis, Term, Value, apply, axes_in, handle_of
 
 
 class _Reduction(Protocol):
-    def __call__(self, x: Value, /, axis: Axis = None, *, keepdims: bool = False) -> Value: ...
+    def __call__(
+        self, x: Value, /, axis: Axis | segments = None, *, keepdims: bool = False
+    ) -> Value: ...
 
 
 def _unary(name: str) -> Callable[[Term], Value]:
@@ -26,8 +30,15 @@ def _ternary(name: str) -> Callable[[Term, Term, Term], Value]:
     return lambda a, b, c: apply(name, a, b, c)
 
 
+def _over_segments(name: str, x: Value, ranges: segments, *more: float) -> Value:
+    reduce = getattr(operations, f"segments {name}")
+    return Value(reduce(handle_of(x), ranges.axis, handle_of(ranges.offsets), *more))
+
+
 def _reduction(name: str) -> _Reduction:
-    def reduce(x: Value, /, axis: Axis = None, *, keepdims: bool = False) -> Value:
+    def reduce(x: Value, /, axis: Axis | segments = None, *, keepdims: bool = False) -> Value:
+        if isinstance(axis, segments):
+            return _over_segments(name, x, axis)
         return Value(getattr(operations, name)(handle_of(x), axes_in(axis), bool(keepdims)))
 
     return reduce
@@ -125,8 +136,12 @@ prod = _reduction("prod")
 sum = _reduction("sum")
 
 
-def var(x: Value, /, axis: Axis = None, *, correction: float = 1, keepdims: bool = False) -> Value:
+def var(
+    x: Value, /, axis: Axis | segments = None, *, correction: float = 1, keepdims: bool = False
+) -> Value:
     """Returns the variance. Its divisor is the number of elements less `correction`."""
+    if isinstance(axis, segments):
+        return _over_segments("var", x, axis, correction)
     return Value(operations.var(handle_of(x), axes_in(axis), correction, bool(keepdims)))
 
 
@@ -210,14 +225,15 @@ def finfo(dtype: object) -> FloatInfo:
 __all__ = [
     "abs", "acos", "acosh", "all", "angle", "any", "arange", "argmax", "argmin", "asin", "asinh",
     "atan", "atan2", "atanh", "bit_cast", "broadcast_to", "call", "cast", "cbrt", "ceil", "clamp",
-    "concatenate", "conj", "copysign", "cos", "cosh", "dropout", "erf", "erfc", "erfcinv", "erfcx",
-    "erfinv", "exp", "exp2", "expm1", "extent", "fabs", "fdim", "finfo", "flip", "floor",
-    "floor_divide", "fma", "fmax", "fmin", "fmod", "gather", "gelu", "gelu_tanh", "hypot", "imag",
-    "index_along", "isfinite", "isinf", "isnan", "lerp", "lgamma", "log", "log10", "log1p", "log2",
-    "logb", "logical_and", "logical_not", "logical_or", "logsumexp", "make_complex", "max",
-    "maximum", "mean", "min", "minimum", "nearbyint", "nextafter", "norm", "normal", "pad",
-    "permute", "pow", "prod", "random_bits", "real", "remainder", "reshape", "rint", "roll",
-    "round", "rsqrt", "sigmoid", "signbit", "silu", "sin", "sinh", "softmax", "split", "sqrt",
-    "stack", "sum", "tan", "tanh", "tgamma", "trunc", "trunc_divide", "uniform", "var", "where",
+    "concatenate", "conj", "copysign", "cos", "cosh", "cumprod", "cumsum", "dropout", "erf", "erfc",
+    "erfcinv", "erfcx", "erfinv", "exp", "exp2", "expm1", "extent", "fabs", "fdim", "finfo", "flip",
+    "floor", "floor_divide", "fma", "fmax", "fmin", "fmod", "gather", "gelu", "gelu_tanh",
+    "group_by", "hypot", "imag", "index_along", "isfinite", "isinf", "isnan", "lerp", "lgamma",
+    "log", "log10", "log1p", "log2", "logb", "logical_and", "logical_not", "logical_or",
+    "logsumexp", "make_complex", "max", "maximum", "mean", "min", "minimum", "nearbyint",
+    "nextafter", "norm", "normal", "pad", "permute", "pow", "prod", "random_bits", "real",
+    "remainder", "reshape", "rint", "roll", "round", "rsqrt", "scan", "sigmoid", "signbit", "silu",
+    "sin", "sinh", "softmax", "split", "sqrt", "stack", "sum", "tan", "tanh", "tgamma", "topk",
+    "trunc", "trunc_divide", "uniform", "var", "where",
 ]
 # fmt: on

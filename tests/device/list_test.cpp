@@ -146,6 +146,34 @@ TEST_P(Lists, AReductionGoesAcrossAllSets) {
   }
 }
 
+TEST_P(Lists, EachSetCanHaveItsOwnResults) {
+  constexpr weft::detail::Forced few{.launch_room = 2048, .batch_sets = 2};
+  for (const Form& form : moment_forms(all_axes)) {
+    Arena arena(device());
+    const Views x = list_of(arena, f32, mixed_layouts);
+    const View scaled = arena.allocate(f64, {{x.size()}});
+    const Views weighted = list_of(arena, i64, std::vector<Layout>(x.size(), {{}}));
+    Group sums;
+    for (std::size_t set = 0; set < x.size(); ++set) {
+      const Group values = arena.initial(x[set]);
+      Number total = static_cast<Real>(values.size());
+      for (std::size_t i = 0; i < values.size(); ++i) {
+        total += values[i] * static_cast<Real>(i);
+      }
+      sums.push_back(sum_of(values) * Real{6});
+      arena.expect(weighted[set], {total});
+    }
+    arena.expect(scaled, sums);
+    form.run(stream(), out(scaled, each(weighted)), in(each(x), 2.F, 3.F), {.forced = &few});
+    EXPECT_TRUE(arena.matches()) << form.name;
+    EXPECT_TRUE(refuses(
+        [&] {
+          form.run(stream(), out(scaled.slice(0, 1, {}), each(weighted)), in(each(x), 2.F, 3.F));
+        },
+        {"output 0 has shape [6]", "each of its 7 sets"}));
+  }
+}
+
 TEST_P(Lists, AReducerGetsItsScalarsTheCountAndTheIndex) {
   for (const Form& form : moment_forms(all_axes)) {
     Arena arena(device());

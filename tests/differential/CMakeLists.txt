@@ -1,7 +1,7 @@
 add_library(weft_fuzzer_cases OBJECT)
 weft_add_sources(weft_fuzzer_cases SOURCES
-  case.cpp choices.cpp coverage.cpp element.cpp evaluate.cpp graph_builder.cpp placement.cpp
-  reduced.cpp spelling.cpp trial.cpp typing.cpp)
+  case.cpp choices.cpp coverage.cpp element.cpp evaluate.cpp graph_builder.cpp lines.cpp
+  placement.cpp reduced.cpp spelling.cpp trial.cpp typing.cpp)
 target_link_libraries(weft_fuzzer_cases PUBLIC weft_test_support)
 # Its reference counts on each operation being rounded by itself.
 target_compile_options(weft_fuzzer_cases PUBLIC -O1 -ffp-contract=off)

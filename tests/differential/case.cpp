@@ -84,6 +84,10 @@ void choose_call(Case& made, Choices& choices) {
     forced.nest.patches = choices.chance("force.nest_patches", 30);
     forced.looping_threads = choices.pick("force.looping_threads", {256, 32, 2048});
   }
+  forced.lines.splits_finely = choices.chance("force.fine_lines", 40);
+  if (choices.chance("force.line_team", 15)) {
+    forced.lines.team = choices.pick("force.line_team_size", {4, 1, 64});
+  }
   forced.reduce.parts = choices.pick("force.parts", {1, 1, 1, 2, 7});
   if (const int blocks = choices.pick("force.cluster", {0, 0, 1, 1, 2, 4}); blocks != 0) {
     forced.rows.cluster_blocks = blocks;
@@ -107,8 +111,9 @@ void choose_home(const Case& made, Choices& choices, const std::string& name, Ou
     const Node& node = made.node_of(input);
     const bool is_taken =
         std::ranges::count(made.outputs, std::optional(i), &Output::in_place_of) != 0;
-    if (!is_taken && !node.scalar && !input.indexed_axis && input.repeated_axes == 0 &&
-        node.shape == value.shape && converts(value.dtype, node.dtype) &&
+    if (!is_taken && !node.scalar && !input.indexed_axis && !input.is_whole &&
+        input.repeated_axes == 0 && node.shape == value.shape &&
+        converts(value.dtype, node.dtype) &&
         (!input.is_list || made.written == Written::fusion || !is_reduction(value.op))) {
       homes.push_back(i);
     }
@@ -133,7 +138,11 @@ Output choose_output(const Case& made, Choices& choices, int node) {
   output.is_list = !made.sets.empty() && value.shape == made.nodes[0].shape &&
                    !choices.chance(name + ".plain", 15);
   choose_home(made, choices, name, output);
-  if (!takes_selectors(made) || !choices.chance(name + ".selected", 25)) {
+  // A uniform number that is added to another need not stay below 1.
+  output.is_accumulated = takes_selectors(made) && !output.in_place_of && !output.is_list &&
+                          !made.has(Op::uniform) && choices.chance(name + ".accumulated", 8);
+  if (!takes_selectors(made) ||
+      !choices.chance(name + ".selected", output.is_accumulated ? 80 : 25)) {
     return output;
   }
   if (!made.sets.empty() || rank == 0) {
@@ -200,14 +209,18 @@ Case make_case(Choices& choices, DType usual_float) {
 
 const char* name_of(Op op) {
   constexpr std::array names = {
-      "input",        "constant",  "cast",        "bit_cast",     "negate",       "abs",
-      "floor",        "sqrt",      "exp",         "tanh",         "conj",         "real",
-      "add",          "subtract",  "multiply",    "divide",       "maximum",      "minimum",
-      "floor_divide", "remainder", "bit_xor",     "copysign",     "less",         "equal",
-      "call",         "where",     "index_along", "arange",       "flat_index",   "uniform",
-      "permute",      "slice",     "reshape",     "broadcast_to", "flip",         "select",
-      "roll",         "stack",     "concatenate", "pad",          "gather",       "sum",
-      "max",          "argmax",    "mean",        "var",          "running_mean", "any"};
+      "input",         "constant",    "cast",         "bit_cast",     "negate",
+      "abs",           "floor",       "sqrt",         "exp",          "tanh",
+      "conj",          "real",        "add",          "subtract",     "multiply",
+      "divide",        "maximum",     "minimum",      "floor_divide", "remainder",
+      "bit_xor",       "copysign",    "less",         "equal",        "call",
+      "where",         "index_along", "arange",       "flat_index",   "uniform",
+      "permute",       "slice",       "reshape",      "broadcast_to", "flip",
+      "select",        "roll",        "stack",        "concatenate",  "pad",
+      "gather",        "whole_at",    "cumsum",       "last_nonzero", "top_values",
+      "top_positions", "segment_sum", "segment_mean", "group_order",  "group_offsets",
+      "sum",           "max",         "argmax",       "mean",         "var",
+      "running_mean",  "any"};
   static_assert(names.size() == static_cast<int>(Op::any) + 1);
   return names.at(static_cast<int>(op));
 }
@@ -259,6 +272,7 @@ std::string Case::describe() const {
     text += text_of("  store v{} as {}", output.node, output.dtype);
     text += output.in_place_of ? text_of(", in place of input {}", *output.in_place_of) : "";
     text += output.scatter_axis ? text_of(", scattered along axis {}", *output.scatter_axis) : "";
+    text += output.is_accumulated ? ", accumulated" : "";
     text += output.mask == Output::Mask::none ? "\n" : ", masked\n";
   }
   return text;

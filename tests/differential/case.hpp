@@ -49,14 +49,23 @@ enum class Op : std::uint8_t {
   slice,        ///< The axis, the start and the step.
   reshape,
   broadcast_to,
-  flip,         ///< The axis.
-  select,       ///< The axis and the index.
-  roll,         ///< The axis, and a factor for its second operand, which together give the shift.
-  stack,        ///< The axis.
-  concatenate,  ///< The axis.
-  pad,          ///< The mode, and then two widths for each axis. Its constant is 1.
-  gather,       ///< The axis. Its fill is 1.
-  sum,          ///< For this and the rest, a mask of the axes.
+  flip,           ///< The axis.
+  select,         ///< The axis and the index.
+  roll,           ///< The axis, and a factor for its second operand, which together give the shift.
+  stack,          ///< The axis.
+  concatenate,    ///< The axis.
+  pad,            ///< The mode, and then two widths for each axis. Its constant is 1.
+  gather,         ///< The axis. Its fill is 1.
+  whole_at,       ///< The position in its operand, which is given as `whole`.
+  cumsum,         ///< The axis, whether it is reversed, and whether it is exclusive.
+  last_nonzero,   ///< The axis, and whether it is reversed. It is a scan that does not commute.
+  top_values,     ///< The axis.
+  top_positions,  ///< The axis.
+  segment_sum,    ///< The axis. Its second operand has the offsets.
+  segment_mean,   ///< The same.
+  group_order,    ///< The number of groups.
+  group_offsets,  ///< The same.
+  sum,            ///< For this and the rest, a mask of the axes.
   max,
   argmax,
   mean,
@@ -67,6 +76,9 @@ enum class Op : std::uint8_t {
 
 inline bool is_pointwise(Op op) {
   return op >= Op::cast && op <= Op::where;
+}
+inline bool is_along_lines(Op op) {
+  return op >= Op::cumsum && op <= Op::group_offsets;
 }
 inline bool is_reduction(Op op) {
   return op >= Op::sum;
@@ -98,6 +110,9 @@ struct Input {
   /// It is given as `indexed` along this axis.
   std::optional<int> indexed_axis = std::nullopt;
   bool is_list = false;
+  /// It has offsets, which never fall.
+  bool rises = false;
+  bool is_whole = false;
   /// Source text declares its parameter as this type, and not as `T`.
   std::optional<DType> declared = std::nullopt;
 };
@@ -116,6 +131,7 @@ struct Output {
   unsigned mask_axes = 0;
   /// Its store is no conversion, so it keeps an e5m2 infinity.
   bool keeps_infinities = false;
+  bool is_accumulated = false;
 };
 
 enum class Written : std::uint8_t {

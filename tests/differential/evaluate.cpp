@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "tests/differential/graph_builder.hpp"
+#include "tests/differential/lines.hpp"
 #include "tests/differential/reduced.hpp"
 #include "tests/differential/typing.hpp"
 
@@ -106,6 +107,9 @@ class Evaluator {
         element = converted({{real, is_complex(dtype) ? part() : 0}}, DType::boolean, dtype, true);
       }
     }
+    if (input.rises) {
+      std::ranges::sort(elements, {}, [](const Element& offset) { return offset.value.real(); });
+    }
     for_each_position(shape, [&](const Shape& position) {
       Shape first = position;
       for (std::size_t axis = 0; axis < shape.size(); ++axis) {
@@ -155,6 +159,14 @@ class Evaluator {
     }
     if (node.op == Op::reshape) {
       return values_[node.operands[0]];
+    }
+    if (node.op == Op::whole_at) {
+      const Elements& whole = values_[node.operands[0]];
+      const auto position = static_cast<std::size_t>(node.numbers[0]);
+      return {position < whole.size() ? whole[position] : Element{0}};
+    }
+    if (is_along_lines(node.op)) {
+      return along_lines(node);
     }
     if (is_reduction(node.op)) {
       return reduce(node);
@@ -252,21 +264,42 @@ class Evaluator {
     return at(node.operands[0], position);
   }
 
+  /// Returns the elements of the node's first operand that have each position of `kept`.
+  std::vector<Elements> groups_of(const Node& node, const Shape& kept) const {
+    std::vector<Elements> groups(size_of(kept));
+    for_each_position(case_.nodes[node.operands[0]].shape, [&](const Shape& position) {
+      groups[index_at(kept, position)].push_back(at(node.operands[0], position));
+    });
+    return groups;
+  }
+
   Elements reduce(const Node& node) const {
     const Node& source = case_.nodes[node.operands[0]];
     Shape kept = source.shape;
     for (std::size_t axis = 0; axis < kept.size(); ++axis) {
       kept[axis] = (node.numbers[0] >> axis & 1) != 0 ? 1 : kept[axis];
     }
-    std::vector<Elements> groups(size_of(kept));
-    for_each_position(source.shape, [&](const Shape& position) {
-      groups[index_at(kept, position)].push_back(at(node.operands[0], position));
-    });
     Elements results;
-    for (const Elements& group : groups) {
+    for (const Elements& group : groups_of(node, kept)) {
       results.push_back(reduced(node, source.dtype, group));
     }
     return results;
+  }
+
+  Elements along_lines(const Node& node) const {
+    const DType from = case_.nodes[node.operands[0]].dtype;
+    if (node.op >= Op::group_order) {
+      return along_line(node, from, values_[node.operands[0]], {});
+    }
+    Shape kept = node.shape;
+    kept[node.numbers[0]] = 1;
+    std::vector<Elements> lines = groups_of(node, kept);
+    for (Elements& line : lines) {
+      line = along_line(node, from, line, values_[node.operands.back()]);
+    }
+    return generate(node.shape, [&](const Shape& position) {
+      return lines[index_at(kept, position)][position[node.numbers[0]]];
+    });
   }
 
   /// Whether the node's elements are uniform random numbers, which a store keeps below 1.
@@ -286,8 +319,9 @@ class Evaluator {
   /// An index that is out of range in any input keeps a map from writing any output.
   bool is_written_by_map(const Shape& position) const {
     return case_.written == Written::fusion || is_reduction(case_.nodes.back().op) ||
-           std::ranges::all_of(case_.inputs,
-                               [&](const Input& input) { return at(input.node, position).exists; });
+           std::ranges::all_of(case_.inputs, [&](const Input& input) {
+             return input.is_whole || at(input.node, position).exists;
+           });
   }
 
   static bool is_selected(const Output& output, const Selector& mask, const Shape& position) {
@@ -302,7 +336,9 @@ class Evaluator {
     const Node& node = case_.nodes[output.node];
     const bool has_counts = output.mask == Output::Mask::counts;
     fill(data.mask, has_counts ? -1 : 0, has_counts ? node.shape[output.mask_axes] + 1 : 3);
-    if (output.scatter_axis) {
+    if (output.scatter_axis && output.is_accumulated) {
+      fill(data.indices, -1, between(0, data.shape[*output.scatter_axis]));
+    } else if (output.scatter_axis) {
       // They are distinct, and one may be out of range at either end.
       data.indices.values.resize(data.shape[*output.scatter_axis] + 2);
       std::iota(data.indices.values.begin(), data.indices.values.end(), -1);
@@ -310,6 +346,7 @@ class Evaluator {
       data.indices.values.resize(data.indices.shape[0]);
     }
     data.elements.assign(size_of(data.shape), {.value = 0, .exists = false});
+    std::vector<Elements> terms(output.is_accumulated ? data.elements.size() : 0);
     const bool stays_below_one = is_uniform(output.node);
     for_each_position(node.shape, [&](const Shape& position) {
       Shape place = position;
@@ -321,11 +358,22 @@ class Evaluator {
       }
       if (is_selected(output, data.mask, position) && is_written_by_map(position)) {
         const Element& value = at(output.node, position);
+        if (output.is_accumulated && value.exists) {
+          terms[index_at(data.shape, place)].push_back(
+              converted(value, held_in(node.dtype), held_in(output.dtype), false));
+        }
         data.elements[index_at(data.shape, place)] =
             converted(stays_below_one ? below_one(value, output.dtype) : value, held_in(node.dtype),
                       output.dtype, output.keeps_infinities);
       }
     });
+    for (Elements& own : terms) {
+      own.push_back(data.held.emplace_back(
+          converted({static_cast<Real>(between(1, 3))}, DType::i64, output.dtype, false)));
+      const DType held = held_in(output.dtype);
+      data.elements[data.held.size() - 1] =
+          converted(reduced({Op::sum, held, {}}, held, own), held, output.dtype, false);
+    }
   }
 
   static Element below_one(Element element, DType dtype) {
@@ -360,7 +408,7 @@ Data::Data(const Case& made, std::uint64_t seed, bool evaluates) : is_evaluated(
   }
   for (const Output& output : made.outputs) {
     const Shape& shape = made.nodes[output.node].shape;
-    OutputData& data = outputs.emplace_back(OutputData{shape, {}, {}, {}});
+    OutputData& data = outputs.emplace_back(OutputData{shape, {}, {}, {}, {}});
     if (output.scatter_axis) {
       data.indices.shape = {data.shape[*output.scatter_axis]++};
     }

@@ -27,6 +27,8 @@ struct OutputData {
   Elements elements;
   Selector indices;
   Selector mask;
+  /// What an accumulated output has before the call.
+  Elements held;
 };
 
 struct Data {

@@ -57,9 +57,9 @@ std::vector<int> GraphBuilder::build() {
 }
 
 std::vector<int> GraphBuilder::build_fusion() {
-  const auto family = static_cast<Family>(choices_.weighted("family", {3, 2, 6, 3}));
+  const auto family = static_cast<Family>(choices_.weighted("family", {3, 2, 6, 3, 2}));
   may_index_ = true;
-  case_.has_stray_indices = family != Family::anything && choices_.chance("stray_indices", 50);
+  case_.has_stray_indices = family < Family::anything && choices_.chance("stray_indices", 50);
   new_tensor(base_);
   take_steps(family == Family::reduction ? Family::pointwise : family, 6);
   if (family == Family::reduction) {
@@ -93,6 +93,10 @@ std::vector<int> GraphBuilder::build_source() {
   new_tensor(base_);
   const unsigned axes = is_map ? 0 : choose_axes("axes", static_cast<int>(base_.size()));
   const bool keeps_axes = !is_map && choices_.chance("keeps_axes", 50);
+  const bool scans = !is_map && !has_lists() && !base_.empty() && choices_.chance("scans", 20);
+  if (case_.written == Written::named_reducer && scans) {
+    return {running_sum("scan", 0)};
+  }
   if (case_.written == Written::named_reducer) {
     const int result = reduce(choices_.pick("reducer", reductions), 0, axes, keeps_axes);
     return node(result).op == Op::var
@@ -119,9 +123,21 @@ std::vector<int> GraphBuilder::build_source() {
     if (!node(i).scalar && choices_.chance(text_of("in{}.declared", i), 30)) {
       input.declared = held_in(node(i).dtype);
     }
-    add({Op::cast, input.declared.value_or(held_in(*type)), base_, {i}});
+    input.is_whole = is_map && i != 0 && !node(i).scalar && !input.is_list && !input.indexed_axis &&
+                     choices_.chance(text_of("in{}.whole", i), 12);
+    const int source = input.is_whole
+                           ? add({Op::whole_at,
+                                  f32,
+                                  {},
+                                  {i},
+                                  {choices_.pick(text_of("in{}.at", i), {0, 3, 70, -1})}})
+                           : i;
+    add({Op::cast, input.declared.value_or(held_in(*type)), base_, {source}});
   }
   take_steps(Family::pointwise, is_map ? 6 : 3);
+  if (scans) {
+    return {running_sum("scan", last())};
+  }
   if (!is_map) {
     return {reduce(choices_.pick("reducer", {Op::sum, Op::max, Op::argmax, Op::mean}), last(), axes,
                    keeps_axes)};
@@ -268,11 +284,12 @@ void GraphBuilder::take_steps(Family family, int most) {
     reduction,
     view,
     neighbours,
-    groups
+    groups,
+    line
   };
   const int positions = case_.written == Written::fusion ? 3 : 0;
   const int rounds = family == Family::pointwise ? 0 : (family == Family::rows ? 7 : 2);
-  const int others = family == Family::anything ? 2 : 0;
+  const int others = family == Family::anything ? 2 : (family == Family::lines ? 1 : 0);
   for (int i = 0; i < most; ++i) {
     const std::string name = text_of("s{}", i);
     const std::vector<int> weights = {7,
@@ -282,7 +299,8 @@ void GraphBuilder::take_steps(Family family, int most) {
                                       others,
                                       has_lists() ? 0 : 5 * others,
                                       has_lists() ? 0 : 2 * others,
-                                      has_lists() ? 0 : others};
+                                      has_lists() ? 0 : others,
+                                      has_lists() || family != Family::lines ? 0 : 14};
     const int chosen = choices_.weighted(name, weights);
     const auto step = static_cast<Step>(weights[chosen] == 0 ? 0 : chosen);
     if (step == Step::none) {
@@ -306,6 +324,8 @@ void GraphBuilder::take_steps(Family family, int most) {
         reduction_step(name, id, choices_.chance(name + ".keeps_axes", 50));
       } else if (step == Step::neighbours) {
         neighbours_step(name, id);
+      } else if (step == Step::line) {
+        line_step(name, id);
       } else if (step == Step::groups) {
         groups_step(name, id);
       } else {
@@ -326,7 +346,7 @@ void GraphBuilder::take_steps(Family family, int most) {
 int GraphBuilder::earlier_tensor(const std::string& name) {
   std::vector<int> tensors;
   for (int id = last(); id >= first_usable_; --id) {
-    if (!node(id).scalar) {
+    if (!node(id).scalar && node(id).op != Op::whole_at) {
       tensors.push_back(id);
     }
   }
@@ -337,7 +357,9 @@ int GraphBuilder::partner(const std::string& name, int id) {
   const int source =
       case_.written == Written::fusion ? choices_.weighted(name + ".source", {3, 4, 1, 1}) : 0;
   if (source == 0) {
-    return first_usable_ + choices_.below(name, last() + 1 - first_usable_);
+    const int chosen = first_usable_ + choices_.below(name, last() + 1 - first_usable_);
+    // Only the cast that follows an element of a whole input may use it.
+    return node(chosen).op == Op::whole_at ? chosen + 1 : chosen;
   }
   return source == 1 ? broadcast_partner(name, Shape(node(id).shape))
                      : new_scalar(name, source == 3);
@@ -450,6 +472,47 @@ void GraphBuilder::groups_step(const std::string& name, int id) {
        f32,
        shape,
        {apply(choices_.pick(name + ".with", {Op::add, Op::divide}), {groups, total})}});
+}
+
+int GraphBuilder::running_sum(const std::string& name, int id) {
+  const int axis = choices_.below(name + ".axis", static_cast<int>(node(id).shape.size()));
+  return add(
+      {Op::cumsum,
+       f32,
+       node(id).shape,
+       {id},
+       {axis, choices_.below(name + ".reversed", 2), choices_.below(name + ".exclusive", 2)}});
+}
+
+void GraphBuilder::line_step(const std::string& name, int id) {
+  Shape shape = node(id).shape;
+  if (shape.empty()) {
+    throw Unfit();
+  }
+  const int axis = choices_.below(name + ".axis", static_cast<int>(shape.size()));
+  const Op op = choices_.pick(name + ".line", {Op::cumsum, Op::last_nonzero, Op::top_values,
+                                               Op::segment_sum, Op::segment_mean, Op::group_order});
+  if (op == Op::cumsum) {
+    running_sum(name, id);
+  } else if (op == Op::last_nonzero) {
+    add({op, f32, shape, {id}, {axis, choices_.below(name + ".reversed", 2)}});
+  } else if (op == Op::top_values) {
+    shape[axis] = std::min<std::int64_t>(shape[axis], choices_.pick(name + ".k", {20, 1, 3, 300}));
+    add({Op::top_positions, f32, shape, {id}, {axis}});
+    add({op, f32, shape, {id}, {axis}});
+  } else if (op == Op::group_order) {
+    const int keys = is_integer(node(id).dtype) ? id : cast(id, i32);
+    const int groups = choices_.pick(name + ".groups", {5, 1, 40, 1500});
+    add({Op::group_offsets, f32, {groups + 1}, {keys}, {groups}});
+    add({op, f32, {size_of(shape)}, {keys}, {groups}});
+  } else {
+    const std::int64_t extent =
+        std::exchange(shape[axis], choices_.pick(name + ".ranges", {3, 1, 40}));
+    const int offsets =
+        new_tensor({shape[axis] + 1}, choices_.pick(name + ".offset_dtype", {i64, i32, u8}));
+    case_.inputs.back() = {.node = offsets, .picks_from = extent + 1, .rises = true};
+    add({op, f32, shape, {id, offsets}, {axis}});
+  }
 }
 
 void GraphBuilder::view_step(const std::string& name, int id) {

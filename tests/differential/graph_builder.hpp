@@ -19,7 +19,7 @@ class GraphBuilder {
 
  private:
   /// What kinds of step a fusion takes.
-  enum class Family : std::uint8_t { pointwise, reduction, rows, anything };
+  enum class Family : std::uint8_t { pointwise, reduction, rows, anything, lines };
 
   const Node& node(int id) const { return case_.nodes[id]; }
   int last() const { return static_cast<int>(case_.nodes.size()) - 1; }
@@ -47,6 +47,8 @@ class GraphBuilder {
   int reduction_step(const std::string& name, int id, bool keeps_axes);
   void neighbours_step(const std::string& name, int id);
   void groups_step(const std::string& name, int id);
+  void line_step(const std::string& name, int id);
+  int running_sum(const std::string& name, int id);
   void view_step(const std::string& name, int id);
   void rearranging_step(const std::string& name, int id);
   void padding_step(const std::string& name, int id, int axis);

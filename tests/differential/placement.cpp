@@ -109,7 +109,8 @@ weft::Operand Placement::place_input(int position) {
     return weft::indexed(buffers[0]->view, *input.indexed_axis,
                          place_selector(name + ".indices", data.indices));
   }
-  return operand_of(buffers, input.is_list);
+  return input.is_whole ? weft::Operand(weft::whole(buffers[0]->view))
+                        : operand_of(buffers, input.is_list);
 }
 
 weft::Operand Placement::place_output(int position) {
@@ -117,8 +118,9 @@ weft::Operand Placement::place_output(int position) {
   const OutputData& data = data_.outputs[position];
   const std::string name = text_of("out{}", position);
   const std::vector<Buffer*> buffers =
-      output.in_place_of ? input_buffers_[*output.in_place_of]
-                         : place_tensor(name, output.dtype, data.shape, output.is_list, 0, {});
+      output.in_place_of
+          ? input_buffers_[*output.in_place_of]
+          : place_tensor(name, output.dtype, data.shape, output.is_list, 0, data.held);
   std::span<const Element> expected = data.elements;
   for (Buffer* buffer : buffers) {
     buffer->expected = expected.first(std::min<std::size_t>(buffer->view.size(), expected.size()));
@@ -130,13 +132,12 @@ weft::Operand Placement::place_output(int position) {
                             place_selector(name + ".indices", data.indices));
   }
   if (output.mask == Output::Mask::flags) {
-    return weft::masked(operand, place_selector(name + ".flags", data.mask));
+    operand = weft::masked(operand, place_selector(name + ".flags", data.mask));
+  } else if (output.mask == Output::Mask::counts) {
+    operand = weft::masked_rows(operand, static_cast<int>(output.mask_axes),
+                                place_selector(name + ".counts", data.mask));
   }
-  if (output.mask == Output::Mask::counts) {
-    return weft::masked_rows(operand, static_cast<int>(output.mask_axes),
-                             place_selector(name + ".counts", data.mask));
-  }
-  return operand;
+  return output.is_accumulated ? weft::Operand(weft::accumulated(operand)) : operand;
 }
 
 std::vector<Buffer*> Placement::place_tensor(const std::string& name, DType dtype,

@@ -15,25 +15,41 @@ Real roundings_in_sum(std::size_t count) {
 }
 
 /// A sum of sixteenths that never needs more bits than its type has is the same in any order.
-Element float_sum(DType held, std::span<const Element> group) {
-  Number total = 0;
-  Real error = 0;
-  Real size = 0;
-  bool are_sixteenths = true;
-  for (const Element& element : group) {
-    total += element.value;
-    error += element.error;
+class FloatSum {
+ public:
+  void add(const Element& element) {
+    ++count_;
+    total_ += element.value;
+    error_ += element.error;
     for (const Real part : {element.value.real(), element.value.imag()}) {
-      size += std::isfinite(part) ? std::abs(part) : 0;
-      are_sixteenths =
-          are_sixteenths && (!std::isfinite(part) || 16 * part == std::trunc(16 * part));
+      size_ += std::isfinite(part) ? std::abs(part) : 0;
+      are_sixteenths_ =
+          are_sixteenths_ && (!std::isfinite(part) || 16 * part == std::trunc(16 * part));
     }
   }
-  if (error == 0 && are_sixteenths && 16 * size * weft::finfo(held).epsilon < 1) {
-    return {total};
+
+  Element result(DType held) const {
+    if (error_ == 0 && are_sixteenths_ && 16 * size_ * weft::finfo(held).epsilon < 1) {
+      return {total_};
+    }
+    const Real bound = inexact(size_, error_, held, roundings_in_sum(count_)).error;
+    return {total_, inexact(total_, bound, held, 1).error, false};
   }
-  const Real bound = inexact(size, error, held, roundings_in_sum(group.size())).error;
-  return {total, inexact(total, bound, held, 1).error, false};
+
+ private:
+  std::size_t count_ = 0;
+  Number total_ = 0;
+  Real error_ = 0;
+  Real size_ = 0;
+  bool are_sixteenths_ = true;
+};
+
+Element float_sum(DType held, std::span<const Element> group) {
+  FloatSum sum;
+  for (const Element& element : group) {
+    sum.add(element);
+  }
+  return sum.result(held);
 }
 
 Element variance(DType held, std::span<const Element> group) {
@@ -123,6 +139,19 @@ Element total_of(const Node& node, DType from, std::span<const Element> group) {
 }
 
 }  // namespace
+
+std::vector<Element> running_sums(DType dtype, DType from, std::span<const Element> line) {
+  const DType held = held_in(dtype);
+  std::vector<Element> sums = {{0}};
+  FloatSum sum;
+  for (const Element& element : line) {
+    sum.add(element);
+    sums.push_back(kind_of(held) < Kind::floating
+                       ? fold(Op::add, held, sums.back(), {&element, 1}, from)
+                       : sum.result(held));
+  }
+  return sums;
+}
 
 Element reduced(const Node& node, DType from, std::span<const Element> group) {
   Element result = total_of(node, from, group);

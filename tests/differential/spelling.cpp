@@ -27,6 +27,16 @@ weft::Axes axes_of(const Node& reduction) {
   return weft::axes(axes);
 }
 
+weft::ScanAxis scan_axis_of(const Node& scan) {
+  const weft::ScanAxis axis = static_cast<int>(scan.numbers[0]);
+  const weft::ScanAxis turned = scan.numbers[1] != 0 ? reversed(axis) : axis;
+  return scan.op == Op::cumsum && scan.numbers[2] != 0 ? exclusive(turned) : turned;
+}
+
+Value later_unless_zero(const Value& earlier, const Value& later) {
+  return where(later == 0, earlier, later);
+}
+
 Value reduced_value(const Node& node, const Value& x) {
   const weft::KeepDims keep =
       std::ssize(node.shape) == x.rank() ? weft::keep_dims : weft::KeepDims{};
@@ -117,6 +127,14 @@ Value traced_value(const Case& made, const Node& node, const std::vector<Value>&
     case Op::pad: return padded_value(node, x[0], extents(node.numbers));
     case Op::concatenate: return weft::concatenate(x, axis);
     case Op::gather: return gather(x[0], axis, x[1], 1);
+    case Op::cumsum: return cumsum(x[0], scan_axis_of(node));
+    case Op::last_nonzero: return scan(later_unless_zero, x[0], scan_axis_of(node));
+    case Op::top_values: return topk(x[0], node.shape[axis], axis).first;
+    case Op::top_positions: return topk(x[0], node.shape[axis], axis).second;
+    case Op::segment_sum: return sum(x[0], segments(axis, x[1]));
+    case Op::segment_mean: return mean(x[0], segments(axis, x[1]));
+    case Op::group_order: return group_by(x[0], node.numbers[0]).first;
+    case Op::group_offsets: return group_by(x[0], node.numbers[0]).second;
     // clang-format on
     case Op::constant: {
       const Real value = node.scalar.value_or(0);
@@ -187,8 +205,12 @@ std::string pattern_of(const Node& node) {
 std::string statements_of(const Case& made) {
   std::string text;
   for (std::size_t id = made.inputs.size();
-       id < made.nodes.size() && is_pointwise(made.nodes[id].op); ++id) {
+       id < made.nodes.size() && made.nodes[id].op < Op::cumsum; ++id) {
     const Node& node = made.nodes[id];
+    if (node.op == Op::whole_at) {
+      text += text_of("  const auto v{} = v{}[{}];\n", id, node.operands[0], node.numbers[0]);
+      continue;
+    }
     std::array<std::string, 3> operands;
     for (std::size_t i = 0; i < node.operands.size(); ++i) {
       const bool is_as_it_is = node.op == Op::cast || (node.op == Op::where && i == 0);
@@ -206,8 +228,9 @@ std::string parameters_of(const Case& made) {
   std::vector<std::string> parameters;
   parameters.reserve(made.inputs.size());
   for (const Input& input : made.inputs) {
-    parameters.push_back(
-        text_of("{} v{}", input.declared ? cpp_name_of(*input.declared) : "T", input.node));
+    const std::string_view type = input.declared ? cpp_name_of(*input.declared) : "T";
+    parameters.push_back(input.is_whole ? text_of("weft::Whole<{}> v{}", type, input.node)
+                                        : text_of("{} v{}", type, input.node));
   }
   return joined(parameters, ", ");
 }
@@ -225,7 +248,7 @@ Form source_map(const Case& made) {
                        parameters_of(made), statements_of(made), joined(results, ", v"))));
 }
 
-weft::JitReduce own_reducer(const Case& made, const Node& reduction) {
+std::string reducer_source(const Case& made, const Node& reduction) {
   constexpr std::string_view text = R"(template <class T> struct R {{
 using Base = weft::{0}<{1}>;
 using Total = typename Base::Total;
@@ -236,14 +259,16 @@ Total map({2}{3}) const {{
 Total combine(Total a, Total b) const {{ return Base().combine(a, b); }}
 auto finish(Total total, long long count) const {{ return Base().finish(total, count); }}
 }};)";
-  const std::map<Op, const char*> bases = {
-      {Op::sum, "Sum"}, {Op::max, "Max"}, {Op::argmax, "ArgMax"}, {Op::mean, "Mean"}};
+  const std::map<Op, const char*> bases = {{Op::sum, "Sum"},
+                                           {Op::cumsum, "Sum"},
+                                           {Op::max, "Max"},
+                                           {Op::argmax, "ArgMax"},
+                                           {Op::mean, "Mean"}};
   const bool takes_index = reduction.op == Op::argmax;
   const int value = reduction.operands[0];
-  return {"R",
-          text_of(fmt::runtime(text), bases.at(reduction.op), cpp_name_of(made.nodes[value].dtype),
-                  parameters_of(made), takes_index ? ", weft::Index index" : "",
-                  statements_of(made), value, takes_index ? ", index" : "")};
+  return text_of(fmt::runtime(text), bases.at(reduction.op), cpp_name_of(made.nodes[value].dtype),
+                 parameters_of(made), takes_index ? ", weft::Index index" : "", statements_of(made),
+                 value, takes_index ? ", index" : "");
 }
 
 Form compiled_function(const Case& made, const Node& result) {
@@ -271,6 +296,12 @@ Form compiled_function(const Case& made, const Node& result) {
 
 Form spell(const Case& made) {
   const Node& result = made.nodes[made.outputs[0].node];
+  if (made.written != Written::fusion && result.op == Op::cumsum) {
+    return source_reducer(made.written == Written::named_reducer
+                              ? weft::JitScan("sum")
+                              : weft::JitScan("R", reducer_source(made, result)),
+                          scan_axis_of(result));
+  }
   switch (made.written) {
     case Written::fusion:
       return form_of("fusion", weft::Fusion([&made](std::span<const Value> inputs) {
@@ -279,7 +310,7 @@ Form spell(const Case& made) {
     case Written::source_map:
       return source_map(made);
     case Written::source_reducer:
-      return source_reducer(own_reducer(made, result), axes_of(result));
+      return source_reducer(weft::JitReduce("R", reducer_source(made, result)), axes_of(result));
     case Written::named_reducer:
       return source_reducer(weft::JitReduce(result.op == Op::var ? "var_mean" : name_of(result.op)),
                             axes_of(result));

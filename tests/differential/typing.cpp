@@ -67,6 +67,8 @@ std::pair<Kind, Kind> kinds_taken_by(Op op) {
     case Op::call:
     case Op::max:
     case Op::argmax:
+    case Op::top_values:
+    case Op::top_positions:
     case Op::var:
       return {Kind::boolean, Kind::floating};
     default:
@@ -87,10 +89,15 @@ DType result_of(Op op, DType common) {
     case Op::index_along:
     case Op::arange:
     case Op::flat_index:
+    case Op::top_positions:
+    case Op::group_order:
+    case Op::group_offsets:
       return i64;
     case Op::uniform:
       return part_of(common) == f64 ? f64 : f32;
     case Op::sum:
+    case Op::cumsum:
+    case Op::segment_sum:
       return kind_of(common) >= Kind::floating ? common : (is_unsigned(common) ? u64 : i64);
     default:
       return common;
@@ -163,10 +170,12 @@ bool assign_types(Node& node, const std::vector<Node>& earlier, DType usual_floa
     return node.op == Op::cast ? converts(first, node.dtype)
                                : bytes_of(first) == bytes_of(node.dtype);
   }
-  // The condition of a where, the indices of a gather and the shift of a roll have no say.
+  // The condition of a where, the indices of a gather, offsets and the shift of a roll have no say.
+  const bool has_one_value =
+      node.op == Op::gather || node.op == Op::roll || is_along_lines(node.op);
   std::vector<const Node*> operands;
-  for (std::size_t i = node.op == Op::where ? 1 : 0;
-       i < (node.op == Op::gather || node.op == Op::roll ? 1 : node.operands.size()); ++i) {
+  for (std::size_t i = node.op == Op::where ? 1 : 0; i < (has_one_value ? 1 : node.operands.size());
+       ++i) {
     operands.push_back(&earlier[node.operands[i]]);
   }
   const std::optional<DType> type = promoted(operands, usual_float);
@@ -174,8 +183,9 @@ bool assign_types(Node& node, const std::vector<Node>& earlier, DType usual_floa
   if (!type || kind_of(*type) < lowest || kind_of(*type) > highest) {
     return false;
   }
-  constexpr std::array floating = {Op::sqrt,     Op::exp,  Op::tanh, Op::divide,
-                                   Op::copysign, Op::mean, Op::var,  Op::running_mean};
+  constexpr std::array floating = {Op::sqrt,   Op::exp,          Op::tanh,
+                                   Op::divide, Op::copysign,     Op::mean,
+                                   Op::var,    Op::running_mean, Op::segment_mean};
   const bool needs_float =
       std::ranges::count(floating, node.op) != 0 && kind_of(*type) < Kind::floating;
   node.common = needs_float ? usual_float : *type;

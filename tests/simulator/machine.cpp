@@ -47,6 +47,8 @@ struct Thread {
   u32 offered = 0;
   u32 source_lane = 0;
   u32 received = 0;
+  /// A bit for each lane that offered anything but 0 at the last shuffle.
+  u64 votes = 0;
   std::vector<Copy> copies;
   /// What it waits for from the cluster.
   u32 mailbox = 0;
@@ -143,6 +145,21 @@ class Execution {
                              static_cast<const std::byte*>(from)));
   }
 
+  u32 add_shared(u32 address, u32 value) {
+    check("shared", address, sizeof(u32), own_shared().add(address - shared_base, value));
+    return value;
+  }
+
+  /// Blocks run one after another, so a word that is not there yet will never come.
+  u64 load_published(u64 address) {
+    u64 word = 0;
+    weft::detail::simulate_global_load(address, sizeof(word), &word);
+    if (word == 0) {
+      fail("a block waits for one that has not started");
+    }
+    return word == 0 ? ~u64{0} : word;
+  }
+
   void store_in_cluster(ClusterStore store) {
     const bool is_there = has_cluster_started_ && store.block < shared_.size();
     if (check("a cluster's", store.address, sizeof(u32),
@@ -184,8 +201,13 @@ class Execution {
       const std::span wave(&threads_[first], wave_size);
       if (release(wave, State::at_shuffle, "only part of a wave reached a shuffle")) {
         released = true;
+        u64 votes = 0;
+        for (std::size_t lane = 0; lane < wave_size; ++lane) {
+          votes |= wave[lane].offered != 0 ? u64{1} << lane : 0;
+        }
         for (Thread& thread : wave) {
           thread.received = wave[thread.source_lane % wave_size].offered;
+          thread.votes = votes;
         }
       }
     }
@@ -320,6 +342,19 @@ u32 shuffle(u32 value, u32 lane) {
   running->self().source_lane = lane;
   running->wait(State::at_shuffle);
   return running->self().received;
+}
+
+u64 ballot(bool holds) {
+  shuffle(holds ? 1 : 0, 0);
+  return running->self().votes;
+}
+
+u32 add_shared(u32 address, u32 value) {
+  return running->add_shared(address, value);
+}
+
+u64 load_published(u64 address) {
+  return running->load_published(address);
 }
 
 void simulate_global_load(u64 address, int bytes, void* to) {

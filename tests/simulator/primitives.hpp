@@ -36,6 +36,9 @@ void await_mailboxes();
 void send_word(u32 block, u32 mailbox, u32 address, u32 word);
 void await_delivery(u32 mailbox, u32 bytes, u32 earlier);
 u32 shuffle(u32 value, u32 lane);
+u64 ballot(bool holds);
+u32 add_shared(u32 address, u32 value);
+u64 load_published(u64 address);
 
 void simulate_copy(u32 shared, u64 global, int bytes);
 void simulate_global_load(u64 address, int bytes, void* to);
@@ -55,6 +58,24 @@ inline u32 arbitrary_word() {
 
 inline u32 shuffle_partners(u32 value, u32 step) {
   return shuffle(value, thread_index() ^ step);
+}
+
+inline u32 count_bits(u64 bits) {
+  return __builtin_popcountll(bits);
+}
+
+/// One thread runs at a time, so nothing can come between the load and the store.
+template <class Word>
+Word add_global(u64 address, Word value) {
+  Word before = 0;
+  simulate_global_load(address, sizeof(Word), &before);
+  value += before;
+  simulate_global_store(address, sizeof(Word), &value);
+  return before;
+}
+
+inline void store_published(u64 address, u64 word) {
+  simulate_global_store(address, sizeof(word), &word);
 }
 
 inline void end_loads() {}

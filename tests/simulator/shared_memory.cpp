@@ -1,5 +1,7 @@
 #include "tests/simulator/shared_memory.hpp"
 
+#include <utility>
+
 namespace test::simulator {
 
 const char* SharedMemory::load(int thread, std::uint32_t offset, int bytes, std::byte* to) {
@@ -34,6 +36,16 @@ const char* SharedMemory::store(int thread, std::uint32_t offset, int bytes,
     cell.value = from[i];
   }
   return nullptr;
+}
+
+const char* SharedMemory::add(std::uint32_t offset, std::uint32_t& value) {
+  std::uint32_t before = 0;
+  const char* const fault =
+      load(adders, offset, sizeof(before), reinterpret_cast<std::byte*>(&before));
+  const std::uint32_t sum = before + std::exchange(value, before);
+  return fault != nullptr
+             ? fault
+             : store(adders, offset, sizeof(sum), reinterpret_cast<const std::byte*>(&sum));
 }
 
 const char* SharedMemory::receive(std::uint32_t offset, int bytes, const std::byte* from) {

@@ -19,6 +19,8 @@ class SharedMemory {
   /// Both return what is wrong with the access, or null.
   const char* load(int thread, std::uint32_t offset, int bytes, std::byte* to);
   const char* store(int thread, std::uint32_t offset, int bytes, const std::byte* from);
+  /// Adds atomically, and leaves the old word in `value`. Such additions do not race each other.
+  const char* add(std::uint32_t offset, std::uint32_t& value);
   /// For a store from the cluster, which may have come at any time since the last delivery.
   const char* receive(std::uint32_t offset, int bytes, const std::byte* from);
 
@@ -26,6 +28,8 @@ class SharedMemory {
   static constexpr int several_threads = -1;
   /// Every thread has waited for it.
   static constexpr int delivered = -2;
+  /// Stands for all of the threads that have added to a word.
+  static constexpr int adders = -3;
 
   struct Use {
     std::uint32_t epoch = 0;

@@ -43,6 +43,12 @@ struct NegatedMaximum {
   }
 };
 
+struct Neighbours {
+  WEFT_FN float operator()(int at, weft::Whole<float> values) const {
+    return values[at] + (8 * values[at + 1]);
+  }
+};
+
 struct Butterfly {
   WEFT_FN weft::tuple<float, float> operator()(float a, float b) const { return {a + b, a - b}; }
 };
@@ -151,6 +157,13 @@ std::vector<Form> selecting_forms() {
 std::vector<Form> increment_forms() {
   return {lambda_form(Increment{}),
           source_form("increment", "template <class T> T increment(T x) { return x + 1; }")};
+}
+
+std::vector<Form> neighbour_forms() {
+  return {lambda_form(Neighbours{}),
+          source_form("f",
+                      "template <class T> float f(int at, weft::Whole<T> v) { return v[at] + 8.f * "
+                      "v[at + 1]; }")};
 }
 
 std::vector<Form> add_bytes_forms() {

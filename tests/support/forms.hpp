@@ -65,6 +65,9 @@ std::vector<Form> increment_forms();
 /// a + b on bytes.
 std::vector<Form> add_bytes_forms();
 
+/// From a position and a whole tensor: its element there, plus 8 times the next, in float.
+std::vector<Form> neighbour_forms();
+
 /// index + 0.5 * x, in double.
 Form indexed_lambda();
 /// The largest of -a, -b and -c, and the index, both in i32.

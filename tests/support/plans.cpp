@@ -1,5 +1,6 @@
 #include "tests/support/plans.hpp"
 
+#include "kernels/lines/work.hpp"
 #include "kernels/map/launches.hpp"
 
 namespace test {
@@ -114,6 +115,11 @@ std::vector<PlanStep> steps_of(const weft::Plan& plan) {
       steps.push_back(step_of(reduce->problem(), reduce->plan(), target));
     } else if (const auto* nest = dynamic_cast<const NestWork*>(work)) {
       steps.push_back(step_of(*nest, target));
+    } else if (const auto* lines = dynamic_cast<const LineWork*>(work)) {
+      const int way = static_cast<int>(Way::scan) + static_cast<int>(lines->problem().kernel);
+      steps.push_back(step_with(
+          lines->problem(),
+          {{target.vendor == Vendor::cpu ? Way::cpu_lines : static_cast<Way>(way), true}}));
     } else {
       steps.push_back(step_of(dynamic_cast<const RowWork&>(*work).plan()));
     }

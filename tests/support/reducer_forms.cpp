@@ -3,11 +3,6 @@
 namespace test {
 namespace {
 
-// One text serves as both forms.
-#define WEFT_DEFINE_AND_QUOTE(name, ...) \
-  __VA_ARGS__;                           \
-  constexpr const char* name = #__VA_ARGS__ ";"
-
 // clang-format off
 WEFT_DEFINE_AND_QUOTE(moments_text,
   struct Moments {
@@ -28,21 +23,6 @@ WEFT_DEFINE_AND_QUOTE(moments_text,
     }
   });
 // clang-format on
-
-template <class Reducer, unsigned Traits = 0>
-Form compiled_reducer(const weft::Axes& axes) {
-  using weft::Inputs, weft::Options, weft::Outputs;
-  return {"compiled",
-          [=](const weft::Stream& stream, const Outputs& y, const Inputs& x, const Options& how) {
-            weft::reduce(stream, y, marked<Traits>(x), axes, Reducer{}, how);
-          },
-          [=](const weft::Device& device, const Outputs& y, const Inputs& x, const Options& how) {
-            return weft::prepare_reduce(device, y, marked<Traits>(x), axes, Reducer{}, how);
-          },
-          [=](const weft::Target& target, const Outputs& y, const Inputs& x, const Options& how) {
-            return weft::plan_reduce(target, y, marked<Traits>(x), axes, Reducer{}, how);
-          }};
-}
 
 }  // namespace
 

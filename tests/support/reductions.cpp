@@ -13,14 +13,6 @@ bool is_named(const weft::Axes& axes, int axis, int rank) {
 
 }  // namespace
 
-Form source_reducer(const weft::JitReduce& reducer, const weft::Axes& axes) {
-  return {
-      "source",
-      [=](auto& stream, auto& y, auto& x, auto& how) { reducer(stream, y, x, axes, how); },
-      [=](auto& on, auto& y, auto& x, auto& how) { return reducer.prepare(on, y, x, axes, how); },
-      [=](auto& on, auto& y, auto& x, auto& how) { return reducer.plan(on, y, x, axes, how); }};
-}
-
 weft::Dims kept_shape(const weft::Dims& shape, const weft::Axes& axes) {
   weft::Dims kept;
   for (int axis = 0; axis < shape.size(); ++axis) {

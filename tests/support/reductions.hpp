@@ -9,6 +9,11 @@
 #include "tests/support/arena.hpp"
 #include "tests/support/forms.hpp"
 
+// One text serves as both forms.
+#define WEFT_DEFINE_AND_QUOTE(name, ...) \
+  __VA_ARGS__;                           \
+  constexpr const char* name = #__VA_ARGS__ ";"
+
 namespace test {
 
 /// In float.
@@ -20,7 +25,30 @@ std::vector<Form> var_mean_forms(const weft::Axes& axes);
 /// sum of a times the index in i64.
 std::vector<Form> moment_forms(const weft::Axes& axes);
 
-Form source_reducer(const weft::JitReduce& reducer, const weft::Axes& axes);
+template <class Reducer, unsigned Traits = 0, class Over>
+Form compiled_reducer(const Over& axes) {
+  using weft::Inputs, weft::Options, weft::Outputs;
+  return {"compiled",
+          [=](const weft::Stream& stream, const Outputs& y, const Inputs& x, const Options& how) {
+            weft::reduce(stream, y, marked<Traits>(x), axes, Reducer{}, how);
+          },
+          [=](const weft::Device& device, const Outputs& y, const Inputs& x, const Options& how) {
+            return weft::prepare_reduce(device, y, marked<Traits>(x), axes, Reducer{}, how);
+          },
+          [=](const weft::Target& target, const Outputs& y, const Inputs& x, const Options& how) {
+            return weft::plan_reduce(target, y, marked<Traits>(x), axes, Reducer{}, how);
+          }};
+}
+
+/// The form of a JitReduce or a JitScan.
+template <class Jit, class Over>
+Form source_reducer(const Jit& reducer, const Over& axes) {
+  return {
+      "source",
+      [=](auto& stream, auto& y, auto& x, auto& how) { reducer(stream, y, x, axes, how); },
+      [=](auto& on, auto& y, auto& x, auto& how) { return reducer.prepare(on, y, x, axes, how); },
+      [=](auto& on, auto& y, auto& x, auto& how) { return reducer.plan(on, y, x, axes, how); }};
+}
 
 /// What is left of `shape`.
 weft::Dims kept_shape(const weft::Dims& shape, const weft::Axes& axes);

@@ -4,6 +4,7 @@
 #include <memory>
 #include <span>
 
+#include "weft/detail/lambda_body.hpp"
 #include "weft/device/map/loop.hpp"
 #include "weft/device/operands/policies.hpp"
 #include "weft/launch.hpp"
@@ -80,6 +81,7 @@ struct Lambda {
   int outputs;
   /// With the index, which comes first.
   int parameters;
+  const ParameterKind* kinds;
   bool takes_position;
   HostKernel host;
   /// In each, the fastest is first and the last serves every dtype. The last two may be empty.

@@ -242,9 +242,13 @@ Lambda describe_lambda() {
   } else {
     loop = HostLoops<Body>::best();
   }
-  return {Body::Results::size, Body::Parameters::size,
-          TakesPosition,       {loop, DenseBlocks<Body>::dtypes},
-          Kernels::rows(),     Kernels::tiles(),
+  return {Body::Results::size,
+          Body::Parameters::size,
+          Body::kinds,
+          TakesPosition,
+          {loop, DenseBlocks<Body>::dtypes},
+          Kernels::rows(),
+          Kernels::tiles(),
           Kernels::lists()};
 }
 

@@ -123,14 +123,18 @@ std::span<const PrebuiltKernel> list_reducer_kernels() {
   }
 }
 
-template <class Reducer, unsigned Traits, class... Stored>
-const PrebuiltReducer& describe_reducer() {
-  using Body = ReducerBody<Reducer>;
+template <class Reducer, class Body = ReducerBody<Reducer>>
+constexpr void check_prebuilt_reducer() {
   static_assert(std::is_trivially_copyable_v<Reducer>,
                 "weft: a reducer goes to the GPU as its bytes, so it must be trivially copyable");
   static_assert(Body::Results::size + Body::inputs <= max_operands,
                 "weft: a reduction takes at most 32 operands");
+}
 
+template <class Reducer, unsigned Traits, class... Stored>
+const PrebuiltReducer& describe_reducer() {
+  using Body = ReducerBody<Reducer>;
+  check_prebuilt_reducer<Reducer>();
   constexpr DTypeSet named = set_of(dtype_of<Stored>...);
   using General = ReducerShape<Reducer, named, ReducerKernel::general>;
   using Loops = ReduceLoops<Body>;

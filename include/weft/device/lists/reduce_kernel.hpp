@@ -21,6 +21,10 @@ class ListReduceKernel {
     typename SetKernel::Arguments own = arguments.common;
     const TableEntry entry = enter_set(arguments, own);
     ReduceHeader& header = own.header;
+    if (header.parts_to_combine != 0) {
+      finish_set(arguments, entry, own, body);
+      return;
+    }
     const u32 vectors =
         fewest_vectors<vector>(entry.elements, header.peel_mask != 0 ? vector - 1 : 0);
     header.vectors.count = vectors;
@@ -46,11 +50,28 @@ class ListReduceKernel {
 
   /// Runs the pass that the arguments ask for, as ReduceKernel's function of this name does.
   static WEFT_DEVICE void run_either_pass(const Arguments& arguments, const Body& body) {
-    if (arguments.common.header.parts_to_combine == 0) {
+    if (arguments.head.entries != 0) {
       run(arguments, body);
     } else {
       combine_partials<Body, Shape::rank, Policies>(arguments.common, body);
     }
+  }
+
+ private:
+  /// Where each set has its own results, a block combines the parts of one. Its entry has two more
+  /// words, for the first of those parts and for its elements, unless all entries have the same.
+  static WEFT_DEVICE void finish_set(const Arguments& arguments, const TableEntry& entry,
+                                     typename SetKernel::Arguments& own, const Body& body) {
+    const u8* const word_of = arguments.head.word_of + Policies::size;
+    ReduceHeader& header = own.header;
+    header.teams.per_block = 0;
+    header.parts_to_combine = entry.elements;
+    header.partials +=
+        word_of[0] != 0 ? arguments.table[entry.first_word + word_of[0]] * padded_size<Total> : 0;
+    header.reduced_count = word_of[1] != 0
+                               ? static_cast<i64>(arguments.table[entry.first_word + word_of[1]])
+                               : header.reduced_count;
+    combine_partials<Body, Shape::rank, Policies>(own, body);
   }
 };
 

@@ -32,6 +32,7 @@ struct TableEntry {
   /// This block's number among the blocks of its set.
   u32 block;
   u32 elements;
+  u32 first_word;
 };
 
 /// Finds this block's entry by binary search, and writes that set's addresses into `own`.
@@ -50,7 +51,7 @@ WEFT_DEVICE TableEntry enter_set(const ListArguments<Common, Bytes>& arguments, 
     }
   }
   const u64 word = arguments.table[first_word];
-  return {block_index() - static_cast<u32>(word), static_cast<u32>(word >> 32)};
+  return {block_index() - static_cast<u32>(word), static_cast<u32>(word >> 32), first_word};
 }
 
 /// Returns how many vectors are whole in a peeled row, however long its head turns out to be.

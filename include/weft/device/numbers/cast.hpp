@@ -6,6 +6,10 @@
 namespace weft {
 namespace detail {
 
+/// The type that values of `T` are computed in.
+template <class T>
+using Computed = TypeOf<compute_dtype(dtype_of<T>)>;
+
 /// Truncates and saturates, and gives 0 for NaN, where a C++ conversion would be undefined.
 template <class To, class From>
 WEFT_INLINE To float_to_integer(From value) {

@@ -25,6 +25,21 @@ WEFT_INLINE constexpr u32 moved_by(int selector) {
   return 1U << (max_selectors + selector);
 }
 
+// NOLINTBEGIN(performance-no-int-to-ptr)
+/// Returns the unsigned integer of so many bytes at an address. For 0 bytes, it is the address.
+WEFT_INLINE u64 bits_at(u64 address, u32 bytes) {
+  if (bytes > 2) {
+    return bytes == 8 ? *reinterpret_cast<const u64*>(address)
+                      : *reinterpret_cast<const u32*>(address);
+  }
+  if (bytes == 0) {
+    return address;
+  }
+  return bytes == 2 ? *reinterpret_cast<const u16*>(address)
+                    : *reinterpret_cast<const u8*>(address);
+}
+// NOLINTEND(performance-no-int-to-ptr)
+
 /// Reading and deciding are separate steps, so that several places' loads can be in flight.
 template <int Count>
 class Selection {
@@ -78,20 +93,6 @@ class Selection {
   }
 
  private:
-  // NOLINTBEGIN(performance-no-int-to-ptr)
-  static WEFT_INLINE u64 bits_at(u64 address, u32 bytes) {
-    if (bytes > 2) {
-      return bytes == 8 ? *reinterpret_cast<const u64*>(address)
-                        : *reinterpret_cast<const u32*>(address);
-    }
-    if (bytes == 0) {
-      return address;
-    }
-    return bytes == 2 ? *reinterpret_cast<const u16*>(address)
-                      : *reinterpret_cast<const u8*>(address);
-  }
-  // NOLINTEND(performance-no-int-to-ptr)
-
   u64 value_[Count];
   u32 rejected_;
 };

@@ -1,6 +1,7 @@
 // What a fusion's generated code calls, where no C++ operator or named function has the meaning.
 #pragma once
 
+#include "weft/device/lines/ranked.hpp"
 #include "weft/device/math/philox.hpp"
 #include "weft/device/reduce/reducers.hpp"
 

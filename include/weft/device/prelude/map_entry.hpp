@@ -8,6 +8,7 @@
 //                                        exists if parameter k has a type that is not deduced
 #pragma once
 
+#include "weft/device/operands/whole.hpp"
 #include "weft/device/prelude/keeping_infinities.hpp"
 
 namespace weft::detail {
@@ -50,7 +51,9 @@ class EntryParameters<Entry, T, List<Given...>, Indices<Position...>> {
   template <int K>
   static WEFT_FN auto find() {
     using Fallback = At<K, List<Given...>>;
-    if constexpr (requires { parameters_of(Entry::template address<T>()); }) {
+    if constexpr (!Element<Fallback>) {
+      return Identity<Fallback>{};
+    } else if constexpr (requires { parameters_of(Entry::template address<T>()); }) {
       using Declared = decltype(parameters_of(Entry::template address<T>()));
       if constexpr (K < Declared::size) {
         return Identity<Conditional<Element<At<K, Declared>>, At<K, Declared>, Fallback>>{};

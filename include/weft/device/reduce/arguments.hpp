@@ -60,15 +60,17 @@ struct ReduceHeader {
 };
 
 /// The operands are the outputs, the inputs, then the position. ReduceLaunches writes this layout.
-template <int Operands, int Rank>
+template <int Operands, int Rank, class Header = ReduceHeader>
 struct ReduceArguments {
+  static_assert(sizeof(Header) <= sizeof(ReduceHeader) && sizeof(Header) % sizeof(u64) == 0);
+
   struct Axis {
     i64 byte_strides[Operands];
     /// Reduced axis 0 does not use this, because its extents are in the header's `Steps`.
     Divider extent;
   };
 
-  ReduceHeader header;
+  Header header;
   OperandArgument operands[Operands];
   /// The bytes from one element of a vector to the next.
   i64 lane_strides[Operands];

@@ -5,9 +5,9 @@
 namespace weft::detail {
 
 /// Holds the address of one position in every operand.
-template <int Operands, int Rank>
+template <int Operands, int Rank, class Header = ReduceHeader>
 struct Cursor {
-  using Arguments = ReduceArguments<Operands, Rank>;
+  using Arguments = ReduceArguments<Operands, Rank, Header>;
 
   u64 address[Operands];
 
@@ -21,7 +21,8 @@ struct Cursor {
     return cursor;
   }
 
-  WEFT_INLINE void advance(u32 steps, const i64* byte_strides) {
+  template <class Steps>
+  WEFT_INLINE void advance(Steps steps, const i64* byte_strides) {
     WEFT_UNROLL
     for (int operand = 0; operand < Operands; ++operand) {
       address[operand] += steps * static_cast<u64>(byte_strides[operand]);

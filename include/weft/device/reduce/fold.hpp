@@ -3,6 +3,7 @@
 
 #include "weft/device/operands/pending_load.hpp"
 #include "weft/device/reduce/item.hpp"
+#include "weft/device/reduce/reducer.hpp"
 
 namespace weft::detail {
 
@@ -14,13 +15,6 @@ struct Share {
   u32 part;
   u32 rank;
 };
-
-template <class Body, class Total, int Count>
-WEFT_DEVICE Lanes<Total, Count> combine_lanes(const Body& body, const Lanes<Total, Count>& a,
-                                              const Lanes<Total, Count>& b) {
-  return make_lanes<Total>(IndicesUpTo<Count>{},
-                           [&](int lane) { return body.combine(a.lane[lane], b.lane[lane]); });
-}
 
 /// Whether a whole batch goes to one `map_batch`, to save calls of `combine`. It must fit in
 /// registers, and the reducer must not take positions, which would not rise in equal steps.

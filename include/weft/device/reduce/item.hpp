@@ -37,7 +37,7 @@ struct TeamMember {
 
 /// Finishes `Count` totals and stores them at a cursor.
 template <class Body, class Policies, int Count, class = IndicesUpTo<Body::Results::size>,
-          class = typename Body::FinishScalars>
+          class = typename Body::FinishInputs>
 struct ResultWriter;
 
 template <class Body, class Policies, int Count, int... Output, int... Scalar>

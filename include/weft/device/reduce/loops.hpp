@@ -27,7 +27,7 @@ struct HostReducer {
 };
 
 template <class Body, class = IndicesUpTo<Body::Results::size>,
-          class = IndicesUpTo<Body::Parameters::size>, class = typename Body::FinishScalars>
+          class = IndicesUpTo<Body::Parameters::size>, class = typename Body::FinishInputs>
 class ReduceLoops;
 
 template <class Body, int... Output, int... Input, int... Scalar>

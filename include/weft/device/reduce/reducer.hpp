@@ -109,8 +109,9 @@ class ReducerBody<Reducer, Fallback, List<Declared...>, Indices<Scalar...>> {
   /// The parameters are the inputs, then the position if the reducer takes it.
   using Parameters = List<typename Passed<Declared>::Type...>;
   using Results = CanonicalResults<typename Members::Returned>;
-  /// The inputs that `finish` takes too.
-  using FinishScalars = Indices<(Members::first_scalar + Scalar)...>;
+  /// The parameters that `map` takes, and those that `finish` takes too.
+  using MapInputs = IndicesUpTo<sizeof...(Declared)>;
+  using FinishInputs = Indices<(Members::first_scalar + Scalar)...>;
 
   static constexpr int inputs = Members::inputs;
   static constexpr int finish_scalars = sizeof...(Scalar);
@@ -161,6 +162,13 @@ class ReducerBody<Reducer, Fallback, List<Declared...>, Indices<Scalar...>> {
 
   Held reducer_;
 };
+
+template <class Body, class Total, int Count>
+WEFT_INLINE Lanes<Total, Count> combine_lanes(const Body& body, const Lanes<Total, Count>& a,
+                                              const Lanes<Total, Count>& b) {
+  return make_lanes<Total>(IndicesUpTo<Count>{},
+                           [&](int lane) { return body.combine(a.lane[lane], b.lane[lane]); });
+}
 
 }  // namespace detail
 }  // namespace weft

@@ -7,9 +7,6 @@
 namespace weft {
 namespace detail {
 
-template <class T>
-using Computed = TypeOf<compute_dtype(dtype_of<T>)>;
-
 /// Integers and bools add and multiply in 64 bits.
 template <class T>
 using Widened = Conditional<(kind_of(dtype_of<T>) >= Kind::floating), Computed<T>,
