@@ -11,6 +11,9 @@ namespace {
 constexpr i64 most_blocks_in_launch = max_launch_elements / line_block_threads;
 /// A team is also the width of the tree of tiles, which must narrow.
 constexpr i64 smallest_chained_team = 4;
+/// Six tiles of this size fit on one of an H100's compute units.
+constexpr i64 scan_tile_bytes = 32 << 10;
+constexpr i64 most_scan_slots = 32;
 
 /// Scans one chunk of an item's rows, after the chunks whose total is `earlier`. Leaves the chunk's
 /// own total in `total`, with the bits that CpuBlocks::fold would give.
@@ -62,102 +65,141 @@ ScanWork::ScanWork(const LineProvider& provider, const Request& request)
       is_exclusive_(request.axes.is_exclusive),
       is_reversed_(request.axes.is_reversed) {
   if (!is_empty() && !on_cpu()) {
-    form_teams();
+    tiling_ = choose_tiling();
   }
 }
 
-void ScanWork::form_teams() {
-  const i64 wave = target().wave_size;
-  const i64 steps = problem().length / (walk().vector / walk().lanes());
+i64 ScanWork::cell_bytes() const {
+  return round_up(i64{walk().vector} * code().reducer.accumulator_bytes, 4);
+}
+
+i64 ScanWork::vectors_in(i64 bytes) const {
+  return divide_up(bytes, i64{walk().vector} * size_of(problem().operands[problem().leader].dtype));
+}
+
+ScanWork::Tiling ScanWork::choose_tiling() const {
   const LineChoices& choices = forced().lines;
-  const int input_bytes = input_bytes_of(problem());
-  teams_.slots = walk().prebuilt != nullptr
-                     ? walk().prebuilt->unroll
-                     : scan_slots(walk().vector, code().reducer.accumulator_bytes, input_bytes);
-  const i64 most_slots = choices.splits_finely ? 1 : teams_.slots;
-  for (teams_.side = widest_side();; teams_.side /= 2) {
-    const i64 largest = line_block_threads / teams_.side;
-    // A wave's accesses must be adjacent, so a line has its lanes before it has more slots.
-    const i64 filling = std::min(power_of_two_above(steps), wave / teams_.side);
-    teams_.size =
-        std::min(choices.team ? *choices.team
-                              : std::max(power_of_two_above(divide_up(steps, most_slots)), filling),
-                 largest);
-    const bool is_in_one_wave = teams_.size * teams_.side <= wave;
-    teams_.line_slots =
-        is_in_one_wave || choices.splits_finely
-            ? std::min(power_of_two_above(divide_up(steps, teams_.size)), most_slots)
-            : teams_.slots;
-    teams_.tiles = divide_up(steps, teams_.size * teams_.line_slots);
-    if (teams_.tiles > 1) {
-      // The whole block takes one tile.
-      teams_.size = std::max(teams_.size, smallest_chained_team);
-      teams_.side = line_block_threads / teams_.size;
-      teams_.tiles = divide_up(steps, teams_.size * teams_.line_slots);
-    }
-    const i64 in_wave = std::clamp<i64>(wave / teams_.side, 1, teams_.size);
-    teams_.shared_bytes = 8 + (in_wave == teams_.size
-                                   ? 0
-                                   : line_block_threads / in_wave * walk().lanes() * total_bytes());
-    if (teams_.shared_bytes <= plain_shared_bytes) {
-      return;
-    }
-    if (teams_.side == 1 || choices.team) {
-      refuse(name(), "an accumulator of {} bytes is too large for a scan on this GPU",
-             total_bytes());
-    }
+  const i64 capacity = scan_tile_bytes / cell_bytes();
+  if (capacity < smallest_chained_team) {
+    refuse(name(), "an accumulator of {} bytes is too large for a scan on a GPU", total_bytes());
   }
+  const i64 threads = std::min<i64>(capacity, line_block_threads);
+  const i64 most_slots = std::min(capacity / threads, choices.splits_finely ? 2 : most_scan_slots);
+  // A small problem takes smaller tiles to fill the GPU, as long as they still have whole lines.
+  const i64 filling = problem().count / walk().vector / threads / (2 * target().compute_units);
+  const i64 wanted_slots =
+      options().batch_invariant ? most_slots : std::clamp<i64>(filling, 1, most_slots);
+  const i64 length = problem().length / cell_length();
+
+  Tiling tiling;
+  if (walk().is_across) {
+    // A tile is a cache line wide, unless that would leave a sliver of the neighbouring lines.
+    const i64 neighbours = problem().extents[problem().line_rank] / walk().lanes();
+    const i64 usual = std::min<i64>(vectors_in(128), 32);
+    tiling.columns =
+        std::min(neighbours < 2 * usual ? neighbours : usual, threads / smallest_chained_team);
+  }
+  const i64 across = threads / tiling.columns;
+  if (!choices.team && 4 * (across / length * length) >= 3 * across) {
+    tiling.along = length;
+    tiling.layers = across / length;
+    tiling.slots = std::max<i64>(wanted_slots * length / (length | 1), 1);
+    tiling.is_stacked = true;
+    return tiling;
+  }
+  const i64 adjacent = divide_up(std::min<i64>(vectors_in(64), 16), tiling.columns);
+  const i64 wanted = std::max(power_of_two_above(divide_up(length, wanted_slots)), adjacent);
+  tiling.layers = std::max<i64>(across / (choices.team ? *choices.team : wanted), 1);
+  tiling.along = across / tiling.layers;
+  tiling.tiles = divide_up(length, tiling.along * most_slots);
+  tiling.slots = divide_up(length, tiling.tiles * tiling.along);
+  if (tiling.tiles > 1) {
+    tiling.layers =
+        std::min(tiling.layers, line_block_threads / smallest_chained_team / tiling.columns);
+  }
+  return tiling;
+}
+
+i64 ScanWork::team_size() const {
+  const i64 most = std::min(line_block_threads / tiling_.lines(), tiling_.length());
+  return std::max(static_cast<i64>(std::bit_floor(static_cast<u64>(most))),
+                  tiling_.tiles > 1 ? smallest_chained_team : 1);
+}
+
+i64 ScanWork::shared_bytes(i64 pitch) const {
+  const i64 waves = line_block_threads / target().wave_size;
+  return scan_counter_bytes + (tiling_.lines() * pitch * cell_bytes()) +
+         (team_size() > target().wave_size ? 2 * waves * walk().lanes() * total_bytes() : 0);
 }
 
 Pieces ScanWork::launched_items() const {
   // A tile's place in the whole launch must be under 2^31.
-  return items(teams_.tiles > 1 ? std::max<i64>(max_launch_elements / teams_.tiles, 1)
-                                : max_launch_elements / teams_.size / 2);
+  return items(tiling_.tiles > 1 ? std::max<i64>(max_launch_elements / tiling_.tiles, 1)
+                                 : max_launch_elements / line_block_threads *
+                                       divide_up(tiling_.block_items(), 2));
 }
 
-i64 ScanWork::chain_bytes(i64 items) const {
-  const i64 entry_bytes = 2 * round_up(i64{walk().lanes()} * code().reducer.accumulator_bytes, 4);
-  return teams_.tiles == 1 ? 0
-                           : 8 + (2 * teams_.tiles * round_up(items, teams_.side) * entry_bytes);
+ScanHeader ScanWork::header_for(const Pieces::Box& box) const {
+  const i64 last_extent = box.extents[kept_rank() - 1];
+  const i64 first_steps = tiling_.is_stacked ? divide_up(last_extent, tiling_.slots) : last_extent;
+  const i64 first_items = positions_in(box) / last_extent * first_steps;
+  const i64 groups = divide_up(first_items, tiling_.block_items());
+  const i64 siblings = std::min<i64>(team_size(), target().wave_size);
+  // Threads that are an odd number of cells apart use different banks of shared memory.
+  const i64 length = tiling_.length();
+  const i64 pitch = shared_bytes(length | 1) <= plain_shared_bytes ? length | 1 : length;
+
+  ScanHeader header{};
+  header.columns = Divider::by(tiling_.columns);
+  header.threads_along = Divider::by(tiling_.along);
+  header.block_items = tiling_.block_items();
+  header.groups = Divider::by(groups);
+  header.tiles = tiling_.tiles;
+  header.slots = tiling_.slots;
+  header.slot_axis = tiling_.is_stacked ? kept_rank() : 0;
+  header.slot_steps = static_cast<i32>(
+      tiling_.is_stacked ? first_steps : tiling_.along * cell_length() * (is_reversed_ ? -1 : 1));
+  header.slot_spacing = Divider::by(tiling_.is_stacked ? first_items : tiling_.along);
+  header.slot_cells = tiling_.is_stacked ? tiling_.block_items() * pitch : tiling_.along;
+  header.lines = tiling_.lines();
+  header.tile_length = length;
+  header.pitch = pitch;
+  header.cells = tiling_.lines() * pitch;
+  header.run_length = divide_up(length, team_size()) | 1;
+  header.team_shift = log2_of(team_size());
+  header.sibling_shift = log2_of(siblings);
+  header.is_exclusive = is_exclusive_ ? 1 : 0;
+  header.is_reversed = is_reversed_ ? 1 : 0;
+  if (tiling_.tiles > 1) {
+    header.entries = round_up(tiling_.tiles + (tiling_.tiles / (siblings - 1)), 4);
+    const i64 entry_bytes = 2 * round_up(i64{walk().lanes()} * code().reducer.accumulator_bytes, 4);
+    header.workspace_bytes =
+        scan_counter_bytes + (groups * tiling_.lines() * header.entries * entry_bytes);
+  }
+  return header;
 }
 
 std::size_t ScanWork::workspace_bytes() const {
-  return teams_.tiles == 1 ? 0 : chain_bytes(launched_items().size());
+  return tiling_.tiles == 1 ? 0 : header_for(launched_items()[0]).workspace_bytes;
 }
 
 void ScanWork::launch_all(Launches& launches) const {
   const Pieces pieces = launched_items();
-  const i64 block_items = line_block_threads / teams_.size;
-  // Where a line is within a wave, a thread's other slots go to lines from other stretches of the
-  // last axis.
-  const bool stacks = teams_.size * teams_.side <= target().wave_size;
   for (i64 piece = 0; piece < pieces.count(); ++piece) {
     const Pieces::Box box = pieces[piece];
-    const i64 last_extent = box.extents[kept_rank() - 1];
-    const i64 stacked_steps =
-        stacks ? divide_up(last_extent, teams_.slots / teams_.line_slots) : last_extent;
-    const i64 stacked_items = positions_in(box) / last_extent * stacked_steps;
-    const i64 groups = divide_up(stacked_items, block_items);
-    ScanHeader header{{},
-                      log2_of(teams_.side),
-                      log2_of(teams_.size),
-                      log2_of(teams_.line_slots),
-                      static_cast<u32>(stacked_items),
-                      static_cast<u32>(stacked_steps),
-                      Divider::by(static_cast<u32>(groups)),
-                      static_cast<u32>(teams_.tiles),
-                      is_exclusive_,
-                      is_reversed_,
-                      reinterpret_cast<u64>(launches.workspace.data),
-                      static_cast<u64>(chain_bytes(stacked_items))};
-    if (teams_.tiles > 1) {
+    ScanHeader header = header_for(box);
+    header.workspace = reinterpret_cast<u64>(launches.workspace.data);
+    if (tiling_.tiles > 1) {
       header.pass = ScanHeader::clears_workspace;
-      launch(launches, header, box, divide_up(chain_bytes(stacked_items), 8 * line_block_threads));
+      launch(launches, header, box,
+             divide_up(static_cast<i64>(header.workspace_bytes), i64{8} * line_block_threads));
     }
     header.pass = ScanHeader::scans;
     // A later launch goes on counting from where the one before it ended.
-    for (i64 left = groups * teams_.tiles; left > 0; left -= most_blocks_in_launch) {
-      launch(launches, header, box, std::min(left, most_blocks_in_launch), teams_.shared_bytes);
+    for (i64 left = header.groups.divisor * tiling_.tiles; left > 0;
+         left -= most_blocks_in_launch) {
+      launch(launches, header, box, std::min(left, most_blocks_in_launch),
+             shared_bytes(header.pitch));
     }
   }
 }
@@ -209,9 +251,10 @@ std::string ScanWork::summary() const {
 }
 
 std::string ScanWork::explain_threads() const {
-  return text_of("{} a tile, each with {} of {}{}; {} a line", counted(teams_.size, "thread"),
-                 counted(teams_.line_slots, "vector"), counted(walk().vector, "element"),
-                 walk().is_across ? ", across the lines" : "", counted(teams_.tiles, "tile"));
+  return text_of("tiles of {} by {}, with vectors of {} {} them; {} a line",
+                 counted(tiling_.lines() * walk().lanes(), "line"),
+                 tiling_.length() * cell_length(), counted(walk().vector, "element"),
+                 walk().is_across ? "across" : "along", counted(tiling_.tiles, "tile"));
 }
 
 }  // namespace weft::detail

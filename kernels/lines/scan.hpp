@@ -7,27 +7,37 @@ namespace weft::detail {
 
 class ScanWork final : public LineWork {
  public:
-  /// How threads share the lines. It depends on the size of a total, and so follows the code.
-  struct Teams {
-    i64 side = 1;
-    i64 size = 1;
-    /// A thread has `slots` vectors, of which each of its lines has `line_slots`.
-    i64 slots = 1;
-    i64 line_slots = 1;
-    i64 tiles = 1;
-    i64 shared_bytes = 0;
-  };
-
   ScanWork(const LineProvider& provider, const Request& request);
 
-  const Teams& teams() const { return teams_; }
   std::size_t workspace_bytes() const override;
   void launch_all(Launches& launches) const override;
 
  private:
-  void form_teams();
+  /// How a block's threads cover a tile, as ScanHeader describes it. This depends on the size of a
+  /// total, and so follows the code.
+  struct Tiling {
+    i64 columns = 1;
+    i64 along = 1;
+    i64 layers = 1;
+    i64 slots = 1;
+    /// Whether each of a thread's slots is in another line.
+    bool is_stacked = false;
+    i64 tiles = 1;
+
+    i64 block_items() const { return columns * layers; }
+    i64 lines() const { return block_items() * (is_stacked ? slots : 1); }
+    i64 length() const { return along * (is_stacked ? 1 : slots); }
+  };
+
+  i64 cell_length() const { return walk().vector / walk().lanes(); }
+  i64 cell_bytes() const;
+  /// Returns how many of the leading operand's vectors fill `bytes`.
+  i64 vectors_in(i64 bytes) const;
+  Tiling choose_tiling() const;
+  i64 team_size() const;
+  i64 shared_bytes(i64 pitch) const;
   Pieces launched_items() const;
-  i64 chain_bytes(i64 items) const;
+  ScanHeader header_for(const Pieces::Box& box) const;
 
   void run_on_cpu() const override;
   std::string summary() const override;
@@ -35,7 +45,7 @@ class ScanWork final : public LineWork {
 
   bool is_exclusive_;
   bool is_reversed_;
-  Teams teams_;
+  Tiling tiling_;
 };
 
 }  // namespace weft::detail

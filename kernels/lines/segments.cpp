@@ -14,9 +14,10 @@ namespace {
 constexpr i64 elements_per_rank = 16;
 /// Segments that are no longer than this on average share their loads.
 constexpr i64 short_segment = 64;
-/// A wave's thread takes so many elements or lower nodes of one node, unless it is alone in that.
+/// A wave's thread takes so many elements or lower nodes of one node.
 constexpr i64 node_share = 32;
-constexpr i64 shortest_node = 64;
+/// About so many of the kernel's threads run at once on a compute unit.
+constexpr i64 resident_segment_threads = 1024;
 
 }  // namespace
 
@@ -50,11 +51,9 @@ void SegmentWork::form_teams() {
   }
   const i64 wave = target().wave_size;
   // Where there are enough neighbouring lines, a whole wave goes across them and needs no exchange.
-  teams_.side =
-      walk().is_across
-          ? std::min(power_of_two_above(problem().extents[problem().line_rank] / walk().lanes()),
-                     wave)
-          : 1;
+  const i64 neighbours =
+      walk().is_across ? problem().extents[problem().line_rank] / walk().lanes() : 1;
+  teams_.side = walk().is_wave_across ? wave : std::min(power_of_two_above(neighbours), wave);
   const i64 ranks = wave / teams_.side;
   const LineChoices& choices = forced().lines;
   const i64 usual = power_of_two_above(
@@ -62,16 +61,12 @@ void SegmentWork::form_teams() {
   teams_.size = options().batch_invariant
                     ? ranks
                     : std::min<i64>(choices.team ? *choices.team : usual, ranks);
-  if (problem().kept_count == 1 && !sort_ && !options().batch_invariant && !choices.team &&
-      problem().length <= short_segment * segments_) {
-    teams_.shared_slots =
-        walk().prebuilt != nullptr
-            ? walk().prebuilt->unroll
-            : shared_segment_slots(walk().vector, code().reducer.accumulator_bytes,
-                                   input_bytes_of(problem()), problem().selectors);
+  if (problem().kept_count == 1 && teams_.side == 1 && !sort_ && !options().batch_invariant &&
+      !choices.team && problem().length <= short_segment * segments_) {
+    teams_.shared_slots = shared_segment_slots(walk().vector, code().reducer.accumulator_bytes);
     teams_.size = teams_.shared_slots != 0 ? 1 : teams_.size;
   }
-  teams_.node_length = choices.splits_finely ? 4 : std::max(node_share * ranks, shortest_node);
+  teams_.node_length = choices.splits_finely ? 4 : node_share * ranks;
   // Nodes are aligned in the whole line, so they would make a segment's bits depend on its place.
   while (!options().batch_invariant &&
          (teams_.levels == 0 ? problem().length : nodes_at(teams_.levels - 1)) >
@@ -89,6 +84,14 @@ std::size_t SegmentWork::workspace_bytes() const {
   return bytes;
 }
 
+i64 SegmentWork::node_team(int level, i64 items) const {
+  // Most nodes at level 0 only find that they lie across segments, so all should be resident at
+  // once.
+  const i64 ranks = target().wave_size / teams_.side;
+  const i64 affordable = resident_segment_threads * target().compute_units / (nodes_at(0) * items);
+  return level != 0 ? ranks : std::clamp<i64>(power_of_two_above(affordable + 1) / 2, 1, ranks);
+}
+
 void SegmentWork::launch_pass(Launches& launches, SegmentHeader header, const Pieces::Box& box,
                               i64 count) const {
   const i64 strips = divide_up(positions_in(box), teams_.side);
@@ -100,8 +103,13 @@ void SegmentWork::launch_pass(Launches& launches, SegmentHeader header, const Pi
     header.first_segment = first;
     header.nearest = Divider::by(static_cast<u32>(walk().is_across ? strips : own));
     header.units = static_cast<u32>(own * strips);
+    // A long segment's nodes go to different waves, since each wave takes its own in turn.
+    header.spread = header.pass < header.levels && unit_threads < target().wave_size
+                        ? divide_up(own * strips * unit_threads, target().wave_size)
+                        : 0;
     launch(launches, header, box, divide_up(own * strips * unit_threads, line_block_threads),
-           header.shares_loads != 0 ? 4 + (teams_.shared_slots * line_block_threads * total_bytes())
+           header.shares_loads != 0 ? shared_segment_bytes(static_cast<int>(teams_.shared_slots),
+                                                           static_cast<int>(total_bytes()))
                                     : 0);
   }
 }
@@ -133,7 +141,8 @@ void SegmentWork::launch_all(Launches& launches) const {
       const bool is_last = level == teams_.levels;
       header.pass = level;
       header.shares_loads = is_last && teams_.shared_slots != 0 ? 1 : 0;
-      header.team_shift = log2_of(is_last ? teams_.size : target().wave_size / teams_.side);
+      header.team_shift =
+          log2_of(is_last ? teams_.size : node_team(level, positions_in(pieces[piece])));
       launch_pass(launches, header, pieces[piece], is_last ? segments_ : nodes_at(level));
     }
   }

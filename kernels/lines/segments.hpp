@@ -13,7 +13,7 @@ class SegmentWork final : public LineWork {
     /// A node at level 0 has so many elements, and one at a higher level so many nodes.
     i64 node_length = 1;
     int levels = 0;
-    /// The elements that a thread loads at a time for its whole block, or 0 if it loads its own.
+    /// As shared_segment_slots gives them, or 0 if each team loads its own elements.
     i64 shared_slots = 0;
   };
 
@@ -36,6 +36,8 @@ class SegmentWork final : public LineWork {
     return problem().length >> (log2_of(teams_.node_length) * (level + 1));
   }
   Pieces launched_items() const { return items(max_launch_elements / target().wave_size); }
+  /// Returns the threads that look at one node of each of so many items.
+  i64 node_team(int level, i64 items) const;
   /// Launches one pass over so many segments or nodes of some items.
   void launch_pass(Launches& launches, SegmentHeader header, const Pieces::Box& box,
                    i64 count) const;

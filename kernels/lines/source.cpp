@@ -12,8 +12,8 @@ struct LineKernelText {
 LineKernelText text_for(const LineVariant& variant) {
   const std::array<LineKernelText, 6> texts = {
       {{"lines/scan", "Scan", ""},
-       {"lines/segments", "Segment", ""},
-       {"lines/segments", "Segment", ", true"},
+       {"lines/segments", "Segment", variant.is_wave_across ? ", false, true" : ""},
+       {"lines/segments", "Segment", variant.is_wave_across ? ", true, true" : ", true"},
        {"lines/tally", "Tally", ""},
        {"lines/top", "Top", ""},
        {"lines/sort", "Sort", variant.is_wide ? ", unsigned long long" : ", unsigned"}}};
@@ -25,7 +25,7 @@ constexpr std::string_view gpu_line_template =
     weft_body, weft::detail::LineShape<{across}, {vector}, {rank}, {input_bytes}, {selectors}, {threads}{known}>,
     {policies}{more}>;
 
-extern "C" WEFT_UNSPILLED_KERNEL({threads})
+extern "C" WEFT_RESIDENT_KERNEL({threads}, weft_kernel_type::resident_blocks)
 {symbol}(const WEFT_GRID_CONSTANT weft_kernel_type::Arguments weft_arguments) {{
   weft_kernel_type::run(weft_arguments, weft_body(nullptr));
 }}
@@ -56,6 +56,7 @@ LineVariant::LineVariant(const LineProvider::Planned& work)
   }
   is_across = walk.lanes() > 1;
   is_wide = walk.is_wide;
+  is_wave_across = walk.is_wave_across;
   for (int i = 0; i < problem.operands.size() && problem.selectors != 0; ++i) {
     selection.push_back(problem.operands[i].selection);
   }

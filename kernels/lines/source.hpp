@@ -17,6 +17,7 @@ struct LineVariant {
   bool fast_math;
   bool is_across = false;
   bool is_wide = false;
+  bool is_wave_across = false;
   int vector;
   int threads;
   int input_bytes;

@@ -117,6 +117,9 @@ LineWalk walk_for_source(const LineProblem& problem, const Target& target, const
          !(divides_into_vectors(problem, walk) && is_whole_vector(problem, walk, leader))) {
     walk.vector /= 2;
   }
+  walk.is_wave_across =
+      problem.kernel != LineKernel::scan && walk.is_across &&
+      2 * problem.extents[problem.line_rank] > i64{walk.vector} * target.wave_size;
   plan_accesses(problem, walk);
   return walk;
 }
@@ -151,7 +154,7 @@ LineWalk plan_same_kernel(std::string_view call, const LineProblem& problem, con
                           const Options& options, const LineWalk& first) {
   const LineWalk best = walk_for_source(problem, target, options);
   LineWalk walk = first;
-  walk.is_across = first.vector == 1 ? best.is_across : first.is_across;
+  walk.is_across = first.vector == 1 && !first.is_wave_across ? best.is_across : first.is_across;
   const bool has_room = problem.kernel != LineKernel::top || target.vendor == Vendor::cpu ||
                         2 * problem.results <= i64{first.threads} * top_entries;
   if (!divides_into_vectors(problem, walk) || !has_room || (best.is_wide && !first.is_wide)) {

@@ -13,6 +13,8 @@ struct LineWalk {
   int threads = 0;
   /// Whether a sort's positions or groups need 64 bits.
   bool is_wide = false;
+  /// Whether a whole wave goes across the lines of each segment.
+  bool is_wave_across = false;
   const PrebuiltKernel* prebuilt = nullptr;
   InlineVector<OperandPlan, max_operands + 1> operands;
 

@@ -38,14 +38,6 @@ Pieces LineWork::items(i64 room) const {
   return {kept, rank_capacity() - line_rank, std::min(room, forced().launch_room)};
 }
 
-i64 LineWork::widest_side() const {
-  constexpr i64 cache_line_bytes = 128;
-  const i64 neighbours = problem().extents[problem().line_rank] / walk().lanes();
-  const i64 filling =
-      cache_line_bytes / walk().vector / size_of(problem().operands[problem().leader].dtype);
-  return walk().is_across ? std::min({power_of_two_above(neighbours), filling, i64{32}}) : 1;
-}
-
 ReduceBody LineWork::body_for(const Pieces::Box& box, Grid grid, LineHeader& header) const {
   const int line_rank = problem().line_rank;
   header.reduced_rank = line_rank;

@@ -56,8 +56,6 @@ class LineWork : public KernelWork<LineProblem, LineWalk> {
   Pieces items(i64 room) const;
   /// Returns how many of the kept axes a kernel walks. The host loops over any others.
   int kept_rank() const { return std::min(problem().rank, rank_capacity()) - problem().line_rank; }
-  /// Returns the most teams that gain by taking neighbouring items.
-  i64 widest_side() const;
 
   /// Sets the header's first members, and launches a pass over some items.
   template <class Header>

@@ -144,7 +144,9 @@ ReduceProblem make_reduce_problem(const Call& call, const Axes& axes, bool batch
   check_operand_count(call);
   refuse_wholes(call);
   if (any_has_selectors(call)) {
-    refuse(call.name, "an operand is indexed or masked, which a reducer takes only over segments");
+    refuse(call.name,
+           "an operand is indexed or masked, which a reducer takes only over segments; a Fusion "
+           "takes it over any axes");
   }
   if (axes.offsets) {
     refuse(call.name, "the segments were passed as Axes, so the reducer has no kernels for them");

@@ -27,7 +27,7 @@ template <Format F> bool narrows(float x) {
   const uint32_t found = narrow_pair<F>(1.0f, x) >> LayoutOf<F>::bits;
   const uint32_t exact = narrow_in_software<F, LayoutOf<F>::bits == 8>(x);
   return same(widen<F>(found), widen_in_software<F>(exact)) && narrow<F>(x) == found &&
-         ((found ^ exact) & LayoutOf<F>::sign) == 0;
+         (isnan(x) || ((found ^ exact) & LayoutOf<F>::sign) == 0);
 }
 bool has_extremes(float a, float b) {
   return same(weft::maximum(a, b), float(weft::maximum(double(a), double(b)))) &&
@@ -78,6 +78,17 @@ TEST_P(EveryFloat, NarrowsAsTheSoftwareDoes) {
   expect_always({"narrows<Format::f16>(x)", "narrows<Format::bf16>(x)",
                  "narrows<Format::e4m3fn>(x)", "narrows<Format::e5m2>(x)",
                  "narrows<Format::e4m3fnuz>(x)", "narrows<Format::e5m2fnuz>(x)"});
+}
+
+TEST_P(EveryFloat, KeepsItsSignWhereTheSourceReadsOne) {
+  std::vector<std::string> conditions;
+  for (const char* format : {"f16", "bf16", "e4m3fn", "e5m2"}) {
+    conditions.push_back(
+        weft::detail::text_of("narrows<Format::{0}>(x) && "
+                              "signbit(widen<Format::{0}>(narrow<Format::{0}>(x))) == signbit(x)",
+                              format));
+  }
+  expect_always(conditions);
 }
 
 TEST_P(EveryFloat, HasTheExtremesThatItsDoubleHas) {

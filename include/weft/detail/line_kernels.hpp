@@ -61,16 +61,7 @@ struct PrebuiltLineKernel<Family, Reducer, Traits, Named, Which, Body, Indices<O
     launch = launch_reducer_pass<Reducer, Conditional<is_scan, ScanKernel<Body, Shape, Policies>,
                                                       SegmentKernel<Body, Shape, Policies>>>;
 #endif
-    constexpr int total_bytes = sizeof(typename Body::Total);
-    return {vector,
-            is_scan ? scan_slots(vector, total_bytes, input_bytes)
-                    : shared_segment_slots(vector, total_bytes, input_bytes, selectors),
-            rank,
-            is_general,
-            vector == 1,
-            dtypes.data(),
-            launch,
-            selectors};
+    return {vector, 1, rank, is_general, vector == 1, dtypes.data(), launch, selectors};
   }
 };
 

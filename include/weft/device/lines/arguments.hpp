@@ -23,35 +23,56 @@ struct LineHeader {
   u64 length;
 };
 
-/// Returns the vectors that a scan's thread takes, so that it holds up to 48 words.
-WEFT_INLINE constexpr int scan_slots(int vector, int total_bytes, int input_bytes) {
-  constexpr int held_bytes = 192;
-  const int bytes = total_bytes > input_bytes ? total_bytes : input_bytes;
+/// Returns how many slots of `slot_bytes` fit in `bytes` of registers, as a power of two.
+WEFT_INLINE constexpr int slots_within(int bytes, int slot_bytes, int most) {
   int slots = 1;
-  while (2 * slots * vector * (bytes < 4 ? 4 : bytes) <= held_bytes) {
+  while (2 * slots <= most && 2 * slots * slot_bytes <= bytes) {
     slots *= 2;
   }
   return slots;
 }
 
-/// A team of threads takes a tile of an item, and `side` teams interleave their threads.
+/// A scan's shared memory and its workspace each start with so much room for a counter of blocks.
+inline constexpr int scan_counter_bytes = 32;
+
+/// A cell has the totals of one vector. To reach memory, a block's threads form a box: they count
+/// first across some columns, then along the lines, and then through layers of further items.
 struct ScanHeader : LineHeader {
   enum Pass : u8 { clears_workspace, scans };
 
-  /// The base-2 logarithms of `side`, of a team, and of the slots that a thread has in one line.
-  u32 side_shift;
-  u32 team_shift;
-  u32 slot_shift;
-  /// A thread's other slots are in lines that lie so many items apart. That is so many steps along
-  /// the last axis.
-  u32 stacked_items;
-  u32 stacked_steps;
+  Divider columns;
+  Divider threads_along;
   /// The blocks that have the same tile of different items.
   Divider groups;
   u32 tiles;
+  /// The columns of all layers.
+  u16 block_items;
+
+  /// A thread's slots follow one another along its line or, for short lines, along the last axis.
+  u8 slots;
+  u8 slot_axis;
+  /// From one slot to the next: the steps along that axis, the cells of the line or the items, and
+  /// the cells of shared memory.
+  i32 slot_steps;
+  Divider slot_spacing;
+  u16 slot_cells;
+
+  /// In shared memory: the tile's lines, each one's cells, the cells from the start of one to the
+  /// next, and the cells in all.
+  u16 lines;
+  u16 tile_length;
+  u16 pitch;
+  u16 cells;
+  /// The cells that one thread scans.
+  u16 run_length;
+  /// The base-2 logarithms of a line's team, and of its part within one wave.
+  u8 team_shift;
+  u8 sibling_shift;
   u8 is_exclusive;
   u8 is_reversed;
-  /// With several tiles: a counter that gives each block its place, and then the published totals.
+
+  /// With several tiles, the workspace has a tree of so many entries for each line.
+  u32 entries;
   u64 workspace;
   u64 workspace_bytes;
 };
@@ -63,15 +84,15 @@ struct IntegerArray {
   u64 flags;
 };
 
-/// Returns the elements that each thread of a block loads at a time for short segments that share
-/// their loads, or 0 if they are too large for that.
-WEFT_INLINE constexpr int shared_segment_slots(int vector, int total_bytes, int input_bytes,
-                                               int selectors) {
-  const int loaded_bytes = input_bytes + (8 * selectors);
-  if (vector != 1 || total_bytes > 32 || loaded_bytes > 32) {
-    return 0;
-  }
-  return total_bytes <= 8 && loaded_bytes <= 16 ? 12 : 4;
+/// Returns the totals that shared memory holds for each thread, where short segments share their
+/// loads. It is 0 if they cannot.
+WEFT_INLINE constexpr int shared_segment_slots(int vector, int total_bytes) {
+  return vector == 1 && total_bytes <= 32 ? slots_within(128, total_bytes, 32) : 0;
+}
+
+/// The totals come after the block's range and a counter, and have a gap after every 32.
+WEFT_INLINE constexpr int shared_segment_bytes(int slots, int total_bytes) {
+  return 20 + (slots * line_block_threads / 32 * 33 * total_bytes);
 }
 
 /// A unit of `side` teams takes one segment of `side` neighbouring items. Each pass but the last
@@ -93,6 +114,8 @@ struct SegmentHeader : LineHeader {
   /// Splits a unit's number into its segment and its items.
   Divider nearest;
   u32 units;
+  /// If this is not 0, there are so many waves, and the units of each are so far apart.
+  u32 spread;
   u64 first_segment;
   u64 segments;
   IntegerArray offsets;

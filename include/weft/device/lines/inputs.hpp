@@ -50,6 +50,19 @@ class LineInputs<Body, Policies, Count, Indices<Input...>, Indices<Output...>> {
     start(arguments, at, [](int /*operand*/) { return true; });
   }
 
+  /// Asks the cache for the element of each operand in memory that `is_due` chooses.
+  template <class Arguments, class Position, class Choice>
+  static WEFT_DEVICE void prefetch([[maybe_unused]] const Arguments& arguments,
+                                   [[maybe_unused]] const Position& at,
+                                   [[maybe_unused]] Choice is_due) {
+    ((is_due(outputs + Input) &&
+              (At<outputs + Input, Policies>::flags(arguments.operands[outputs + Input]) &
+               (flag_of(Access::vector) | flag_of(Access::strided))) != 0
+          ? prefetch_global(at.address[outputs + Input])
+          : void()),
+     ...);
+  }
+
   template <class Arguments, class Position>
   WEFT_DEVICE Totals map(const Body& body, const Arguments& arguments, const Position& at) const {
     [[maybe_unused]] const auto values = converted(arguments, at);

@@ -10,13 +10,33 @@ WEFT_INLINE u64 word_at(u64 address, u64 index, u32 bytes) {
   return bits_at(address + (index * bytes), bytes == sizeof(u32) ? sizeof(u32) : sizeof(u64));
 }
 
-/// Returns an offset, moved into the range from 0 to `length`.
-WEFT_INLINE u64 offset_at(const IntegerArray& offsets, u64 index, u64 length) {
-  const u32 bytes = offsets.flags & selector_bytes;
-  const u64 bits = bits_at(offsets.address + (index * offsets.stride), bytes);
-  const bool is_negative =
-      (offsets.flags & is_signed_selector) != 0 && (bits >> ((8 * bytes) - 1)) != 0;
+/// Turns the bits of an offset into a place from 0 to `length`.
+WEFT_INLINE u64 clamped(const IntegerArray& offsets, u64 bits, u64 length) {
+  const u32 top_bit = (8 * (offsets.flags & selector_bytes)) - 1;
+  const bool is_negative = (offsets.flags & is_signed_selector) != 0 && (bits >> top_bit) != 0;
   return is_negative ? 0 : (bits < length ? bits : length);
+}
+
+WEFT_INLINE u64 offset_at(const IntegerArray& offsets, u64 index, u64 length) {
+  return clamped(
+      offsets, bits_at(offsets.address + (index * offsets.stride), offsets.flags & selector_bytes),
+      length);
+}
+
+/// Gives the ends of a segment, which is empty if its offsets fall.
+WEFT_INLINE void offsets_around(const IntegerArray& offsets, u64 segment, u64 length, u64& begin,
+                                u64& end) {
+  // With one branch on the size for both, the second load does not wait for the first.
+  const auto read = [&](u32 bytes) {
+    begin = bits_at(offsets.address + (segment * offsets.stride), bytes);
+    end = bits_at(offsets.address + ((segment + 1) * offsets.stride), bytes);
+  };
+  const u32 bytes = offsets.flags & selector_bytes;
+  bytes == sizeof(u32) ? read(sizeof(u32))
+                       : (bytes == sizeof(u64) ? read(sizeof(u64)) : read(bytes));
+  begin = clamped(offsets, begin, length);
+  end = clamped(offsets, end, length);
+  end = end < begin ? begin : end;
 }
 
 /// Returns the first index under `count` for which `is_past` holds, or `count`.

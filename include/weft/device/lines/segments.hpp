@@ -11,8 +11,9 @@
 
 namespace weft::detail {
 
-/// With `IsSorted`, the segments are those of a sort's order, and not of the line itself.
-template <class Body, class Shape, class Policies, bool IsSorted = false>
+/// With `IsSorted`, the segments are those of a sort's order, and not of the line itself. With
+/// `IsWaveAcross`, each lane of a wave has an item of its own, so no totals are exchanged.
+template <class Body, class Shape, class Policies, bool IsSorted = false, bool IsWaveAcross = false>
 class SegmentKernel {
   using Position = LineCursor<Shape, Policies, SegmentHeader>;
   using Totals = Lanes<typename Body::Total, Shape::vector>;
@@ -22,15 +23,16 @@ class SegmentKernel {
   /// The elements of a line that a thread loads before it waits.
   static constexpr int unroll = step_bytes <= 4 ? 8 : (step_bytes <= 32 ? 4 : 2);
   static constexpr int shared_slots =
-      IsSorted ? 0
-               : shared_segment_slots(Shape::vector, sizeof(Totals), Shape::input_bytes,
-                                      Shape::selectors);
+      IsSorted || IsWaveAcross ? 0 : shared_segment_slots(Shape::vector, sizeof(Totals));
+  static constexpr int node_piece_bytes = widest_piece<Totals>;
   /// A team calls for its wave where each of its threads would have more elements than this.
   static constexpr u64 longest_share = 64;
   static constexpr u64 longest_with_shared_loads = 256;
 
  public:
   using Arguments = typename Position::Arguments;
+  /// A thread waits for several loads in turn, so many must be resident to keep memory busy.
+  static constexpr int resident_blocks = sizeof(Totals) <= 32 && step_bytes <= 64 ? 4 : 1;
 
   static WEFT_DEVICE void run(const Arguments& arguments, const Body& body) {
     honour(arguments.header.dependence);
@@ -54,7 +56,7 @@ class SegmentKernel {
         header_(arguments.header),
         body_(body),
         lane_(thread_index() & (header_.wave_size - 1)),
-        column_(lane_ & ((1U << header_.side_shift) - 1)) {}
+        column_(IsWaveAcross ? lane_ : lane_ & ((1U << header_.side_shift) - 1)) {}
 
   WEFT_DEVICE Totals identity() const {
     return repeated<typename Body::Total, Shape::vector>(body_.identity());
@@ -92,62 +94,80 @@ class SegmentKernel {
     return Shape::with_what_is_known(described);
   }
 
+  static WEFT_DEVICE bool is_moved(const Described& described, int operand) {
+    return Shape::selectors != 0 && described.operands[operand].selection >> max_selectors != 0;
+  }
+
   /// Maps up to `Count` elements from `first` on, which lie `spacing` apart, and calls
   /// `take(i, total)` for each one that is before `end` and has its indices in range.
   template <int Count, class Take>
   WEFT_DEVICE void map_elements(const Position& start, u64 first, u64 end, u32 spacing,
                                 Take take) const {
     const Described described = describe_operands();
-    const auto is_moved = [&](int operand) {
-      return described.operands[operand].selection >> max_selectors != 0;
-    };
     const u32 left = end - first < Count * spacing ? end - first : Count * spacing;
-    bool has[Count];
     u64 sorted[Count] = {};
-    Position at[Count];
+    // Each pass over the elements finds their places again, since keeping them takes many
+    // registers.
+    const auto for_each_element = [&](auto visit) {
+      Position at = along_line(arguments_, start, first);
+      WEFT_UNROLL
+      for (int i = 0; i < Count; ++i, at = along_line(arguments_, at, spacing)) {
+        if (i * spacing < left) {
+          visit(i, IsSorted ? along_axes(arguments_, start, sorted[i]) : at);
+        }
+      }
+    };
+    if constexpr (IsSorted) {
+      for_each_element([&](int i, const Position& /*at*/) {
+        sorted[i] = word_at(header_.order, first + (i * spacing), header_.word_bytes);
+      });
+    }
     [[maybe_unused]] Selection<Shape::selectors> selection[Count];
     MapInputs<Body, Policies, Shape::vector> loads[Count];
-    WEFT_UNROLL
-    for (int i = 0; i < Count; ++i) {
-      has[i] = i * spacing < left;
-      if (IsSorted && has[i]) {
-        sorted[i] = word_at(header_.order, first + (i * spacing), header_.word_bytes);
+    for_each_element([&](int i, const Position& at) {
+      if constexpr (Shape::selectors != 0) {
+        selection[i].read(described.operands + values,
+                          [&](int number) { return at.address[values + number]; });
       }
-    }
-    WEFT_UNROLL
-    for (int i = 0; i < Count; ++i) {
-      if (has[i]) {
-        at[i] = IsSorted
-                    ? along_axes(arguments_, start, sorted[i])
-                    : along_line(arguments_, along_line(arguments_, start, first), i * spacing);
-        if constexpr (Shape::selectors != 0) {
-          selection[i].read(described.operands + values,
-                            [&](int number) { return at[i].address[values + number]; });
-        }
-        loads[i].start(arguments_, at[i],
-                       [&](int operand) { return Shape::selectors == 0 || !is_moved(operand); });
-      }
-    }
+      loads[i].start(arguments_, at, [&](int operand) { return !is_moved(described, operand); });
+    });
+    u32 left_out = 0;
     if constexpr (Shape::selectors != 0) {
-      WEFT_UNROLL
-      for (int i = 0; i < Count; ++i) {
-        if (has[i]) {
-          selection[i].decide(described.operands + values);
-          has[i] = selection[i].keeps(described.operands[0]);
+      for_each_element([&](int i, Position at) {
+        selection[i].decide(described.operands + values);
+        WEFT_UNROLL
+        for (int operand = 0; operand < values; ++operand) {
+          at.address[operand] += selection[i].shift(described.operands[operand]);
         }
-        if (has[i]) {
-          WEFT_UNROLL
-          for (int operand = 0; operand < values; ++operand) {
-            at[i].address[operand] += selection[i].shift(described.operands[operand]);
-          }
-          loads[i].start(arguments_, at[i], is_moved);
+        if (selection[i].keeps(described.operands[0])) {
+          loads[i].start(arguments_, at, [&](int operand) { return is_moved(described, operand); });
+        } else {
+          left_out |= 1U << i;
         }
-      }
+      });
     }
-    WEFT_UNROLL
-    for (int i = 0; i < Count; ++i) {
-      if (has[i]) {
-        take(i, loads[i].map(body_, arguments_, at[i]));
+    for_each_element([&](int i, const Position& at) {
+      if ((left_out >> i & 1) == 0) {
+        take(i, loads[i].map(body_, arguments_, at));
+      }
+    });
+  }
+
+  /// The block asks the cache for the `length` elements from `first` on, but for the first `skip`.
+  WEFT_DEVICE void prefetch(const Position& start, u64 first, u32 length, u32 skip) const {
+    constexpr u32 in_sector = 8;
+    const Described described = describe_operands();
+    WEFT_NO_UNROLL
+    for (u32 place = skip + (in_sector * thread_index()); place < length;
+         place += in_sector * line_block_threads) {
+      const Position at = along_line(arguments_, start, first + place);
+      MapInputs<Body, Policies, 1>::prefetch(
+          arguments_, at, [&](int operand) { return !is_moved(described, operand); });
+      WEFT_UNROLL
+      for (int selector = values; selector < values + Shape::selectors; ++selector) {
+        if ((described.operands[selector].flags & selector_bytes) != 0) {
+          prefetch_global(at.address[selector]);
+        }
       }
     }
   }
@@ -156,41 +176,49 @@ class SegmentKernel {
   /// elements of all its segments, a stretch at a time, and each thread then takes its own.
   WEFT_DEVICE Totals fold_with_shared_loads(const Range& own, bool is_long) const {
     constexpr u32 stretch = shared_slots * line_block_threads;
-    const u32 skipped = shared_memory();
+    constexpr int batch = unroll < shared_slots ? unroll : shared_slots;
+    const u32 skipped = shared_memory() + (2 * sizeof(u64));
+    // The gaps keep threads whose segments have even lengths in different banks.
     const auto cell = [&](u32 place) {
-      return skipped + sizeof(u32) + (place * padded_size<Totals>);
+      return skipped + sizeof(u32) + ((place + (place / 32)) * padded_size<Totals>);
     };
-    const u32 first_unit = block_index() * line_block_threads;
-    const u32 units = header_.units - first_unit;
-    const u64 begin = offset(header_.first_segment + first_unit);
-    const u64 end = offset(header_.first_segment + first_unit +
-                           (units < line_block_threads ? units : line_block_threads));
+    const u32 units_left = header_.units - (block_index() * line_block_threads);
     if (thread_index() == 0) {
+      store_value<SharedMemory>(own.begin, shared_memory());
       store_value<SharedMemory>(0U, skipped);
     }
+    if (thread_index() + 1 == (units_left < line_block_threads ? units_left : line_block_threads)) {
+      store_value<SharedMemory>(own.end, shared_memory() + sizeof(u64));
+    }
+    block_barrier();
+    const auto begin = load_value<SharedMemory, u64>(shared_memory());
+    const auto end = load_value<SharedMemory, u64>(shared_memory() + sizeof(u64));
+    const Position start = Position::at_kept_slot(arguments_, 0);
     Totals total = identity();
     WEFT_NO_UNROLL
     for (u64 first = begin, done = 1; first < end; ++done) {
-      auto mapped = repeated<Totals, shared_slots>(identity());
-      if (first + thread_index() < end) {
-        map_elements<shared_slots>(Position::at_kept_slot(arguments_, 0), first + thread_index(),
-                                   end, line_block_threads,
-                                   [&](int i, const Totals& one) { mapped.lane[i] = one; });
-      }
-      block_barrier();
-      WEFT_UNROLL
-      for (int i = 0; i < shared_slots; ++i) {
-        store_value<SharedMemory>(mapped.lane[i], cell(thread_index() + (i * line_block_threads)));
-      }
       const u64 next = first + stretch;
+      const u32 length = end < next ? end - first : stretch;
+      prefetch(start, first, length, batch * line_block_threads);
+      block_barrier();
+      WEFT_NO_UNROLL
+      for (u32 place = thread_index(); place < length; place += batch * line_block_threads) {
+        auto mapped = repeated<Totals, batch>(identity());
+        map_elements<batch>(start, first + place, first + length, line_block_threads,
+                            [&](int i, const Totals& one) { mapped.lane[i] = one; });
+        WEFT_UNROLL
+        for (int i = 0; i < batch; ++i) {
+          store_value<SharedMemory>(mapped.lane[i], cell(place + (i * line_block_threads)));
+        }
+      }
       // The block skips the stretches that lie within a long segment.
       if (is_long && own.begin <= next && next + stretch <= own.end) {
         add_shared(skipped, static_cast<u32>((own.end - next) / stretch));
       }
       block_barrier();
       if (!is_long && own.begin < next && first < own.end) {
-        const u32 stop = own.end < next ? own.end - first : stretch;
-        for (u32 place = own.begin > first ? own.begin - first : 0; place < stop; ++place) {
+        const u32 last = own.end < first + length ? own.end - first : length;
+        for (u32 place = own.begin > first ? own.begin - first : 0; place < last; ++place) {
           total = combine_lanes(body_, total, load_value<SharedMemory, Totals>(cell(place)));
         }
       }
@@ -233,14 +261,14 @@ class SegmentKernel {
       } else {
         const u64 first = address_of_node(above - 1, range.begin >> shift, item);
         const auto node = [&](u32 i) {
-          return load_value<GlobalMemory, Totals>(first +
-                                                  (u64{i} * header_.items * padded_size<Totals>));
+          return load_value<GlobalMemory, Totals, node_piece_bytes>(
+              first + (u64{i} * header_.items * padded_size<Totals>));
         };
         const auto combine = [&](const Totals& a, const Totals& b) {
           return combine_lanes(body_, a, b);
         };
-        total = fold_share(total, combine, node, rank, ranks,
-                           static_cast<u32>((stop - range.begin) >> shift));
+        total = fold_share<sizeof(Totals) <= 16 ? 4 : 2>(
+            total, combine, node, rank, ranks, static_cast<u32>((stop - range.begin) >> shift));
       }
       range.begin = stop;
     }
@@ -249,6 +277,9 @@ class SegmentKernel {
 
   /// Returns the total of the unit's own range. All the lanes of a wave call this together.
   WEFT_DEVICE Totals total_of(const Range& own) const {
+    if constexpr (IsWaveAcross) {
+      return fold(own, header_.pass, 0, 1);
+    }
     const u32 side = 1U << header_.side_shift;
     const u32 unit_lanes = side << header_.team_shift;
     const bool shares_loads = shared_slots != 0 && header_.shares_loads != 0;
@@ -293,7 +324,12 @@ class SegmentKernel {
 
   WEFT_DEVICE void reduce() const {
     const u32 unit_shift = header_.side_shift + header_.team_shift;
-    u32 farther = ((block_index() * line_block_threads) + thread_index()) >> unit_shift;
+    const u32 thread = (block_index() * line_block_threads) + thread_index();
+    u32 farther = thread >> unit_shift;
+    if (header_.spread != 0) {
+      const u32 wave = thread >> count_bits(header_.wave_size - 1);
+      farther = wave < header_.spread ? ((lane_ >> unit_shift) * header_.spread) + wave : ~0U;
+    }
     const bool exists = farther < header_.units;
     const u32 nearer = header_.nearest.split(farther);
     const u64 number =
@@ -306,15 +342,14 @@ class SegmentKernel {
     if (exists && is_node) {
       own.begin = number << node_shift(header_.pass);
       own.end = own.begin + (u64{1} << node_shift(header_.pass));
-      own.end = header_.pass != 0 || is_within_a_segment(own) ? own.end : own.begin;
+      if ((IsSorted || header_.pass == 0) && !is_within_a_segment(own)) {
+        own.end = own.begin;
+      }
     } else if (exists) {
-      own.begin = offset(number);
-      own.end = offset(number + 1);
-      own.end = own.end < own.begin ? own.begin : own.end;
-      stores = stores && (!IsSorted || own.end != own.begin);
+      offsets_around(header_.offsets, number, header_.length, own.begin, own.end);
     }
-
-    // Many waves have only an empty group of a sort.
+    // A sort's empty group is left alone, and nothing reads a node that is not within a group.
+    stores = stores && (!IsSorted || own.end != own.begin);
     if (IsSorted && ballot(stores) == 0) {
       return;
     }
@@ -327,7 +362,8 @@ class SegmentKernel {
     }
     const Totals total = total_of(own);
     if (stores && is_node) {
-      store_value<GlobalMemory>(total, address_of_node(header_.pass, number, item));
+      store_value<GlobalMemory, node_piece_bytes>(total,
+                                                  address_of_node(header_.pass, number, item));
     } else if (stores) {
       loads.finish(body_, arguments_, at, total, [&](int /*lane*/) { return own.end - own.begin; });
     }

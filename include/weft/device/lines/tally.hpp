@@ -18,6 +18,7 @@ class TallyKernel {
 
  public:
   using Arguments = typename Position::Arguments;
+  static constexpr int resident_blocks = 1;
 
   static WEFT_DEVICE void run(const Arguments& arguments, const Body& body) {
     const TallyHeader& header = arguments.header;

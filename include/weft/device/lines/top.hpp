@@ -226,8 +226,9 @@ class TopKernel {
   using Candidates = TopCandidates<Key, Shape::threads>;
 
   static constexpr int vector = Shape::vector;
-  static constexpr int most_slots = scan_slots(vector, sizeof(Key), Shape::input_bytes);
-  static constexpr int slots = most_slots > 1 ? most_slots / 2 : 1;
+  static constexpr int element_bytes = Shape::input_bytes > sizeof(Key) ? Shape::input_bytes
+                                                                        : sizeof(Key);
+  static constexpr int slots = slots_within(96, vector* element_bytes, 16);
   static constexpr u32 spacing = Shape::threads * vector;
 
   struct Candidate {
@@ -237,6 +238,7 @@ class TopKernel {
 
  public:
   using Arguments = typename Position::Arguments;
+  static constexpr int resident_blocks = 1;
 
   static WEFT_DEVICE void run(const Arguments& arguments, const Body& body) {
     const TopHeader& header = arguments.header;

@@ -40,22 +40,29 @@ WEFT_DEVICE T from_words(Source word) {
   return bit_cast<Padded<T>>(words).value;
 }
 
-template <class Memory, class T>
-WEFT_DEVICE T load_value(typename Memory::Address address, u32 word_stride = 4) {
-  return from_words<T>([&](int i) {
-    u32 word;
-    Memory::template load<4>(address + (i * word_stride), &word);
-    return word;
-  });
+/// The widest access that divides a value.
+template <class T>
+inline constexpr int widest_piece =
+    padded_size<T> % 16 == 0 ? 16 : (padded_size<T> % 8 == 0 ? 8 : 4);
+
+/// Loads a value in aligned pieces of `PieceBytes`, which lie `stride` bytes apart.
+template <class Memory, class T, int PieceBytes = 4>
+WEFT_DEVICE T load_value(typename Memory::Address address, u32 stride = PieceBytes) {
+  WordsOf<T> words;
+  WEFT_UNROLL
+  for (int i = 0; i < padded_size<T> / PieceBytes; ++i) {
+    Memory::template load<PieceBytes>(address + (i * stride), words.word + (i * PieceBytes / 4));
+  }
+  return bit_cast<Padded<T>>(words).value;
 }
 
-template <class Memory, class T>
+template <class Memory, int PieceBytes = 4, class T>
 WEFT_DEVICE void store_value(const T& value, typename Memory::Address address,
-                             u32 word_stride = 4) {
+                             u32 stride = PieceBytes) {
   const WordsOf<T> words = to_words(value);
   WEFT_UNROLL
-  for (int i = 0; i < padded_size<T> / 4; ++i) {
-    Memory::template store<4>(address + (i * word_stride), words.word + i);
+  for (int i = 0; i < padded_size<T> / PieceBytes; ++i) {
+    Memory::template store<PieceBytes>(address + (i * stride), words.word + (i * PieceBytes / 4));
   }
 }
 
@@ -137,14 +144,20 @@ WEFT_DEVICE T reduce_spaced(T value, Combine combine, u32 size, u32 rank, u32 sp
   return value;
 }
 
-/// Folds one thread's share of `count` values: `value(first)`, `value(first + step)`, and so on.
-template <class T, class Combine, class Source>
+/// Folds one thread's share of `count` values: `value(first)`, `value(first + step)`, and so on. It
+/// asks for a `Batch` of 2 or 4 at a time.
+template <int Batch = 4, class T, class Combine, class Source>
 WEFT_DEVICE T fold_share(T total, Combine combine, Source value, u32 first, u32 step, u32 count) {
   u32 i = first;
   WEFT_NO_UNROLL
-  for (; i + (3 * step) < count; i += 4 * step) {
-    const T group[] = {value(i), value(i + step), value(i + (2 * step)), value(i + (3 * step))};
-    total = combine(total, combine(combine(group[0], group[1]), combine(group[2], group[3])));
+  for (; i + ((Batch - 1) * step) < count; i += Batch * step) {
+    if constexpr (Batch == 2) {
+      const T group[] = {value(i), value(i + step)};
+      total = combine(total, combine(group[0], group[1]));
+    } else {
+      const T group[] = {value(i), value(i + step), value(i + (2 * step)), value(i + (3 * step))};
+      total = combine(total, combine(combine(group[0], group[1]), combine(group[2], group[3])));
+    }
   }
   WEFT_NO_UNROLL
   for (; i < count; i += step) {
