@@ -79,13 +79,13 @@ std::optional<Stored> NestContext::stored_view(int id) const {
   return result;
 }
 
-int NestContext::add(const Node& wanted, const Dims& shape) {
+int NestContext::add(Node wanted, Dims shape) {
   for (auto id = static_cast<int>(request.shapes.size()); id < std::ssize(shapes); ++id) {
     if (node(id) == wanted && shapes[id] == shape) {
       return id;
     }
   }
-  graph.nodes.push_back(wanted);
+  graph.nodes.push_back(std::move(wanted));
   shapes.push_back(shape);
   return static_cast<int>(shapes.size()) - 1;
 }

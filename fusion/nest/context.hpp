@@ -46,7 +46,8 @@ struct NestContext : std::enable_shared_from_this<NestContext> {
   std::optional<Stored> stored_view(int id) const;
 
   /// Adds a node, unless an equal one has been added.
-  int add(const Node& wanted, const Dims& shape);
+  /// The arguments are copies, since working out one may add nodes and so move the other.
+  int add(Node wanted, Dims shape);
   /// Gives a node a temporary, which has as many elements as `layout`.
   Stored& add_temporary(int id, DType dtype, const BufferLayout& layout, Cut reason);
 

@@ -359,7 +359,8 @@ class WorkBuilder {
                                             power_of_two_above(divide_up(fold.count, fold.team)));
     const i64 vector = std::min(fold.count & -fold.count, longest);
     const i64 slots = fold.count / vector;
-    if (divide_up(slots, fold.team) * vector > most_lanes) {
+    // g++ can take many minutes to vectorise a loop that has a long reduction written out in it.
+    if (divide_up(slots, fold.team) * vector > (work_.on_cpu() ? small_reduction : most_lanes)) {
       throw Unfit();
     }
     for (i64 first = 0; first < slots; first += fold.team) {

@@ -11,9 +11,10 @@ namespace {
 constexpr i64 most_blocks_in_launch = max_launch_elements / line_block_threads;
 /// A team is also the width of the tree of tiles, which must narrow.
 constexpr i64 smallest_chained_team = 4;
-/// Six tiles of this size fit on one of an H100's compute units.
-constexpr i64 scan_tile_bytes = 32 << 10;
-constexpr i64 most_scan_slots = 32;
+/// A block prefetches so many tiles ahead for each compute unit. On an H200, a tile that is 5 ahead
+/// leaves the cache again before it is used.
+constexpr i64 prefetch_lead = 2;
+constexpr i64 most_scan_slots = 40;
 
 /// Scans one chunk of an item's rows, after the chunks whose total is `earlier`. Leaves the chunk's
 /// own total in `total`, with the bits that CpuBlocks::fold would give.
@@ -73,6 +74,10 @@ i64 ScanWork::cell_bytes() const {
   return round_up(i64{walk().vector} * code().reducer.accumulator_bytes, 4);
 }
 
+i64 ScanWork::total_words() const {
+  return divide_up(i64{walk().lanes()} * code().reducer.accumulator_bytes, 4);
+}
+
 i64 ScanWork::vectors_in(i64 bytes) const {
   return divide_up(bytes, i64{walk().vector} * size_of(problem().operands[problem().leader].dtype));
 }
@@ -83,12 +88,13 @@ ScanWork::Tiling ScanWork::choose_tiling() const {
   if (capacity < smallest_chained_team) {
     refuse(name(), "an accumulator of {} bytes is too large for a scan on a GPU", total_bytes());
   }
-  const i64 threads = std::min<i64>(capacity, line_block_threads);
+  const i64 threads = std::min(capacity, block_threads());
   const i64 most_slots = std::min(capacity / threads, choices.splits_finely ? 2 : most_scan_slots);
-  // A small problem takes smaller tiles to fill the GPU, as long as they still have whole lines.
-  const i64 filling = problem().count / walk().vector / threads / (2 * target().compute_units);
-  const i64 wanted_slots =
-      options().batch_invariant ? most_slots : std::clamp<i64>(filling, 1, most_slots);
+  // A tile of whole lines is half as large, which leaves more of the first-level cache for loads.
+  // In a small problem it is smaller still, to fill the GPU.
+  const i64 filling = problem().count / walk().vector / threads / (i64{2} * target().compute_units);
+  const i64 wanted_slots = std::clamp<i64>(options().batch_invariant ? most_slots : filling, 1,
+                                           divide_up(most_slots, 2));
   const i64 length = problem().length / cell_length();
 
   Tiling tiling;
@@ -115,13 +121,13 @@ ScanWork::Tiling ScanWork::choose_tiling() const {
   tiling.slots = divide_up(length, tiling.tiles * tiling.along);
   if (tiling.tiles > 1) {
     tiling.layers =
-        std::min(tiling.layers, line_block_threads / smallest_chained_team / tiling.columns);
+        std::min(tiling.layers, block_threads() / smallest_chained_team / tiling.columns);
   }
   return tiling;
 }
 
 i64 ScanWork::team_size() const {
-  const i64 most = std::min(line_block_threads / tiling_.lines(), tiling_.length());
+  const i64 most = std::min(block_threads() / tiling_.lines(), tiling_.length());
   return std::max(static_cast<i64>(std::bit_floor(static_cast<u64>(most))),
                   tiling_.tiles > 1 ? smallest_chained_team : 1);
 }
@@ -133,10 +139,11 @@ i64 ScanWork::shared_bytes(i64 pitch) const {
 }
 
 Pieces ScanWork::launched_items() const {
-  // A tile's place in the whole launch must be under 2^31.
-  return items(tiling_.tiles > 1 ? std::max<i64>(max_launch_elements / tiling_.tiles, 1)
-                                 : max_launch_elements / line_block_threads *
-                                       divide_up(tiling_.block_items(), 2));
+  // The words of the workspace, and with them the tiles, must be under 2^31.
+  return items(
+      tiling_.tiles > 1
+          ? std::max<i64>(max_launch_elements / (2 * (tiling_.tiles + 8) * total_words()), 1)
+          : max_launch_elements / line_block_threads * divide_up(tiling_.block_items(), 2));
 }
 
 ScanHeader ScanWork::header_for(const Pieces::Box& box) const {
@@ -171,16 +178,19 @@ ScanHeader ScanWork::header_for(const Pieces::Box& box) const {
   header.is_exclusive = is_exclusive_ ? 1 : 0;
   header.is_reversed = is_reversed_ ? 1 : 0;
   if (tiling_.tiles > 1) {
-    header.entries = round_up(tiling_.tiles + (tiling_.tiles / (siblings - 1)), 4);
-    const i64 entry_bytes = 2 * round_up(i64{walk().lanes()} * code().reducer.accumulator_bytes, 4);
-    header.workspace_bytes =
-        scan_counter_bytes + (groups * tiling_.lines() * header.entries * entry_bytes);
+    header.entries = scan_level_room(0);
+    for (u32 entries = header.tiles; entries != 0; entries >>= header.sibling_shift) {
+      header.entries += scan_level_room(entries);
+    }
+    header.workspace_words = (scan_counter_bytes / sizeof(u64)) +
+                             (groups * tiling_.lines() * header.entries * total_words());
+    header.lead = prefetch_lead * target().compute_units;
   }
   return header;
 }
 
 std::size_t ScanWork::workspace_bytes() const {
-  return tiling_.tiles == 1 ? 0 : header_for(launched_items()[0]).workspace_bytes;
+  return tiling_.tiles == 1 ? 0 : header_for(launched_items()[0]).workspace_words * sizeof(u64);
 }
 
 void ScanWork::launch_all(Launches& launches) const {
@@ -191,15 +201,15 @@ void ScanWork::launch_all(Launches& launches) const {
     header.workspace = reinterpret_cast<u64>(launches.workspace.data);
     if (tiling_.tiles > 1) {
       header.pass = ScanHeader::clears_workspace;
-      launch(launches, header, box,
-             divide_up(static_cast<i64>(header.workspace_bytes), i64{8} * line_block_threads));
+      launch(launches, header, box, divide_up(header.workspace_words, block_threads()), 0,
+             block_threads());
     }
     header.pass = ScanHeader::scans;
     // A later launch goes on counting from where the one before it ended.
     for (i64 left = header.groups.divisor * tiling_.tiles; left > 0;
          left -= most_blocks_in_launch) {
       launch(launches, header, box, std::min(left, most_blocks_in_launch),
-             shared_bytes(header.pitch));
+             shared_bytes(header.pitch), block_threads());
     }
   }
 }

@@ -31,6 +31,9 @@ class ScanWork final : public LineWork {
 
   i64 cell_length() const { return walk().vector / walk().lanes(); }
   i64 cell_bytes() const;
+  /// Returns the words of the totals of one item.
+  i64 total_words() const;
+  i64 block_threads() const { return scan_threads(static_cast<int>(cell_bytes())); }
   /// Returns how many of the leading operand's vectors fill `bytes`.
   i64 vectors_in(i64 bytes) const;
   Tiling choose_tiling() const;

@@ -12,12 +12,26 @@ namespace {
 
 /// A team gives each of its threads about so many elements of the average segment.
 constexpr i64 elements_per_rank = 16;
-/// Segments that are no longer than this on average share their loads.
-constexpr i64 short_segment = 64;
+/// ShortSegments takes segments of up to this average length, where they are many enough to give
+/// each compute unit three blocks. Fewer must be shorter.
+constexpr i64 longest_short_average = 192;
 /// A wave's thread takes so many elements or lower nodes of one node.
 constexpr i64 node_share = 32;
 /// About so many of the kernel's threads run at once on a compute unit.
 constexpr i64 resident_segment_threads = 1024;
+
+/// Whether each operand that is read along the line is contiguous, or moves only by its index.
+bool is_one_dense_line(const LineProblem& problem) {
+  return problem.kept_count == 1 &&
+         std::ranges::all_of(problem.operands, [&](const ProblemOperand& operand) {
+           const bool is_moved =
+               operand.use == Use::input && operand.selection >> max_selectors != 0;
+           const bool is_read =
+               operand.use == Use::input ||
+               (operand.use == Use::selector && (operand.selection & selector_bytes) != 0);
+           return !is_read || operand.strides[0] == (is_moved ? 0 : size_of(operand.dtype));
+         });
+}
 
 }  // namespace
 
@@ -61,10 +75,17 @@ void SegmentWork::form_teams() {
   teams_.size = options().batch_invariant
                     ? ranks
                     : std::min<i64>(choices.team ? *choices.team : usual, ranks);
-  if (problem().kept_count == 1 && teams_.side == 1 && !sort_ && !options().batch_invariant &&
-      !choices.team && problem().length <= short_segment * segments_) {
-    teams_.shared_slots = shared_segment_slots(walk().vector, code().reducer.accumulator_bytes);
-    teams_.size = teams_.shared_slots != 0 ? 1 : teams_.size;
+  const i64 average = divide_up(problem().length, std::max<i64>(segments_, 1));
+  const i64 filling = i64{3} * line_block_threads * target().compute_units;
+  if (is_one_dense_line(problem()) && teams_.side == 1 && !sort_ && !options().batch_invariant &&
+      !choices.team &&
+      average <= std::clamp(longest_short_average * segments_ / filling, elements_per_rank,
+                            longest_short_average)) {
+    // Shared memory that is not asked for serves as a cache for indexed inputs.
+    teams_.short_slots =
+        std::min<i64>(power_of_two_above(average + (average / 4) + 1),
+                      short_segment_slots(walk().vector, code().reducer.accumulator_bytes));
+    teams_.size = teams_.short_slots != 0 ? 1 : teams_.size;
   }
   teams_.node_length = choices.splits_finely ? 4 : node_share * ranks;
   // Nodes are aligned in the whole line, so they would make a segment's bits depend on its place.
@@ -108,9 +129,9 @@ void SegmentWork::launch_pass(Launches& launches, SegmentHeader header, const Pi
                         ? divide_up(own * strips * unit_threads, target().wave_size)
                         : 0;
     launch(launches, header, box, divide_up(own * strips * unit_threads, line_block_threads),
-           header.shares_loads != 0 ? shared_segment_bytes(static_cast<int>(teams_.shared_slots),
+           header.stretch_shift != 0 ? short_segment_bytes(static_cast<int>(teams_.short_slots),
                                                            static_cast<int>(total_bytes()))
-                                    : 0);
+                                     : 0);
   }
 }
 
@@ -140,7 +161,8 @@ void SegmentWork::launch_all(Launches& launches) const {
     for (int level = 0; level <= teams_.levels; ++level) {
       const bool is_last = level == teams_.levels;
       header.pass = level;
-      header.shares_loads = is_last && teams_.shared_slots != 0 ? 1 : 0;
+      header.stretch_shift =
+          is_last && teams_.short_slots != 0 ? log2_of(teams_.short_slots * line_block_threads) : 0;
       header.team_shift =
           log2_of(is_last ? teams_.size : node_team(level, positions_in(pieces[piece])));
       launch_pass(launches, header, pieces[piece], is_last ? segments_ : nodes_at(level));
@@ -216,7 +238,7 @@ std::string SegmentWork::explain_threads() const {
       "{} a segment{}; {} of nodes for long ones", counted(teams_.size, "thread"),
       walk().is_across
           ? text_of(", with vectors of {} across the lines", counted(walk().vector, "element"))
-          : (teams_.shared_slots != 0 ? ", with loads that a block shares" : ""),
+          : (teams_.short_slots != 0 ? ", with loads that a block shares" : ""),
       counted(teams_.levels, "level"));
 }
 

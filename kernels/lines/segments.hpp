@@ -13,8 +13,8 @@ class SegmentWork final : public LineWork {
     /// A node at level 0 has so many elements, and one at a higher level so many nodes.
     i64 node_length = 1;
     int levels = 0;
-    /// As shared_segment_slots gives them, or 0 if each team loads its own elements.
-    i64 shared_slots = 0;
+    /// The totals that ShortSegments holds for each thread, or 0 if it is not used.
+    i64 short_slots = 0;
   };
 
   /// Takes its offsets from the request's axes.

@@ -60,8 +60,8 @@ class LineWork : public KernelWork<LineProblem, LineWalk> {
   /// Sets the header's first members, and launches a pass over some items.
   template <class Header>
   void launch(Launches& launches, Header& header, const Pieces::Box& box, i64 blocks,
-              i64 shared_bytes = 0) const {
-    const Grid grid{static_cast<u32>(blocks), static_cast<u32>(walk().threads),
+              i64 shared_bytes = 0, std::optional<i64> threads = {}) const {
+    const Grid grid{static_cast<u32>(blocks), static_cast<u32>(threads.value_or(walk().threads)),
                     static_cast<u32>(shared_bytes),
                     launches.count++ != 0 || options().dependent_launch};
     if (launches.launcher != nullptr) {

@@ -1,5 +1,7 @@
 // Reductions over ranges that offsets on the device give.
 #include <numeric>
+#include "kernels/lines/segments.hpp"
+#include "tests/support/plans.hpp"
 
 #include "tests/support/devices.hpp"
 #include "tests/support/line_forms.hpp"
@@ -37,7 +39,7 @@ Offsets ragged(int length) {
   Offsets offsets = {1, 1};
   for (int i = 0; offsets.back() < length; ++i) {
     offsets.push_back(std::min(
-        offsets.back() + (i == 7 || i == 40 ? length / 3 : (i % 23 == 3 ? 100 : i % 5)), length));
+        offsets.back() + (i == 7 || i == 40 ? length / 3 : (i % 23 == 3 ? 60 : i % 5)), length));
   }
   return offsets;
 }
@@ -73,7 +75,7 @@ TEST_P(Segments, RangesOfAnyLengthAreReduced) {
     expect_dots({400, 12}, 0, ragged(400), options, u16);
   }
   // A block shares the loads of these, and skips most of the long ones.
-  expect_dots({21'000}, 0, ragged(21'000));
+  expect_dots({27'000}, 0, ragged(27'000));
   expect_dots({300, 264}, 0, {0, 0, 290, 299}, {}, i64);
   expect_dots({2, 300}, 1, ragged(300), {.batch_invariant = true});
   expect_dots({3, 0}, 1, {0, 0, 0});
@@ -92,9 +94,24 @@ TEST_P(Segments, OffsetsThatFallOrPassTheEndsStayInBounds) {
   const View offsets = arena.with_values(i64, {400, -1, 1e18, 20, 300, 10});
   for (const Form& form : dot_forms(segments(0, offsets))) {
     form.run(stream(), out(y), in(x, 1.F), {.forced = &fine_lines});
+    form.run(stream(), out(y), in(x.slice(0, 0, 70), 1.F));
   }
   arena.expect(y, arena.current(y));
   EXPECT_TRUE(arena.matches());
+}
+
+TEST(SegmentPlans, OnlyShortSegmentsOfADenseLineShareTheirLoads) {
+  const auto shares_loads = [](const View& x, int count) {
+    const weft::Plan plan = weft::JitReduce("sum").plan(
+        weft::Target::parse("sm_90"), out(View::placeholder(f32, {count})), in(x),
+        segments(0, View::placeholder(i32, {count + 1})));
+    return work_of<weft::detail::SegmentWork>(plan).teams().short_slots != 0;
+  };
+  const View x = View::placeholder(f32, {27'000});
+  const int count = static_cast<int>(ragged(27'000).size()) - 1;
+  EXPECT_TRUE(shares_loads(x, count));
+  EXPECT_FALSE(shares_loads(x.flip(0), count));
+  EXPECT_FALSE(shares_loads(x, 100));
 }
 
 TEST_P(Segments, AnIndexOutOfRangeLeavesItsElementOut) {

@@ -78,6 +78,7 @@ inline void store_published(u64 address, u64 word) {
   simulate_global_store(address, sizeof(word), &word);
 }
 
+inline void sleep_briefly() {}
 inline void end_loads() {}
 inline void need_now(u32& /*word*/) {}
 inline void prefetch_global(u64 /*address*/) {}

@@ -32,8 +32,23 @@ WEFT_INLINE constexpr int slots_within(int bytes, int slot_bytes, int most) {
   return slots;
 }
 
+/// A block's tile has up to so many bytes. Five fit on one of an H100's compute units.
+inline constexpr int scan_tile_bytes = 40 << 10;
+
+/// Finding a thread's place takes many instructions, so large cells are shared by fewer threads.
+WEFT_INLINE constexpr int scan_threads(int cell_bytes) {
+  return cell_bytes <= 16 ? line_block_threads : (cell_bytes <= 32 ? 128 : 64);
+}
+
 /// A scan's shared memory and its workspace each start with so much room for a counter of blocks.
 inline constexpr int scan_counter_bytes = 32;
+
+inline constexpr u32 scan_entries_in_sector = 4;
+
+/// Returns the room for one level of a scan's tree, which has a spare entry and ends with a sector.
+WEFT_INLINE constexpr u32 scan_level_room(u32 entries) {
+  return (entries | (scan_entries_in_sector - 1)) + 1;
+}
 
 /// A cell has the totals of one vector. To reach memory, a block's threads form a box: they count
 /// first across some columns, then along the lines, and then through layers of further items.
@@ -74,7 +89,9 @@ struct ScanHeader : LineHeader {
   /// With several tiles, the workspace has a tree of so many entries for each line.
   u32 entries;
   u64 workspace;
-  u64 workspace_bytes;
+  u32 workspace_words;
+  /// A block prefetches the tile that comes so many places after its own.
+  u32 lead;
 };
 
 /// Integers of any one type in memory, which `flags` describes as it does a selector.
@@ -84,14 +101,13 @@ struct IntegerArray {
   u64 flags;
 };
 
-/// Returns the totals that shared memory holds for each thread, where short segments share their
-/// loads. It is 0 if they cannot.
-WEFT_INLINE constexpr int shared_segment_slots(int vector, int total_bytes) {
+/// Returns the most totals that ShortSegments holds for each thread, or 0 if it cannot serve.
+WEFT_INLINE constexpr int short_segment_slots(int vector, int total_bytes) {
   return vector == 1 && total_bytes <= 32 ? slots_within(128, total_bytes, 32) : 0;
 }
 
 /// The totals come after the block's range and a counter, and have a gap after every 32.
-WEFT_INLINE constexpr int shared_segment_bytes(int slots, int total_bytes) {
+WEFT_INLINE constexpr int short_segment_bytes(int slots, int total_bytes) {
   return 20 + (slots * line_block_threads / 32 * 33 * total_bytes);
 }
 
@@ -109,8 +125,8 @@ struct SegmentHeader : LineHeader {
   u8 word_bytes;
   /// A segment's result goes to the place that its key names, and not to its own number.
   u8 is_placed_by_key;
-  /// There is one item, a team is one thread, and a block's threads share their loads.
-  u8 shares_loads;
+  /// If this is not 0, ShortSegments goes first, and this is the base-2 logarithm of its stretch.
+  u8 stretch_shift;
   /// Splits a unit's number into its segment and its items.
   Divider nearest;
   u32 units;

@@ -50,14 +50,12 @@ class LineInputs<Body, Policies, Count, Indices<Input...>, Indices<Output...>> {
     start(arguments, at, [](int /*operand*/) { return true; });
   }
 
-  /// Asks the cache for the element of each operand in memory that `is_due` chooses.
-  template <class Arguments, class Position, class Choice>
+  /// Asks the cache for the first element of each operand that is in memory.
+  template <class Arguments, class Position>
   static WEFT_DEVICE void prefetch([[maybe_unused]] const Arguments& arguments,
-                                   [[maybe_unused]] const Position& at,
-                                   [[maybe_unused]] Choice is_due) {
-    ((is_due(outputs + Input) &&
-              (At<outputs + Input, Policies>::flags(arguments.operands[outputs + Input]) &
-               (flag_of(Access::vector) | flag_of(Access::strided))) != 0
+                                   [[maybe_unused]] const Position& at) {
+    (((At<outputs + Input, Policies>::flags(arguments.operands[outputs + Input]) &
+       (flag_of(Access::vector) | flag_of(Access::strided))) != 0
           ? prefetch_global(at.address[outputs + Input])
           : void()),
      ...);

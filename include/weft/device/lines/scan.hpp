@@ -25,12 +25,15 @@ class ScanKernel {
   static constexpr int cell_length = vector / lanes;
   /// Shared memory holds the first piece of every cell, then the second, and so on.
   static constexpr int piece_bytes = widest_piece<Cell>;
+  static constexpr u32 threads = scan_threads(padded_size<Cell>);
+  static constexpr int slot_bytes = vector * Shape::input_bytes;
   /// The slots that a thread loads before it waits.
-  static constexpr int batch = slots_within(64, vector* Shape::input_bytes, 16);
+  static constexpr int batch =
+      slots_within(threads == line_block_threads ? 64 : 128, slot_bytes, 16);
 
  public:
   using Arguments = typename Position::Arguments;
-  static constexpr int resident_blocks = 1;
+  static constexpr int resident_blocks = threads == line_block_threads && slot_bytes <= 64 ? 5 : 1;
 
   static WEFT_DEVICE void run(const Arguments& arguments, const Body& body) {
     const ScanHeader& header = arguments.header;
@@ -38,14 +41,14 @@ class ScanKernel {
     if (header.pass == ScanHeader::scans) {
       const ScanKernel kernel(arguments, body);
       kernel.map_slots();
+      kernel.prefetch_later_tile();
       block_barrier();
       kernel.scan_lines();
       block_barrier();
       kernel.finish_slots();
-    } else if (const u64 byte =
-                   ((u64{block_index()} * line_block_threads) + thread_index()) * sizeof(u64);
-               byte < header.workspace_bytes) {
-      store_published(header.workspace + byte, 0);
+    } else if (const u32 word = (block_index() * threads) + thread_index();
+               word < header.workspace_words) {
+      store_published(header.workspace + (word * sizeof(u64)), 0);
     }
   }
 
@@ -68,7 +71,12 @@ class ScanKernel {
       block_barrier();
       tile_ = load_value<SharedMemory, u32>(shared_memory());
       group_ = header_.groups.split(tile_);
+      team().prefetch_entries(group_, tile_);
     }
+  }
+
+  WEFT_DEVICE Team team() const {
+    return {header_, body_, address_of(0, 0) + (header_.cells * padded_size<Cell>)};
   }
 
   WEFT_DEVICE u32 address_of(u32 line, u32 cell) const {
@@ -87,31 +95,57 @@ class ScanKernel {
     slot.earlier += header_.slot_axis == 0 ? header_.slot_cells : 0;
   }
 
-  /// Calls `use(slot, loads)` for each of the thread's slots that has elements, once the `Loads` of
-  /// its batch have started. Calls `pad(address)` for each of its other cells.
-  template <class Loads, class Use, class Pad>
-  WEFT_DEVICE void for_each_slot(Use use, Pad pad) const {
+  /// Finds the thread's first slot in a tile, and how many from there on are `filled` with
+  /// elements. Returns whether the thread has any slots.
+  WEFT_DEVICE bool locate(u32 group, u32 tile, Slot& slot, u32& filled) const {
     u32 layer = thread_index();
     const u32 column = header_.columns.split(layer);
     const u32 in_tile = header_.threads_along.split(layer);
     const u32 line = (layer * header_.columns.divisor) + column;
-    if (line >= header_.block_items) {
-      return;
-    }
-    const u32 item = (group_ * header_.block_items) + line;
-    const u64 earlier = (u64{tile_} * header_.tile_length) + in_tile;
+    const u32 item = (group * header_.block_items) + line;
+    const u64 earlier = (u64{tile} * header_.tile_length) + in_tile;
     const u64 length = header_.length / cell_length;
     const u64 first = cell_length * (header_.is_reversed != 0 ? length - 1 - earlier : earlier);
-    Slot slot{along_line(arguments_, Position::at_kept_slot(arguments_, item), first),
-              address_of(line, in_tile), earlier};
-
-    u32 filled = 0;
+    slot = {along_line(arguments_, Position::at_kept_slot(arguments_, item), first),
+            address_of(line, in_tile), earlier};
+    filled = 0;
     const bool is_stacked = header_.slot_axis != 0;
     if (item < (is_stacked ? header_.slot_spacing.divisor : header_.items) && earlier < length) {
       const u64 ahead = (is_stacked ? header_.items - item : length - earlier) - 1;
       filled = ahead < highest_integer<i32> ? static_cast<u32>(ahead) : highest_integer<i32>;
       header_.slot_spacing.split(filled);
       filled = filled < header_.slots ? filled + 1 : header_.slots;
+    }
+    return line < header_.block_items;
+  }
+
+  /// Blocks wait for the slowest of those before them, all at about the same time. So that memory
+  /// is busy meanwhile, each asks the cache for a later tile.
+  WEFT_DEVICE void prefetch_later_tile() const {
+    constexpr u32 threads_in_request = slots_within(64, slot_bytes, 16);
+    if (header_.lead == 0 || thread_index() % threads_in_request != 0) {
+      return;
+    }
+    u32 tile = (tile_ * header_.groups.divisor) + group_ + header_.lead;
+    const u32 group = header_.groups.split(tile);
+    Slot slot;
+    u32 filled = 0;
+    if (locate(group, tile, slot, filled)) {
+      WEFT_NO_UNROLL
+      for (; filled != 0; --filled, step(slot)) {
+        MapInputs<Body, Policies, vector>::prefetch(arguments_, slot.at);
+      }
+    }
+  }
+
+  /// Calls `use(slot, loads)` for each of the thread's slots that has elements, once the `Loads` of
+  /// its batch have started. Calls `pad(address)` for each of its other cells.
+  template <class Loads, class Use, class Pad>
+  WEFT_DEVICE void for_each_slot(Use use, Pad pad) const {
+    Slot slot;
+    u32 filled = 0;
+    if (!locate(group_, tile_, slot, filled)) {
+      return;
     }
     WEFT_NO_UNROLL
     for (u32 empty = filled; empty < header_.slots; ++empty) {
@@ -198,13 +232,13 @@ class ScanKernel {
   }
 
   WEFT_DEVICE void scan_lines() const {
-    const Team team(header_, body_, address_of(0, 0) + (header_.cells * padded_size<Cell>));
+    const Team team = this->team();
     const u32 begin = team.rank() * header_.run_length;
     const u32 end = begin + header_.run_length < header_.tile_length ? begin + header_.run_length
                                                                      : header_.tile_length;
     // Only teams of one thread take several lines.
     WEFT_NO_UNROLL
-    for (u32 first = 0; first < header_.lines; first += line_block_threads) {
+    for (u32 first = 0; first < header_.lines; first += threads) {
       const u32 line = first + (thread_index() >> header_.team_shift);
       const u32 from = address_of(line, begin);
       const u32 to = line < header_.lines ? address_of(line, end) : from;

@@ -53,7 +53,21 @@ class ScanTeam {
     return combine_lanes(body_, earlier_tiles, in_tile);
   }
 
+  /// Asks the cache for the entries that `before` will write and read. The tiles that have streamed
+  /// through it since the workspace was cleared have pushed those out.
+  WEFT_DEVICE void prefetch_entries(u32 group, u32 tile) const {
+    if (rank() < in_wave_ && rank() % scan_entries_in_sector == 0 && has_line()) {
+      for_each_level(group, tile, [&](u64 eldest, u32 siblings, bool /*is_top*/) {
+        for (int word = 0; word < words && rank() <= siblings; ++word) {
+          prefetch_global(eldest + (rank() * sizeof(u64)) + (word * word_stride()));
+        }
+      });
+    }
+  }
+
  private:
+  static constexpr int words = padded_size<Totals> / 4;
+
   WEFT_DEVICE u32 rank_in_wave() const { return thread_index() & (in_wave_ - 1); }
   WEFT_DEVICE Totals from_lane(const Totals& totals, u32 thread) const {
     return shuffle_value(totals, thread & (header_.wave_size - 1));
@@ -96,28 +110,40 @@ class ScanTeam {
   /// Publishes the `own` total of a tile, and returns that of the tiles before it. Only a team's
   /// first wave does this, since many threads that read the same words would slow all of memory.
   WEFT_DEVICE Totals look_back(u32 group, u32 tile, Totals own) const {
-    const u32 line = thread_index() >> header_.team_shift;
-    const bool has_line = line < header_.lines;
-    u64 level = header_.workspace + scan_counter_bytes +
-                (((u64{group} * header_.lines) + line) * (padded_size<Totals> / 4) * word_stride());
     Totals earlier = identity();
-    bool is_last = has_line;
+    bool is_last = has_line();
+    for_each_level(group, tile, [&](u64 eldest, u32 siblings, bool is_top) {
+      if (is_last && rank() == 0) {
+        publish(eldest + (siblings * sizeof(u64)), own);
+      }
+      if (!is_top) {
+        const Totals total = of_wave(scan_wave(
+            has_line() && rank() < siblings ? await(eldest + (rank() * sizeof(u64))) : identity()));
+        earlier = combine_lanes(body_, total, earlier);
+        own = combine_lanes(body_, total, own);
+        is_last = is_last && siblings == in_wave_ - 1;
+      }
+    });
+    return earlier;
+  }
+
+  WEFT_DEVICE u32 line() const { return thread_index() >> header_.team_shift; }
+  WEFT_DEVICE bool has_line() const { return line() < header_.lines; }
+
+  /// Goes up the tree from a tile. At each level, `visit` gets the entry of the eldest sibling, the
+  /// count of earlier siblings, and whether nothing at all comes earlier.
+  template <class Visitor>
+  WEFT_DEVICE void for_each_level(u32 group, u32 tile, Visitor visit) const {
+    u64 level = header_.workspace + scan_counter_bytes +
+                (((u64{group} * header_.lines) + line()) * words * word_stride());
     WEFT_NO_UNROLL
     for (u32 entries = header_.tiles;; entries >>= header_.sibling_shift) {
-      if (is_last && rank() == 0) {
-        publish(level + (tile * sizeof(u64)), own);
-      }
-      if (tile == 0) {
-        return earlier;
-      }
       const u32 siblings = tile & (in_wave_ - 1);
-      const Totals total = of_wave(scan_wave(
-          has_line && rank() < siblings ? await(level + ((tile - siblings + rank()) * sizeof(u64)))
-                                        : identity()));
-      earlier = combine_lanes(body_, total, earlier);
-      own = combine_lanes(body_, total, own);
-      is_last = is_last && siblings == in_wave_ - 1;
-      level += entries * sizeof(u64);
+      visit(level + ((tile - siblings) * sizeof(u64)), siblings, tile == 0);
+      if (tile == 0) {
+        return;
+      }
+      level += scan_level_room(entries) * sizeof(u64);
       tile >>= header_.sibling_shift;
     }
   }
@@ -145,6 +171,7 @@ class ScanTeam {
       if (marks != 0) {
         return totals;
       }
+      sleep_briefly();
     }
   }
 

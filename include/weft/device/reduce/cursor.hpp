@@ -11,12 +11,17 @@ struct Cursor {
 
   u64 address[Operands];
 
-  static WEFT_INLINE Cursor at_kept_slot(const Arguments& arguments, u32 slot) {
+  static WEFT_INLINE Cursor at_origin(const Arguments& arguments) {
     Cursor cursor;
     WEFT_UNROLL
     for (int operand = 0; operand < Operands; ++operand) {
       cursor.address[operand] = arguments.operands[operand].payload[0];
     }
+    return cursor;
+  }
+
+  static WEFT_INLINE Cursor at_kept_slot(const Arguments& arguments, u32 slot) {
+    Cursor cursor = at_origin(arguments);
     cursor.enter(arguments, arguments.header.reduced_rank, arguments.header.rank, slot);
     return cursor;
   }
