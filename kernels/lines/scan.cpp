@@ -133,7 +133,7 @@ i64 ScanWork::team_size() const {
 }
 
 i64 ScanWork::shared_bytes(i64 pitch) const {
-  const i64 waves = line_block_threads / target().wave_size;
+  const i64 waves = block_threads() / target().wave_size;
   return scan_counter_bytes + (tiling_.lines() * pitch * cell_bytes()) +
          (team_size() > target().wave_size ? 2 * waves * walk().lanes() * total_bytes() : 0);
 }

@@ -43,7 +43,7 @@ class ScanTeam {
     }
     Totals earlier_tiles = rank() < in_wave_ ? look_back(group, tile, total) : identity();
     if (size_ != in_wave_) {
-      const u32 place = place_of(line_block_threads + thread_index() - rank());
+      const u32 place = place_of(block_threads() + thread_index() - rank());
       if (rank() == 0) {
         store_value<SharedMemory>(earlier_tiles, place);
       }
