@@ -116,8 +116,8 @@ class WorkDivider {
 StepCounts count_steps(const ReduceProblem& problem, const ReduceWalk& walk, const Extents& piece) {
   const i64 row = piece.empty() ? problem.reduced_count : piece[0];
   i64 rows = 1;
-  for (int axis = 1; axis < piece.size(); ++axis) {
-    rows *= piece[axis];
+  for (const i64 extent : std::span(piece.begin(), piece.end()).subspan(piece.empty() ? 0 : 1)) {
+    rows *= extent;
   }
   if (walk.kernel.across) {
     return {row, 0, rows};
