@@ -25,7 +25,7 @@ constexpr std::string_view gpu_line_template =
     weft_body, weft::detail::LineShape<{across}, {vector}, {rank}, {input_bytes}, {selectors}, {threads}{known}>,
     {policies}{more}>;
 
-extern "C" WEFT_RESIDENT_KERNEL({threads}, weft_kernel_type::resident_blocks)
+extern "C" WEFT_RESIDENT_KERNEL({threads}, weft::detail::resident_blocks_of<weft_kernel_type>)
 {symbol}(const WEFT_GRID_CONSTANT weft_kernel_type::Arguments weft_arguments) {{
   weft_kernel_type::run(weft_arguments, weft_body(nullptr));
 }}

@@ -122,7 +122,7 @@ class _Reducer(_Function):
         dependent_launch: bool = False,
     ) -> None:
         options = _options(compute_type, fast_math, batch_invariant, dependent_launch)
-        self._function = type(self)._make(entry, source, outputs, options)
+        self._function = self._make(entry, source, outputs, options)
 
 
 def _reduced(axis: Axis | segments) -> object:
@@ -132,7 +132,7 @@ def _reduced(axis: Axis | segments) -> object:
 class JitReduce(_Reducer):
     """A reducer: a built-in one by name, such as "sum", or a struct in C++ source text."""
 
-    _make = _core.jit_reduce
+    _make = staticmethod(_core.jit_reduce)
 
     def __call__(
         self,
@@ -154,7 +154,7 @@ class JitReduce(_Reducer):
 class JitScan(_Reducer):
     """A scan by a reducer, which is named or written as for a JitReduce."""
 
-    _make = _core.jit_scan
+    _make = staticmethod(_core.jit_scan)
 
     def __call__(
         self,

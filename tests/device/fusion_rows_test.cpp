@@ -52,8 +52,10 @@ class FusedRows : public DeviceTest {
     }
     arena.expect(reduced.named[0] == 0 ? y.permute({1, 0}) : y, expected);
     arena.expect(firsts, expected_firsts);
-    const weft::Plan plan =
-        fusion.plan(weft::Target::parse("sm_90"), out(y, firsts), in(x, weight));
+    // With NVRTC 12.0, the target would have no clusters.
+    weft::Target sm_90 = weft::Target::parse("sm_90");
+    sm_90.cluster_blocks = 16;
+    const weft::Plan plan = fusion.plan(sm_90, out(y, firsts), in(x, weight));
     return uses(plan, on_sm_90) ? arena.matches() : testing::AssertionFailure() << plan.explain();
   }
 };

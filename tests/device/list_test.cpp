@@ -306,12 +306,12 @@ TEST(ListPlans, EveryColumnOfAMatrixMayBeASet) {
   EXPECT_TRUE(refuses(plan, {"set 17", "set 9000"}));
 }
 
-TEST(ListPlans, AReductionHasOneTotal) {
+TEST(ListPlans, AReductionIsOfWholeSets) {
   const Views x = {View::placeholder(f32, {4})};
   const auto plan = [&](const weft::Axes& axes, const weft::Outputs& outputs) {
     return [=] { sum_forms(axes)[1].plan(weft::Target::parse("sm_90"), outputs, in(each(x)), {}); };
   };
-  EXPECT_TRUE(refuses(plan(all_axes, out(each(x))), {"an output is a list"}));
+  EXPECT_TRUE(refuses(plan(all_axes, out(each(x))), {"output 0 has shape [4]", "one for each"}));
   EXPECT_TRUE(refuses(plan(weft::axes(), out(x[0])), {"all_axes"}));
 }
 

@@ -103,6 +103,30 @@ TEST_P(Scans, APreparedScanInPlaceTakesOtherLengths) {
   EXPECT_TRUE(arena.matches());
 }
 
+TEST_P(Scans, ALargeAccumulatorTakesFewerThreads) {
+  const weft::JitScan delay("Delay", R"(struct Delay {
+    struct Latest { int count; float value[160]; };
+    Latest identity() const { return {}; }
+    Latest map(float x) const { return {1, {x}}; }
+    Latest combine(const Latest& earlier, Latest later) const {
+      for (int i = 0; i < earlier.count && later.count < 160; ++i) {
+        later.value[later.count++] = earlier.value[i];
+      }
+      return later;
+    }
+    float finish(const Latest& latest, long long) const { return latest.value[159]; }
+  };)");
+  Arena arena(device());
+  const View x = arena.small_values(f32, {{401}});
+  const View y = arena.allocate(f32, {{401}});
+  Group wanted = arena.initial(x);
+  wanted.insert(wanted.begin(), 159, 0);
+  wanted.resize(401);
+  arena.expect(y, wanted);
+  delay(stream(), out(y), in(x), 0);
+  EXPECT_TRUE(arena.matches());
+}
+
 TEST_P(Scans, AFusionHasItsWorkBeforeAndAfterInOneKernel) {
   const weft::Fusion fusion([](Value x, Value weight) {
     const Value latest = scan(

@@ -212,9 +212,48 @@ void add_nest_features(const Case& made, const Placement& placement, std::set<Fe
   }
 }
 
+bool is_along_lines(Way way) {
+  return way == Way::cpu_lines || (way >= Way::scan && way <= Way::sort);
+}
+
+bool can_meet_along_lines(Way way, Feature feature) {
+  using enum Feature;
+  const bool accumulates = is_among(way, {Way::sorted_segments, Way::tally});
+  const bool is_any = way == Way::cpu_lines;
+  switch (feature) {
+    // These go to a map before or after. An accumulated output's indices are the keys of a sort.
+    case scatter:
+    case counts:
+    case list:
+      return false;
+    case gather:
+      return is_any || is_among(way, {Way::segments, Way::sorted_segments});
+    case flags:
+      return is_any || way == Way::sorted_segments;
+    // An accumulated output is alone in its kernel, which also reads it.
+    case several_outputs:
+      return !accumulates;
+    case in_place:
+      return is_any || accumulates || way == Way::scan;
+    // The cases have no compiled scans, segments only in fusions, and no draws that are
+    // accumulated.
+    case lambda:
+      return is_any || accumulates || way == Way::sort;
+    case source_text:
+      return !is_among(way, {Way::segments, Way::top});
+    case random:
+      return !accumulates;
+    default:
+      return true;
+  }
+}
+
 /// Each rule gives the reason why weft never takes such a pair.
 bool can_meet(Way way, Feature feature) {
   using enum Feature;
+  if (is_along_lines(way)) {
+    return can_meet_along_lines(way, feature);
+  }
   const bool is_reduction =
       way == Way::cpu_reduce || (way >= Way::reduce_along && way <= Way::reduce_batch);
   const bool is_row_kernel =

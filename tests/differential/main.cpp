@@ -22,7 +22,7 @@ constexpr std::string_view usage = R"(usage: weft_fuzzer [OPTION VALUE]...
   --seconds N       runs random cases for so long
   --cover N         first looks among N cases for those that reach new pairs of a way and a feature,
                     runs them, and fails unless they reach every valid pair
-  --way NAME        runs only the random cases that take a way whose name has NAME in it, such as nest
+  --way NAME        runs and covers only the ways whose names have NAME in them, such as nest
   --growth N        makes each case up to N times as large
   --shrink N        the seconds that a failing case is shrunk for (default 120)
   --replay CHOICES  runs that one case, and prints it
@@ -77,14 +77,18 @@ class Fuzzer {
     return {std::move(given), random_()};
   }
 
+  bool is_wanted(Pair pair) const {
+    return name_of(pair).find(options_.at("--way")) != std::string::npos;
+  }
+
   /// Planning is cheap, so it plans random cases until one takes the way that was asked for.
   Choices wanted_choices() {
     constexpr int most_tries = 100'000;
     const std::string& way = options_.at("--way");
-    const auto is_wanted = [&](Pair pair) { return name_of(pair).find(way) != std::string::npos; };
     for (int tries = 0; tries < most_tries; ++tries) {
       if (Choices choices = random_choices({});
-          way.empty() || std::ranges::any_of(foresee(choices, devices_[0]), is_wanted)) {
+          way.empty() || std::ranges::any_of(foresee(choices, devices_[0]),
+                                             [&](Pair pair) { return is_wanted(pair); })) {
         return choices;
       }
     }
@@ -118,6 +122,7 @@ class Fuzzer {
   Pairs missing_from(const Pairs& pairs) const {
     Pairs missing;
     std::ranges::set_difference(valid_, pairs, std::inserter(missing, missing.end()));
+    std::erase_if(missing, [&](Pair pair) { return !is_wanted(pair); });
     return missing;
   }
 
@@ -159,8 +164,8 @@ class Fuzzer {
 
   void run_most_useful(std::vector<Candidate> candidates) {
     const auto gain = [&](const Candidate& candidate) {
-      return std::ranges::count_if(candidate.pairs,
-                                   [&](Pair pair) { return !reached_.contains(pair); });
+      return std::ranges::count_if(
+          candidate.pairs, [&](Pair pair) { return !reached_.contains(pair) && is_wanted(pair); });
     };
     while (failures_ == 0) {
       std::erase_if(candidates, [&](const Candidate& candidate) { return gain(candidate) == 0; });

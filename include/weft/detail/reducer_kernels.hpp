@@ -61,7 +61,7 @@ inline namespace WEFT_COMPILER {
 
 #if WEFT_HAS_GPU_COMPILER
 template <class Reducer, class Kernel>
-WEFT_UNSPILLED_KERNEL(reduce_block_threads)
+WEFT_RESIDENT_KERNEL(reduce_block_threads, resident_blocks_of<Kernel>)
 reducer_pass(const WEFT_GRID_CONSTANT typename Kernel::Arguments arguments,
              const WEFT_GRID_CONSTANT Reducer reducer) {
   Kernel::run(arguments, ReducerBody<Reducer>(&reducer));

@@ -39,6 +39,38 @@ WEFT_INLINE void offsets_around(const IntegerArray& offsets, u64 segment, u64 le
   end = end < begin ? begin : end;
 }
 
+/// Returns whether one segment has all the elements from `begin` up to `end`.
+WEFT_INLINE bool lies_in_one_segment(const IntegerArray& offsets, u64 segments, u64 length,
+                                     u64 begin, u64 end) {
+  u64 low = 0;
+  u64 high = segments;
+  u64 at_low = offset_at(offsets, low, length);
+  u64 at_high = offset_at(offsets, high, length);
+  if (at_low > begin || at_high < end) {
+    return false;
+  }
+  // Every other step guesses from the offsets so far. Among short segments, that soon finds one
+  // that starts within the range.
+  for (bool guesses = true; high - low > 1; guesses = !guesses) {
+    const float share = guesses ? static_cast<float>(((begin + end) / 2) - at_low) /
+                                      static_cast<float>(at_high - at_low)
+                                : 0.5F;
+    const u64 guess = low + 1 + static_cast<u64>(share * static_cast<float>(high - low - 1));
+    const u64 middle = guess < high ? guess : high - 1;
+    const u64 at_middle = offset_at(offsets, middle, length);
+    if (at_middle <= begin) {
+      low = middle;
+      at_low = at_middle;
+    } else if (at_middle >= end) {
+      high = middle;
+      at_high = at_middle;
+    } else {
+      return false;
+    }
+  }
+  return true;
+}
+
 /// Returns the first index under `count` for which `is_past` holds, or `count`.
 template <class Predicate>
 WEFT_INLINE u64 first_past(u64 count, Predicate is_past) {

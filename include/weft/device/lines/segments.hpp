@@ -63,9 +63,6 @@ class SegmentKernel {
     return repeated<typename Body::Total, Shape::vector>(body_.identity());
   }
   WEFT_DEVICE u32 node_shift(u32 level) const { return header_.node_shift * (level + 1); }
-  WEFT_DEVICE u64 offset(u64 index) const {
-    return offset_at(header_.offsets, index, header_.length);
-  }
   WEFT_DEVICE u64 key(u64 position) const {
     return word_at(header_.keys, position, header_.word_bytes);
   }
@@ -81,9 +78,8 @@ class SegmentKernel {
     if constexpr (IsSorted) {
       return key(range.begin) == key(range.end - 1);
     }
-    const u64 next =
-        first_past(header_.segments + 1, [&](u64 index) { return offset(index) > range.begin; });
-    return next != 0 && next <= header_.segments && offset(next) >= range.end;
+    return lies_in_one_segment(header_.offsets, header_.segments, header_.length, range.begin,
+                               range.end);
   }
 
   /// Combines into `total` up to `unroll` elements from `first` on, which lie `spacing` apart and

@@ -23,7 +23,6 @@ class SortKernel {
 
  public:
   using Arguments = typename Position::Arguments;
-  static constexpr int resident_blocks = 1;
 
   static WEFT_DEVICE void run(const Arguments& arguments, const Body& body) {
     honour(arguments.header.dependence);

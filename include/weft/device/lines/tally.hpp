@@ -18,7 +18,6 @@ class TallyKernel {
 
  public:
   using Arguments = typename Position::Arguments;
-  static constexpr int resident_blocks = 1;
 
   static WEFT_DEVICE void run(const Arguments& arguments, const Body& body) {
     const TallyHeader& header = arguments.header;

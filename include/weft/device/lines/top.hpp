@@ -238,7 +238,6 @@ class TopKernel {
 
  public:
   using Arguments = typename Position::Arguments;
-  static constexpr int resident_blocks = 1;
 
   static WEFT_DEVICE void run(const Arguments& arguments, const Body& body) {
     const TopHeader& header = arguments.header;

@@ -12,6 +12,13 @@ namespace weft::detail {
 
 inline constexpr int reduce_block_threads = 256;
 
+/// The blocks that a kernel leaves registers for on one compute unit, if it names any.
+template <class Kernel>
+inline constexpr int resident_blocks_of = 1;
+template <class Kernel>
+  requires(Kernel::resident_blocks > 1)
+inline constexpr int resident_blocks_of<Kernel> = Kernel::resident_blocks;
+
 /// Returns how many vectors a thread loads before it waits, in a reduction with one input.
 WEFT_INLINE constexpr int lone_input_unroll(int vector, int element_bytes) {
   return vector * element_bytes <= widest_access ? 4 : 2;
