@@ -40,7 +40,7 @@ class Selecting : public DeviceTest {
     Group wanted_positions;
     for (const Group& line : lines_of(arena, x, 1)) {
       const std::vector<int> order = order_by(line, [](Real value) {
-        return std::isnan(value) ? -INFINITY : -std::min(value, 1e400L);
+        return std::isnan(value) ? -HUGE_VALL : -std::min(value, 1e400L);
       });
       for (const int i : std::span(order).first(k)) {
         wanted_best.push_back(line[i]);
@@ -104,7 +104,8 @@ TEST_P(Selecting, TopkKeepsTheEarliestOfTheGreatestWhateverTheirOrder) {
 }
 
 TEST_P(Selecting, TopkHasNanGreatestAndZerosEqualInEitherKernel) {
-  const Group values = {-0.0, NAN, 0, -INFINITY, INFINITY, -0.0, -1, NAN};
+  const Real nan = std::nanl("");
+  const Group values = {-0.0, nan, 0, -HUGE_VALL, HUGE_VALL, -0.0, -1, nan};
   for (const bool nests : {false, true}) {
     const weft::detail::Forced forced{.nests = nests};
     expect_top(bf16, values, 1, 8, &forced);

@@ -10,7 +10,7 @@
 #include "weft/device/lines/segments.hpp"
 #endif
 
-namespace weft::detail {
+namespace weft::detail {  // NOLINT(modernize-concat-nested-namespaces)
 inline namespace WEFT_COMPILER {
 
 template <LineKernel Family, class Reducer, unsigned Traits, DTypeSet Named, ReducerKernel Which,

@@ -49,12 +49,12 @@ WEFT_INLINE bool lies_in_one_segment(const IntegerArray& offsets, u64 segments, 
   if (at_low > begin || at_high < end) {
     return false;
   }
+  const u64 centre = (begin + end) / 2;
   // Every other step guesses from the offsets so far. Among short segments, that soon finds one
   // that starts within the range.
   for (bool guesses = true; high - low > 1; guesses = !guesses) {
-    const float share = guesses ? static_cast<float>(((begin + end) / 2) - at_low) /
-                                      static_cast<float>(at_high - at_low)
-                                : 0.5F;
+    const float share =
+        guesses ? static_cast<float>(centre - at_low) / static_cast<float>(at_high - at_low) : 0.5F;
     const u64 guess = low + 1 + static_cast<u64>(share * static_cast<float>(high - low - 1));
     const u64 middle = guess < high ? guess : high - 1;
     const u64 at_middle = offset_at(offsets, middle, length);

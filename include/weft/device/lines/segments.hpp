@@ -86,11 +86,13 @@ class SegmentKernel {
   /// before `end`.
   WEFT_DEVICE void add_elements(Totals& total, const Position& start, u64 first, u64 end,
                                 u32 spacing) const {
-    const u32 left = end - first < unroll * spacing ? end - first : unroll * spacing;
+    const u32 most = unroll * spacing;
+    const u32 left = end - first < most ? end - first : most;
     const auto has = [&](int i) { return i * spacing < left; };
     const auto sorted = make_lanes<u64>(IndicesUpTo<unroll>{}, [&](int i) {
-      return IsSorted && has(i) ? word_at(header_.order, first + (i * spacing), header_.word_bytes)
-                                : 0;
+      return IsSorted && has(i)
+                 ? word_at(header_.order, first + (i * u64{spacing}), header_.word_bytes)
+                 : 0;
     });
     const Position at = along_line(arguments_, start, first);
     Elements(arguments_, body_)
@@ -129,7 +131,7 @@ class SegmentKernel {
       const u32 shift = header_.node_shift * above;
       if (above == 0) {
         WEFT_NO_UNROLL
-        for (u64 first = range.begin + rank; first < stop; first += unroll * ranks) {
+        for (u64 first = range.begin + rank; first < stop; first += u64{unroll} * ranks) {
           add_elements(total, start, first, stop, ranks);
         }
       } else {

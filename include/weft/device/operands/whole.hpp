@@ -26,8 +26,8 @@ struct WholeParts {
 template <class Stored, class T>
 WEFT_INLINE T read_whole(u64 address, u64 index) {
   // NOLINTNEXTLINE(performance-no-int-to-ptr)
-  return weft::cast<T>(
-      from_memory<Stored>(reinterpret_cast<const InMemory<Stored>*>(address)[index]));
+  const auto* const elements = reinterpret_cast<const InMemory<Stored>*>(address);
+  return weft::cast<T>(from_memory<Stored>(elements[index]));
 }
 
 /// Reads an element whose dtype has this code or a later one.
