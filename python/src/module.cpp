@@ -41,6 +41,20 @@ Target target_of(nb::handle given) {
   return Arguments("target", nb::make_tuple(given)).device().target();
 }
 
+int warm_up_from_python(const nb::bytes& folder, i64 first, i64 last,
+                        const nb::callable& plan_for) {
+  const std::string path(folder.c_str(), folder.size());
+  const nb::gil_scoped_release released;
+  return warm_up(path, first, last, [&](i64 extent) {
+    const nb::gil_scoped_acquire acquired;
+    const nb::object plan = plan_for(extent);
+    if (!nb::isinstance<Plan>(plan)) {
+      refuse("warm_up", "plan_for must return what a function's plan() gives");
+    }
+    return nb::cast<Plan>(plan);
+  });
+}
+
 void bind_module(nb::module_& module) {
   nb::register_exception_translator(translate_errors);
   module.attr("version") = version();
@@ -74,6 +88,7 @@ void bind_module(nb::module_& module) {
       .def_ro("memory_hits", &CacheCounters::memory_hits)
       .def_ro("disk_hits", &CacheCounters::disk_hits);
   module.def("cache_counters", &cache_counters);
+  module.def("warm_up", warm_up_from_python);
 
   bind_values(module);
   bind_functions(module);

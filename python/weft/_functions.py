@@ -1,26 +1,21 @@
-"""JitMap, JitReduce, JitScan and Fusion."""
+"""JitMap, JitReduce and JitScan, and what they have in common with a Fusion."""
 
 import functools
-import inspect
+import os
 import sys
 from collections.abc import Callable
-from typing import Any, overload
+from typing import Any
 
 from weft import _core
 from weft._dtypes import as_dtype, as_dtypes
-from weft._errors import ArgumentError
 from weft._operands import _ScanAxis, segments
-from weft._reads import Reads
-from weft._value import Axis, Value, axes_in, handle_of
+from weft._value import Axis, axes_in
 
-__all__ = ["Fusion", "JitMap", "JitReduce", "JitScan", "fuse"]
+__all__ = ["JitMap", "JitReduce", "JitScan", "warm_up"]
 
 
 # Holds the function to call, then the inputs, the axes and `keepdims`.
 _Call = tuple[_core.Function, tuple[object, ...], object, bool]
-
-# A fusion keeps its traces for this many states of what it reads, such as training or not.
-_MOST_VERSIONS = 8
 
 
 def _options(
@@ -179,122 +174,11 @@ class JitScan(_Reducer):
         return self._function, inputs, _ScanAxis(axis, bool(exclusive), bool(reverse)), False
 
 
-class _Version:
-    """The traces of a function that were made while what it reads was in one state."""
+def warm_up(
+    folder: str | os.PathLike[str], first: int, last: int, plan_for: Callable[[int], _core.Plan]
+) -> int:
+    """Puts in `folder` the kernels of `plan_for(extent)` for the extents from `first` to `last`.
 
-    def __init__(self, name: str, function: Callable[..., Any], options: _core.Options) -> None:
-        self._name, self._traced, self._options = name, function, options
-        # This is None until the first trace, and for a function that reads nothing.
-        self.reads: Reads | None = None
-        # Maps the names of the inputs that go by keyword to the compiled function and its trace.
-        # The trace is kept here because the function has only a weak reference to it.
-        self._by_names: dict[tuple[str, ...], tuple[_core.Function, object]] = {}
-        self.positional = self.function_for(())
-
-    def function_for(self, names: tuple[str, ...]) -> _core.Function:
-        if names not in self._by_names:
-            trace = functools.partial(self._trace, names)
-            made = _core.fusion(self._name, trace, self._options), trace
-            self._by_names.setdefault(names, made)
-        return self._by_names[names][0]
-
-    def _trace(self, names: tuple[str, ...], inputs: list[_core.Value]) -> list[_core.Value]:
-        values = [Value(given) if given.has_value else None for given in inputs]
-        first_named = len(values) - len(names)
-        earlier = Reads(self._traced)
-        returned = self._traced(
-            *values[:first_named], **dict(zip(names, values[first_named:], strict=True))
-        )
-        reads = Reads(self._traced)
-        reads.ignore_tallies(earlier)
-        self.reads = reads or None
-        results = returned if isinstance(returned, tuple | list) else (returned,)
-        if any(result is None for result in results):
-            raise ArgumentError(f"{self._name}: it returned None, but must return Values")
-        return [handle_of(result) for result in results]
-
-
-class Fusion(_Function):
-    """A function of Values, traced once for each signature and compiled at first use.
-
-    It is traced again when a value that it reads from outside itself has changed.
+    Returns how many there are. It needs the target's compiler, but no GPU.
     """
-
-    def __init__(
-        self,
-        function: Callable[..., Any],
-        *,
-        fast_math: bool = False,
-        batch_invariant: bool = False,
-        dependent_launch: bool = False,
-    ) -> None:
-        functools.update_wrapper(self, function, updated=())
-        self._name = getattr(function, "__name__", "Fusion")
-        self._traced = function
-        self._options = _options(None, fast_math, batch_invariant, dependent_launch)
-        # The version that was used last comes first.
-        self._versions = [_Version(self._name, function, self._options)]
-
-    def __call__(
-        self, /, *inputs: object, out: object = None, dtype: object = None, **named: object
-    ) -> Any:
-        version = self._versions[0]
-        if named or version.reads is not None:
-            function, given, _, _ = self._take_keywords(inputs, **named)
-        else:
-            function, given = version.positional, inputs
-        dtypes = None if dtype is None else as_dtypes(dtype)
-        try:
-            return function.call(given, out, dtypes, None, False)
-        except ArgumentError:
-            # A call within another fusion ends up here. Testing first would slow every call.
-            if Value not in map(type, given) or out is not None or dtype is not None:
-                raise
-        return self._traced(*inputs, **named)
-
-    def draws(self, /, *inputs: object, **named: object) -> int:
-        """Returns how far to advance the generator's offset after a call with such inputs."""
-        function, given, _, _ = self._take_keywords(inputs, **named)
-        return function.draws(given)
-
-    @functools.cached_property
-    def _signature(self) -> inspect.Signature:
-        return inspect.signature(self._traced)
-
-    def _current_version(self) -> _Version:
-        versions = self._versions
-        for version in versions:
-            if version.reads is None or version.reads.are_unchanged():
-                break
-        else:
-            version = _Version(self._name, self._traced, self._options)
-        if version is not versions[0]:
-            others = [other for other in versions if other is not version]
-            self._versions = [version, *others[: _MOST_VERSIONS - 1]]
-        return version
-
-    def _take_keywords(self, inputs: tuple[object, ...], /, **named: object) -> _Call:
-        version = self._current_version()
-        if not named:
-            return version.positional, inputs, None, False
-        # After a parameter that is left to its default, the inputs go by name.
-        bound = self._signature.bind(*inputs, **named)
-        for name in bound.kwargs:
-            parameter = self._signature.parameters.get(name)
-            if parameter is None or parameter.kind is not parameter.POSITIONAL_OR_KEYWORD:
-                raise ArgumentError(f"{self._name}: {name} is keyword-only, so it is no input")
-        function = version.function_for(tuple(bound.kwargs))
-        return function, (*bound.args, *bound.kwargs.values()), None, False
-
-
-@overload
-def fuse(function: Callable[..., Any], /, **options: bool) -> Fusion: ...
-@overload
-def fuse(**options: bool) -> Callable[[Callable[..., Any]], Fusion]: ...
-def fuse(
-    function: Callable[..., Any] | None = None, /, **options: bool
-) -> Fusion | Callable[[Callable[..., Any]], Fusion]:
-    """Makes a Fusion of a function, as `@weft.fuse` or `@weft.fuse(fast_math=True)`."""
-    if function is None:
-        return lambda later: Fusion(later, **options)
-    return Fusion(function, **options)
+    return _core.warm_up(os.fsencode(folder), first, last, plan_for)

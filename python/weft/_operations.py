@@ -1,7 +1,7 @@
 """The named operations on a Value. docs/fusion.md has their table."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, TypeVar
 
 from weft import _core
 from weft._core import operations
@@ -18,16 +18,25 @@ class _Reduction(Protocol):
     ) -> Value: ...
 
 
+_Function = TypeVar("_Function", bound=Callable[..., Value])
+
+
+def _named(name: str, function: _Function) -> _Function:
+    """Python's own errors, such as that of a missing argument, then show this name."""
+    function.__name__ = function.__qualname__ = name
+    return function
+
+
 def _unary(name: str) -> Callable[[Term], Value]:
-    return lambda x: apply(name, x)
+    return _named(name, lambda x: apply(name, x))
 
 
 def _binary(name: str) -> Callable[[Term, Term], Value]:
-    return lambda a, b: apply(name, a, b)
+    return _named(name, lambda a, b: apply(name, a, b))
 
 
 def _ternary(name: str) -> Callable[[Term, Term, Term], Value]:
-    return lambda a, b, c: apply(name, a, b, c)
+    return _named(name, lambda a, b, c: apply(name, a, b, c))
 
 
 def _over_segments(name: str, x: Value, ranges: segments, *more: float) -> Value:
@@ -41,7 +50,7 @@ def _reduction(name: str) -> _Reduction:
             return _over_segments(name, x, axis)
         return Value(getattr(operations, name)(handle_of(x), axes_in(axis), bool(keepdims)))
 
-    return reduce
+    return _named(name, reduce)
 
 
 abs = _unary("abs")
@@ -117,7 +126,6 @@ trunc_divide = _binary("trunc_divide")
 logical_and = _binary("&&")
 logical_or = _binary("||")
 
-clamp = _ternary("clamp")
 dropout = _ternary("dropout")
 fma = _ternary("fma")
 lerp = _ternary("lerp")
@@ -224,7 +232,7 @@ def finfo(dtype: object) -> FloatInfo:
 # fmt: off
 __all__ = [
     "abs", "acos", "acosh", "all", "angle", "any", "arange", "argmax", "argmin", "asin", "asinh",
-    "atan", "atan2", "atanh", "bit_cast", "broadcast_to", "call", "cast", "cbrt", "ceil", "clamp",
+    "atan", "atan2", "atanh", "bit_cast", "broadcast_to", "call", "cast", "cbrt", "ceil",
     "concatenate", "conj", "copysign", "cos", "cosh", "cumprod", "cumsum", "dropout", "erf", "erfc",
     "erfcinv", "erfcx", "erfinv", "exp", "exp2", "expm1", "extent", "fabs", "fdim", "finfo", "flip",
     "floor", "floor_divide", "fma", "fmax", "fmin", "fmod", "gather", "gelu", "gelu_tanh",

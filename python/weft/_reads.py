@@ -189,11 +189,13 @@ class _Scan:
         elif isinstance(static, FunctionType):
             if not self._is_opaque(static):
                 self._read(number, attrgetter(name), name)
-        elif not inspect.ismethoddescriptor(static) or isinstance(static, _WRAPPED_METHODS):
+        elif not inspect.ismethoddescriptor(static) or _wraps_a_function(static):
             self._read(number, attrgetter(name), name)
 
 
-_WRAPPED_METHODS = (staticmethod, classmethod, functools.cached_property)
+def _wraps_a_function(descriptor: object) -> bool:
+    """A Fusion does, as do a static method, a class method and a cached property."""
+    return hasattr(descriptor, "__wrapped__") or isinstance(descriptor, functools.cached_property)
 
 
 def _is_name(constant: object) -> bool:
@@ -212,7 +214,6 @@ class Reads:
     """The values that one function may read, as they are when this is made."""
 
     def __init__(self, function: object) -> None:
-        self._function = function
         self._steps = _Scan(function).steps
 
     def __bool__(self) -> bool:
@@ -229,8 +230,8 @@ class Reads:
             if type(old) is type(step.expected) is int and old != step.expected:
                 self._steps[number] = step._replace(expected=int, is_object=True)
 
-    def are_unchanged(self) -> bool:
-        values = [self._function]
+    def are_unchanged(self, function: object) -> bool:
+        values = [function]
         try:
             for parent, get, expected, is_object, twin, _ in self._steps:
                 value = get(values[parent])

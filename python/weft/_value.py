@@ -6,6 +6,7 @@ import operator
 from collections.abc import Callable, Sequence
 from typing import Any, NoReturn, SupportsComplex, SupportsFloat, SupportsIndex, TypeAlias
 
+import weft
 from weft import _core
 from weft._core import operations
 from weft._dtypes import as_dtype
@@ -53,6 +54,32 @@ def _reflected(name: str) -> Callable[[Value, Term], Value]:
     return lambda self, other: apply(name, other, self)
 
 
+def _reduction(name: str) -> Callable[..., Value]:
+    """Makes a method that takes NumPy's `axis` and `keepdims`, or PyTorch's `dim` and `keepdim`."""
+
+    def reduce(
+        self: Value,
+        axis: Any = None,
+        *,
+        keepdims: bool = False,
+        dim: Any = None,
+        keepdim: bool = False,
+    ) -> Value:
+        if axis is not None and dim is not None:
+            raise ArgumentError(f"Fusion: {name}: it is given both an axis and a dim")
+        along = dim if axis is None else axis
+        result: Value = getattr(weft, name)(self, along, keepdims=keepdims or keepdim)
+        return result
+
+    reduce.__name__, reduce.__qualname__ = name, f"Value.{name}"
+    return reduce
+
+
+def _unpacked(items: tuple[Any, ...]) -> Any:
+    """Takes the arguments of a method that is called as `f(a, b)` or as `f((a, b))`."""
+    return items[0] if len(items) == 1 and isinstance(items[0], Sequence) else items
+
+
 class Value:
     """A tensor or a scalar within one trace. Its extents are not known until a call."""
 
@@ -77,6 +104,24 @@ class Value:
     def astype(self, dtype: object) -> Value:
         """Converts to `dtype`, rounding as a store would."""
         return Value(operations.cast(self._handle, as_dtype(dtype)))
+
+    @property
+    def T(self) -> Value:
+        """The view that has the axes in reverse order."""
+        return self.permute(range(self.ndim)[::-1])
+
+    def reshape(self, *shape: Any) -> Value:
+        """Gives it a shape of extents, of which one may be -1."""
+        return weft.reshape(self, _unpacked(shape))
+
+    def permute(self, *axes: Any) -> Value:
+        """Returns the view whose axis i is axis `axes[i]` of this value."""
+        return weft.permute(self, list(_unpacked(axes)))
+
+    sum, prod, mean = _reduction("sum"), _reduction("prod"), _reduction("mean")
+    max, argmax = _reduction("max"), _reduction("argmax")
+    min, argmin = _reduction("min"), _reduction("argmin")
+    any, all = _reduction("any"), _reduction("all")
 
     def __getitem__(self, key: Any) -> Value:
         """NumPy's basic indexing: slices, integers, None and one Ellipsis.
