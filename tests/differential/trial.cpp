@@ -10,9 +10,12 @@ namespace {
 
 using weft::detail::text_of;
 
-/// docs/selection.md states this limit, which only the scheduler can tell that a case meets.
+/// docs/selection.md and docs/scans.md state these limits on an indexed input. Only the scheduler
+/// can tell that a case meets one.
 bool is_documented_limit(const weft::ArgumentError& error) {
-  return std::string_view(error.what()).find("is indexed, so") != std::string_view::npos;
+  const std::string_view message = error.what();
+  return message.find("is indexed, so") != std::string_view::npos ||
+         message.find("is indexed, which") != std::string_view::npos;
 }
 
 int choose_seed(Choices& choices) {
