@@ -84,9 +84,11 @@ def samples_in(page):
 
 
 def test_the_manuals_samples_run():
-    first, custom_operator = samples_in("python.md")
+    first, method, custom_operator = samples_in("python.md")
     names = {}
     exec(first, names)
+    exec(method, names)
+    np.testing.assert_allclose(names["Norm"]()(np.full(4, 3.0)), 1, rtol=1e-6)
     assert names["y"].tolist() == [[-1, 2], [3, -0.5]]
     assert names["sums"].tolist() == [1, 2.5]
 
