@@ -59,31 +59,31 @@ class LineLoops<Body, Indices<Output...>, Indices<Mapped...>, Indices<Finished..
 
   static void run_on(const void* reducer, void* totals, i64 lanes, i64 count) {
     const Body body(reducer);
-    auto* const all = static_cast<Total*>(totals);
+    auto* const own = static_cast<Total*>(totals);
     if (lanes == 1) {
       // A total that stays in a register spares each step a trip through memory.
-      Total running = all[0];
+      Total running = own[0];
       for (i64 i = 1; i < count; ++i) {
-        all[i] = running = body.combine(running, all[i]);
+        own[i] = running = body.combine(running, own[i]);
       }
       return;
     }
     for (i64 i = lanes; i < count; ++i) {
-      all[i] = body.combine(all[i - lanes], all[i]);
+      own[i] = body.combine(own[i - lanes], own[i]);
     }
   }
 
   static void prepend(const void* reducer, void* __restrict__ totals,
                       const void* __restrict__ earlier, i64 lanes, i64 count) {
     const Body body(reducer);
-    auto* const all = static_cast<Total*>(totals);
+    auto* const own = static_cast<Total*>(totals);
     const auto* const front = static_cast<const Total*>(earlier);
     for (i64 i = 0; i < count && lanes == 1; ++i) {
-      all[i] = body.combine(front[0], all[i]);
+      own[i] = body.combine(front[0], own[i]);
     }
     for (i64 first = 0; first < count && lanes != 1; first += lanes) {
       for (i64 lane = 0; lane < lanes; ++lane) {
-        all[first + lane] = body.combine(front[lane], all[first + lane]);
+        own[first + lane] = body.combine(front[lane], own[first + lane]);
       }
     }
   }
