@@ -43,6 +43,7 @@ add_library(weft
   api/device.cpp
   api/dlpack.cpp
   api/fusion.cpp
+  api/fusion_outline.cpp
   api/jit_map.cpp
   api/jit_reduce.cpp
   api/jit_scan.cpp
@@ -119,11 +120,20 @@ add_library(weft
   fusion/fusion_function.cpp
   fusion/fusion_work.cpp
   fusion/graph/extents.cpp
+  fusion/graph/gradients/backward.cpp
+  fusion/graph/gradients/indexed.cpp
+  fusion/graph/gradients/pointwise.cpp
+  fusion/graph/gradients/reductions.cpp
+  fusion/graph/gradients/resolve.cpp
+  fusion/graph/gradients/reverse.cpp
+  fusion/graph/gradients/scans.cpp
+  fusion/graph/gradients/views.cpp
   fusion/graph/graph.cpp
   fusion/graph/operations.cpp
   fusion/graph/scalar_rules.cpp
   fusion/graph/shapes.cpp
   fusion/graph/simplify.cpp
+  fusion/graph/split_axes.cpp
   fusion/graph/trace.cpp
   fusion/merge/groups.cpp
   fusion/merge/merge.cpp

@@ -39,6 +39,12 @@ std::vector<ResultType> Fusion::results(const Inputs& inputs) const {
   });
 }
 
+Fusion Fusion::vjp(std::optional<int> inputs) const {
+  Fusion backward;
+  backward.function_ = std::make_shared<const detail::fusion::FusionFunction>(function_, inputs);
+  return backward;
+}
+
 std::int64_t Fusion::draws(const Inputs& inputs) const {
   return function_->trace_for(out(), inputs).graph().draws;
 }

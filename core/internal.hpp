@@ -83,11 +83,21 @@ struct Internal {
     return Value::from_constant(scalar);
   }
 
+  template <class Fusion>
+  static const auto& function_of(const Fusion& fusion) {
+    return *fusion.function_;
+  }
+
   static Operand as_argument(Operand scalar) {
     scalar.role_ = Role::argument;
     return scalar;
   }
 };
+
+/// Whether a backward function gives a gradient for such an input.
+inline bool has_gradient(Role role, DType dtype) {
+  return (role == Role::tensor || role == Role::list) && kind_of(dtype) == Kind::floating;
+}
 
 inline bool is_generator(Role role) {
   return role == Role::generator || role == Role::generator_in_memory;

@@ -33,7 +33,7 @@ u32 outputs_added_in_graph(const Outputs& outputs) {
 }
 
 CheckedCall::CheckedCall(const Outputs& given_outputs, const Inputs& given_inputs,
-                         const Device* device)
+                         const Device* device, bool gathers)
     : given_{fusion_name, given_outputs, given_inputs, false, device} {
   refuse_wholes(given_);
   if (any_is_list(given_outputs, given_inputs)) {
@@ -45,11 +45,13 @@ CheckedCall::CheckedCall(const Outputs& given_outputs, const Inputs& given_input
   } else {
     overwrites_ = Footprints(given_).check_overlap();
   }
+  for (int i = 0; gathers && !sets_ && i < given_inputs.size(); ++i) {
+    if (index_of(given_inputs[i]) != nullptr) {
+      take_apart(i);
+    }
+  }
   for (u32 rest = outputs_added_in_graph(given_outputs); rest != 0; rest &= rest - 1) {
-    with_outputs_ =
-        with_outputs_ ? std::move(with_outputs_) : std::make_unique<Inputs>(given_inputs);
-    with_outputs_->push_back(given_outputs[std::countr_zero(rest)].view());
-    overwrites_.push_back(std::countr_zero(rest));
+    add_input(given_outputs[std::countr_zero(rest)].view(), std::countr_zero(rest));
   }
   for (int i = 0; i < given_inputs.size() && device != nullptr; ++i) {
     const u64 state = payload_of(given_inputs[i])[0];
@@ -58,6 +60,29 @@ CheckedCall::CheckedCall(const Outputs& given_outputs, const Inputs& given_input
       refuse(fusion_name, "input {} is a generator whose state is null or misaligned", i);
     }
   }
+}
+
+void CheckedCall::add_input(const Operand& input, int overwritten_by) {
+  extended_ = extended_ ? std::move(extended_) : std::make_unique<Inputs>(given_.inputs);
+  extended_->push_back(input);
+  overwrites_.push_back(overwritten_by);
+}
+
+void CheckedCall::take_apart(int indexed_input) {
+  const View& picked = given_.inputs[indexed_input].view();
+  const Selector& index = *index_of(given_.inputs[indexed_input]);
+  const auto with_first_axis = [&](const View& view, i64 ones, i64 extent, i64 stride) {
+    Dims shape{extent};
+    Dims strides{stride};
+    for (int axis = 0; axis < picked.rank(); ++axis) {
+      shape.push_back((ones >> axis & 1) != 0 ? 1 : picked.shape()[axis]);
+      strides.push_back(view.strides()[axis]);
+    }
+    return Internal::with_layout(view, shape, strides, 0);
+  };
+  add_input(with_first_axis(index.view, ~i64{index.axes}, 1, 0), -1);
+  (*extended_)[indexed_input] = with_first_axis(picked, index.axes, index.extent, index.stride);
+  gathered_inputs_ |= 1U << indexed_input;
 }
 
 void CheckedCall::check_types(const Graph& graph, const Options& options) const {

@@ -7,34 +7,98 @@
 #include "core/internal.hpp"
 #include "core/promotion.hpp"
 #include "core/support/environment.hpp"
+#include "core/support/errors.hpp"
 #include "core/support/integers.hpp"
 #include "core/support/text.hpp"
 #include "fusion/codegen/called_source.hpp"
 #include "fusion/codegen/emit.hpp"
+#include "fusion/graph/gradients/backward.hpp"
 #include "fusion/graph/shapes.hpp"
+#include "fusion/graph/split_axes.hpp"
 #include "fusion/merge/merge.hpp"
 #include "kernels/rows/teams.hpp"
 
 namespace weft::detail::fusion {
+namespace {
 
-const Traced& FusionFunction::trace_for(const Outputs& outputs, const Inputs& inputs) const {
-  const InputSignature signature = signature_of(inputs);
-  const DType usual_float = float_for_integers(outputs, inputs);
-  const u32 added = outputs_added_in_graph(outputs);
-  const auto find = [&] {
-    return traced_.find(
-        [&](const auto& one) { return one->is_for(signature, usual_float, added); });
-  };
+/// Returns an operand with the signature that an indexed input had before it became `table`.
+Operand picked_from(const View& table) {
+  return View::placeholder(table.dtype(), without_axes(table.shape(), 1));
+}
+
+i64 bytes_of_temporaries(const Schedule& schedule) {
+  i64 bytes = 0;
+  for (const Temporary& temporary : schedule.temporaries) {
+    bytes += BufferLayout(temporary.shape).size() * size_of(temporary.dtype);
+  }
+  return bytes;
+}
+
+/// A gradient often crosses a reshape in both directions, so split axes are worth a second try.
+Schedule schedule_backward(const ShapedGraph& resolved, const auto& schedule_of) {
+  Schedule schedule = schedule_of(resolved.graph, resolved.shapes);
+  if (std::ranges::count(schedule.temporaries, Cut::reshaped, &Temporary::cut) != 0) {
+    if (const std::optional<ShapedGraph> split = with_split_axes(resolved)) {
+      Schedule other = schedule_of(split->graph, split->shapes);
+      if (bytes_of_temporaries(other) < bytes_of_temporaries(schedule)) {
+        return other;
+      }
+    }
+  }
+  return schedule;
+}
+
+}  // namespace
+
+FusionFunction::FusionFunction(std::shared_ptr<const FusionFunction> forward,
+                               std::optional<int> inputs)
+    : Function(fusion_name), function_{-1, nullptr}, forward_(std::move(forward)) {
+  const int arity = forward_->is_backward() ? -1 : forward_->function_.arity;
+  function_.arity = inputs.value_or(arity);
+  if (function_.arity < 0 && !forward_->is_backward()) {
+    refuse(fusion_name, "vjp: the function takes a span, so it must be told how many inputs");
+  }
+  if (arity >= 0 && function_.arity != arity) {
+    refuse(fusion_name, "vjp: the function takes {}, and not {}", counted(arity, "input"),
+           function_.arity);
+  }
+}
+
+const Traced& FusionFunction::forward_trace(const Inputs& inputs, u32 gathered_inputs) const {
+  if (forward_->is_backward() && gathered_inputs != 0) {
+    refuse(fusion_name, "vjp: a second derivative takes no indexed input; use gather()");
+  }
+  const int count = function_.arity >= 0
+                        ? function_.arity
+                        : inputs_of_backward(forward_->forward_trace(inputs, 0).graph());
+  if (inputs.size() < count) {
+    refuse(fusion_name, "vjp: it takes {} and then the cotangents, but the call has {}",
+           counted(count, "input"), counted(inputs.size(), "input"));
+  }
+  Inputs own = in();
+  for (int i = 0; i < count; ++i) {
+    own.push_back((gathered_inputs >> i & 1) != 0 ? picked_from(inputs[i].view()) : inputs[i]);
+  }
+  return forward_->trace_for(out(), own);
+}
+
+const Traced& FusionFunction::trace_for(const Outputs& outputs, const Inputs& inputs,
+                                        u32 gathered_inputs) const {
+  const Traced::Key key{float_for_integers(outputs, inputs), outputs_added_in_graph(outputs),
+                        gathered_inputs, signature_of(inputs)};
+  const auto find = [&] { return traced_.find([&](const auto& one) { return one->is_for(key); }); };
   const std::unique_ptr<Traced>* known = find();
   if (known == nullptr) {
     const std::lock_guard lock(mutex_);
     known = find();
-    known = known != nullptr
-                ? known
-                : &traced_.add(std::make_unique<Traced>(signature, usual_float, added));
+    known = known != nullptr ? known : &traced_.add(std::make_unique<Traced>(key));
   }
   if (!(*known)->is_complete()) {
-    (*known)->complete(function_, inputs);
+    (*known)->complete(
+        is_backward()
+            ? backward_of(forward_trace(inputs, gathered_inputs).as_traced(), gathered_inputs)
+            : function_,
+        inputs);
   }
   return **known;
 }
@@ -69,7 +133,7 @@ std::shared_ptr<const Execution> FusionFunction::execution_for(const CheckedCall
                                                                const Target& target,
                                                                const Options& options,
                                                                bool may_merge) const {
-  const Traced& traced = trace_for(call.outputs(), call.inputs());
+  const Traced& traced = trace_for(call);
   call.check_types(traced.graph(), options);
   auto execution = schedule_for(traced, call, target, options, may_merge);
   if (execution->lacks_a_kernel() && !can_compile(compiler_for(target))) {
@@ -132,19 +196,22 @@ std::shared_ptr<const Execution> FusionFunction::schedule_for(const Traced& trac
 
   const std::vector<Dims> shapes = infer_shapes(graph, call.inputs());
   const Outputs outputs = call.shaped_outputs(graph, shapes);
-  const ScheduleRequest request{graph,
-                                shapes,
-                                outputs,
-                                call.inputs(),
-                                {overwrites.begin(), overwrites.end()},
-                                target,
-                                options.batch_invariant,
-                                forced};
-  Schedule schedule = make_schedule(request);
-  if (std::optional<Schedule> merged =
-          may_merge ? merged_schedule(request, schedule) : std::nullopt) {
-    schedule = std::move(*merged);
-  }
+  const auto schedule_of = [&](const Graph& own, const std::vector<Dims>& own_shapes) {
+    const ScheduleRequest request{own,
+                                  own_shapes,
+                                  outputs,
+                                  call.inputs(),
+                                  {overwrites.begin(), overwrites.end()},
+                                  target,
+                                  options.batch_invariant,
+                                  forced};
+    Schedule plain = make_schedule(request);
+    std::optional<Schedule> merged = may_merge ? merged_schedule(request, plain) : std::nullopt;
+    return merged ? std::move(*merged) : std::move(plain);
+  };
+  Schedule schedule =
+      is_backward() ? schedule_backward(resolve(graph, shapes, outputs, call.inputs()), schedule_of)
+                    : schedule_of(graph, shapes);
   const auto execution = std::make_shared<const Execution>(
       std::move(schedule), traced.rules().extents_in(graph, shapes),
       [&](const Stage& stage) { return function_of(graph, stage); });

@@ -14,12 +14,19 @@ class FusionFunction final : public Function {
  public:
   explicit FusionFunction(TracedFunction function)
       : Function(fusion_name), function_(std::move(function)) {}
+  /// Makes the backward function of `forward`, which has so many inputs if it takes a span.
+  FusionFunction(std::shared_ptr<const FusionFunction> forward, std::optional<int> inputs);
 
+  bool is_backward() const { return forward_ != nullptr; }
   WorkPointer bind(const Request& request) const override;
   bool has_stages() const override { return true; }
 
   /// Traces the function if this signature is new. Where the outputs are not known, pass none.
-  const Traced& trace_for(const Outputs& outputs, const Inputs& inputs) const;
+  const Traced& trace_for(const Outputs& outputs, const Inputs& inputs,
+                          u32 gathered_inputs = 0) const;
+  const Traced& trace_for(const CheckedCall& call) const {
+    return trace_for(call.outputs(), call.inputs(), call.gathered_inputs());
+  }
   /// Checks the call, and schedules it if its layouts are new. It compiles nothing.
   std::shared_ptr<const Execution> execution_for(const CheckedCall& call, const Target& target,
                                                  const Options& options, bool may_merge) const;
@@ -32,12 +39,17 @@ class FusionFunction final : public Function {
   /// All that a stage's source depends on, but for its operands' layouts.
   using StageKey = std::tuple<Stage::Kernel, Program, bool, std::string>;
 
+  /// Returns the forward function's trace for the first of a backward function's inputs.
+  const Traced& forward_trace(const Inputs& inputs, u32 gathered_inputs) const;
   std::shared_ptr<const Execution> schedule_for(const Traced& traced, const CheckedCall& call,
                                                 const Target& target, const Options& options,
                                                 bool may_merge) const;
   std::shared_ptr<const Function> function_of(const Graph& graph, const Stage& stage) const;
 
+  /// A backward function has only an arity here, which is the forward one's, or -1 if a trace
+  /// tells.
   TracedFunction function_;
+  std::shared_ptr<const FusionFunction> forward_;
   mutable AppendOnlyList<std::unique_ptr<Traced>> traced_;
   /// Is held only to add to the list above, and to read or write the members below.
   mutable ForkSafeMutex mutex_;

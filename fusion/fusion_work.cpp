@@ -38,7 +38,7 @@ class FusionWork final : public Work {
 FusionWork::FusionWork(const FusionFunction& function, const Request& request, bool may_merge)
     : function_(function),
       target_(request.target),
-      call_(request.outputs, request.inputs, request.device),
+      call_(request.outputs, request.inputs, request.device, function.is_backward()),
       execution_(function.execution_for(call_, request.target, request.options, may_merge)),
       stages_(request.memory) {
   if (request.prepared != nullptr && execution_->stages() != 0) {
@@ -125,7 +125,7 @@ void FusionWork::describe(const Caption& /*caption*/, PlanFacts& facts) const {
   if (execution_->stages() > 1) {
     facts.explanation += text_of("all kernels together move {} bytes\n", facts.bytes_moved);
   }
-  facts.other_sources = function_.trace_for(call_.outputs(), call_.inputs()).probes(target_);
+  facts.other_sources = function_.trace_for(call_).probes(target_);
   if (plain_) {
     PlanFacts plain;
     plain_->describe({}, plain);

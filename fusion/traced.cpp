@@ -39,12 +39,7 @@ Value added_to(Value held, const Value& value) {
   const Node& node = composite.trace().node(composite.trace().id_of(value));
   // A reduction's output may be given with or without its reduced axes.
   if (held.rank() != value.rank() && node.op.is<Reduce, Squeeze>()) {
-    std::vector<Value> shape;
-    shape.reserve(value.rank());
-    for (int axis = 0; axis < value.rank(); ++axis) {
-      shape.push_back(extent(value, axis));
-    }
-    held = reshape(held, shape);
+    held = reshape(held, extents_of(value));
   }
   const DType type = compute_dtype(held.dtype());
   const Value term =
@@ -73,14 +68,17 @@ void Traced::complete(const TracedFunction& function, const Inputs& inputs) {
   if (is_complete()) {
     return;
   }
-  Graph graph =
-      Trace::of(added_outputs_ == 0 ? function : adding_to_outputs(function, added_outputs_),
-                inputs, usual_float_);
+  const u32 added = key_.added_outputs;
+  Graph as_traced = Trace::of(added == 0 ? function : adding_to_outputs(function, added), inputs,
+                              key_.usual_float);
+  merge_common(as_traced);
+  Graph graph = as_traced;
   simplify(graph);
   if (environment().dump_ir) {
     std::fputs(print(graph).c_str(), stderr);
   }
   const auto delay = delay_forks();
+  as_traced_ = std::move(as_traced);
   graph_ = std::move(graph);
   rules_ = ScalarRules(graph_);
   is_complete_.store(true, std::memory_order_release);

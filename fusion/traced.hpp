@@ -15,15 +15,22 @@ namespace weft::detail::fusion {
 
 class Traced {
  public:
-  /// `added_outputs` has a bit for each output that one of the last inputs is to be added to.
-  // NOLINTNEXTLINE(modernize-pass-by-value): moving it would copy it too.
-  Traced(const InputSignature& signature, DType usual_float, u32 added_outputs)
-      : signature_(signature), usual_float_(usual_float), added_outputs_(added_outputs) {}
+  /// All that a trace depends on.
+  struct Key {
+    DType usual_float;
+    /// Has a bit for each output that one of the last inputs is to be added to.
+    u32 added_outputs;
+    /// Has a bit for each indexed input that the graph itself gathers from.
+    u32 gathered_inputs;
+    InputSignature signature;
 
-  bool is_for(const InputSignature& signature, DType usual_float, u32 added_outputs) const {
-    return usual_float_ == usual_float && added_outputs_ == added_outputs &&
-           signature_ == signature;
-  }
+    bool operator==(const Key&) const = default;
+  };
+
+  // NOLINTNEXTLINE(modernize-pass-by-value): moving it would copy it too.
+  explicit Traced(const Key& key) : key_(key) {}
+
+  bool is_for(const Key& key) const { return key_ == key; }
   bool is_complete() const { return is_complete_.load(std::memory_order_acquire); }
   /// Traces `function`, unless that has been done. Other threads wait for the first.
   void complete(const TracedFunction& function, const Inputs& inputs);
@@ -31,6 +38,9 @@ class Traced {
   // The rest needs a complete trace.
 
   const Graph& graph() const { return graph_; }
+  /// Returns the graph that a backward function is made from. It still has its Derived nodes, and
+  /// those that no output needs.
+  const Graph& as_traced() const { return as_traced_; }
   const ScalarRules& rules() const { return rules_; }
   /// With no device, it leaves out the rules that only a compiler can decide.
   void check_scalars(const Inputs& inputs, std::span<const i64> extents,
@@ -41,11 +51,10 @@ class Traced {
  private:
   Probe probe_of(const ScalarRule& rule) const;
 
-  InputSignature signature_;
-  DType usual_float_;
-  u32 added_outputs_;
+  Key key_;
   ForkSafeMutex mutex_;
   std::atomic<bool> is_complete_ = false;
+  Graph as_traced_;
   Graph graph_;
   ScalarRules rules_{graph_};
   /// For each of the graph's calls that a compiler has been asked about.

@@ -41,6 +41,7 @@ weft_add_sources(weft_test_cases
     device/fusion_operand_test.cpp
     device/fusion_rows_test.cpp
     device/fusion_test.cpp
+    device/gradient_test.cpp
     device/large_test.cpp
     device/launch_test.cpp
     device/layout_test.cpp

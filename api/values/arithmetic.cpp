@@ -1,4 +1,5 @@
 // The pointwise operations on a Value.
+#include "api/values/derivatives.hpp"
 #include "core/dtype_names.hpp"
 #include "core/support/errors.hpp"
 #include "fusion/graph/trace.hpp"
@@ -50,7 +51,27 @@ WEFT_FOR_TERNARY_VALUE_FUNCTIONS(WEFT_TERNARY)
 #undef WEFT_TERNARY
 
 Value clamp(const Value& x, const Value& low, const Value& high) {
-  return minimum(maximum(x, low), high);
+  const Trace::Composite composite("clamp");
+  const Value result = minimum(maximum(x, low), high);
+  if (detail::kind_of(result.dtype()) != detail::Kind::floating) {
+    return result;
+  }
+  // As in PyTorch, and unlike `maximum`, `x` gets the whole gradient where it equals a bound.
+  return detail::with_derivatives(
+      result, {x, low, high}, {x >= low && x <= high, x < low && low<high, x> high || high < low});
+}
+
+Value detach(const Value& x) {
+  return detail::with_derivatives(x, {}, {});
+}
+
+Value detail::with_derivatives(const Value& result, const Values& arguments,
+                               const Values& derivatives) {
+  Values pairs;
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    pairs.insert(pairs.end(), {arguments[i], derivatives.at(i)});
+  }
+  return Trace::current("derivative").derive(result, {fusion::Derived::Kind::partials}, pairs);
 }
 
 Value cast(const Value& x, DType dtype) {
@@ -119,6 +140,16 @@ Value call(std::string_view entry, std::string_view source, const std::vector<Va
     }
   }
   return trace.value(trace.add({op, type, rank, ids}));
+}
+
+Value call(std::string_view entry, std::string_view source, const Values& arguments,
+           const Values& derivatives) {
+  if (derivatives.size() != arguments.size()) {
+    detail::refuse(detail::fusion::fusion_name, "call: {} has {}, but {}", entry,
+                   detail::counted(std::ssize(arguments), "argument"),
+                   detail::counted(std::ssize(derivatives), "derivative"));
+  }
+  return detail::with_derivatives(call(entry, source, arguments), arguments, derivatives);
 }
 
 FloatInfo finfo(DType dtype) {

@@ -41,9 +41,10 @@ Graph trace_combine(const Combine& combine, const Values& xs, DType usual_float)
     return results;
   };
   Graph graph = Trace::of({-1, call}, inputs, usual_float);
-  simplify(graph);
+  drop_dead(graph);
   for (const detail::fusion::Node& node : graph.nodes) {
-    if (!node.op.is<detail::fusion::Input, detail::fusion::Constant, detail::fusion::Pointwise>()) {
+    if (!node.op.is<detail::fusion::Input, detail::fusion::Constant, detail::fusion::Pointwise,
+                    detail::fusion::Derived>()) {
       detail::refuse(fusion_name,
                      "scan: its function uses {}, but may use only the pointwise operations",
                      node.name());
@@ -64,7 +65,6 @@ std::pair<Value, Value> add_pair(Trace& trace, Along op, DType first_dtype, int 
 }  // namespace
 
 Values scan(const Combine& combine, const Values& xs, ScanAxis axis) {
-  const DType usual_float = Trace::for_operation("scan").usual_float();
   if (xs.empty() || xs.size() > detail::max_operands / 4) {
     detail::refuse(fusion_name, "scan: it has {} values, but takes from 1 to {}", xs.size(),
                    detail::max_operands / 4);
@@ -74,7 +74,14 @@ Values scan(const Combine& combine, const Values& xs, ScanAxis axis) {
                    "scan: a function has no identity for an exclusive scan to start from; pad and "
                    "slice the result");
   }
-  const auto graph = std::make_shared<const Graph>(trace_combine(combine, xs, usual_float));
+  return detail::scan_many(combine, xs, axis);
+}
+
+Values detail::scan_many(const Combine& combine, const Values& xs, ScanAxis axis) {
+  const DType usual_float = Trace::for_operation("scan").usual_float();
+  const auto as_traced = std::make_shared<const Graph>(trace_combine(combine, xs, usual_float));
+  const auto graph = std::make_shared<Graph>(*as_traced);
+  simplify(*graph);
   Trace& trace = Trace::current("scan");
   std::vector<int> operands;
   for (const Value& x : xs) {
@@ -89,7 +96,8 @@ Values scan(const Combine& combine, const Values& xs, ScanAxis axis) {
            false,
            axis.is_reversed,
            std::nullopt,
-           graph};
+           graph,
+           as_traced};
   Values results;
   for (; op.result < std::ssize(xs); ++op.result) {
     results.push_back(trace.value(trace.add({op, xs[op.result].dtype(), widest.rank(), operands})));

@@ -77,10 +77,18 @@ Value normal(const Value& like, const Value& generator, std::optional<DType> dty
 }
 
 Value dropout(const Value& x, const Value& probability, const Value& generator) {
-  Trace& trace = Trace::for_operation("dropout");
+  const Trace::Composite composite("dropout");
+  Trace& trace = composite.trace();
   trace.require({detail::fusion::ScalarRule::Kind::is_probability, trace.id_of(probability), ""});
   // The mask is drawn in f32 for every dtype, so that a model keeps it when its precision changes.
-  return where(uniform(x, generator, DType::f32) >= probability, x * (1.0 / (1 - probability)), 0);
+  const Value is_kept = uniform(x, generator, DType::f32) >= probability;
+  const Value scale = 1.0 / (1 - probability);
+  // Where all are dropped, the gradient of 0 must not meet the infinite scale.
+  const Value finite_scale = where(probability == 1, 0, scale);
+  const Value scaled =
+      trace.derive(x * scale, {detail::fusion::Derived::Kind::partials},
+                   {x, finite_scale, probability, x * finite_scale * finite_scale});
+  return where(is_kept, scaled, 0);
 }
 
 }  // namespace weft

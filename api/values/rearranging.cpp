@@ -6,18 +6,11 @@
 namespace weft {
 namespace {
 
+using detail::extents_of;
 using detail::text_of;
 using detail::Trace;
+using detail::fusion::Derived;
 using detail::fusion::ExtentRule;
-
-std::vector<Value> extents_of(const Value& x) {
-  std::vector<Value> extents;
-  extents.reserve(x.rank());
-  for (int axis = 0; axis < x.rank(); ++axis) {
-    extents.push_back(extent(x, axis));
-  }
-  return extents;
-}
 
 /// Returns an integer as an i64. Unlike `cast`, it leaves a scalar a scalar.
 Value widened(Trace& trace, const Value& integer) {
@@ -143,7 +136,9 @@ Value roll(const Value& x, const Value& shift, int axis) {
   const Value count = extent(x, along);
   const Value wide = shift.dtype() == DType::u64 ? cast(shift, DType::u64) : widened(trace, shift);
   const Value distance = widened(trace, remainder(wide, count));
-  return reordered(trace, x, along, remainder(positions_along(x, along, count) - distance, count));
+  const Value sources = remainder(positions_along(x, along, count) - distance, count);
+  return trace.derive(reordered(trace, x, along, sources), {Derived::Kind::rolled, along},
+                      {x, distance});
 }
 
 Value pad(const Value& x, const std::vector<PadWidths>& widths, PadMode mode, const Value& value) {
@@ -176,7 +171,8 @@ Value pad(const Value& x, const std::vector<PadWidths>& widths, PadMode mode, co
     const Value position =
         positions_along(x, axis, start + count + widened(trace, own.after)) - start;
     result = mode == PadMode::constant
-                 ? gather(result, axis, position, as_element(value, x.dtype()))
+                 ? trace.derive(gather(result, axis, position, as_element(value, x.dtype())),
+                                {Derived::Kind::padded, axis}, {result, start, value})
                  : reordered(trace, result, axis, repeated_position(mode, position, count));
   }
   trace.require(

@@ -128,8 +128,8 @@ Value softmax(const Value& x, int axis) {
   const bool is_integral = kind_of(x.dtype()) < Kind::floating;
   const DType usual_float = Trace::for_operation("softmax").usual_float();
   // An empty row has no elements to need its maximum.
-  const Value top =
-      reduce_value("softmax", reducer_for("max"), x, axes(axis), keep_dims, std::nullopt, true);
+  const Value top = detach(
+      reduce_value("softmax", reducer_for("max"), x, axes(axis), keep_dims, std::nullopt, true));
   // Large integers may differ by less than a float can tell, so they are subtracted first.
   const Value distance =
       is_integral ? -cast(cast(top, DType::u64) - cast(x, DType::u64), usual_float) : x - top;

@@ -8,6 +8,12 @@
 
 namespace weft::detail {
 
+/// A call wants a gradient that would pass through an operation with no derivative.
+class NoDerivativeError : public ArgumentError {
+ public:
+  using ArgumentError::ArgumentError;
+};
+
 /// Throws an ArgumentError that starts with the name of the call.
 template <class... Values>
 [[noreturn]] void refuse(std::string_view call, fmt::format_string<Values...> reason,

@@ -55,6 +55,13 @@ class RuleChecker {
     }
   }
 
+  void check_cotangent() const {
+    if (const Dims& given = shapes_[rule_.operands[1]]; given != shape_) {
+      refuse(fusion_name, "vjp: output {} has shape {}, but its cotangent has shape {}", rule_.axis,
+             to_text(shape_), to_text(given));
+    }
+  }
+
   void check_index() const {
     const i64 index = number(1);
     if (index < -shape_[rule_.axis] || index >= shape_[rule_.axis]) {
@@ -150,6 +157,8 @@ void check_rule(const Graph& graph, const std::vector<Dims>& shapes, const Exten
     checker.check_same_shapes();
   } else if (rule.kind == ExtentRule::Kind::index) {
     checker.check_index();
+  } else if (rule.kind == ExtentRule::Kind::cotangent) {
+    checker.check_cotangent();
   } else {
     checker.check_widths();
   }

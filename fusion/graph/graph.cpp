@@ -41,7 +41,11 @@ std::string Op::name() const {
                                 "concatenate",
                                 "gather",
                                 "",
-                                ""};
+                                "",
+                                "derivative",
+                                "sum_back",
+                                "add_back",
+                                "no_gradient"};
   static_assert(names.size() == std::variant_size_v<variant>);
   return std::string(is<Reduce>() ? as<Reduce>().name : names.at(index()));
 }
@@ -66,8 +70,11 @@ std::string print(const Op& op, DType dtype) {
 }
 
 int Node::values_read() const {
-  if (op.is<Extent, IndexAlong, Random>()) {
+  if (op.is<Extent, IndexAlong, Random, NoGradient>()) {
     return 0;
+  }
+  if (op.is<SumBack, AddBack>()) {
+    return static_cast<int>(operands.size()) - 1;
   }
   const bool takes_extent = op.is<Along>() && op.as<Along>().kernel >= LineKernel::top;
   return op.is_view() || takes_extent ? 1 : static_cast<int>(operands.size());

@@ -75,6 +75,7 @@ struct ExtentRule {
     index,             ///< The second operand is a position along `axis` of the first.
     widths,            ///< The first operand is padded by the others, which are two for each axis.
     repeating_widths,  ///< The same with its own elements, which an empty axis lacks.
+    cotangent,  ///< The second operand has the shape of the first, which is output number `axis`.
   };
 
   Kind kind;
@@ -119,7 +120,11 @@ bool can_share_divisor(const Graph& graph, const Node& node);
 
 std::string print(const Graph& graph);
 
-/// Merges equal nodes, and drops those that no output needs.
+/// Makes one node of equal ones.
+void merge_common(Graph& graph);
+/// Drops the nodes that no output needs.
+void drop_dead(Graph& graph);
+/// Does both, and first drops what only a gradient needs.
 void simplify(Graph& graph);
 
 }  // namespace weft::detail::fusion

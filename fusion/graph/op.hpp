@@ -173,12 +173,49 @@ struct Along {
   std::optional<Reduce> reduction = std::nullopt;
   /// In place of that, a scan may have a function of its earlier values and then its later ones.
   std::shared_ptr<const Graph> combine = nullptr;
+  /// The same function with its Derived nodes.
+  std::shared_ptr<const Graph> combine_as_traced = nullptr;
   auto operator<=>(const Along&) const = default;
+};
+
+/// Has the value of its first operand, but takes its gradient straight to some of the others. So an
+/// operation that is made of several nodes has a derivative of its own. Simplifying removes it.
+///
+/// | Kind | The other operands |
+/// | `partials` | Pairs of an argument and the derivative by it. A bool stands for 1 or 0 |
+/// | `padded` | What was padded along `axis`, the width before it, and the constant |
+/// | `rolled` | What was rolled along `axis`, and the distance |
+struct Derived {
+  enum class Kind : u8 { partials, padded, rolled };
+
+  Kind kind;
+  int axis = 0;
+  auto operator<=>(const Derived&) const = default;
+};
+
+// Only a backward graph has the next three. They are replaced once a call's shapes are known.
+
+/// Adds up its first operand along the axes that the second, a model, was broadcast along.
+struct SumBack {
+  auto operator<=>(const SumBack&) const = default;
+};
+
+/// Adds each of its first operand's elements to the place that a gather took it from. The others
+/// are the gather's indices, and its source as a model.
+struct AddBack {
+  int axis;
+  auto operator<=>(const AddBack&) const = default;
+};
+
+/// A gradient that cannot be computed, in the shape of a model. A call that wants it is refused.
+struct NoGradient {
+  std::string reason;
+  auto operator<=>(const NoGradient&) const = default;
 };
 
 class Op : public std::variant<Input, Constant, Pointwise, UserCall, Extent, IndexAlong, Random,
                                Reshape, Broadcast, Squeeze, Permute, Slice, Split, Concatenate,
-                               Gather, Reduce, Along> {
+                               Gather, Reduce, Along, Derived, SumBack, AddBack, NoGradient> {
  public:
   using variant::variant;
 

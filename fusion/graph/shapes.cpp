@@ -65,6 +65,8 @@ class ShapeRule {
   Dims shape_of(const Permute& op) const {
     return BufferLayout(operand(0)).permute(op.axes).shape();
   }
+  Dims shape_of(const SumBack& /*op*/) const { return operand(1); }
+  Dims shape_of(const AddBack& /*op*/) const { return operand(2); }
   Dims shape_of(const Squeeze& op) const { return without_axes(operand(0), op.axes); }
   Dims shape_of(const Gather& op) const {
     return broadcast_with(with_ones(operand(0), 1 << op.axis), operand(1));

@@ -8,6 +8,11 @@
 
 namespace weft::detail::fusion {
 
+struct ShapedGraph {
+  Graph graph;
+  std::vector<Dims> shapes;
+};
+
 /// Returns each node's shape. Refuses shapes that an operation does not take.
 std::vector<Dims> infer_shapes(const Graph& graph, const Inputs& inputs);
 

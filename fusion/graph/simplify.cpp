@@ -38,7 +38,15 @@ int keep(Node& node, std::vector<Node>& kept) {
   return static_cast<int>(kept.size()) - 1;
 }
 
-/// Draws differ in their number, so they are never merged.
+void drop_derivatives(Graph& graph) {
+  renumber(graph, [](Node& node, std::size_t /*id*/, std::vector<Node>& kept) {
+    return node.op.is<Derived>() ? node.operands[0] : keep(node, kept);
+  });
+}
+
+}  // namespace
+
+// Draws differ in their number, so they are never merged.
 void merge_common(Graph& graph) {
   std::map<Node, int> known;
   renumber(graph, [&](Node& node, std::size_t /*id*/, std::vector<Node>& kept) {
@@ -48,26 +56,30 @@ void merge_common(Graph& graph) {
 }
 
 void drop_dead(Graph& graph) {
-  std::vector<bool> is_live(graph.nodes.size());
-  std::fill_n(
-      is_live.begin(),
-      std::ranges::count_if(graph.nodes, [](const Node& node) { return node.op.is<Input>(); }),
-      true);
-  for (const int output : graph.outputs) {
-    is_live[output] = true;
+  std::vector<int> waiting = graph.outputs;
+  for (int id = 0; id < std::ssize(graph.nodes) && graph.nodes[id].op.is<Input>(); ++id) {
+    waiting.push_back(id);
   }
   for (const ScalarRule& rule : graph.scalar_rules) {
-    is_live[rule.node] = true;
+    waiting.push_back(rule.node);
   }
-  for (std::size_t id = graph.nodes.size(); id-- > 0;) {
-    for (const int operand : graph.nodes[id].operands) {
-      is_live[operand] = is_live[operand] || is_live[id];
-    }
-  }
-  // A result is made of all its rule's operands, but for a pad's widths that are the constant 0.
+  // A rule is checked wherever its result is needed, even if that is not made of all its operands.
+  std::multimap<int, int> checked_with;
   for (const ExtentRule& rule : graph.extent_rules) {
     for (const int operand : rule.operands) {
-      is_live[operand] = is_live[operand] || is_live[rule.result];
+      checked_with.emplace(rule.result, operand);
+    }
+  }
+  std::vector<bool> is_live(graph.nodes.size());
+  while (!waiting.empty()) {
+    const int id = waiting.back();
+    waiting.pop_back();
+    if (!is_live[id]) {
+      is_live[id] = true;
+      std::ranges::copy(graph.nodes[id].operands, std::back_inserter(waiting));
+      for (auto [next, end] = checked_with.equal_range(id); next != end; ++next) {
+        waiting.push_back(next->second);
+      }
     }
   }
   renumber(graph, [&](Node& node, std::size_t id, std::vector<Node>& kept) {
@@ -75,9 +87,8 @@ void drop_dead(Graph& graph) {
   });
 }
 
-}  // namespace
-
 void simplify(Graph& graph) {
+  drop_derivatives(graph);
   merge_common(graph);
   drop_dead(graph);
   std::ranges::stable_sort(graph.extent_rules, {}, &ExtentRule::last_operand);

@@ -51,6 +51,15 @@ void check_arity(const TracedFunction& function, int inputs) {
   }
 }
 
+std::vector<Value> extents_of(const Value& x) {
+  std::vector<Value> extents;
+  extents.reserve(x.rank());
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    extents.push_back(extent(x, axis));
+  }
+  return extents;
+}
+
 fusion::Graph Trace::of(const TracedFunction& function, const Inputs& inputs, DType usual_float) {
   check_arity(function, inputs.size());
   Trace trace(usual_float);
@@ -148,8 +157,52 @@ int Trace::add(Node node) {
     node.is_below_one = std::ranges::all_of(std::span(node.operands).first(node.values_read()),
                                             [&](int id) { return graph_.nodes[id].is_below_one; });
   }
+  return copy(std::move(node));
+}
+
+int Trace::copy(Node node) {
   graph_.nodes.push_back(std::move(node));
-  return static_cast<int>(graph_.nodes.size()) - 1;
+  return size() - 1;
+}
+
+std::vector<int> Trace::include(const fusion::Graph& graph,
+                                const std::function<int(int, Node)>& place) {
+  graph_.sources = graph.sources;
+  graph_.calls = graph.calls;
+  graph_.draws = graph.draws;
+  graph_.minds_nan_signs = graph.minds_nan_signs;
+  std::vector<int> ids;
+  const auto renumbered = [&](std::vector<int> nodes) {
+    std::ranges::transform(nodes, nodes.begin(), [&](int id) { return ids[id]; });
+    return nodes;
+  };
+  for (Node own : graph.nodes) {
+    own.operands = renumbered(own.operands);
+    ids.push_back(place(static_cast<int>(ids.size()), std::move(own)));
+  }
+  for (ScalarRule rule : graph.scalar_rules) {
+    rule.node = ids[rule.node];
+    graph_.scalar_rules.push_back(std::move(rule));
+  }
+  for (fusion::ExtentRule rule : graph.extent_rules) {
+    rule.result = ids[rule.result];
+    rule.operands = renumbered(rule.operands);
+    graph_.extent_rules.push_back(std::move(rule));
+  }
+  return renumbered(graph.outputs);
+}
+
+Value Trace::derive(const Value& result, fusion::Derived how, const std::vector<Value>& others) {
+  Node own = node(id_of(result));
+  if (own.is_weak || kind_of(own.dtype) < Kind::floating) {
+    return result;
+  }
+  own.op = how;
+  own.operands = {id_of(result)};
+  for (const Value& other : others) {
+    own.operands.push_back(id_of(other));
+  }
+  return value(copy(std::move(own)));
 }
 
 void Trace::refuse_operands(std::span<const int> operands, std::string_view reason) const {

@@ -11,6 +11,13 @@ namespace weft::detail {
 
 void check_arity(const TracedFunction& function, int inputs);
 
+std::vector<Value> extents_of(const Value& x);
+
+/// Is `weft::scan` with a function, but takes twice as many values, which its gradient may need.
+Values scan_many(const std::function<Values(const Values&, const Values&)>& combine,
+                 const Values& xs, ScanAxis axis);
+inline constexpr int most_scanned_values = max_operands / 2;
+
 class Trace : Pinned {
  public:
   /// Marks an operation that is made of others. While it lives, errors and new nodes take its name.
@@ -46,12 +53,24 @@ class Trace : Pinned {
   std::vector<int> parts_of(const std::vector<Value>& parts) const;
 
   Role role_of_input(int position) const { return roles_[position]; }
+  const fusion::Graph& graph() const { return graph_; }
   const fusion::Node& node(int id) const { return graph_.nodes[id]; }
   int add(fusion::Node node);
   Value value(int id) const {
     const bool is_absent = id < std::ssize(roles_) && roles_[id] == Role::absent;
     return {serial_, id, node(id).dtype, node(id).rank, !is_absent};
   }
+
+  int size() const { return static_cast<int>(graph_.nodes.size()); }
+  /// Adds a node of another graph as it is. Its operands must be this trace's.
+  int copy(fusion::Node node);
+  /// Adds a graph whose inputs are the first of this trace's, which must have no sources or draws
+  /// yet. `place` is given each node's id, and the node with its operands' new ids. It returns the
+  /// node's own new id. This returns those of the graph's outputs.
+  std::vector<int> include(const fusion::Graph& graph,
+                           const std::function<int(int, fusion::Node)>& place);
+  /// Returns `result` with a derivative of its own. An integer or a scalar has no use for one.
+  Value derive(const Value& result, fusion::Derived how, const std::vector<Value>& others);
 
   int constant(const Operand& scalar);
   /// Adds an operation of the table, with the conversions that its typing asks for.

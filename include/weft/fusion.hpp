@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <tuple>
 #include <vector>
@@ -88,7 +89,16 @@ class Fusion {
   /// Returns how far a call with such inputs is to advance its generator's offset.
   std::int64_t draws(const Inputs& inputs) const;
 
+  /// Returns the backward function. It takes this one's inputs, and then a cotangent for each
+  /// output that is a real float, or else for each output. It gives a gradient for each input that
+  /// is a tensor of real floats. A function of a span must be told how many `inputs` it has.
+  Fusion vjp(std::optional<int> inputs = std::nullopt) const;
+
  private:
+  friend struct detail::Internal;
+
+  Fusion() = default;
+
   static std::shared_ptr<const detail::fusion::FusionFunction> make_function(
       detail::TracedFunction function);
 

@@ -60,6 +60,11 @@ Value bit_cast(const Value& x, DType dtype);
 /// Calls `entry<T>(arguments...)` of source text, where `T` is their promoted type and the
 /// result's. Each argument converts straight to the type of its parameter.
 Value call(std::string_view entry, std::string_view source, const std::vector<Value>& arguments);
+/// The same with the result's derivative by each argument, so that a gradient can pass through it.
+Value call(std::string_view entry, std::string_view source, const std::vector<Value>& arguments,
+           const std::vector<Value>& derivatives);
+/// Has the value of `x`, but passes no gradient on to it.
+Value detach(const Value& x);
 
 Value var(const Value& x, const Axes& axes, double correction = 1, KeepDims keep = {});
 Value var(const Value& x, const ValueSegments& ranges, double correction = 1);

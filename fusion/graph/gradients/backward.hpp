@@ -1,0 +1,31 @@
+// Makes the graph of a function's gradients from the function's own.
+//
+// A backward graph starts as a copy of the forward one, so it recomputes whatever it needs from the
+// inputs, with the same random numbers. Then come the gradients, from the last node to the first.
+// For y = x * w and a cotangent g, those are sum_back(g * w, x) and sum_back(g * x, w). Whether
+// such a node adds anything up depends on a call's extents, so `resolve` decides that for each
+// call.
+#pragma once
+
+#include "fusion/graph/shapes.hpp"
+#include "weft/fusion.hpp"
+
+namespace weft::detail::fusion {
+
+/// Returns the number of the forward graph's inputs and cotangents together.
+int inputs_of_backward(const Graph& forward);
+
+/// Returns the function that traces the backward graph. `forward` must outlive it. The inputs that
+/// have a bit in `gathered_inputs` are as CheckedCall makes them of indexed ones.
+TracedFunction backward_of(const Graph& forward, u32 gathered_inputs);
+
+/// Returns a bit for each of the forward function's `inputs` whose elements are needed for the
+/// gradients of those that have a bit in `wanted`. Of the others, only the shapes are.
+u32 inputs_read_backwards(const Graph& forward, const Inputs& inputs, u32 wanted);
+
+/// Returns a backward graph for one call, with only the nodes that a schedule knows. Throws a
+/// NoDerivativeError if the call has an output that cannot be computed.
+ShapedGraph resolve(const Graph& graph, const std::vector<Dims>& shapes, const Outputs& outputs,
+                    const Inputs& inputs);
+
+}  // namespace weft::detail::fusion

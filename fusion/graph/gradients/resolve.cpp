@@ -1,0 +1,155 @@
+// Replaces the nodes of a backward graph whose work depends on a call's extents.
+#include <numeric>
+
+#include "core/support/errors.hpp"
+#include "fusion/graph/gradients/backward.hpp"
+#include "fusion/graph/gradients/reverse.hpp"
+#include "fusion/graph/shapes.hpp"
+
+namespace weft::detail::fusion {
+namespace {
+
+/// Up to so many elements of a line are added back by comparing positions, which needs no sort.
+constexpr i64 most_compared = 8;
+
+Value sum_to(Trace& trace, const Value& x, const Dims& from, const Dims& to) {
+  const int leading = from.size() - to.size();
+  Axes summed;
+  for (int axis = 0; axis < from.size(); ++axis) {
+    if (from[axis] != (axis < leading ? 1 : to[axis - leading])) {
+      summed.named.push_back(axis);
+    }
+  }
+  const Value sums = summed.named.size() == 0 ? x : sum(x, summed, keep_dims);
+  if (leading == 0) {
+    return sums;
+  }
+  return trace.value(
+      trace.add({Squeeze{(1U << leading) - 1}, x.dtype(), to.size(), {trace.id_of(sums)}}));
+}
+
+/// What an AddBack node works on.
+struct Scatter {
+  int axis;
+  Value terms;
+  Value indices;
+  Value model;
+  Dims terms_shape;
+  Dims indices_shape;
+  Dims shape;
+
+  Value result() const {
+    if (BufferLayout(terms_shape).size() == 0 || BufferLayout(shape).size() == 0) {
+      return spread_like(0, model);
+    }
+    const bool has_own_lines = with_ones(terms_shape, 1 << axis) == with_ones(shape, 1 << axis);
+    return has_own_lines && terms_shape[axis] <= most_compared ? by_comparing() : by_sorting();
+  }
+
+  Value by_comparing() const {
+    const auto count = static_cast<int>(terms_shape[axis]);
+    const Values each_term = count == 1 ? Values{terms} : split(terms, axis, count);
+    const Values each_index = count == 1 ? Values{indices} : split(indices, axis, count);
+    const auto placed = [&](int i) {
+      return where(index_along(model, axis) == each_index[i], each_term[i], 0);
+    };
+    Value total = placed(0);
+    for (int i = 1; i < count; ++i) {
+      total += placed(i);
+    }
+    return total;
+  }
+
+  /// The axes along which the indices vary become one, whose elements are sorted by their
+  /// destinations. Each run of equal ones is then a segment, so every call adds in the same order.
+  Value by_sorting() const {
+    const auto is_merged = [&](i64 own) {
+      return own == axis || indices_shape[static_cast<int>(own)] != 1;
+    };
+    std::vector<i64> order(shape.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::stable_sort(order, {}, [&](i64 own) { return is_merged(own) ? axis : own; });
+
+    Value keys = 0;
+    Value groups = 1;
+    Values merged_shape;
+    Values result_shape;
+    int merged_axis = 0;
+    for (const i64 next : order) {
+      const auto own = static_cast<int>(next);
+      result_shape.push_back(extent(model, own));
+      if (is_merged(own) && shape[own] != 1) {
+        keys = keys * result_shape.back() + (own == axis ? indices : index_along(indices, own));
+        groups *= result_shape.back();
+      }
+      if (own == axis) {
+        merged_axis = static_cast<int>(merged_shape.size());
+        merged_shape.emplace_back(-1);
+      } else if (!is_merged(own)) {
+        merged_shape.push_back(result_shape.back());
+      }
+    }
+    const Value is_within = indices >= 0 && indices < extent(model, axis);
+    const auto [sorted, offsets] = group_by(permute(where(is_within, keys, -1), order), groups);
+    Values line(merged_shape.size(), 1);
+    line[merged_axis] = -1;
+    const Value runs =
+        gather(reshape(permute(terms, order), merged_shape), merged_axis, reshape(sorted, line), 0);
+    return permute(reshape(sum(runs, segments(merged_axis, offsets)), result_shape),
+                   Permute{order}.inverse());
+  }
+};
+
+Values trace_resolved(const Graph& graph, const std::vector<Dims>& shapes, const Outputs& outputs) {
+  const Trace::Composite composite("gradient");
+  Trace& trace = composite.trace();
+  const std::vector<int> ids = trace.include(graph, [&](int id, Node node) {
+    const auto operand = [&](int position) { return trace.value(node.operands[position]); };
+    const auto shape = [&](int position) { return shapes[graph.nodes[id].operands[position]]; };
+    if (node.op.is<SumBack>()) {
+      return trace.id_of(sum_to(trace, operand(0), shape(0), shapes[id]));
+    }
+    if (node.op.is<AddBack>()) {
+      const Scatter scatter{node.op.as<AddBack>().axis,
+                            operand(0),
+                            converted(operand(1), DType::i64),
+                            operand(2),
+                            shape(0),
+                            shape(1),
+                            shapes[id]};
+      return trace.id_of(scatter.result());
+    }
+    if (node.op.is<Broadcast, Reshape>() && shape(0) == shapes[id]) {
+      return node.operands[0];
+    }
+    return node.op.is<Input>() ? id : trace.copy(std::move(node));
+  });
+  Values results;
+  for (int i = 0; i < outputs.size(); ++i) {
+    results.push_back(role_of(outputs[i]) == Role::absent ? 0 : trace.value(ids[i]));
+  }
+  return results;
+}
+
+}  // namespace
+
+ShapedGraph resolve(const Graph& graph, const std::vector<Dims>& shapes, const Outputs& outputs,
+                    const Inputs& inputs) {
+  const auto function = [&](std::span<const Value> /*inputs*/) {
+    return trace_resolved(graph, shapes, outputs);
+  };
+  Graph resolved = Trace::of({-1, function}, inputs, DType::f32);
+  // The rules have been checked, and would keep nodes that nothing else needs.
+  resolved.extent_rules.clear();
+  resolved.scalar_rules.clear();
+  simplify(resolved);
+  for (const Node& node : resolved.nodes) {
+    if (node.op.is<NoGradient>()) {
+      throw NoDerivativeError(text_of("{}: vjp: {}", fusion_name, node.op.as<NoGradient>().reason));
+    }
+  }
+  std::vector<Dims> resolved_shapes = infer_shapes(resolved, inputs);
+  return {std::move(resolved), std::move(resolved_shapes)};
+}
+
+}  // namespace weft::detail::fusion
