@@ -66,6 +66,15 @@ std::optional<Operand> scalar_in(nb::handle object) {
   return scalar;
 }
 
+std::optional<std::vector<Dims>> shapes_of_sets(const Operand& operand) {
+  if (role_of(operand) != Role::list) {
+    return std::nullopt;
+  }
+  std::vector<Dims> shapes;
+  std::ranges::transform(Internal::sets(operand), std::back_inserter(shapes), &View::shape);
+  return shapes;
+}
+
 std::string Arguments::Place::label() const {
   const std::string whole = operand_label(use, position, set);
   return part.empty() ? whole : text_of("`{}` of {}", part, whole);
@@ -84,6 +93,9 @@ void Arguments::check_room(std::size_t more) const {
 
 View Arguments::view_of(nb::handle given, Place place) {
   const Framework* framework = Framework::of(given);
+  if (framework == nullptr && nb::isinstance<View>(given)) {
+    return nb::cast<View>(given);
+  }
   if (framework == nullptr) {
     refuse(call_, "{} is {}, which has no __dlpack__", place.label(), describe(given));
   }
@@ -176,7 +188,12 @@ Operand Arguments::marked_operand(nb::handle marked, Place place) {
   }
   if (kind == "indexed") {
     const View table = view_of(member(marked, "operand"), place);
-    return indexed(table, nb::cast<int>(marked.attr("axis")), part("indices"));
+    const int axis = nb::cast<int>(marked.attr("axis"));
+    const View indices = part("indices");
+    if (place.use == Use::input) {
+      indexed_inputs_.push_back({place.position, table.shape(), axis, indices});
+    }
+    return indexed(table, axis, indices);
   }
   if (kind == "whole") {
     return whole(view_of(member(marked, "operand"), place));
@@ -216,6 +233,9 @@ Operand Arguments::operand_of(nb::handle given, Place place) {
   if (const std::optional<Operand> scalar = scalar_in(given)) {
     return *scalar;
   }
+  if (nb::isinstance<View>(given)) {
+    return nb::cast<View>(given);
+  }
   if (!nb::hasattr(given, mark_attribute())) {
     refuse(call_, "{} is {}, but must be an array with __dlpack__ or a number{}", place.label(),
            describe(given), is_sequence(given) ? "; a list of arrays goes in weft.each" : "");
@@ -251,37 +271,63 @@ nb::object Arguments::new_array(DType dtype, const Dims& shape) const {
   return first_->framework->new_array(first_->object, first_->view, dtype, shape);
 }
 
+void Arguments::make_output(const Result& result) {
+  const Place place{Use::output, outputs_.size()};
+  if (!result.sets) {
+    outputs_.push_back(view_of(made_.emplace_back(new_array(result.dtype, result.shape)), place));
+    return;
+  }
+  nb::list arrays;
+  for (const Dims& shape : *result.sets) {
+    arrays.append(new_array(result.dtype, shape));
+  }
+  outputs_.push_back(list_operand(made_.emplace_back(arrays), place));
+}
+
 void Arguments::make_outputs(std::span<const Result> results) {
   check_room(results.size());
   for (const Result& result : results) {
-    const Place place{Use::output, outputs_.size()};
-    if (result.like_list == nullptr) {
-      outputs_.push_back(view_of(made_.emplace_back(new_array(result.dtype, result.shape)), place));
-      continue;
-    }
-    nb::list arrays;
-    for (const View& set : Internal::sets(*result.like_list)) {
-      arrays.append(new_array(result.dtype, set.shape()));
-    }
-    outputs_.push_back(list_operand(made_.emplace_back(arrays), place));
+    make_output(result);
   }
 }
 
-nb::object Arguments::made_outputs() {
+void Arguments::make_gradients(const std::vector<bool>& wanted) {
+  for (int i = 0; i < std::min<i64>(std::ssize(wanted), inputs_.size()); ++i) {
+    const View& view = inputs_[i].view();
+    if (!has_gradient(role_of(inputs_[i]), view.dtype())) {
+      made_.push_back(nb::none());
+      continue;
+    }
+    check_room(outputs_.size() + 1);
+    const auto picked = std::ranges::find(indexed_inputs_, i, &IndexedInput::position);
+    if (!wanted[i]) {
+      made_.push_back(nb::none());
+      outputs_.push_back(std::nullopt);
+    } else if (picked == indexed_inputs_.end()) {
+      make_output({view.dtype(), view.shape(), shapes_of_sets(inputs_[i])});
+    } else {
+      make_output({view.dtype(), picked->table_shape});
+      Operand& table = outputs_[outputs_.size() - 1];
+      table = accumulated(indexed(table.view(), picked->axis, picked->indices));
+    }
+  }
+}
+
+nb::object Arguments::made_outputs(bool are_gradients) {
   const auto finished = [&](nb::object array) {
     // NOLINTNEXTLINE(bugprone-unchecked-optional-access): they were made like it.
     return first_->framework->finished(first_->object, std::move(array));
   };
   for (nb::object& made : made_) {
     if (!nb::isinstance<nb::list>(made)) {
-      made = finished(made);
+      made = made.is_none() ? made : finished(made);
       continue;
     }
     for (std::size_t set = 0; set < nb::len(made); ++set) {
       made[set] = finished(made[set]);
     }
   }
-  return made_.size() == 1 ? made_[0] : nb::tuple(nb::cast(made_));
+  return made_.size() == 1 && !are_gradients ? made_[0] : nb::tuple(nb::cast(made_));
 }
 
 Device Arguments::device() const {

@@ -12,9 +12,12 @@ namespace weft::detail::python {
 struct Result {
   DType dtype;
   Dims shape;
-  /// A list, which stands for `shape`, whose sets have the shapes of this one's.
-  const Operand* like_list = nullptr;
+  /// For a list, which stands for `shape`, the shapes of its sets.
+  std::optional<std::vector<Dims>> sets = std::nullopt;
 };
+
+/// Returns nothing for an operand that is no list.
+std::optional<std::vector<Dims>> shapes_of_sets(const Operand& operand);
 
 class Arguments {
  public:
@@ -30,8 +33,15 @@ class Arguments {
   nb::object take_outputs(nb::handle given);
   /// Allocates each, as an array of the first input's kind.
   void make_outputs(std::span<const Result> results);
-  /// Those that were made: one alone, or a tuple. Only once they have been written.
-  nb::object made_outputs();
+  /// Allocates the gradients that are `wanted` of the leading inputs. That of an indexed input has
+  /// its table's shape, and is added to.
+  void make_gradients(const std::vector<bool>& wanted);
+  /// Returns those that were made, once they have been written. Results come one alone or as a
+  /// tuple, and gradients as a tuple that has None for each input without one.
+  nb::object made_outputs(bool are_gradients);
+
+  /// Returns the framework that is recording the gradient of one of the arrays, or null.
+  const Framework* recorder() const { return needing_gradients_.empty() ? nullptr : tracking_; }
 
   Device device() const;
   /// Calls `work` without the GIL, in order with the work that the arrays' frameworks have queued.
@@ -54,7 +64,14 @@ class Arguments {
     View view;
     Place place;
   };
+  struct IndexedInput {
+    int position;
+    Dims table_shape;
+    int axis;
+    View indices;
+  };
 
+  void make_output(const Result& result);
   void check_room(std::size_t more) const;
   Operand operand_of(nb::handle given, Place place);
   Operand marked_operand(nb::handle marked, Place place);
@@ -79,6 +96,7 @@ class Arguments {
   const Framework* tracking_ = nullptr;
   std::vector<nb::handle> written_;
   std::vector<nb::handle> needing_gradients_;
+  std::vector<IndexedInput> indexed_inputs_;
   Held made_;
   /// The memory of new results that the call may leave partly unwritten.
   std::vector<View> to_clear_;

@@ -110,7 +110,8 @@ Framework::Framework(nb::handle adapter)
       note_writes_(adapter.attr("note_writes")),
       check_(adapter.attr("check")),
       watchers_(nb::cast<std::vector<nb::object>>(adapter.attr("watchers"))),
-      has_gradients_(!adapter.attr("guard_gradients").is_none()),
+      is_recording_(adapter.attr("is_recording")),
+      record_gradients_(adapter.attr("record_gradients")),
       has_lazy_signs_(nb::cast<bool>(adapter.attr("has_lazy_signs"))),
       is_immutable_(nb::cast<bool>(adapter.attr("is_immutable"))),
       allocates_for_graphs_(nb::cast<bool>(adapter.attr("allocates_for_graphs"))) {
@@ -192,7 +193,13 @@ bool Framework::is_watched() const {
 
 bool Framework::needs_gradient(nb::handle array) const {
   static const nb::handle requires_grad = PyUnicode_InternFromString("requires_grad");
-  return has_gradients_ && array.attr(requires_grad).is(Py_True);
+  return !is_recording_.is_none() && array.attr(requires_grad).is(Py_True) &&
+         is_recording_().is(Py_True);
+}
+
+nb::object Framework::record_gradients(nb::handle function, nb::handle inputs,
+                                       nb::handle dtypes) const {
+  return record_gradients_(function, inputs, dtypes);
 }
 
 nb::object Framework::guard_gradients(std::string_view call, const std::vector<nb::handle>& needing,

@@ -25,7 +25,10 @@ class Framework {
   /// Whether the framework may be recording what happens to its arrays, as a tracer does.
   bool is_watched() const;
 
+  /// Whether the array requires a gradient, and gradients are being recorded.
   bool needs_gradient(nb::handle array) const;
+  /// Makes a fusion's call so that its gradient is recorded. Returns None if it cannot.
+  nb::object record_gradients(nb::handle function, nb::handle inputs, nb::handle dtypes) const;
   /// Before a call with such arrays. Returns what is to be called once the outputs are written.
   nb::object guard_gradients(std::string_view call, const std::vector<nb::handle>& needing,
                              const std::vector<nb::handle>& outputs) const;
@@ -68,7 +71,9 @@ class Framework {
   nb::object note_writes_;
   nb::object check_;
   std::vector<nb::object> watchers_;
-  bool has_gradients_;
+  /// Both are None where there are no gradients.
+  nb::object is_recording_;
+  nb::object record_gradients_;
   const ExchangeTable* table_ = nullptr;
   bool has_lazy_signs_;
   bool is_immutable_;

@@ -16,37 +16,36 @@ void replace_dtypes(std::string_view call, const std::vector<DType>& dtypes,
   }
 }
 
-void make_outputs(const Function& function, Arguments& given, Request& request) {
-  const Outputs unknown = out(std::nullopt);
-  const Call call{function.name(), unknown, given.inputs(), false, nullptr};
-  const auto sets =
-      any_is_list(unknown, given.inputs()) ? std::make_unique<OperandSets>(call) : nullptr;
-  const Call& whole = sets ? sets->whole() : call;
-  const Device& device = given.device();
+std::vector<Result> results_of(const Function& function, const Inputs& inputs, const Device& device,
+                               Request& request) {
+  const nb::gil_scoped_release released;
   std::vector<Result> results;
-  {
-    const nb::gil_scoped_release released;
+  with_whole_inputs(function.name(), inputs, [&](const Call& whole) {
     for (const auto& [dtype, shape] : function.results(whole, device, request)) {
       // A result that has the shape of the call's lists is a list too.
       const auto* list =
           std::ranges::find_if(whole.inputs, [&, &own = shape](const Operand& input) {
             return role_of(input) == Role::list && input.view().shape() == own;
           });
-      results.push_back(
-          {dtype, shape, list != whole.inputs.end() && !function.reduces() ? list : nullptr});
+      const bool is_list = list != whole.inputs.end() && !function.reduces();
+      results.push_back({dtype, shape, is_list ? shapes_of_sets(*list) : std::nullopt});
     }
-  }
+  });
   if (request.dtypes) {
     replace_dtypes(function.name(), *request.dtypes, results);
   }
-  given.make_outputs(results);
+  return results;
 }
 
 /// Returns the arrays in `outputs`, or null if they had to be made.
 nb::object add_outputs(const Function& function, Arguments& given, nb::handle outputs,
                        Request& request) {
+  if (const std::vector<bool>* wanted = function.wanted_gradients()) {
+    given.make_gradients(*wanted);
+    return {};
+  }
   if (outputs.is_none()) {
-    make_outputs(function, given, request);
+    given.make_outputs(results_of(function, given.inputs(), given.device(), request));
     return {};
   }
   if (request.dtypes) {
@@ -76,15 +75,75 @@ Axes axes_of_call(const Function& function, nb::handle named, Arguments& given) 
   return axes;
 }
 
-nb::object call_function(const Function& function, const nb::tuple& inputs, nb::handle outputs,
-                         DTypes dtypes, nb::handle axes, bool keeps_dims) {
+nb::object call_on_memory(const Function& function, const nb::tuple& inputs, nb::handle outputs,
+                          const DTypes& dtypes, nb::handle axes, bool keeps_dims) {
   Arguments given(function.name(), inputs);
-  Request request{axes_of_call(function, axes, given), keeps_dims, std::move(dtypes),
+  if (given.recorder() != nullptr && outputs.is_none() && function.has_backward()) {
+    nb::object recorded =
+        given.recorder()->record_gradients(nb::find(function), inputs, nb::cast(dtypes));
+    if (!recorded.is_none()) {
+      return recorded;
+    }
+  }
+  Request request{axes_of_call(function, axes, given), keeps_dims, dtypes,
                   function.options_for(given.inputs()), false};
   const nb::object taken = add_outputs(function, given, outputs, request);
   const auto work = [&](const Stream& stream) { function.run(stream, given, request); };
   given.run(std::cref(work));
-  return taken.is_valid() ? taken : given.made_outputs();
+  return taken.is_valid() ? taken : given.made_outputs(function.wanted_gradients() != nullptr);
+}
+
+/// A framework gets a second look at operands that are refused, such as tensors that are being
+/// traced. Looking for those first would slow every call.
+nb::object call_function(const Function& function, const nb::tuple& inputs, nb::handle outputs,
+                         const DTypes& dtypes, nb::handle axes, bool keeps_dims) {
+  try {
+    return call_on_memory(function, inputs, outputs, dtypes, axes, keeps_dims);
+  } catch (const ArgumentError&) {
+    nb::object results =
+        nb::module_::import_("weft._frameworks")
+            .attr("call_otherwise")(nb::find(function), inputs, outputs, dtypes, axes, keeps_dims);
+    if (results.is(nb::not_implemented())) {
+      throw;
+    }
+    return results;
+  }
+}
+
+/// Returns each result's dtype, its arrays' shapes, and whether it is a list. `gpu` is -1 for the
+/// CPU.
+nb::list describe_results(const Function& function, const nb::tuple& inputs, DTypes dtypes,
+                          nb::handle axes, bool keeps_dims, int gpu) {
+  Arguments given(function.name(), inputs);
+  Request request{axes_of_call(function, axes, given), keeps_dims, std::move(dtypes),
+                  function.options_for(given.inputs()), false};
+  nb::list described;
+  for (const auto& [dtype, shape, sets] :
+       results_of(function, given.inputs(), gpu < 0 ? Device::host() : Device::gpu(gpu), request)) {
+    nb::list shapes;
+    for (const Dims& own : sets.value_or(std::vector<Dims>{shape})) {
+      shapes.append(std::vector<i64>(own.begin(), own.end()));
+    }
+    described.append(nb::make_tuple(dtype, shapes, sets.has_value()));
+  }
+  return described;
+}
+
+/// Returns a tuple of each node's members, the outputs' nodes, and the options.
+nb::tuple describe_outline(const Function& function, const nb::tuple& inputs) {
+  const Arguments given(function.name(), inputs);
+  const Options& options = function.options_for(given.inputs());
+  const Outline outline = [&] {
+    const nb::gil_scoped_release released;
+    return function.outline(given.inputs());
+  }();
+  nb::list nodes;
+  for (const OutlineNode& node : outline.nodes) {
+    nodes.append(nb::make_tuple(node.kind, node.name, node.dtype, node.operands, node.attributes));
+  }
+  return nb::make_tuple(nodes, outline.outputs,
+                        nb::make_tuple(options.compute_type, options.fast_math,
+                                       options.batch_invariant, options.dependent_launch));
 }
 
 Plan plan_function(const Function& function, const nb::tuple& inputs, nb::handle outputs,
@@ -117,6 +176,20 @@ void bind_functions(nb::module_& module) {
   nb::class_<Function>(module, "Function")
       .def("call", call_function, nb::arg(), optional, optional, optional, nb::arg())
       .def("plan", plan_function, nb::arg(), optional, optional, optional, nb::arg(), optional)
+      .def("results", describe_results, nb::arg(), optional, optional, nb::arg(), nb::arg())
+      .def("outline", describe_outline)
+      .def("inputs_to_save",
+           [](const Function& function, const nb::tuple& inputs, u32 wanted) {
+             return function.inputs_to_save(Arguments(function.name(), inputs).inputs(), wanted);
+           })
+      .def("backward", &Function::backward, nb::rv_policy::reference_internal)
+      .def_prop_ro("has_backward", &Function::has_backward)
+      .def_prop_ro("wanted_gradients",
+                   [](const Function& function) {
+                     const std::vector<bool>* wanted = function.wanted_gradients();
+                     return wanted != nullptr ? std::optional(*wanted) : std::nullopt;
+                   })
+      .def_prop_ro("name", &Function::name)
       .def("draws", count_draws);
   bind_kinds(module);
 }

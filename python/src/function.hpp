@@ -1,6 +1,7 @@
 // A JitMap, a JitReduce or a Fusion, as Python calls it.
 #pragma once
 
+#include "api/fusion_outline.hpp"
 #include "python/src/arguments.hpp"
 #include "weft/options.hpp"
 #include "weft/plan.hpp"
@@ -31,6 +32,15 @@ class Function {
 
   const std::string& name() const { return name_; }
   virtual bool reduces() const { return false; }
+  /// Returns the function of the gradients, which lasts as long as this one, or null if there is
+  /// none. A call of this one has so many `inputs`, and `wanted` has a bit for some of them.
+  virtual const Function* backward(int /*inputs*/, u32 /*wanted*/) const { return nullptr; }
+  virtual bool has_backward() const { return false; }
+  /// Returns a bit for each input that such a function reads. It is called with the GIL.
+  virtual u32 inputs_to_save(const Inputs& /*inputs*/, u32 /*wanted*/) const { return 0; }
+  /// For a backward function, says for each input of the forward one whether its gradient is
+  /// wanted.
+  virtual const std::vector<bool>* wanted_gradients() const { return nullptr; }
   virtual const Options& options_for(const Inputs& /*inputs*/) const { return options_; }
 
   // These are called without the GIL, since they may wait for a compile or for another thread's
@@ -43,6 +53,8 @@ class Function {
   virtual void run(const Stream& stream, const Arguments& given, const Request& request) const = 0;
   virtual Plan plan(const Target& target, const Arguments& given, const Request& request) const = 0;
   virtual i64 draws(const Inputs& /*inputs*/) const { return 0; }
+  /// Source text has one node, whose kind is "map", "reduce" or "scan".
+  virtual Outline outline(const Inputs& inputs) const = 0;
 
  private:
   std::string name_;

@@ -39,10 +39,17 @@ int checked_outputs(std::string_view entry, int outputs) {
   return outputs;
 }
 
+Outline outline_of_source(const char* kind, std::string_view entry, std::string_view source) {
+  return {{{kind, text_of("{} {}", entry, source), DType::boolean, {}, {}}}, {}};
+}
+
 class MapFunction final : public Function {
  public:
   MapFunction(std::string_view entry, std::string_view source, int outputs, const Options& options)
-      : Function(entry, options), map_(entry, source), outputs_(checked_outputs(entry, outputs)) {}
+      : Function(entry, options),
+        map_(entry, source),
+        outputs_(checked_outputs(entry, outputs)),
+        outline_(outline_of_source("map", entry, source)) {}
 
   std::vector<ResultType> results(const Call& call, const Device& device,
                                   Request& request) const override {
@@ -58,10 +65,12 @@ class MapFunction final : public Function {
   Plan plan(const Target& target, const Arguments& given, const Request& request) const override {
     return map_.plan(target, given.outputs(), given.inputs(), request.options);
   }
+  Outline outline(const Inputs& /*inputs*/) const override { return outline_; }
 
  private:
   JitMap map_;
   int outputs_;
+  Outline outline_;
 };
 
 /// `Jit` is JitReduce or JitScan.
@@ -75,7 +84,8 @@ class ReducerFunction final : public Function {
       : Function(entry, options),
         jit_(source ? Jit(entry, *source) : Jit(entry)),
         built_in_(source ? nullptr : &BuiltInReducer::named(entry)),
-        outputs_(source ? checked_outputs(entry, outputs) : 1) {}
+        outputs_(source ? checked_outputs(entry, outputs) : 1),
+        outline_(outline_of_source(is_scan ? "scan" : "reduce", entry, source.value_or(""))) {}
 
   bool reduces() const override { return true; }
 
@@ -105,6 +115,7 @@ class ReducerFunction final : public Function {
   Plan plan(const Target& target, const Arguments& given, const Request& request) const override {
     return jit_.plan(target, given.outputs(), given.inputs(), axes_for(request), request.options);
   }
+  Outline outline(const Inputs& /*inputs*/) const override { return outline_; }
 
  private:
   static decltype(auto) axes_for(const Request& request) {
@@ -122,16 +133,48 @@ class ReducerFunction final : public Function {
   /// Is null for a user's reducer.
   const BuiltInReducer* built_in_;
   int outputs_;
+  Outline outline_;
 };
 
 class FusedFunction final : public Function {
  public:
   /// The caller keeps `trace` alive: a reference from here would hide cycles from the collector.
   FusedFunction(std::string_view name, nb::handle trace, const Options& options)
-      : Function(name, options), trace_(trace), fusion_([this](std::span<const Value> inputs) {
+      : Function(name, options),
+        trace_(nb::weakref(trace)),
+        fusion_([this](std::span<const Value> inputs) {
           const nb::gil_scoped_acquire acquired;
           return nb::cast<std::vector<Value>>(trace_()(std::vector(inputs.begin(), inputs.end())));
         }) {}
+  FusedFunction(const FusedFunction& forward, int inputs, u32 wanted)
+      : Function(forward.name(), forward.options_for(in())), fusion_(forward.fusion_.vjp(inputs)) {
+    for (int i = 0; i < std::min(inputs, max_operands); ++i) {
+      wanted_.push_back((wanted >> i & 1) != 0);
+    }
+  }
+
+  const Function* backward(int inputs, u32 wanted) const override {
+    std::unique_ptr<FusedFunction>& known = backwards_[{inputs, wanted}];
+    known = known ? std::move(known) : std::make_unique<FusedFunction>(*this, inputs, wanted);
+    return known.get();
+  }
+  bool has_backward() const override { return true; }
+  u32 inputs_to_save(const Inputs& inputs, u32 wanted) const override {
+    const InputSignature signature = signature_of(inputs);
+    const Saved* known = saved_.find(
+        [&](const Saved& one) { return one.wanted == wanted && one.signature == signature; });
+    if (known != nullptr) {
+      return known->inputs;
+    }
+    const u32 found = [&] {
+      const nb::gil_scoped_release released;
+      return detail::inputs_to_save(fusion_, inputs, wanted);
+    }();
+    return saved_.add({signature, wanted, found}).inputs;
+  }
+  const std::vector<bool>* wanted_gradients() const override {
+    return trace_.is_valid() ? nullptr : &wanted_;
+  }
 
   std::vector<ResultType> results(const Call& call, const Device& /*device*/,
                                   Request& /*request*/) const override {
@@ -145,10 +188,22 @@ class FusedFunction final : public Function {
     return fusion_.plan(target, given.outputs(), given.inputs(), request.options);
   }
   i64 draws(const Inputs& inputs) const override { return fusion_.draws(inputs); }
+  Outline outline(const Inputs& inputs) const override { return outline_of(fusion_, inputs); }
 
  private:
-  nb::weakref trace_;
+  struct Saved {
+    InputSignature signature;
+    u32 wanted;
+    u32 inputs;
+  };
+
+  /// A weak reference. A backward function has none, since it starts from the forward graph.
+  nb::object trace_;
   Fusion fusion_;
+  std::vector<bool> wanted_;
+  /// The GIL guards these.
+  mutable std::map<std::pair<int, u32>, std::unique_ptr<FusedFunction>> backwards_;
+  mutable AppendOnlyList<Saved> saved_;
 };
 
 /// Is another Function for each signature, which Python makes from the inputs' dtypes and ranks.
@@ -170,6 +225,7 @@ class AdaptedFunction final : public Function {
   Plan plan(const Target& target, const Arguments& given, const Request& request) const override {
     return adapted(given.inputs()).plan(target, given, request);
   }
+  Outline outline(const Inputs& inputs) const override { return adapted(inputs).outline(inputs); }
 
  private:
   struct Adapted {

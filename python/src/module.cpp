@@ -22,6 +22,8 @@ void raise_error(const char* name, const Texts&... texts) {
 void translate_errors(const std::exception_ptr& thrown, void* /*payload*/) {
   try {
     std::rethrow_exception(thrown);
+  } catch (const NoDerivativeError& error) {
+    raise_error("GradientError", error.what());
   } catch (const ArgumentError& error) {
     raise_error("ArgumentError", error.what());
   } catch (const CompileError& error) {
@@ -83,6 +85,10 @@ void bind_module(nb::module_& module) {
       .def_ro("native_e4m3", &Target::native_e4m3)
       .def_ro("native_e5m2", &Target::native_e5m2);
   module.def("target", target_of);
+  nb::class_<View>(module, "Placeholder")
+      .def("__init__", [](View* made, DType dtype, const std::vector<i64>& shape) {
+        new (made) View(View::placeholder(dtype, shape));
+      });
   nb::class_<CacheCounters>(module, "CacheCounters")
       .def_ro("compiles", &CacheCounters::compiles)
       .def_ro("memory_hits", &CacheCounters::memory_hits)

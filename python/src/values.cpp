@@ -1,4 +1,5 @@
 // The operations on a Value, under their C++ names. weft/_value.py and _operations.py wrap them.
+#include "api/values/derivatives.hpp"
 #include "core/internal.hpp"
 #include "python/src/binding.hpp"
 #include "weft/value_functions.hpp"
@@ -158,7 +159,11 @@ void bind_values(nb::module_& module) {
   operations.def("bit_cast", [](Term x, DType dtype) { return weft::bit_cast(x, dtype); });
   operations.def("uniform", &uniform, nb::arg(), nb::arg(), nb::arg().none());
   operations.def("normal", &normal, nb::arg(), nb::arg(), nb::arg().none());
-  operations.def("call", &weft::call);
+  using Text = std::string_view;
+  operations.def("call", nb::overload_cast<Text, Text, const Values&>(&weft::call));
+  operations.def("call", nb::overload_cast<Text, Text, const Values&, const Values&>(&weft::call));
+  operations.def("detach", &detach);
+  operations.def("with_derivatives", &with_derivatives);
 }
 
 }  // namespace weft::detail::python

@@ -292,5 +292,5 @@ def test_every_operation_is_covered_here_or_is_no_arithmetic():
     reductions = "sum prod mean max min argmax argmin any all norm logsumexp var softmax"
     others = """bit_cast call cast concatenate dropout extent finfo gather index_along normal
         permute random_bits reshape split uniform logical_not make_complex arange broadcast_to
-        flip pad roll stack cumprod cumsum group_by scan topk"""
+        flip pad roll stack cumprod cumsum group_by scan topk detach"""
     assert set(weft._operations.__all__) - covered == {*reductions.split(), *others.split()}

@@ -79,7 +79,7 @@ def test_named_functions_match_pythons():
 
 def test_every_operation_of_cpps_has_a_python_name():
     bound = {name for name in dir(weft._core.operations) if name.isidentifier() and name[0] != "_"}
-    assert bound - set(dir(weft)) == {"slice"}
+    assert bound - set(dir(weft)) == {"slice", "with_derivatives"}
 
 
 @pytest.mark.parametrize(

@@ -84,7 +84,7 @@ def samples_in(page):
 
 
 def test_the_manuals_samples_run():
-    first, method, custom_operator = samples_in("python.md")
+    first, method = samples_in("python.md")
     names = {}
     exec(first, names)
     exec(method, names)
@@ -93,14 +93,17 @@ def test_the_manuals_samples_run():
     assert names["sums"].tolist() == [1, 2.5]
 
     torch = names["torch"] = pytest.importorskip("torch")
-    exec(custom_operator, names)
-    narrow, weight = torch.full((2,), 1e3, dtype=torch.bfloat16), torch.ones(2)
-    assert names["operator"](narrow, weight).tolist() == pytest.approx([1, 1])
-    torch.library.opcheck(names["operator"], (narrow, weight), test_utils="test_faketensor")
+    exec("".join(samples_in("training.md")), names)
+    torch.testing.assert_close(names["dweight"], names["weight"].grad)
 
     names |= {"x": torch.tensor([2.0]), "y": torch.tensor([1.0])}
     exec(samples_in("porting.md")[0], names)
     assert names["z"].item() == 6
+
+
+def test_the_reference_is_current():
+    printed = subprocess.check_output([sys.executable, ROOT / "docs/write_reference.py"], text=True)
+    assert printed == (ROOT / "docs/python-reference.md").read_text()
 
 
 def test_the_forms_of_cupys_kernels_run(arrays):

@@ -1,4 +1,4 @@
-"""PyTorch cannot see into a call, so what would need it to is an error and never a wrong result."""
+"""Where PyTorch cannot record a call, what would need it to is an error, and no wrong result."""
 
 import pytest
 from functions import copy
@@ -14,9 +14,15 @@ def test_a_gradient_that_would_pass_through_a_call_is_an_error(tensors, function
     x = tensors([3.0]).requires_grad_()
     into = tensors([0.0, 0.0])
     function(x, out=into[1:])
-    for result in (function(x), into, function(weft.each([x]))[0]):
+    for result in (copy(x), into, copy(weft.each([x]))[0]):
         with pytest.raises(weft.GradientError, match="weft records none"):
             (x + result).sum().backward()
+
+
+def test_an_array_of_another_framework_keeps_a_gradient_from_being_recorded():
+    x, array = torch.ones(2, requires_grad=True), torch.ones(2).numpy()
+    with pytest.raises(weft.GradientError, match="another framework"):
+        weft.fuse(lambda a, b: a * b)(x, array).sum().backward()
 
 
 def test_overwriting_a_tensor_with_a_history_is_an_error_too(tensors):
@@ -63,7 +69,7 @@ def test_a_tangent_is_an_error(tensors):
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
-def test_a_tracer_gets_an_error_or_records_a_custom_operator(tensors):
+def test_a_tracer_records_a_custom_operator_of_the_users_own(tensors):
     from torch.fx.experimental.proxy_tensor import make_fx
 
     @torch.library.custom_op(f"weft_test::square_{tensors.device}", mutates_args=())
@@ -72,14 +78,10 @@ def test_a_tracer_gets_an_error_or_records_a_custom_operator(tensors):
 
     x = tensors([3.0])
     for trace in (torch.jit.trace, lambda function, given: make_fx(function)(given)):
-        with pytest.raises(weft.ArgumentError, match="PyTorch is tracing"):
-            trace(lambda a: square(a) + 1, x)
         assert trace(lambda a: operator(a) + 1, x)(x + 1).item() == 17
 
 
 def test_a_tensor_with_no_memory_is_refused_by_its_kind():
-    from torch._subclasses import FakeTensorMode
-
     class Wrapper(torch.Tensor):
         @staticmethod
         def __new__(cls, shape, offset=0):
@@ -89,16 +91,10 @@ def test_a_tensor_with_no_memory_is_refused_by_its_kind():
         def __torch_dispatch__(cls, function, types, arguments, keywords=None):
             raise NotImplementedError
 
-    with FakeTensorMode():
-        fake = torch.ones(8)[2:]
-    kinds = {
-        "FakeTensor": fake,
-        "Wrapper": Wrapper((6,), 2),
-        "meta": torch.ones(8, device="meta")[2:],
-    }
+    kinds = {"Wrapper": Wrapper((6,), 2), "meta": torch.ones(8, device="meta")[2:]}
     for kind, tensor in kinds.items():
         with pytest.raises(weft.ArgumentError, match=f"input 0.*{kind}"):
-            square(tensor)
+            square(tensor, out=torch.ones(6))
         with pytest.raises(weft.ArgumentError, match=f"output 0.*{kind}"):
             square(torch.ones(6), out=tensor)
 

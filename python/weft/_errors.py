@@ -19,4 +19,4 @@ class BackendError(Error, RuntimeError):
 
 
 class GradientError(Error, RuntimeError):
-    """A backward pass has reached a call of weft's, which records no gradient."""
+    """A gradient would pass through a call or an operation that has no derivative."""

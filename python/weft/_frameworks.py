@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from weft._core import DType
+from weft._core import DType, Function
 from weft._dtypes import as_dtype, numpy_dtype, torch_dtype
 from weft._errors import ArgumentError
 
@@ -36,6 +36,9 @@ class Framework:
     check: Callable[[Any], None] | None = None
     # If one of these returns a true value, `check` is called for all of a call's arrays.
     watchers: Sequence[Callable[[], object]] = ()
+    # The next three are set where arrays can require gradients.
+    is_recording: Callable[[], bool] | None = None
+    record_gradients: Callable[[Function, Any, Any], Any] | None = None
     guard_gradients: Callable[[str, list[Any], list[Any]], Callable[[], None] | None] | None = None
 
     def export(self, array: Any) -> object:
@@ -58,6 +61,16 @@ class Framework:
 
 class Jax(Framework):
     is_immutable = True
+
+
+def is_being_compiled() -> bool:
+    """Whether torch.compile is reading the caller's code, in place of running it."""
+    torch = sys.modules.get("torch")
+    try:
+        return torch is not None and torch.compiler.is_dynamo_compiling()
+    except AttributeError:
+        # PyTorch is still being imported, or is older than 2.3.
+        return False
 
 
 def _torch_allocator(gpu: int, dtype: DType) -> Allocator:
@@ -86,10 +99,15 @@ class Torch(Framework):
     def __init__(self) -> None:
         import torch
 
-        from weft import _torch_guards
+        from weft import _torch_autograd, _torch_guards
 
+        # Every call asks this, and PyTorch's own function answers sooner than weft's.
+        global is_being_compiled
+        is_being_compiled = getattr(torch.compiler, "is_dynamo_compiling", is_being_compiled)
         self.check = _torch_guards.check
         self.watchers = _torch_guards.WATCHERS
+        self.is_recording = torch.is_grad_enabled
+        self.record_gradients = _torch_autograd.record_gradients
         self.guard_gradients = _torch_guards.guard_gradients
         # The table's stream is untried on ROCm, where PyTorch's streams pose as CUDA's.
         if torch.version.hip is None:
@@ -190,3 +208,19 @@ def of(given: type) -> Framework | None:
     )
     kinds = (kind for module, name, kind in known if _is_subclass(given, module, name))
     return _instance(next(kinds, Framework))
+
+
+def call_otherwise(function: Function, *arguments: Any) -> Any:
+    """Makes a call that has been refused, if a framework has a way. Else gives NotImplemented."""
+    if sys.modules.get("torch") is None:
+        return NotImplemented
+    from weft import _torch_refused
+
+    return _torch_refused.call_otherwise(function, *arguments)
+
+
+def call_in_graph(function: object, owner: object, /, *inputs: object, **named: object) -> Any:
+    """Is what torch.compile reads in place of a call. A method has an `owner`."""
+    from weft import _torch_compile
+
+    return _torch_compile.call(function, owner, *inputs, **named)

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from weft import _core
+from weft import _core, _frameworks
 from weft._dtypes import as_dtype, as_dtypes
 from weft._operands import _ScanAxis, segments
 from weft._value import Axis, axes_in
@@ -48,7 +48,7 @@ class _Function:
         return functools.partial(type(self), **keywords), arguments
 
     def plan(self, *inputs: object, target: str | None = None, **keywords: Any) -> _core.Plan:
-        """Return that call's plan, which has its `kernels`, `launches` and `bytes_moved`."""
+        """Returns such a call's plan, which has its `kernels`, `launches` and `bytes_moved`."""
         return self._plan(inputs, target, **keywords)
 
     def explain(self, *inputs: object, target: str | None = None, **keywords: Any) -> str:
@@ -98,6 +98,8 @@ class JitMap(_Function):
         self._function = _core.jit_map(entry, source, outputs, options)
 
     def __call__(self, *inputs: object, out: object = None, dtype: object = None) -> Any:
+        if _frameworks.is_being_compiled():
+            return _frameworks.call_in_graph(self, None, *inputs, out=out, dtype=dtype)
         dtypes = None if dtype is None else as_dtypes(dtype)
         return self._function.call(inputs, out, dtypes, None, False)
 
@@ -137,6 +139,10 @@ class JitReduce(_Reducer):
         out: object = None,
         dtype: object = None,
     ) -> Any:
+        if _frameworks.is_being_compiled():
+            return _frameworks.call_in_graph(
+                self, None, *inputs, axis=axis, keepdims=keepdims, out=out, dtype=dtype
+            )
         dtypes = None if dtype is None else as_dtypes(dtype)
         return self._function.call(inputs, out, dtypes, _reduced(axis), bool(keepdims))
 
@@ -160,6 +166,17 @@ class JitScan(_Reducer):
         out: object = None,
         dtype: object = None,
     ) -> Any:
+        if _frameworks.is_being_compiled():
+            return _frameworks.call_in_graph(
+                self,
+                None,
+                *inputs,
+                axis=axis,
+                exclusive=exclusive,
+                reverse=reverse,
+                out=out,
+                dtype=dtype,
+            )
         function, _, along, _ = self._take_keywords(inputs, axis, exclusive, reverse)
         return function.call(inputs, out, None if dtype is None else as_dtypes(dtype), along, False)
 

@@ -3,18 +3,21 @@
 import functools
 import inspect
 import weakref
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from types import MethodType
 from typing import Any, overload
 
-from weft import _core
+from weft import _core, _frameworks
 from weft._dtypes import as_dtypes
-from weft._errors import ArgumentError
+from weft._errors import ArgumentError, GradientError
 from weft._functions import _Call, _Function, _options
 from weft._traces import Traced, Traces, name_the_place
 from weft._value import Value
 
 __all__ = ["Fusion", "fuse"]
+
+# Has a bit for each input whose gradient is wanted.
+_ALL_INPUTS = 2**32 - 1
 
 
 class Fusion(_Function):
@@ -50,6 +53,8 @@ class Fusion(_Function):
     def __get__(self, owner: object, _class: type | None = None) -> "Fusion":
         if owner is None or not self._is_method:
             return self
+        if _frameworks.is_being_compiled():
+            return functools.partial(_frameworks.call_in_graph, self, owner)  # type: ignore[return-value]
         method = MethodType(self._traced, owner)
         traces = self._traces_by_owner.get(id(owner)) or self._add_owner(method)
         bound = object.__new__(type(self))
@@ -71,6 +76,8 @@ class Fusion(_Function):
     def __call__(
         self, /, *inputs: object, out: object = None, dtype: object = None, **named: object
     ) -> Any:
+        if _frameworks.is_being_compiled():
+            return _frameworks.call_in_graph(self, None, *inputs, out=out, dtype=dtype, **named)
         traces = self._traces
         version = traces.versions[0]
         if named or traces.static or version.reads is not None:
@@ -86,6 +93,25 @@ class Fusion(_Function):
                 name_the_place(error, self._traced)
                 raise
         return self._traced(*inputs, **named)
+
+    def vjp(
+        self, inputs: Sequence[object], cotangents: object, /, **named: object
+    ) -> tuple[Any, ...]:
+        """Returns the gradient of each input, or None for one that is no array of real floats.
+
+        `inputs` is a tuple of a call's arguments, and `named` has its keywords. Static parameters
+        get no item. `cotangents` is one array or a tuple, with the gradient of each result that is
+        a real float. None stands for zeros there, and a number for an array full of it.
+        """
+        given = inputs if isinstance(inputs, tuple | list) else (inputs,)
+        function, given = self._traces.select(tuple(given), named)
+        others = cotangents if isinstance(cotangents, tuple | list) else (cotangents,)
+        try:
+            backward = function.backward(len(given), _ALL_INPUTS)
+            return tuple(backward.call((*given, *others), None, None, None, False))
+        except (ArgumentError, GradientError, TypeError) as error:
+            name_the_place(error, self._traced)
+            raise
 
     def draws(self, /, *inputs: object, **named: object) -> int:
         """Returns how far to advance the generator's offset after a call with such inputs."""

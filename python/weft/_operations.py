@@ -35,10 +35,6 @@ def _binary(name: str) -> Callable[[Term, Term], Value]:
     return _named(name, lambda a, b: apply(name, a, b))
 
 
-def _ternary(name: str) -> Callable[[Term, Term, Term], Value]:
-    return _named(name, lambda a, b, c: apply(name, a, b, c))
-
-
 def _over_segments(name: str, x: Value, ranges: segments, *more: float) -> Value:
     reduce = getattr(operations, f"segments {name}")
     return Value(reduce(handle_of(x), ranges.axis, handle_of(ranges.offsets), *more))
@@ -120,16 +116,10 @@ maximum = _binary("maximum")
 minimum = _binary("minimum")
 nextafter = _binary("nextafter")
 pow = _binary("pow")
-random_bits = _binary("random_bits")
 remainder = _binary("remainder")
 trunc_divide = _binary("trunc_divide")
 logical_and = _binary("&&")
 logical_or = _binary("||")
-
-dropout = _ternary("dropout")
-fma = _ternary("fma")
-lerp = _ternary("lerp")
-where = _ternary("where")
 
 all = _reduction("all")
 any = _reduction("any")
@@ -144,6 +134,21 @@ prod = _reduction("prod")
 sum = _reduction("sum")
 
 
+def fma(a: Term, b: Term, c: Term) -> Value:
+    """Returns `a * b + c`, rounded once."""
+    return apply("fma", a, b, c)
+
+
+def lerp(start: Term, end: Term, weight: Term) -> Value:
+    """Returns the point that is `weight` of the way from `start` to `end`."""
+    return apply("lerp", start, end, weight)
+
+
+def where(condition: Term, a: Term, b: Term) -> Value:
+    """Returns `a` where the condition holds, and else `b`."""
+    return apply("where", condition, a, b)
+
+
 def var(
     x: Value, /, axis: Axis | segments = None, *, correction: float = 1, keepdims: bool = False
 ) -> Value:
@@ -156,6 +161,16 @@ def var(
 def softmax(x: Value, axis: int) -> Value:
     """Returns `exp(x)` divided by its sum along `axis`, without overflow on the way."""
     return Value(operations.softmax(handle_of(x), axis))
+
+
+def dropout(x: Term, probability: Term, generator: Value) -> Value:
+    """Sets each element to 0 with that probability, and scales the others to keep the mean."""
+    return apply("dropout", x, probability, generator)
+
+
+def random_bits(like: Value, generator: Value) -> Value:
+    """Draws a u32 for each element of `like`."""
+    return apply("random_bits", like, generator)
 
 
 def uniform(like: Value, generator: Value, dtype: object = None) -> Value:
@@ -183,9 +198,20 @@ def bit_cast(x: Value, dtype: object) -> Value:
     return Value(operations.bit_cast(handle_of(x), as_dtype(dtype)))
 
 
-def call(entry: str, source: str, arguments: Sequence[Term]) -> Value:
-    """Calls `entry<T>(arguments...)` of source text, where `T` is their promoted type."""
-    return Value(operations.call(entry, source, [handle_of(term) for term in arguments]))
+def call(
+    entry: str, source: str, arguments: Sequence[Term], derivatives: Sequence[Term] | None = None
+) -> Value:
+    """Calls `entry<T>(arguments...)` of source text, where `T` is their promoted type.
+
+    A gradient can pass through it if `derivatives` has the result's derivative by each argument.
+    """
+    lists = [arguments] if derivatives is None else [arguments, derivatives]
+    return Value(operations.call(entry, source, *(list(map(handle_of, own)) for own in lists)))
+
+
+def detach(x: Term) -> Value:
+    """Has the value of `x`, but passes no gradient on to it."""
+    return apply("detach", x)
 
 
 def extent(x: Value, axis: int) -> Value:
@@ -233,11 +259,11 @@ def finfo(dtype: object) -> FloatInfo:
 __all__ = [
     "abs", "acos", "acosh", "all", "angle", "any", "arange", "argmax", "argmin", "asin", "asinh",
     "atan", "atan2", "atanh", "bit_cast", "broadcast_to", "call", "cast", "cbrt", "ceil",
-    "concatenate", "conj", "copysign", "cos", "cosh", "cumprod", "cumsum", "dropout", "erf", "erfc",
-    "erfcinv", "erfcx", "erfinv", "exp", "exp2", "expm1", "extent", "fabs", "fdim", "finfo", "flip",
-    "floor", "floor_divide", "fma", "fmax", "fmin", "fmod", "gather", "gelu", "gelu_tanh",
-    "group_by", "hypot", "imag", "index_along", "isfinite", "isinf", "isnan", "lerp", "lgamma",
-    "log", "log10", "log1p", "log2", "logb", "logical_and", "logical_not", "logical_or",
+    "concatenate", "conj", "copysign", "cos", "cosh", "cumprod", "cumsum", "detach", "dropout",
+    "erf", "erfc", "erfcinv", "erfcx", "erfinv", "exp", "exp2", "expm1", "extent", "fabs", "fdim",
+    "finfo", "flip", "floor", "floor_divide", "fma", "fmax", "fmin", "fmod", "gather", "gelu",
+    "gelu_tanh", "group_by", "hypot", "imag", "index_along", "isfinite", "isinf", "isnan", "lerp",
+    "lgamma", "log", "log10", "log1p", "log2", "logb", "logical_and", "logical_not", "logical_or",
     "logsumexp", "make_complex", "max", "maximum", "mean", "min", "minimum", "nearbyint",
     "nextafter", "norm", "normal", "pad", "permute", "pow", "prod", "random_bits", "real",
     "remainder", "reshape", "rint", "roll", "round", "rsqrt", "scan", "sigmoid", "signbit", "silu",

@@ -1,5 +1,5 @@
-"""PyTorch cannot see what weft does to a tensor. These guards raise an error wherever that would
-otherwise give a wrong gradient or a wrong trace."""
+"""PyTorch cannot see what weft does to a tensor's memory. These guards raise an error wherever
+that would give a wrong gradient or a wrong trace, and there is no other way to record the call."""
 
 import sys
 from collections.abc import Callable
@@ -45,13 +45,14 @@ def _kind_without_memory(tensor: Any) -> str:
     return "a tensor whose storage is absent or has been freed"
 
 
-def check(tensor: Any) -> None:
+def is_tracing() -> bool:
     proxies = sys.modules.get("torch.fx.experimental.proxy_tensor")
-    if torch._C._is_tracing() or (proxies is not None and proxies.get_proxy_mode() is not None):
-        raise ArgumentError(
-            "PyTorch is tracing, and would record this call's result as a constant; "
-            "make the call a custom operator"
-        )
+    return torch._C._is_tracing() or (proxies is not None and proxies.get_proxy_mode() is not None)
+
+
+def check(tensor: Any) -> None:
+    if is_tracing():
+        raise ArgumentError("PyTorch is tracing, and records only a call on its own tensors alone")
     if not _has_memory(tensor):
         raise ArgumentError(f"it is {_kind_without_memory(tensor)}, which has no dense memory")
     if _is_within_dual_level() and forward_ad.unpack_dual(tensor).tangent is not None:
@@ -73,8 +74,8 @@ class _NoGradient(torch.autograd.Function):  # type: ignore[misc]
     @staticmethod
     def backward(context: Any, *gradients: Any) -> NoReturn:
         raise GradientError(
-            f"{context.call_name}: a gradient would pass through this call, and weft records none; "
-            "wrap it in a torch.autograd.Function, or detach its inputs"
+            f"{context.call_name}: a gradient would pass through this call, and weft records none "
+            "for source text, for out=, or beside another framework's arrays"
         )
 
 
@@ -84,8 +85,6 @@ def _is_parameter(tensor: Any) -> bool:
 
 def guard_gradients(name: str, needing: list[Any], outputs: list[Any]) -> Callable[[], None] | None:
     """`needing` has the call's tensors that require a gradient, inputs and outputs alike."""
-    if not torch.is_grad_enabled():
-        return None
     owners = {id(owner): owner for owner in map(_owner, outputs)}
     # A parameter that is overwritten starts anew, as in an optimiser's step.
     updated = {key for key, owner in owners.items() if _is_parameter(owner)}

@@ -18,6 +18,7 @@ Traced = Callable[..., Any]
 _MOST_VERSIONS = 32
 # The library's messages start with this, since it does not know the function's name.
 _UNNAMED = "Fusion: "
+_SYMBOLS: dict[str, Callable[[Any], Any]] = {"SymInt": int, "SymFloat": float, "SymBool": bool}
 
 
 def name_the_place(error: Exception, function: Traced) -> None:
@@ -52,6 +53,13 @@ def _copied(constant: Any) -> Any:
     if type(constant) is dict:
         return {name: _copied(item) for name, item in constant.items()}
     return type(constant)(map(_copied, constant)) if type(constant) in (tuple, list) else constant
+
+
+def _without_symbols(constant: Any) -> Any:
+    """torch.compile passes a number that it has seen change as a symbol. This fixes its value."""
+    if type(constant) in (tuple, list):
+        return type(constant)(map(_without_symbols, constant))
+    return _SYMBOLS.get(type(constant).__name__, lambda same: same)(constant)
 
 
 class Version:
@@ -178,7 +186,7 @@ class Traces:
                 self._checked(name, item)
         elif hasattr(type(constant), "__dlpack__") or isinstance(constant, Value):
             raise ArgumentError(f"{self.name}: {name} is static, so it cannot be an array")
-        return constant
+        return _without_symbols(constant)
 
     def _version_for(self, statics: dict[str, object]) -> Version:
         versions, key = self.versions, _key_of(statics)

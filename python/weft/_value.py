@@ -105,6 +105,10 @@ class Value:
         """Converts to `dtype`, rounding as a store would."""
         return Value(operations.cast(self._handle, as_dtype(dtype)))
 
+    def detach(self) -> Value:
+        """Has this value, but passes no gradient on to it."""
+        return apply("detach", self)
+
     @property
     def T(self) -> Value:
         """The view that has the axes in reverse order."""

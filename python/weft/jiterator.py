@@ -4,7 +4,7 @@ import functools
 import re
 from typing import Any
 
-from weft import _core
+from weft import _core, _frameworks
 from weft._core import DType
 from weft._dtypes import as_dtype, torch_dtype
 from weft._errors import ArgumentError
@@ -101,6 +101,8 @@ class _JittedFunction:
         return _JittedFunction, (code, outputs, self._defaults)
 
     def __call__(self, /, *tensors: Any, **keywords: Any) -> Any:
+        if _frameworks.is_being_compiled():
+            return _frameworks.call_in_graph(self, None, *tensors, **keywords)
         arguments = self._default_arguments
         if keywords:
             values = self._defaults | keywords

@@ -1,0 +1,67 @@
+"""Takes the tensors out of a call's operands, since PyTorch sees only flat lists of them.
+
+What is left is the call's form: the same operands, with a Slot in place of each tensor.
+"""
+
+import dataclasses
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import torch
+
+from weft._operands import each
+
+# These members of an operand decide shapes, so they stay in the form even if they are symbolic.
+_FIXED_MEMBERS = ("axis", "whole", "origin")
+
+
+@dataclasses.dataclass(frozen=True)
+class Slot:
+    """Stands for item `position` of the list that is called `source`."""
+
+    source: str
+    position: int
+
+
+def _fixed(number: Any) -> Any:
+    return int(number) if isinstance(number, torch.SymInt) else number
+
+
+def mapped(item: Any, change: Callable[[Any], Any]) -> Any:
+    """Returns operands or results with `change` applied to each array and number in them."""
+    if isinstance(item, tuple | list):
+        return (tuple if isinstance(item, tuple) else list)(mapped(part, change) for part in item)
+    if isinstance(item, each):
+        return each([change(array) for array in item.operand])
+    if type(item).__module__ != each.__module__:
+        return change(item)
+    members = vars(item).items()
+    return type(item)(
+        *(mapped(own, _fixed if name in _FIXED_MEMBERS else change) for name, own in members)
+    )
+
+
+def leaves_of(item: Any) -> list[Any]:
+    leaves: list[Any] = []
+    mapped(item, leaves.append)
+    return leaves
+
+
+def taken_out(item: Any, source: str, is_taken: Callable[[Any], bool]) -> tuple[Any, list[Any]]:
+    """Returns a form, and the list of the leaves that have been taken out of it."""
+    taken: list[Any] = []
+
+    def take(leaf: Any) -> Any:
+        if not is_taken(leaf):
+            return leaf
+        taken.append(leaf)
+        return Slot(source, len(taken) - 1)
+
+    return mapped(item, take), taken
+
+
+def filled(form: Any, sources: Mapping[str, Sequence[Any]]) -> Any:
+    def fill(leaf: Any) -> Any:
+        return sources[leaf.source][leaf.position] if isinstance(leaf, Slot) else leaf
+
+    return mapped(form, fill)
