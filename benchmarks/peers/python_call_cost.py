@@ -22,7 +22,14 @@ def calls() -> dict[str, Callable[[], object]]:
     a, b, c = cupy.ones((3, 1024), "float32")
     add = weft.JitMap("add", ADD)
     fused = weft.fuse(lambda a, b: a + b)
+    trained = x.clone().requires_grad_()
     call = functools.partial
+
+    class Add(torch.autograd.Function):  # type: ignore[misc]
+        @staticmethod
+        def forward(context: object, left: torch.Tensor, right: torch.Tensor) -> object:
+            return fused(left, right)
+
     return {
         "Jiterator": call(jiterator._create_jit_fn(ADD), x, y),
         "torch.add": call(torch.add, x, y),
@@ -35,6 +42,8 @@ def calls() -> dict[str, Callable[[], object]]:
         "JitMap, out=": call(add, x, y, out=z),
         "fuse": call(fused, x, y),
         "fuse, out=": call(fused, x, y, out=z),
+        "fuse, with a gradient": call(fused, trained, y),
+        "in an autograd.Function": call(Add.apply, trained, y),
         "JitReduce, a sum": call(weft.JitReduce("sum"), x),
         "CuPy's ElementwiseKernel": call(
             cupy.ElementwiseKernel("T a, T b", "T c", "c = a + b"), a, b

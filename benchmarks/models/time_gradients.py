@@ -1,0 +1,170 @@
+"""Times forward plus backward of layers that are written only as their forward, in bf16.
+
+Each is set beside autotuned torch.compile, with the bytes that both keep for the backward.
+"""
+
+import argparse
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import torch
+from time_models import copy_us, graph_us
+from torch.nn import functional
+
+import weft
+from weft import Value
+
+
+@dataclass
+class Layer:
+    name: str
+    by_weft: Callable[..., Value]
+    by_torch: Callable[..., torch.Tensor]
+    inputs: Sequence[torch.Tensor]
+
+
+def standardised(x: Value) -> Value:
+    spread = weft.var(x, -1, correction=0, keepdims=True)
+    return (x - x.mean(-1, keepdims=True)) * weft.rsqrt(spread + 1e-5)
+
+
+def rms_norm(x: Value, weight: Value) -> Value:
+    return x * weft.rsqrt(weft.square(x).mean(-1, keepdims=True) + 1e-6) * weight
+
+
+def group_norm(x: Value, weight: Value, bias: Value) -> Value:
+    normal = standardised(x.reshape(x.shape[0], 32, -1)).reshape(x.shape)
+    return normal * weight[:, None, None] + bias[:, None, None]
+
+
+def rotate(join: Any, x: Any, cos: Any, sin: Any) -> Any:
+    half = x.shape[-1] // 2
+    return x * cos + join([-x[..., half:], x[..., :half]], -1) * sin
+
+
+def cross_entropy(logits: Value, labels: Value) -> Value:
+    logs = weft.log_softmax(logits.astype("float32"), -1)
+    return -weft.gather(logs, -1, labels[:, None], 0).mean()
+
+
+def trained(*shape: int) -> torch.Tensor:
+    return torch.randn(shape, dtype=torch.bfloat16, requires_grad=True)
+
+
+def norms(width: int, elements: int) -> Iterator[Layer]:
+    x, weight, bias = trained(elements // width, width), trained(width), trained(width)
+    yield Layer(
+        f"rms_norm {width}",
+        rms_norm,
+        lambda x, w: functional.rms_norm(x, (width,), w, 1e-6),
+        (x, weight),
+    )
+    yield Layer(
+        f"layer_norm {width}",
+        lambda x, w, b: standardised(x) * w + b,
+        lambda x, w, b: functional.layer_norm(x, (width,), w, b),
+        (x, weight, bias),
+    )
+
+
+def layers(batch: int) -> Iterator[Layer]:
+    rows = 1024 * batch
+    yield from norms(4096, 4096 * rows)
+    for name, order in (("", torch.contiguous_format), (" nhwc", torch.channels_last)):
+        x = trained(batch, 256, 64, 64).detach().to(memory_format=order).requires_grad_()
+        yield Layer(
+            f"group_norm{name}",
+            group_norm,
+            lambda x, w, b: functional.group_norm(x, 32, w, b),
+            (x, trained(256), trained(256)),
+        )
+    yield Layer(
+        "swiglu",
+        lambda a, b: weft.silu(a) * b,
+        lambda a, b: functional.silu(a) * b,
+        (trained(rows // 4, 14336), trained(rows // 4, 14336)),
+    )
+    yield Layer(
+        "softmax", lambda x: weft.softmax(x, -1), lambda x: x.softmax(-1), (trained(rows, 4096),)
+    )
+    yield Layer(
+        "rope",
+        partial(rotate, weft.concatenate),
+        partial(rotate, torch.cat),
+        (trained(batch, 32, 1024, 128), *trained(2, 1024, 128).detach()),
+    )
+    yield Layer(
+        "cross_entropy",
+        cross_entropy,
+        lambda logits, labels: functional.cross_entropy(logits.float(), labels),
+        (trained(rows // 8, 128256), torch.randint(128256, (rows // 8,))),
+    )
+
+
+def gradients(function: Any, inputs: Sequence[torch.Tensor], cotangent: torch.Tensor) -> Any:
+    # New leaves belong to the current stream, as a capture needs.
+    leaves = [own.detach().requires_grad_(own.requires_grad) for own in inputs]
+    result = function(*leaves)
+    sources = [own for own in leaves if own.requires_grad]
+    return torch.autograd.grad(result, sources, cotangent.to(result.dtype))
+
+
+def saved_bytes(function: Any, inputs: Sequence[torch.Tensor]) -> int:
+    sizes = {}
+
+    def note(tensor: torch.Tensor) -> torch.Tensor:
+        sizes[tensor.untyped_storage().data_ptr()] = tensor.untyped_storage().nbytes()
+        return tensor
+
+    with torch.autograd.graph.saved_tensors_hooks(note, lambda tensor: tensor):
+        function(*inputs)
+    return sum(sizes.values())
+
+
+def checked(layer: Layer) -> tuple[weft.Fusion, torch.Tensor]:
+    """Returns weft's function and a cotangent, if its gradients are PyTorch's in f32, rounded."""
+    fused = weft.fuse(layer.by_weft)
+    cotangent = torch.randn_like(fused(*layer.inputs))
+    wide = [own.float() if own.is_floating_point() else own for own in layer.inputs]
+    expected = gradients(layer.by_torch, wide, cotangent)
+    for found, wanted in zip(gradients(fused, layer.inputs, cotangent), expected, strict=True):
+        assert ((found - wanted).abs() <= 2**-8 * wanted.abs() + 1e-4 * wanted.abs().max()).all()
+    return fused, cotangent
+
+
+def compare(layer: Layer) -> None:
+    fused, cotangent = checked(layer)
+    torch.compiler.reset()
+    peer = torch.compile(layer.by_torch, dynamic=False, mode="max-autotune-no-cudagraphs")
+    gradients(peer, layer.inputs, cotangent)
+    own, other = (graph_us(partial(gradients, f, layer.inputs, cotangent)) for f in (fused, peer))
+    kept = " and ".join(f"{saved_bytes(f, layer.inputs) / 1e6:.1f}" for f in (fused, peer))
+    print(f"{layer.name:16} {own:7.1f} us against {other:7.1f}: {other / own:.2f}x; keep {kept} MB")
+
+
+def share_of_backward(layer: Layer) -> None:
+    fused, cotangent = checked(layer)
+    backward = partial(fused.vjp, [own.detach() for own in layer.inputs], cotangent)
+    assert all(map(torch.equal, backward(), backward()))
+    print(f"{layer.name:16} {copy_us(3 * cotangent.nbytes) / graph_us(backward):.2f} of copy speed")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--sweep", action="store_true", help="time only norms' backward, by width")
+    is_sweep = parser.parse_args().sweep
+    torch.set_default_device("cuda")
+    print(f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}")
+    if not is_sweep:
+        for layer in layers(32):
+            compare(layer)
+        return
+    for width in (768, 1024, 1536, 2048, 3072, 4096, 5120, 8192):
+        for layer in norms(width, 2**27):
+            share_of_backward(layer)
+
+
+if __name__ == "__main__":
+    main()
