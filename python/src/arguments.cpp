@@ -134,6 +134,8 @@ View Arguments::view_of(nb::handle given, const Framework* framework, Place plac
     tracking_ = framework;
     if (usage != Usage::filled && framework->needs_gradient(given)) {
       needing_gradients_.push_back(given);
+      inputs_needing_gradients_ |= place.use == Use::input ? 1U << place.position : 0;
+      has_complex_gradient_ = has_complex_gradient_ || kind_of(view.dtype()) == Kind::complex;
     }
     if (usage == Usage::overwritten || (usage == Usage::filled && !needing_gradients_.empty())) {
       written_.push_back(given);
@@ -332,6 +334,20 @@ nb::object Arguments::made_outputs(bool are_gradients) {
 
 Device Arguments::device() const {
   return first_ ? first_->view.device().value_or(Device::host()) : Device::host();
+}
+
+u32 Arguments::take_gradients() {
+  // A change to another framework's array before the backward would go unseen.
+  if (has_complex_gradient_ || frameworks_.size() != 1) {
+    return 0;
+  }
+  needing_gradients_.clear();
+  return inputs_needing_gradients_;
+}
+
+nb::object Arguments::record_gradients(nb::handle function, nb::handle inputs, nb::handle results,
+                                       u32 wanted, u32 saved) const {
+  return tracking_->gradient_recorder()(function, inputs, results, wanted, saved);
 }
 
 nb::object Arguments::guard_gradients() const {

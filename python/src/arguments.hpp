@@ -40,8 +40,12 @@ class Arguments {
   /// tuple, and gradients as a tuple that has None for each input without one.
   nb::object made_outputs(bool are_gradients);
 
-  /// Returns the framework that is recording the gradient of one of the arrays, or null.
-  const Framework* recorder() const { return needing_gradients_.empty() ? nullptr : tracking_; }
+  /// Returns a bit for each input that needs a gradient, and leaves it to the caller to record
+  /// them. Returns 0 if they cannot be recorded, and `run` then guards against their use.
+  u32 take_gradients();
+  /// Returns `results`, as the framework of those inputs has recorded them.
+  nb::object record_gradients(nb::handle function, nb::handle inputs, nb::handle results,
+                              u32 wanted, u32 saved) const;
 
   Device device() const;
   /// Calls `work` without the GIL, in order with the work that the arrays' frameworks have queued.
@@ -96,6 +100,9 @@ class Arguments {
   const Framework* tracking_ = nullptr;
   std::vector<nb::handle> written_;
   std::vector<nb::handle> needing_gradients_;
+  /// Has a bit for each input that is among those.
+  u32 inputs_needing_gradients_ = 0;
+  bool has_complex_gradient_ = false;
   std::vector<IndexedInput> indexed_inputs_;
   Held made_;
   /// The memory of new results that the call may leave partly unwritten.

@@ -197,11 +197,6 @@ bool Framework::needs_gradient(nb::handle array) const {
          is_recording_().is(Py_True);
 }
 
-nb::object Framework::record_gradients(nb::handle function, nb::handle inputs,
-                                       nb::handle dtypes) const {
-  return record_gradients_(function, inputs, dtypes);
-}
-
 nb::object Framework::guard_gradients(std::string_view call, const std::vector<nb::handle>& needing,
                                       const std::vector<nb::handle>& outputs) const {
   return adapter_.attr("guard_gradients")(call, needing, outputs);

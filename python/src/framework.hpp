@@ -27,8 +27,8 @@ class Framework {
 
   /// Whether the array requires a gradient, and gradients are being recorded.
   bool needs_gradient(nb::handle array) const;
-  /// Makes a fusion's call so that its gradient is recorded. Returns None if it cannot.
-  nb::object record_gradients(nb::handle function, nb::handle inputs, nb::handle dtypes) const;
+  /// Returns the function that adds a finished call of a fusion to what is recorded.
+  nb::handle gradient_recorder() const { return record_gradients_; }
   /// Before a call with such arrays. Returns what is to be called once the outputs are written.
   nb::object guard_gradients(std::string_view call, const std::vector<nb::handle>& needing,
                              const std::vector<nb::handle>& outputs) const;

@@ -78,19 +78,17 @@ Axes axes_of_call(const Function& function, nb::handle named, Arguments& given) 
 nb::object call_on_memory(const Function& function, const nb::tuple& inputs, nb::handle outputs,
                           const DTypes& dtypes, nb::handle axes, bool keeps_dims) {
   Arguments given(function.name(), inputs);
-  if (given.recorder() != nullptr && outputs.is_none() && function.has_backward()) {
-    nb::object recorded =
-        given.recorder()->record_gradients(nb::find(function), inputs, nb::cast(dtypes));
-    if (!recorded.is_none()) {
-      return recorded;
-    }
-  }
+  const u32 wanted = outputs.is_none() && function.has_backward() ? given.take_gradients() : 0;
   Request request{axes_of_call(function, axes, given), keeps_dims, dtypes,
                   function.options_for(given.inputs()), false};
   const nb::object taken = add_outputs(function, given, outputs, request);
   const auto work = [&](const Stream& stream) { function.run(stream, given, request); };
   given.run(std::cref(work));
-  return taken.is_valid() ? taken : given.made_outputs(function.wanted_gradients() != nullptr);
+  nb::object results =
+      taken.is_valid() ? taken : given.made_outputs(function.wanted_gradients() != nullptr);
+  return wanted == 0 ? results
+                     : given.record_gradients(nb::find(function), inputs, results, wanted,
+                                              function.inputs_to_save(given.inputs(), wanted));
 }
 
 /// A framework gets a second look at operands that are refused, such as tensors that are being

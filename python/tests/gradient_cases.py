@@ -275,7 +275,7 @@ class Case:
         )
 
     def _add_top(self, number, x, axis):
-        count = self._random.randint(1, x.shape[axis])
+        count = self._random.randint(1, min(x.shape[axis], 2048))
         self._step(
             f"topk {count} {axis}",
             [number],

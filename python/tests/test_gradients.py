@@ -323,3 +323,25 @@ def test_an_input_that_the_backward_does_not_read_is_not_saved(tensors, random):
     y.sum().backward()
     assert [own.data_ptr() for own in saved] == [cos.data_ptr(), sin.data_ptr()]
     torch.testing.assert_close(x.grad, (cos + sin.roll(-2)).expand(3, 4))
+
+
+def test_elements_outside_every_segment_have_no_second_derivative(tensors):
+    sizes = weft.fuse(lambda x, starts: weft.norm(x, weft.segments(0, starts)))
+    x = tensors([900.0, 1, -2, 5]).requires_grad_()
+    assert torch.autograd.gradgradcheck(lambda own: sizes(own, tensors([1, 3])), x)
+
+
+def test_slices_whose_steps_are_computed(tensors, random):
+    stepped = weft.fuse(lambda a: (a[:: a.shape[1] - 1], a[-2 :: 1 - a.shape[1]]))
+    assert torch.autograd.gradcheck(stepped, tensors(random.normal(size=(8, 4))).requires_grad_())
+
+
+def test_two_indexed_inputs_with_no_values_in_different_places(tensors, random):
+    function = weft.fuse(lambda a, b, w: (weft.log(a * a) / b * w, a.T[::2]))
+
+    def picking(first, second, w):
+        a = weft.indexed(first, 0, tensors([0, 5, 1]))
+        return function(a, weft.indexed(second, -1, tensors([-1, 1, 1])), w)
+
+    inputs = [tensors(1 + random.random(shape)).requires_grad_() for shape in ((2, 3), (3, 2), 3)]
+    assert torch.autograd.gradcheck(picking, inputs)

@@ -5,13 +5,12 @@ from typing import Any
 
 import torch
 
-from weft import _frameworks
-from weft._core import DType, Function
-from weft._errors import GradientError
+from weft._core import Function
 from weft._operands import PhiloxInMemory, each, indexed, shard
-from weft._torch_forms import Slot, filled, leaves_of, taken_out
+from weft._torch_forms import Slot, filled, taken_out
 
-_NUMBERS = (float, int, bool, complex, type(None))
+# Stands among a call's other inputs for a tensor that autograd holds.
+_SAVED = object()
 
 
 def _tensors_with_gradients(operand: Any) -> list[Any]:
@@ -31,14 +30,6 @@ def _as_cotangent(gradient: Any, shapes: Any) -> Any:
     return each([given.new_zeros(shape) if item is None else item for item, shape in pairs])
 
 
-def why_no_gradient(function: Function, needing: Sequence[Any]) -> str | None:
-    if not function.has_backward:
-        return f"{function.name}: a gradient would pass through source text, and weft records none"
-    if any(tensor.is_complex() for tensor in needing):
-        return f"{function.name}: a complex input needs a gradient, and weft records none"
-    return None
-
-
 def pull_back(function: Function, inputs: Sequence[Any], wanted: int, cotangents: Any) -> Any:
     """`cotangents` has an item for each result. Returns a gradient or None for each input."""
     if function.wanted_gradients is not None:
@@ -53,8 +44,12 @@ def pull_back(function: Function, inputs: Sequence[Any], wanted: int, cotangents
     return backward.call((*inputs, *cotangents), None, None, None, False)
 
 
-def _is_needed(slot: object, needs: Sequence[bool]) -> bool:
-    return isinstance(slot, Slot) and slot.source == "tensors" and needs[slot.position]
+def _is_tensor_slot(leaf: object) -> bool:
+    return isinstance(leaf, Slot) and leaf.source == "tensors"
+
+
+def _is_needed(leaf: Any, needs: Sequence[bool]) -> bool:
+    return _is_tensor_slot(leaf) and needs[leaf.position]
 
 
 def wanted_inputs(form: Any, needs: Sequence[bool]) -> int:
@@ -87,43 +82,46 @@ def pull_back_to_slots(
     return gradients
 
 
-class Unsaved:
-    """Stands for a tensor of which the backward needs only the shape and the dtype."""
-
-    def __init__(self, tensor: Any) -> None:
-        self.shape, self.dtype, self.device = tensor.shape, tensor.dtype, tensor.device
-
-    def stand_in(self, cotangents: Sequence[Any]) -> Any:
-        # The gradient then gets the order in memory of such a cotangent, which is the fastest.
-        for like in filter(torch.is_tensor, cotangents):
-            if like.dtype == self.dtype and tuple(like.shape) == tuple(self.shape):
-                return like.detach()
-        return torch.empty((), dtype=self.dtype, device=self.device).expand(self.shape)
-
-
-def save(context: Any, leaves: Sequence[Any], is_read: Sequence[object]) -> None:
-    """Keeps the numbers among `leaves`, and those tensors that are read."""
-    tensors, context.others = [], []
-    for leaf, is_kept in zip(leaves, is_read, strict=True):
-        is_number = isinstance(leaf, _NUMBERS)
-        tensors.append(leaf if is_kept and not is_number else None)
-        context.others.append(leaf if is_number else None if is_kept else Unsaved(leaf))
+def save(context: Any, leaves: Sequence[Any], read: int) -> None:
+    """Keeps the numbers among `leaves`, and the tensors that have a bit in `read`."""
+    tensors: list[Any] = []
+    others = context.others = []
+    for leaf in leaves:
+        if not isinstance(leaf, torch.Tensor):
+            others.append(leaf)
+        elif read & 1:
+            others.append(_SAVED)
+            tensors.append(leaf)
+        else:
+            others.append((leaf.shape, leaf.dtype, leaf.device))
+        read >>= 1
     context.save_for_backward(*tensors)
-    context.set_materialize_grads(False)
+
+
+def _stand_in(shape: Any, dtype: Any, device: Any, cotangents: Sequence[Any]) -> Any:
+    """Returns a tensor for one of which the backward needs only the shape and the dtype."""
+    # The gradient then gets the order in memory of such a cotangent, which is the fastest.
+    for like in cotangents:
+        if like is not None and like.dtype == dtype and like.shape == shape:
+            return like.detach() if like.requires_grad else like
+    return torch.empty((), dtype=dtype, device=device).expand(shape)
 
 
 def saved(context: Any, cotangents: Sequence[Any]) -> list[Any]:
-    pairs = zip(context.saved_tensors, context.others, strict=True)
-    return [
-        other.stand_in(cotangents) if isinstance(other, Unsaved) else other if own is None else own
-        for own, other in pairs
-    ]
+    tensors = iter(context.saved_tensors)
+    leaves = list(context.others)
+    for at, own in enumerate(leaves):
+        if own is _SAVED:
+            leaves[at] = next(tensors)
+        elif type(own) is tuple:
+            leaves[at] = _stand_in(own[0], own[1], own[2], cotangents)
+    return leaves
 
 
-def slots_to_save(form: Any, count: int, inputs_read: int) -> list[bool]:
-    """Says which of so many tensors to save. Those within a marked operand all are."""
-    unread = [own for at, own in enumerate(form) if not inputs_read >> at & 1]
-    return [Slot("tensors", position) not in unread for position in range(count)]
+def slots_to_save(form: Any, inputs_read: int) -> int:
+    """Returns a bit for each tensor to save. Those within a marked operand all are."""
+    unread: list[Slot] = [own for at, own in enumerate(form) if not inputs_read >> at & 1]
+    return ~sum(1 << own.position for own in unread if _is_tensor_slot(own))
 
 
 def as_tuple(results: Any) -> tuple[Any, ...]:
@@ -146,71 +144,56 @@ def with_own_state(operand: Any) -> Any:
     return operand
 
 
-def _refuse_complex(function: Function, leaves: Sequence[Any], needs: Sequence[bool]) -> None:
-    needing = [leaf for leaf, is_needed in zip(leaves, needs, strict=True) if is_needed]
-    if reason := why_no_gradient(function, needing):
-        raise GradientError(reason)
-
-
 class FusionOfTensors(torch.autograd.Function):  # type: ignore[misc]
     """A call whose inputs are only tensors and numbers. It is the usual one, so it does less."""
 
     @staticmethod
-    def forward(context: Any, call: tuple[Function, Any], *inputs: Any) -> Any:
-        function, dtypes = call
-        results = function.call(inputs, None, dtypes, None, False)
-        wanted = sum([need << at for at, need in enumerate(context.needs_input_grad)]) >> 1
-        read = function.inputs_to_save(inputs, wanted)
-        context.call = function, wanted
-        save(context, inputs, [read >> at & 1 for at in range(len(inputs))])
+    def forward(context: Any, call: tuple[Function, Any, int, int], *inputs: Any) -> Any:
+        context.function, results, context.wanted, read = call
+        save(context, inputs, read)
+        if type(results) is tuple:
+            context.set_materialize_grads(False)
         return results
 
     @staticmethod
     def backward(context: Any, *cotangents: Any) -> Any:
-        function, wanted = context.call
         inputs = saved(context, cotangents)
-        _refuse_complex(function, inputs, context.needs_input_grad[1:])
-        return None, *pull_back(function, inputs, wanted, cotangents)
+        return None, *pull_back(context.function, inputs, context.wanted, cotangents)
 
 
 class FusionOfOperands(torch.autograd.Function):  # type: ignore[misc]
-    """Any other call. It gives its tensors flat, and adds the form of its results to `layout`."""
+    """Any other call. It takes and gives its tensors as flat lists."""
 
     @staticmethod
-    def forward(context: Any, call: tuple[Function, Any, Any, list[Any]], *tensors: Any) -> Any:
-        function, dtypes, form, layout = call
-        inputs = filled(form, {"tensors": tensors})
-        results = function.call(inputs, None, dtypes, None, False)
-        results_form, flat = taken_out(results, "results", torch.is_tensor)
-        layout.append(results_form)
-        context.call = function, form, results_form, shapes_of_lists(results)
-        read = function.inputs_to_save(inputs, wanted_inputs(form, context.needs_input_grad[1:]))
-        save(context, tensors, slots_to_save(form, len(tensors), read))
+    def forward(context: Any, call: tuple[Any, list[Any], int], *tensors: Any) -> Any:
+        context.call, flat, read = call
+        save(context, tensors, read)
+        context.set_materialize_grads(False)
         return tuple(flat)
 
     @staticmethod
     def backward(context: Any, *flat: Any) -> Any:
         function, form, results_form, shapes = context.call
-        tensors, needs = saved(context, flat), context.needs_input_grad[1:]
-        _refuse_complex(function, tensors, needs)
-        inputs = filled(form, {"tensors": tensors})
+        inputs = filled(form, {"tensors": saved(context, flat)})
         cotangents = as_tuple(filled(results_form, {"results": flat}))
+        needs = context.needs_input_grad[1:]
         return None, *pull_back_to_slots(function, form, inputs, needs, cotangents, shapes)
 
 
-# The public `apply` first looks for torch.func's tensors, which weft has already refused. That
-# would take longer than all that weft adds to a call.
+# The public `apply` first looks for torch.func's tensors, which weft has already refused.
 _apply_to_tensors = super(torch.autograd.Function, FusionOfTensors).apply
-_PLAIN = frozenset((*_NUMBERS, torch.Tensor, torch.nn.Parameter))
+_PLAIN = frozenset((torch.Tensor, torch.nn.Parameter, float, int, bool, type(None)))
 
 
-def record_gradients(function: Function, inputs: Any, dtypes: Sequence[DType] | None) -> Any:
-    """Returns None if some array is not PyTorch's, since a change to it would go unseen."""
+def record_gradients(function: Function, inputs: Any, results: Any, wanted: int, read: int) -> Any:
+    """Gives a finished call's results their history.
+
+    `wanted` has a bit for each input that needs a gradient, and `read` for each that those need.
+    """
     if _PLAIN.issuperset(map(type, inputs)):
-        return _apply_to_tensors((function, dtypes), *inputs)
+        return _apply_to_tensors((function, results, wanted, read), *inputs)
     form, tensors = taken_out(tuple(map(with_own_state, inputs)), "tensors", torch.is_tensor)
-    if any(_frameworks.of(type(leaf)) for leaf in leaves_of(form)):
-        return None
-    layout: list[Any] = []
-    flat = FusionOfOperands.apply((function, dtypes, form, layout), *tensors)
-    return filled(layout[0], {"results": flat})
+    results_form, flat = taken_out(results, "results", torch.is_tensor)
+    call = function, form, results_form, shapes_of_lists(results)
+    flat = FusionOfOperands.apply((call, flat, slots_to_save(form, read)), *tensors)
+    return filled(results_form, {"results": flat})

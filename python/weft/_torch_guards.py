@@ -75,7 +75,7 @@ class _NoGradient(torch.autograd.Function):  # type: ignore[misc]
     def backward(context: Any, *gradients: Any) -> NoReturn:
         raise GradientError(
             f"{context.call_name}: a gradient would pass through this call, and weft records none "
-            "for source text, for out=, or beside another framework's arrays"
+            "for source text, out= or a complex input, or beside another framework's arrays"
         )
 
 

@@ -21,7 +21,6 @@ from weft._torch_autograd import (
     shapes_of_lists,
     slots_to_save,
     wanted_inputs,
-    why_no_gradient,
     with_own_state,
 )
 from weft._torch_fakes import fake_results, of_any_extents
@@ -88,11 +87,16 @@ def _save(ctx: Any, inputs: tuple[str, list[Any], list[int]], output: list[Any])
     form = ctx.call.form[0]
     examples = of_any_extents(filled(form, {"tensors": tensors, "integers": ctx.integers}))
     wanted = wanted_inputs(form, [tensor.requires_grad for tensor in tensors])
-    save(
-        ctx,
-        tensors,
-        slots_to_save(form, len(tensors), ctx.call.function.inputs_to_save(examples, wanted)),
-    )
+    save(ctx, tensors, slots_to_save(form, ctx.call.function.inputs_to_save(examples, wanted)))
+    ctx.set_materialize_grads(False)
+
+
+def _why_no_gradient(function: Function, needing: Sequence[Any]) -> str | None:
+    if not function.has_backward:
+        return f"{function.name}: a gradient would pass through source text, and weft records none"
+    if any(tensor.is_complex() for tensor in needing):
+        return f"{function.name}: a complex input needs a gradient, and weft records none"
+    return None
 
 
 def _pull_back(ctx: Any, flat: list[Any]) -> tuple[None, list[Any], Any]:
@@ -101,7 +105,7 @@ def _pull_back(ctx: Any, flat: list[Any]) -> tuple[None, list[Any], Any]:
     needing = [tensor for tensor, is_needed in zip(tensors, needs, strict=True) if is_needed]
     if not given:
         gradients = [None] * len(tensors)
-    elif reason := why_no_gradient(call.function, needing):
+    elif reason := _why_no_gradient(call.function, needing):
         # A compiler traces the backward in advance, so the error must wait until that runs.
         gradients = [
             torch.ops.weft.refuse_gradient(reason, given[0], tensor) if is_needed else None

@@ -20,7 +20,7 @@ class Groups {
     }
     for (int axis = 0; axis < x_.rank(); ++axis) {
       if ((step.node.op.as<Reduce>().axes >> axis & 1) != 0) {
-        const bool is_first = axes_.named.size() == 0;
+        const bool is_first = axes_.named.empty();
         count_ = is_first ? extent(x_, axis) : count_ * extent(x_, axis);
         position_ =
             is_first ? index_along(x_, axis) : position_ * extent(x_, axis) + index_along(x_, axis);

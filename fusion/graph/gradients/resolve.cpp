@@ -20,7 +20,7 @@ Value sum_to(Trace& trace, const Value& x, const Dims& from, const Dims& to) {
       summed.named.push_back(axis);
     }
   }
-  const Value sums = summed.named.size() == 0 ? x : sum(x, summed, keep_dims);
+  const Value sums = summed.named.empty() ? x : sum(x, summed, keep_dims);
   if (leading == 0) {
     return sums;
   }
