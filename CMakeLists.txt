@@ -51,6 +51,7 @@ add_library(weft
   api/lists.cpp
   api/plan.cpp
   api/prebuilt.cpp
+  api/saving.cpp
   api/selection.cpp
   api/stream.cpp
   api/tensor.cpp
@@ -126,6 +127,7 @@ add_library(weft
   fusion/graph/gradients/reductions.cpp
   fusion/graph/gradients/resolve.cpp
   fusion/graph/gradients/reverse.cpp
+  fusion/graph/gradients/saved.cpp
   fusion/graph/gradients/scans.cpp
   fusion/graph/gradients/views.cpp
   fusion/graph/graph.cpp

@@ -40,7 +40,7 @@ std::vector<ResultType> Fusion::results(const Inputs& inputs) const {
 }
 
 Fusion Fusion::vjp(std::optional<int> inputs) const {
-  Fusion backward;
+  Fusion backward = *this;
   backward.function_ = std::make_shared<const detail::fusion::FusionFunction>(function_, inputs);
   return backward;
 }

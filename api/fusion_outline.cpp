@@ -3,7 +3,6 @@
 #include "core/internal.hpp"
 #include "core/support/text.hpp"
 #include "fusion/fusion_function.hpp"
-#include "fusion/graph/gradients/backward.hpp"
 
 namespace weft::detail {
 namespace {
@@ -82,17 +81,9 @@ Outline outline_of_graph(const fusion::Graph& graph) {
 }  // namespace
 
 Outline outline_of(const Fusion& fusion, const Inputs& inputs) {
-  const fusion::FusionFunction& function = Internal::function_of(fusion);
+  const fusion::FusionFunction& function = *Internal::function_of(fusion);
   return with_whole_inputs(function.name(), inputs, [&](const Call& call) {
     return outline_of_graph(function.trace_for(out(), call.inputs).as_traced());
-  });
-}
-
-u32 inputs_to_save(const Fusion& fusion, const Inputs& inputs, u32 wanted) {
-  const fusion::FusionFunction& function = Internal::function_of(fusion);
-  return with_whole_inputs(function.name(), inputs, [&](const Call& call) {
-    const fusion::Graph& forward = function.trace_for(out(), call.inputs).as_traced();
-    return inputs_read_backwards(forward, call.inputs, wanted);
   });
 }
 

@@ -1,5 +1,4 @@
-// What Python needs to know of a Fusion's graph. From the outline, which is that graph as plain
-// data, it works out symbolic shapes and a digest.
+// A Fusion's graph as plain data, from which Python works out symbolic shapes and a digest.
 #pragma once
 
 #include <string>
@@ -27,8 +26,5 @@ struct Outline {
 };
 
 Outline outline_of(const Fusion& fusion, const Inputs& inputs);
-
-/// Returns a bit for each input that must be saved for the gradients of those in `wanted`.
-u32 inputs_to_save(const Fusion& fusion, const Inputs& inputs, u32 wanted);
 
 }  // namespace weft::detail

@@ -84,8 +84,8 @@ struct Internal {
   }
 
   template <class Fusion>
-  static const auto& function_of(const Fusion& fusion) {
-    return *fusion.function_;
+  static auto& function_of(Fusion& fusion) {
+    return fusion.function_;
   }
 
   static Operand as_argument(Operand scalar) {

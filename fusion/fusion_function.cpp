@@ -13,6 +13,7 @@
 #include "fusion/codegen/called_source.hpp"
 #include "fusion/codegen/emit.hpp"
 #include "fusion/graph/gradients/backward.hpp"
+#include "fusion/graph/gradients/saved.hpp"
 #include "fusion/graph/shapes.hpp"
 #include "fusion/graph/split_axes.hpp"
 #include "fusion/merge/merge.hpp"
@@ -51,8 +52,12 @@ Schedule schedule_backward(const ShapedGraph& resolved, const auto& schedule_of)
 }  // namespace
 
 FusionFunction::FusionFunction(std::shared_ptr<const FusionFunction> forward,
-                               std::optional<int> inputs)
-    : Function(fusion_name), function_{-1, nullptr}, forward_(std::move(forward)) {
+                               std::optional<int> inputs, u32 statistics, bool is_backward)
+    : Function(fusion_name),
+      function_{-1, nullptr},
+      forward_(std::move(forward)),
+      statistics_(statistics),
+      is_backward_(is_backward) {
   const int arity = forward_->is_backward() ? -1 : forward_->function_.arity;
   function_.arity = inputs.value_or(arity);
   if (function_.arity < 0 && !forward_->is_backward()) {
@@ -82,6 +87,16 @@ const Traced& FusionFunction::forward_trace(const Inputs& inputs, u32 gathered_i
   return forward_->trace_for(out(), own);
 }
 
+TracedFunction FusionFunction::function_for(const Inputs& inputs, u32 gathered_inputs) const {
+  if (forward_ == nullptr) {
+    // A copy would lose what a user's function remembers between its traces.
+    return {function_.arity, std::cref(function_.call)};
+  }
+  const Graph& forward = forward_trace(inputs, gathered_inputs).as_traced();
+  return is_backward_ ? backward_of(forward, gathered_inputs, statistics_)
+                      : with_statistics(forward, statistics_);
+}
+
 const Traced& FusionFunction::trace_for(const Outputs& outputs, const Inputs& inputs,
                                         u32 gathered_inputs) const {
   const Traced::Key key{float_for_integers(outputs, inputs), outputs_added_in_graph(outputs),
@@ -94,11 +109,7 @@ const Traced& FusionFunction::trace_for(const Outputs& outputs, const Inputs& in
     known = known != nullptr ? known : &traced_.add(std::make_unique<Traced>(key));
   }
   if (!(*known)->is_complete()) {
-    (*known)->complete(
-        is_backward()
-            ? backward_of(forward_trace(inputs, gathered_inputs).as_traced(), gathered_inputs)
-            : function_,
-        inputs);
+    (*known)->complete(function_for(inputs, gathered_inputs), inputs);
   }
   return **known;
 }

@@ -14,10 +14,12 @@ class FusionFunction final : public Function {
  public:
   explicit FusionFunction(TracedFunction function)
       : Function(fusion_name), function_(std::move(function)) {}
-  /// Makes the backward function of `forward`, which has so many inputs if it takes a span.
-  FusionFunction(std::shared_ptr<const FusionFunction> forward, std::optional<int> inputs);
+  /// Makes the backward function of `forward`, which has so many inputs if it takes a span. It is
+  /// also given these statistics. Without `is_backward`, it is the forward that gives them too.
+  FusionFunction(std::shared_ptr<const FusionFunction> forward, std::optional<int> inputs,
+                 u32 statistics = 0, bool is_backward = true);
 
-  bool is_backward() const { return forward_ != nullptr; }
+  bool is_backward() const { return is_backward_; }
   WorkPointer bind(const Request& request) const override;
   bool has_stages() const override { return true; }
 
@@ -41,6 +43,7 @@ class FusionFunction final : public Function {
 
   /// Returns the forward function's trace for the first of a backward function's inputs.
   const Traced& forward_trace(const Inputs& inputs, u32 gathered_inputs) const;
+  TracedFunction function_for(const Inputs& inputs, u32 gathered_inputs) const;
   std::shared_ptr<const Execution> schedule_for(const Traced& traced, const CheckedCall& call,
                                                 const Target& target, const Options& options,
                                                 bool may_merge) const;
@@ -50,6 +53,8 @@ class FusionFunction final : public Function {
   /// tells.
   TracedFunction function_;
   std::shared_ptr<const FusionFunction> forward_;
+  u32 statistics_ = 0;
+  bool is_backward_ = false;
   mutable AppendOnlyList<std::unique_ptr<Traced>> traced_;
   /// Is held only to add to the list above, and to read or write the members below.
   mutable ForkSafeMutex mutex_;

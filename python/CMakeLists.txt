@@ -6,7 +6,7 @@ find_package(nanobind CONFIG REQUIRED)
 
 # nanobind can use the stable ABI from Python 3.12 on.
 nanobind_add_module(_core STABLE_ABI NB_SUPPRESS_WARNINGS NOMINSIZE
-  src/arguments.cpp src/framework.cpp src/function.cpp src/kinds.cpp src/module.cpp
+  src/arguments.cpp src/framework.cpp src/function.cpp src/fused.cpp src/kinds.cpp src/module.cpp
   src/compute_type.cpp src/values.cpp)
 target_link_libraries(_core PRIVATE weft::weft weft_internals)
 set_target_properties(_core PROPERTIES UNITY_BUILD ON INSTALL_RPATH "$ORIGIN/${CMAKE_INSTALL_LIBDIR}")

@@ -52,13 +52,14 @@ WEFT_FOR_TERNARY_VALUE_FUNCTIONS(WEFT_TERNARY)
 
 Value clamp(const Value& x, const Value& low, const Value& high) {
   const Trace::Composite composite("clamp");
-  const Value result = minimum(maximum(x, low), high);
+  const Value raised = maximum(x, low);
+  const Value result = minimum(raised, high);
   if (detail::kind_of(result.dtype()) != detail::Kind::floating) {
     return result;
   }
   // As in PyTorch, and unlike `maximum`, `x` gets the whole gradient where it equals a bound.
   return detail::with_derivatives(
-      result, {x, low, high}, {x >= low && x <= high, x < low && low<high, x> high || high < low});
+      result, {x, low, high}, {x >= low && raised <= high, x < low && raised<high, raised> high});
 }
 
 Value detach(const Value& x) {

@@ -192,6 +192,11 @@ std::vector<int> Trace::include(const fusion::Graph& graph,
   return renumbered(graph.outputs);
 }
 
+void Trace::replace(int id, const Value& earlier) {
+  graph_.nodes[id].op = fusion::Derived{fusion::Derived::Kind::partials};
+  graph_.nodes[id].operands = {id_of(earlier)};
+}
+
 Value Trace::derive(const Value& result, fusion::Derived how, const std::vector<Value>& others) {
   Node own = node(id_of(result));
   if (own.is_weak || kind_of(own.dtype) < Kind::floating) {

@@ -69,6 +69,8 @@ class Trace : Pinned {
   /// node's own new id. This returns those of the graph's outputs.
   std::vector<int> include(const fusion::Graph& graph,
                            const std::function<int(int, fusion::Node)>& place);
+  /// Gives the readers of node `id` an earlier value in its place.
+  void replace(int id, const Value& earlier);
   /// Returns `result` with a derivative of its own. An integer or a scalar has no use for one.
   Value derive(const Value& result, fusion::Derived how, const std::vector<Value>& others);
 

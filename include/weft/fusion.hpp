@@ -97,8 +97,6 @@ class Fusion {
  private:
   friend struct detail::Internal;
 
-  Fusion() = default;
-
   static std::shared_ptr<const detail::fusion::FusionFunction> make_function(
       detail::TracedFunction function);
 

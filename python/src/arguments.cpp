@@ -345,11 +345,6 @@ u32 Arguments::take_gradients() {
   return inputs_needing_gradients_;
 }
 
-nb::object Arguments::record_gradients(nb::handle function, nb::handle inputs, nb::handle results,
-                                       u32 wanted, u32 saved) const {
-  return tracking_->gradient_recorder()(function, inputs, results, wanted, saved);
-}
-
 nb::object Arguments::guard_gradients() const {
   return needing_gradients_.empty()
              ? nb::none()

@@ -43,9 +43,8 @@ class Arguments {
   /// Returns a bit for each input that needs a gradient, and leaves it to the caller to record
   /// them. Returns 0 if they cannot be recorded, and `run` then guards against their use.
   u32 take_gradients();
-  /// Returns `results`, as the framework of those inputs has recorded them.
-  nb::object record_gradients(nb::handle function, nb::handle inputs, nb::handle results,
-                              u32 wanted, u32 saved) const;
+  /// Returns the function with which the framework of those inputs records a finished call.
+  nb::handle gradient_recorder() const { return tracking_->gradient_recorder(); }
 
   Device device() const;
   /// Calls `work` without the GIL, in order with the work that the arrays' frameworks have queued.

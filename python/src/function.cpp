@@ -79,16 +79,20 @@ nb::object call_on_memory(const Function& function, const nb::tuple& inputs, nb:
                           const DTypes& dtypes, nb::handle axes, bool keeps_dims) {
   Arguments given(function.name(), inputs);
   const u32 wanted = outputs.is_none() && function.has_backward() ? given.take_gradients() : 0;
+  const Saving saving =
+      wanted == 0 ? Saving{&function, 0, 0} : function.saving(given.inputs(), wanted, !dtypes);
   Request request{axes_of_call(function, axes, given), keeps_dims, dtypes,
                   function.options_for(given.inputs()), false};
-  const nb::object taken = add_outputs(function, given, outputs, request);
-  const auto work = [&](const Stream& stream) { function.run(stream, given, request); };
+  const nb::object taken = add_outputs(*saving.function, given, outputs, request);
+  const auto work = [&](const Stream& stream) { saving.function->run(stream, given, request); };
   given.run(std::cref(work));
   nb::object results =
       taken.is_valid() ? taken : given.made_outputs(function.wanted_gradients() != nullptr);
-  return wanted == 0 ? results
-                     : given.record_gradients(nb::find(function), inputs, results, wanted,
-                                              function.inputs_to_save(given.inputs(), wanted));
+  if (wanted == 0) {
+    return results;
+  }
+  return given.gradient_recorder()(nb::find(function), inputs, results, wanted, saving.inputs,
+                                   saving.statistics);
 }
 
 /// A framework gets a second look at operands that are refused, such as tensors that are being
@@ -125,6 +129,19 @@ nb::list describe_results(const Function& function, const nb::tuple& inputs, DTy
     described.append(nb::make_tuple(dtype, shapes, sets.has_value()));
   }
   return described;
+}
+
+/// Returns a tuple of the Saving's members.
+nb::tuple describe_saving(const Function& function, const nb::tuple& inputs, u32 wanted,
+                          bool may_add_results) {
+  const Arguments given(function.name(), inputs);
+  const Saving saving = function.saving(given.inputs(), wanted, may_add_results);
+  // A function that kept itself alive would never be dropped.
+  nb::object own =
+      saving.function == &function
+          ? nb::find(function)
+          : nb::cast(saving.function, nb::rv_policy::reference_internal, nb::find(function));
+  return nb::make_tuple(std::move(own), saving.inputs, saving.statistics);
 }
 
 /// Returns a tuple of each node's members, the outputs' nodes, and the options.
@@ -176,10 +193,7 @@ void bind_functions(nb::module_& module) {
       .def("plan", plan_function, nb::arg(), optional, optional, optional, nb::arg(), optional)
       .def("results", describe_results, nb::arg(), optional, optional, nb::arg(), nb::arg())
       .def("outline", describe_outline)
-      .def("inputs_to_save",
-           [](const Function& function, const nb::tuple& inputs, u32 wanted) {
-             return function.inputs_to_save(Arguments(function.name(), inputs).inputs(), wanted);
-           })
+      .def("saving", describe_saving)
       .def("backward", &Function::backward, nb::rv_policy::reference_internal)
       .def_prop_ro("has_backward", &Function::has_backward)
       .def_prop_ro("wanted_gradients",

@@ -23,6 +23,16 @@ struct Request {
   bool is_plan;
 };
 
+class Function;
+
+struct Saving {
+  /// Gives the statistics after the call's own results.
+  const Function* function;
+  /// Has a bit for each input that the backward reads.
+  u32 inputs;
+  u32 statistics;
+};
+
 class Function {
  public:
   Function(std::string_view name, const Options& options) : name_(name), options_(options) {}
@@ -33,11 +43,16 @@ class Function {
   const std::string& name() const { return name_; }
   virtual bool reduces() const { return false; }
   /// Returns the function of the gradients, which lasts as long as this one, or null if there is
-  /// none. A call of this one has so many `inputs`, and `wanted` has a bit for some of them.
-  virtual const Function* backward(int /*inputs*/, u32 /*wanted*/) const { return nullptr; }
+  /// none. A call of this one has so many `inputs`, and `wanted` has a bit for some of them. With
+  /// `statistics`, it takes those of the function that `saving` gave for them.
+  virtual const Function* backward(int /*inputs*/, u32 /*wanted*/, u32 /*statistics*/) const {
+    return nullptr;
+  }
   virtual bool has_backward() const { return false; }
-  /// Returns a bit for each input that such a function reads. It is called with the GIL.
-  virtual u32 inputs_to_save(const Inputs& /*inputs*/, u32 /*wanted*/) const { return 0; }
+  /// Says how to make a call whose backward will be wanted. It is called with the GIL.
+  virtual Saving saving(const Inputs& /*inputs*/, u32 /*wanted*/, bool /*may_add_results*/) const {
+    return {this, 0, 0};
+  }
   /// For a backward function, says for each input of the forward one whether its gradient is
   /// wanted.
   virtual const std::vector<bool>* wanted_gradients() const { return nullptr; }
@@ -60,6 +75,10 @@ class Function {
   std::string name_;
   Options options_;
 };
+
+/// The caller keeps `trace` alive: a reference from here would hide cycles from the collector.
+std::unique_ptr<Function> make_fused_function(std::string_view name, nb::handle trace,
+                                              const Options& options);
 
 /// Adds the functions that make each kind.
 void bind_kinds(nb::module_& module);

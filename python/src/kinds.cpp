@@ -5,7 +5,6 @@
 #include "core/signature.hpp"
 #include "core/support/append_only_list.hpp"
 #include "python/src/compute_type.hpp"
-#include "weft/fusion.hpp"
 #include "weft/jit_map.hpp"
 #include "weft/jit_reduce.hpp"
 #include "weft/jit_scan.hpp"
@@ -136,76 +135,6 @@ class ReducerFunction final : public Function {
   Outline outline_;
 };
 
-class FusedFunction final : public Function {
- public:
-  /// The caller keeps `trace` alive: a reference from here would hide cycles from the collector.
-  FusedFunction(std::string_view name, nb::handle trace, const Options& options)
-      : Function(name, options),
-        trace_(nb::weakref(trace)),
-        fusion_([this](std::span<const Value> inputs) {
-          const nb::gil_scoped_acquire acquired;
-          return nb::cast<std::vector<Value>>(trace_()(std::vector(inputs.begin(), inputs.end())));
-        }) {}
-  FusedFunction(const FusedFunction& forward, int inputs, u32 wanted)
-      : Function(forward.name(), forward.options_for(in())), fusion_(forward.fusion_.vjp(inputs)) {
-    for (int i = 0; i < std::min(inputs, max_operands); ++i) {
-      wanted_.push_back((wanted >> i & 1) != 0);
-    }
-  }
-
-  const Function* backward(int inputs, u32 wanted) const override {
-    std::unique_ptr<FusedFunction>& known = backwards_[{inputs, wanted}];
-    known = known ? std::move(known) : std::make_unique<FusedFunction>(*this, inputs, wanted);
-    return known.get();
-  }
-  bool has_backward() const override { return true; }
-  u32 inputs_to_save(const Inputs& inputs, u32 wanted) const override {
-    const InputSignature signature = signature_of(inputs);
-    const Saved* known = saved_.find(
-        [&](const Saved& one) { return one.wanted == wanted && one.signature == signature; });
-    if (known != nullptr) {
-      return known->inputs;
-    }
-    const u32 found = [&] {
-      const nb::gil_scoped_release released;
-      return detail::inputs_to_save(fusion_, inputs, wanted);
-    }();
-    return saved_.add({signature, wanted, found}).inputs;
-  }
-  const std::vector<bool>* wanted_gradients() const override {
-    return trace_.is_valid() ? nullptr : &wanted_;
-  }
-
-  std::vector<ResultType> results(const Call& call, const Device& /*device*/,
-                                  Request& /*request*/) const override {
-    return fusion_.results(call.inputs);
-  }
-
-  void run(const Stream& stream, const Arguments& given, const Request& request) const override {
-    fusion_(stream, given.outputs(), given.inputs(), request.options);
-  }
-  Plan plan(const Target& target, const Arguments& given, const Request& request) const override {
-    return fusion_.plan(target, given.outputs(), given.inputs(), request.options);
-  }
-  i64 draws(const Inputs& inputs) const override { return fusion_.draws(inputs); }
-  Outline outline(const Inputs& inputs) const override { return outline_of(fusion_, inputs); }
-
- private:
-  struct Saved {
-    InputSignature signature;
-    u32 wanted;
-    u32 inputs;
-  };
-
-  /// A weak reference. A backward function has none, since it starts from the forward graph.
-  nb::object trace_;
-  Fusion fusion_;
-  std::vector<bool> wanted_;
-  /// The GIL guards these.
-  mutable std::map<std::pair<int, u32>, std::unique_ptr<FusedFunction>> backwards_;
-  mutable AppendOnlyList<Saved> saved_;
-};
-
 /// Is another Function for each signature, which Python makes from the inputs' dtypes and ranks.
 class AdaptedFunction final : public Function {
  public:
@@ -279,7 +208,7 @@ void bind_kinds(nb::module_& module) {
       make_function<ReducerFunction<JitScan>, Text, std::optional<Text>, int, const Options&>,
       nb::arg(), nb::arg().none(), nb::arg(), nb::arg());
   module.def("adapted", make_function<AdaptedFunction, Text, nb::handle>);
-  module.def("fusion", make_function<FusedFunction, Text, nb::handle, const Options&>);
+  module.def("fusion", make_fused_function);
 }
 
 }  // namespace weft::detail::python

@@ -82,6 +82,9 @@ class Case:
         self.inputs, self._steps, self._values = [], [], []
         extents = (1, 2, 3, 4, 5, 8, 12, 16, 33, 64)
         self._new_input([self._random.choice(extents) for _ in range(self._random.randint(1, 3))])
+        # Some cases have reductions that are long enough for their results to be saved.
+        if seed % 5 == 4:
+            self._new_input([self._random.choice((1, 2)), self._random.choice((8200, 9000))])
         kinds = [getattr(self, name) for name in dir(self) if name.startswith("_add_")]
         for _ in range(self._random.randint(3, 7)):
             is_last = self._random.random() < 0.8

@@ -345,3 +345,38 @@ def test_two_indexed_inputs_with_no_values_in_different_places(tensors, random):
 
     inputs = [tensors(1 + random.random(shape)).requires_grad_() for shape in ((2, 3), (3, 2), 3)]
     assert torch.autograd.gradcheck(picking, inputs)
+
+
+def test_long_reductions_save_their_results_and_keep_their_second_derivatives(tensors, random):
+    def with_weft(x, weight):
+        groups = weft.softmax(x.reshape(2, 2, -1), -1)
+        return groups.reshape(x.shape) * weight * x.mean(0), x.max(2)
+
+    def with_torch(x, weight):
+        return x.reshape(2, 2, -1).softmax(-1).reshape(x.shape) * weight * x.mean(0), x.amax(2)
+
+    x, weight = (tensors(random.normal(size=n)).requires_grad_() for n in ((2, 4, 4100), (4, 1)))
+    fused, saved = weft.fuse(with_weft), []
+    with torch.autograd.graph.saved_tensors_hooks(lambda t: saved.append(t) or t, lambda t: t):
+        fused(x, weight)
+    assert [own.shape for own in saved] == [x.shape, weight.shape, (2, 2, 1), (2, 2, 1)]
+
+    def derivatives(function, order):
+        total = sum(own.square().sum() for own in function(x, weight))
+        first = torch.autograd.grad(total, (x, weight), create_graph=order == 2)
+        return first if order == 1 else torch.autograd.grad(first[0].square().sum(), (x, weight))
+
+    for order in (1, 2):
+        expected = derivatives(with_torch, order)
+        torch.testing.assert_close(derivatives(fused, order), expected, rtol=1e-9, atol=1e-15)
+
+
+@pytest.mark.parametrize("picks", [1, 12])
+def test_a_cross_entropy_with_labels_that_are_ignored(tensors, random, picks):
+    labels = tensors(random.integers(-1, 5, (6, picks)))
+    assert_same_gradients(
+        lambda x, own: weft.gather(weft.log_softmax(x, 1), 1, own.astype("int64"), 0),
+        lambda x, own: x.log_softmax(1).gather(1, labels.clamp(0)) * (labels >= 0) + 0 * own,
+        tensors(random.normal(size=(6, 5))),
+        labels.double(),
+    )

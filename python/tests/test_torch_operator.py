@@ -243,3 +243,12 @@ def test_an_extent_that_depends_on_data(tensors, normal):
     x, weight = normal(9, 4), normal(4)
     with torch._dynamo.config.patch(capture_dynamic_output_shape_ops=True):
         torch.testing.assert_close(compiled(function)[0](x, weight), function(x, weight))
+
+
+def test_a_long_row_passes_its_statistic_to_the_backward(normal):
+    function, graphs = compiled(lambda x, weight: rms_norm(x, weight), dynamic=True)
+    for rows, columns in ((2, 9000), (3, 40)):
+        inputs = normal(rows, columns), normal(columns)
+        found = with_gradients(function, *inputs)
+        torch.testing.assert_close(found, with_gradients(rms_norm, *inputs))
+    assert [len(weft_nodes(graph)[0].args[1]) for graph in graphs] == [2, 4]

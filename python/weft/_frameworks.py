@@ -38,7 +38,7 @@ class Framework:
     watchers: Sequence[Callable[[], object]] = ()
     # The next three are set where arrays can require gradients.
     is_recording: Callable[[], bool] | None = None
-    record_gradients: Callable[[Function, Any, Any, int, int], Any] | None = None
+    record_gradients: Callable[[Function, Any, Any, int, int, int], Any] | None = None
     guard_gradients: Callable[[str, list[Any], list[Any]], Callable[[], None] | None] | None = None
 
     def export(self, array: Any) -> object:

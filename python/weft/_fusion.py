@@ -107,7 +107,7 @@ class Fusion(_Function):
         function, given = self._traces.select(tuple(given), named)
         others = cotangents if isinstance(cotangents, tuple | list) else (cotangents,)
         try:
-            backward = function.backward(len(given), _ALL_INPUTS)
+            backward = function.backward(len(given), _ALL_INPUTS, 0)
             return tuple(backward.call((*given, *others), None, None, None, False))
         except (ArgumentError, GradientError, TypeError) as error:
             name_the_place(error, self._traced)

@@ -1,4 +1,5 @@
-"""Records a fusion's call for PyTorch's autograd. It saves only inputs that the backward reads."""
+"""Records a fusion's call for PyTorch's autograd. It saves only the inputs that the backward reads,
+and the statistics of long reductions."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -11,6 +12,8 @@ from weft._torch_forms import Slot, filled, taken_out
 
 # Stands among a call's other inputs for a tensor that autograd holds.
 _SAVED = object()
+# Holds a bit for each statistic that the library has chosen to save, and their tensors.
+Statistics = tuple[int, Sequence[Any]]
 
 
 def _tensors_with_gradients(operand: Any) -> list[Any]:
@@ -30,7 +33,9 @@ def _as_cotangent(gradient: Any, shapes: Any) -> Any:
     return each([given.new_zeros(shape) if item is None else item for item, shape in pairs])
 
 
-def pull_back(function: Function, inputs: Sequence[Any], wanted: int, cotangents: Any) -> Any:
+def pull_back(
+    function: Function, inputs: Sequence[Any], wanted: int, cotangents: Any, statistics: Statistics
+) -> Any:
     """`cotangents` has an item for each result. Returns a gradient or None for each input."""
     if function.wanted_gradients is not None:
         # A backward function's results stand at its inputs' places, but its graph has only these.
@@ -40,8 +45,10 @@ def pull_back(function: Function, inputs: Sequence[Any], wanted: int, cotangents
             for cotangent, first in zip(cotangents, firsts, strict=False)
             if isinstance(first, torch.Tensor) and first.is_floating_point()
         ]
-    backward = function.backward(len(inputs), wanted)
-    return backward.call((*inputs, *cotangents), None, None, None, False)
+    # A second derivative must see how the statistics depend on the inputs.
+    which, tensors = (0, ()) if torch.is_grad_enabled() else statistics
+    backward = function.backward(len(inputs), wanted, which)
+    return backward.call((*inputs, *cotangents, *tensors), None, None, None, False)
 
 
 def _is_tensor_slot(leaf: object) -> bool:
@@ -67,13 +74,14 @@ def pull_back_to_slots(
     needs: Sequence[bool],
     cotangents: Sequence[Any],
     shapes: Sequence[Any],
+    statistics: Statistics,
 ) -> list[Any]:
     """Returns a gradient or None for each tensor that was taken out of `form`.
 
     `shapes` has the shapes of the tensors of each result that is a list.
     """
     given = [_as_cotangent(*pair) for pair in zip(cotangents, shapes, strict=True)]
-    all_pulled = pull_back(function, inputs, wanted_inputs(form, needs), given)
+    all_pulled = pull_back(function, inputs, wanted_inputs(form, needs), given, statistics)
     gradients: list[Any] = [None] * len(needs)
     for operand, pulled in zip(form, all_pulled, strict=True):
         for number, slot in enumerate(_tensors_with_gradients(operand)):
@@ -82,8 +90,8 @@ def pull_back_to_slots(
     return gradients
 
 
-def save(context: Any, leaves: Sequence[Any], read: int) -> None:
-    """Keeps the numbers among `leaves`, and the tensors that have a bit in `read`."""
+def save(context: Any, leaves: Sequence[Any], read: int, statistics: Statistics) -> None:
+    """Keeps the statistics, the numbers among `leaves`, and the tensors with a bit in `read`."""
     tensors: list[Any] = []
     others = context.others = []
     for leaf in leaves:
@@ -95,7 +103,8 @@ def save(context: Any, leaves: Sequence[Any], read: int) -> None:
         else:
             others.append((leaf.shape, leaf.dtype, leaf.device))
         read >>= 1
-    context.save_for_backward(*tensors)
+    context.statistics = statistics[0]
+    context.save_for_backward(*tensors, *statistics[1])
 
 
 def _stand_in(shape: Any, dtype: Any, device: Any, cotangents: Sequence[Any]) -> Any:
@@ -107,7 +116,7 @@ def _stand_in(shape: Any, dtype: Any, device: Any, cotangents: Sequence[Any]) ->
     return torch.empty((), dtype=dtype, device=device).expand(shape)
 
 
-def saved(context: Any, cotangents: Sequence[Any]) -> list[Any]:
+def saved(context: Any, cotangents: Sequence[Any]) -> tuple[list[Any], Statistics]:
     tensors = iter(context.saved_tensors)
     leaves = list(context.others)
     for at, own in enumerate(leaves):
@@ -115,7 +124,7 @@ def saved(context: Any, cotangents: Sequence[Any]) -> list[Any]:
             leaves[at] = next(tensors)
         elif type(own) is tuple:
             leaves[at] = _stand_in(own[0], own[1], own[2], cotangents)
-    return leaves
+    return leaves, (context.statistics, tuple(tensors))
 
 
 def slots_to_save(form: Any, inputs_read: int) -> int:
@@ -126,6 +135,11 @@ def slots_to_save(form: Any, inputs_read: int) -> int:
 
 def as_tuple(results: Any) -> tuple[Any, ...]:
     return results if isinstance(results, tuple) else (results,)
+
+
+def apart_from_statistics(results: Any, which: int) -> tuple[Any, Statistics]:
+    count = len(results) - which.bit_count()
+    return results[0] if count == 1 else results[:count], (which, results[count:])
 
 
 def shapes_of_lists(results: Any) -> list[Any]:
@@ -148,36 +162,41 @@ class FusionOfTensors(torch.autograd.Function):  # type: ignore[misc]
     """A call whose inputs are only tensors and numbers. It is the usual one, so it does less."""
 
     @staticmethod
-    def forward(context: Any, call: tuple[Function, Any, int, int], *inputs: Any) -> Any:
-        context.function, results, context.wanted, read = call
-        save(context, inputs, read)
+    def forward(
+        context: Any, call: tuple[Function, Any, int, int, Statistics], *inputs: Any
+    ) -> Any:
+        context.function, results, context.wanted, read, statistics = call
+        save(context, inputs, read, statistics)
         if type(results) is tuple:
             context.set_materialize_grads(False)
         return results
 
     @staticmethod
     def backward(context: Any, *cotangents: Any) -> Any:
-        inputs = saved(context, cotangents)
-        return None, *pull_back(context.function, inputs, context.wanted, cotangents)
+        inputs, statistics = saved(context, cotangents)
+        return None, *pull_back(context.function, inputs, context.wanted, cotangents, statistics)
 
 
 class FusionOfOperands(torch.autograd.Function):  # type: ignore[misc]
     """Any other call. It takes and gives its tensors as flat lists."""
 
     @staticmethod
-    def forward(context: Any, call: tuple[Any, list[Any], int], *tensors: Any) -> Any:
-        context.call, flat, read = call
-        save(context, tensors, read)
+    def forward(context: Any, call: tuple[Any, list[Any], int, Statistics], *tensors: Any) -> Any:
+        context.call, flat, read, statistics = call
+        save(context, tensors, read, statistics)
         context.set_materialize_grads(False)
         return tuple(flat)
 
     @staticmethod
     def backward(context: Any, *flat: Any) -> Any:
         function, form, results_form, shapes = context.call
-        inputs = filled(form, {"tensors": saved(context, flat)})
+        tensors, statistics = saved(context, flat)
+        inputs = filled(form, {"tensors": tensors})
         cotangents = as_tuple(filled(results_form, {"results": flat}))
         needs = context.needs_input_grad[1:]
-        return None, *pull_back_to_slots(function, form, inputs, needs, cotangents, shapes)
+        return None, *pull_back_to_slots(
+            function, form, inputs, needs, cotangents, shapes, statistics
+        )
 
 
 # The public `apply` first looks for torch.func's tensors, which weft has already refused.
@@ -185,15 +204,19 @@ _apply_to_tensors = super(torch.autograd.Function, FusionOfTensors).apply
 _PLAIN = frozenset((torch.Tensor, torch.nn.Parameter, float, int, bool, type(None)))
 
 
-def record_gradients(function: Function, inputs: Any, results: Any, wanted: int, read: int) -> Any:
+def record_gradients(
+    function: Function, inputs: Any, results: Any, wanted: int, read: int, which: int
+) -> Any:
     """Gives a finished call's results their history.
 
     `wanted` has a bit for each input that needs a gradient, and `read` for each that those need.
+    The statistics that have one in `which` follow the results.
     """
+    results, statistics = apart_from_statistics(results, which) if which else (results, (0, ()))
     if _PLAIN.issuperset(map(type, inputs)):
-        return _apply_to_tensors((function, results, wanted, read), *inputs)
+        return _apply_to_tensors((function, results, wanted, read, statistics), *inputs)
     form, tensors = taken_out(tuple(map(with_own_state, inputs)), "tensors", torch.is_tensor)
     results_form, flat = taken_out(results, "results", torch.is_tensor)
     call = function, form, results_form, shapes_of_lists(results)
-    flat = FusionOfOperands.apply((call, flat, slots_to_save(form, read)), *tensors)
+    flat = FusionOfOperands.apply((call, flat, slots_to_save(form, read), statistics), *tensors)
     return filled(results_form, {"results": flat})

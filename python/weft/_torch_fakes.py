@@ -17,7 +17,7 @@ def _example(number: Any) -> Any:
     return number.node.hint if isinstance(number, torch.SymInt) else number
 
 
-def _as_examples(operands: Any, shape_of: Callable[[Any], Shape]) -> Any:
+def _as_placeholders(operands: Any, shape_of: Callable[[Any], Shape]) -> Any:
     def example(leaf: Any) -> Any:
         if torch.is_tensor(leaf):
             return Placeholder(as_dtype(leaf.dtype), shape_of(leaf))
@@ -26,9 +26,17 @@ def _as_examples(operands: Any, shape_of: Callable[[Any], Shape]) -> Any:
     return mapped(operands, example)
 
 
+def as_examples(operands: Any) -> Any:
+    """Returns operands with the extents that tracing began with, or None if one depends on data."""
+    tensors = filter(torch.is_tensor, leaves_of(operands))
+    if any(_example(extent) is None for tensor in tensors for extent in tensor.shape):
+        return None
+    return _as_placeholders(operands, lambda own: [int(_example(extent)) for extent in own.shape])
+
+
 def of_any_extents(inputs: Any) -> Any:
     """Returns inputs for a trace alone. Extents of 2 broadcast, and suit a generator's state."""
-    return _as_examples(inputs, lambda tensor: [2] * tensor.ndim)
+    return _as_placeholders(inputs, lambda tensor: [2] * tensor.ndim)
 
 
 def _shape_of(operand: Any) -> Shape:
@@ -94,10 +102,9 @@ def fake_results(
 
     gpu = first.device.index if first.device.type == "cuda" else -1
     extents = [extent for tensor in tensors for extent in tensor.shape]
-    if any(_example(extent) is None for extent in extents):
+    if (examples := as_examples((inputs, axes))) is None:
         types = _types_without_examples(function, inputs, dtypes, axes, keepdims, gpu)
     else:
-        examples = _as_examples((inputs, axes), lambda own: [int(_example(n)) for n in own.shape])
         types = function.results(examples[0], dtypes, examples[1], keepdims, gpu)
     if any(isinstance(extent, torch.SymInt) for extent in extents):
         try:

@@ -14,6 +14,7 @@ import torch
 from weft._core import DType, Function
 from weft._errors import ArgumentError, GradientError
 from weft._torch_autograd import (
+    apart_from_statistics,
     as_tuple,
     pull_back_to_slots,
     save,
@@ -23,13 +24,16 @@ from weft._torch_autograd import (
     wanted_inputs,
     with_own_state,
 )
-from weft._torch_fakes import fake_results, of_any_extents
+from weft._torch_fakes import as_examples, fake_results, of_any_extents
 from weft._torch_forms import filled, leaves_of, mapped, taken_out
 
 
 @dataclasses.dataclass
 class _Call:
     function: Function
+    # What is run. It is `function`, or one that also gives the statistics that have a bit here.
+    saving: Function
+    statistics: int
     # Holds the forms of the inputs, the axes and `out`.
     form: Any
     dtypes: Sequence[DType] | None
@@ -39,7 +43,7 @@ class _Call:
 
     def run(self, **sources: Sequence[Any]) -> Any:
         inputs, axes, out = filled(self.form, sources)
-        return self.function.call(inputs, out, self.dtypes, axes, self.keepdims)
+        return self.saving.call(inputs, out, self.dtypes, axes, self.keepdims)
 
     def flat(self, results: Any) -> list[Any]:
         if self.results is None:
@@ -56,7 +60,7 @@ def _call_named(name: str) -> _Call:
     if name not in _calls:
         raise ArgumentError(
             f"{name}: this process has not traced that function; to run a program that was saved "
-            "elsewhere, first call the function on meta tensors of the same dtypes and ranks"
+            "elsewhere, first call the function on meta tensors that are like its examples"
         )
     return _calls[name]
 
@@ -69,7 +73,7 @@ def _run(name: str, tensors: list[Any], integers: list[int]) -> list[Any]:
 def _run_fake(name: str, tensors: list[Any], integers: list[int]) -> list[Any]:
     call = _call_named(name)
     inputs, axes, _ = filled(call.form, {"tensors": tensors, "integers": integers})
-    return call.flat(fake_results(call.function, inputs, call.dtypes, axes, call.keepdims))
+    return call.flat(fake_results(call.saving, inputs, call.dtypes, axes, call.keepdims))
 
 
 def _run_into(name: str, outputs: list[Any], tensors: list[Any], integers: list[int]) -> None:
@@ -82,12 +86,15 @@ def _refuse_gradient(reason: str, cotangent: Any, like: Any) -> Any:
 
 def _save(ctx: Any, inputs: tuple[str, list[Any], list[int]], output: list[Any]) -> None:
     name, tensors, ctx.integers = inputs
-    ctx.call = _call_named(name)
-    ctx.shapes = shapes_of_lists(filled(ctx.call.results, {"results": output}))
-    form = ctx.call.form[0]
+    call = ctx.call = _call_named(name)
+    extra = call.statistics.bit_count()
+    results = as_tuple(filled(call.results, {"results": output}))
+    ctx.shapes = shapes_of_lists(results[: len(results) - extra])
+    form = call.form[0]
     examples = of_any_extents(filled(form, {"tensors": tensors, "integers": ctx.integers}))
     wanted = wanted_inputs(form, [tensor.requires_grad for tensor in tensors])
-    save(ctx, tensors, slots_to_save(form, ctx.call.function.inputs_to_save(examples, wanted)))
+    _, read, _ = call.function.saving(examples, wanted, False)
+    save(ctx, tensors, slots_to_save(form, read), (call.statistics, output[len(output) - extra :]))
     ctx.set_materialize_grads(False)
 
 
@@ -100,7 +107,8 @@ def _why_no_gradient(function: Function, needing: Sequence[Any]) -> str | None:
 
 
 def _pull_back(ctx: Any, flat: list[Any]) -> tuple[None, list[Any], Any]:
-    call, tensors, needs = ctx.call, saved(ctx, flat), ctx.needs_input_grad[1]
+    call, needs = ctx.call, ctx.needs_input_grad[1]
+    tensors, statistics = saved(ctx, flat)
     given = [cotangent for cotangent in flat if cotangent is not None]
     needing = [tensor for tensor, is_needed in zip(tensors, needs, strict=True) if is_needed]
     if not given:
@@ -114,8 +122,10 @@ def _pull_back(ctx: Any, flat: list[Any]) -> tuple[None, list[Any], Any]:
     else:
         form = call.form[0]
         inputs = filled(form, {"tensors": tensors, "integers": ctx.integers})
-        cotangents = as_tuple(filled(call.results, {"results": flat}))
-        gradients = pull_back_to_slots(call.function, form, inputs, needs, cotangents, ctx.shapes)
+        cotangents = as_tuple(filled(call.results, {"results": flat}))[: len(ctx.shapes)]
+        gradients = pull_back_to_slots(
+            call.function, form, inputs, needs, cotangents, ctx.shapes, statistics
+        )
     return None, gradients, None if ctx.integers else []
 
 
@@ -171,23 +181,22 @@ def call_as_operator(
     (inputs_form, axes_form), tensors = taken_out((inputs_form, axes), "tensors", torch.is_tensor)
     out_form, outputs = taken_out(out, "outputs", torch.is_tensor)
 
+    saving, statistics = function, 0
+    if is_recorded and dtypes is None and (examples := as_examples(inputs)):
+        wanted = wanted_inputs(inputs_form, [tensor.requires_grad for tensor in tensors])
+        saving, _, statistics = function.saving(examples, wanted, True)
+
     form = inputs_form, axes_form, out_form
-    whole = repr(
-        (
-            function.outline(of_any_extents(inputs)),
-            function.wanted_gradients,
-            form,
-            dtypes,
-            keepdims,
-        )
-    )
+    outline = saving.outline(of_any_extents(inputs))
+    whole = repr((outline, function.wanted_gradients, statistics, form, dtypes, keepdims))
     name = f"{function.name} {hashlib.sha256(whole.encode()).hexdigest()[:24]}"
-    call = _calls.setdefault(name, _Call(function, form, dtypes, keepdims))
+    call = _calls.setdefault(name, _Call(function, saving, statistics, form, dtypes, keepdims))
     # The earlier function may be one that its owner has dropped.
-    call.function = function
+    call.function, call.saving = function, saving
     if out is None:
         flat = torch.ops.weft.call(name, tensors, integers)
-        return filled(call.results, {"results": flat})
+        results = filled(call.results, {"results": flat})
+        return apart_from_statistics(results, statistics)[0] if statistics else results
     torch.ops.weft.call_into(name, outputs, tensors, integers)
     return tuple(map(_unmarked, out)) if isinstance(out, tuple | list) else _unmarked(out)
 

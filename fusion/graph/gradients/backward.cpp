@@ -6,6 +6,7 @@
 #include "core/support/errors.hpp"
 #include "fusion/graph/gradients/indexed.hpp"
 #include "fusion/graph/gradients/reverse.hpp"
+#include "fusion/graph/gradients/saved.hpp"
 
 namespace weft::detail::fusion {
 namespace {
@@ -106,42 +107,19 @@ int inputs_of_backward(const Graph& forward) {
   return count_inputs(forward) + static_cast<int>(std::ranges::count_if(forward.outputs, is_float));
 }
 
-TracedFunction backward_of(const Graph& forward, u32 gathered_inputs) {
-  return {-1, [&forward, gathered_inputs](std::span<const Value> given) {
-            return trace_backward(forward, gathered_inputs, given);
+TracedFunction backward_of(const Graph& forward, u32 gathered_inputs, u32 statistics) {
+  return {-1, [&forward, gathered_inputs, statistics](std::span<const Value> given) {
+            const std::vector<int> saved = statistics_in(forward, statistics);
+            const std::size_t first = given.size() - saved.size();
+            const Values gradients = trace_backward(forward, gathered_inputs, given.first(first));
+            // The copy of the forward graph comes straight after the inputs, since none is
+            // gathered.
+            const int shift = static_cast<int>(given.size()) - count_inputs(forward);
+            for (std::size_t i = 0; i < saved.size(); ++i) {
+              Trace::current("gradient").replace(saved[i] + shift, given[first + i]);
+            }
+            return gradients;
           }};
-}
-
-u32 inputs_read_backwards(const Graph& forward, const Inputs& inputs, u32 wanted) {
-  Graph graph;
-  try {
-    Inputs all = inputs;
-    for (const int id : forward.outputs) {
-      const Node& output = forward.nodes[id];
-      all.push_back(View::placeholder(output.dtype, std::vector<i64>(output.rank, 1)));
-    }
-    graph = Trace::of(backward_of(forward, 0), all, DType::f32);
-  } catch (const ArgumentError&) {
-    // The forward call must still work. The backward gives this error itself, if it is ever called.
-    return ~0U;
-  }
-  simplify(graph);
-  std::vector<bool> is_read(graph.nodes.size());
-  auto gradient = graph.outputs.begin();
-  for (int i = 0; i < inputs.size(); ++i) {
-    if (has_gradient(role_of(inputs[i]), inputs[i].view().dtype())) {
-      const int id = *gradient++;
-      is_read[id] = is_read[id] || (wanted >> i & 1) != 0;
-    }
-  }
-  u32 read = 0;
-  for (int id = static_cast<int>(is_read.size()) - 1; id >= 0; --id) {
-    for (int i = 0; is_read[id] && i < graph.nodes[id].values_read(); ++i) {
-      is_read[graph.nodes[id].operands[i]] = true;
-    }
-    read |= id < inputs.size() && is_read[id] ? 1U << id : 0;
-  }
-  return read;
 }
 
 }  // namespace weft::detail::fusion

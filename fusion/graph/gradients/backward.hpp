@@ -17,11 +17,8 @@ int inputs_of_backward(const Graph& forward);
 
 /// Returns the function that traces the backward graph. `forward` must outlive it. The inputs that
 /// have a bit in `gathered_inputs` are as CheckedCall makes them of indexed ones.
-TracedFunction backward_of(const Graph& forward, u32 gathered_inputs);
-
-/// Returns a bit for each of the forward function's `inputs` whose elements are needed for the
-/// gradients of those that have a bit in `wanted`. Of the others, only the shapes are.
-u32 inputs_read_backwards(const Graph& forward, const Inputs& inputs, u32 wanted);
+/// The `statistics` follow the cotangents. A function that takes some has no derivative of its own.
+TracedFunction backward_of(const Graph& forward, u32 gathered_inputs, u32 statistics);
 
 /// Returns a backward graph for one call, with only the nodes that a schedule knows. Throws a
 /// NoDerivativeError if the call has an output that cannot be computed.

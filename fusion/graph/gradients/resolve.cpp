@@ -46,6 +46,8 @@ struct Scatter {
     return has_own_lines && terms_shape[axis] <= most_compared ? by_comparing() : by_sorting();
   }
 
+  Value is_within() const { return indices >= 0 && indices < extent(model, axis); }
+
   Value by_comparing() const {
     const auto count = static_cast<int>(terms_shape[axis]);
     const Values each_term = count == 1 ? Values{terms} : split(terms, axis, count);
@@ -89,8 +91,7 @@ struct Scatter {
         merged_shape.push_back(result_shape.back());
       }
     }
-    const Value is_within = indices >= 0 && indices < extent(model, axis);
-    const auto [sorted, offsets] = group_by(permute(where(is_within, keys, -1), order), groups);
+    const auto [sorted, offsets] = group_by(permute(where(is_within(), keys, -1), order), groups);
     Values line(merged_shape.size(), 1);
     line[merged_axis] = -1;
     const Value runs =
@@ -103,10 +104,19 @@ struct Scatter {
 Values trace_resolved(const Graph& graph, const std::vector<Dims>& shapes, const Outputs& outputs) {
   const Trace::Composite composite("gradient");
   Trace& trace = composite.trace();
+  std::map<int, Scatter> scatters;
   const std::vector<int> ids = trace.include(graph, [&](int id, Node node) {
     const auto operand = [&](int position) { return trace.value(node.operands[position]); };
     const auto shape = [&](int position) { return shapes[graph.nodes[id].operands[position]]; };
     if (node.op.is<SumBack>()) {
+      // A sum along the axis of a scatter, as in a cross entropy, needs only the scattered terms.
+      const auto found = scatters.find(graph.nodes[id].operands[0]);
+      if (found != scatters.end() && node.rank == shape(0).size() &&
+          shapes[id][found->second.axis] == 1) {
+        const Scatter& own = found->second;
+        const Value terms = where(own.is_within(), own.terms, 0);
+        return trace.id_of(sum_to(trace, terms, own.terms_shape, shapes[id]));
+      }
       return trace.id_of(sum_to(trace, operand(0), shape(0), shapes[id]));
     }
     if (node.op.is<AddBack>()) {
@@ -117,6 +127,7 @@ Values trace_resolved(const Graph& graph, const std::vector<Dims>& shapes, const
                             shape(0),
                             shape(1),
                             shapes[id]};
+      scatters.emplace(id, scatter);
       return trace.id_of(scatter.result());
     }
     if (node.op.is<Broadcast, Reshape>() && shape(0) == shapes[id]) {
