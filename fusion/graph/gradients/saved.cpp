@@ -1,6 +1,7 @@
 #include "fusion/graph/gradients/saved.hpp"
 
 #include "core/internal.hpp"
+#include "core/support/errors.hpp"
 #include "fusion/graph/gradients/backward.hpp"
 #include "fusion/graph/gradients/reverse.hpp"
 
