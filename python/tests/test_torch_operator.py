@@ -126,7 +126,7 @@ def test_methods_static_parameters_and_constants_that_change(normal):
             return self.scaled(x, axis=axis)
 
     x, layers = normal(3, 3), (Layer(2), Layer(3))
-    function, graphs = compiled(lambda own, axis: sum(layer(own, axis) for layer in layers))
+    function, graphs = compiled(lambda own, axis: layers[0](own, axis) + layers[1](own, axis))
     for factor, axis in ((5, 0), (5, 1), (4, 1), (5, 1)):
         layers[0].train(factor == 5)
         torch.testing.assert_close(function(x, axis), factor * x.sum(axis))

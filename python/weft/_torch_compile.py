@@ -1,6 +1,7 @@
 """What torch.compile traces in place of a call. It puts the whole call in the graph as one step,
 which is then run on fake tensors and so becomes weft's operator."""
 
+import ctypes
 import uuid
 import weakref
 from typing import Any
@@ -17,20 +18,27 @@ from weft._core import DType
 # and the object that it is a method of. Holding that would keep a whole model alive.
 _functions: dict[str, tuple[Any, Any]] = {}
 _OPERAND = "weft operand"
+# PyTorch 2.8 cannot read a union of types.
+_SEQUENCES = (tuple, list)
+# Before PyTorch 2.8, every call runs between two graphs.
+_HAS_OPERATOR = hasattr(torch.Tag, "needs_exact_strides")
 _GRAPH_TYPES = (torch.Tensor, int, float, complex, str, torch.dtype, DType)
 _KINDS = tuple(getattr(_operands, name) for name in _operands.__all__)
 
 
 @torch.compiler.assume_constant_result  # type: ignore[untyped-decorator]
-def _name_for(function: Any, owner: Any) -> str:
+def _name_for(function_id: int, owner_id: int) -> str:
+    """Takes ids, since PyTorch 2.10 passes no objects here. The caller's frame keeps both alive."""
+    function = ctypes.cast(function_id, ctypes.py_object).value
+    owner = weakref.ref(ctypes.cast(owner_id, ctypes.py_object).value) if owner_id else None
     # A name that is never used again keeps a cache from answering for a changed function.
     name = uuid.uuid4().hex
-    _functions[name] = function, None if owner is None else weakref.ref(owner)
+    _functions[name] = function, owner
     return name
 
 
 def _encoded(item: Any) -> Any:
-    if isinstance(item, tuple | list):
+    if isinstance(item, _SEQUENCES):
         return type(item)([_encoded(part) for part in item])
     if not isinstance(item, _KINDS):
         return item
@@ -41,7 +49,7 @@ def _encoded(item: Any) -> Any:
 
 
 def _decoded(item: Any) -> Any:
-    if isinstance(item, tuple | list):
+    if isinstance(item, _SEQUENCES):
         return (tuple if isinstance(item, tuple) else list)(map(_decoded, item))
     if isinstance(item, dict) and _OPERAND in item:
         return getattr(_operands, item[_OPERAND])(*_decoded(item["members"]))
@@ -52,9 +60,13 @@ def _guard_constants(version: Any) -> None:
     """Has the code compiled again once a value that the function reads from outside has changed."""
 
     def add(builder: Any, guard: Any) -> None:
-        builder.guard_manager.root.add_lambda_guard(
-            lambda _: version.is_current(), ["a fused function's constants"], None
-        )
+        add_guard = builder.guard_manager.root.add_lambda_guard
+        arguments = (lambda _: version.is_current()), ["a fused function's constants"]
+        try:
+            add_guard(*arguments, None)
+        except TypeError:
+            # In PyTorch 2.10 it takes no stack.
+            add_guard(*arguments)
 
     install_guard(Guard(GlobalStateSource(), add))
 
@@ -73,7 +85,7 @@ def _call_in_graph(name: str, inputs: Any, named: dict[str, Any]) -> Any:
 def _leaves(item: Any) -> list[Any]:
     if isinstance(item, dict):
         return _leaves(list(item.values()))
-    if isinstance(item, tuple | list):
+    if isinstance(item, _SEQUENCES):
         return [leaf for part in item for leaf in _leaves(part)]
     return [item]
 
@@ -94,6 +106,7 @@ def _call_between_graphs(function: Any, owner: Any, inputs: Any, named: dict[str
 
 def call(function: Any, owner: Any, /, *inputs: Any, **named: Any) -> Any:
     encoded = _encoded(inputs), {key: _encoded(own) for key, own in named.items()}
-    if _fits_a_graph(*encoded):
-        return _call_in_graph(_name_for(function, owner), *encoded)
+    if _HAS_OPERATOR and _fits_a_graph(*encoded):
+        name = _name_for(id(function), 0 if owner is None else id(owner))
+        return _call_in_graph(name, *encoded)
     return _call_between_graphs(function, owner, inputs, named)
