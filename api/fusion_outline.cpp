@@ -9,11 +9,6 @@ namespace {
 
 Outline outline_of_graph(const fusion::Graph& graph);
 
-template <class... Members>
-std::vector<i64> numbers_of(const Members&... members) {
-  return {static_cast<i64>(members)...};
-}
-
 std::string combine_text(const fusion::Graph& combine) {
   const Outline outline = outline_of_graph(combine);
   std::string text = joined(outline.outputs, ",");
@@ -31,7 +26,7 @@ class NodeOutliner {
 
   void operator()(const fusion::Pointwise& op) {
     node_.kind = "pointwise";
-    node_.attributes = numbers_of(op.id, op.type, op.from, op.stays_below_one);
+    set(op.id, op.type, op.from, op.stays_below_one);
   }
   void operator()(const fusion::UserCall& op) {
     node_.kind = "pointwise";
@@ -39,14 +34,14 @@ class NodeOutliner {
   }
   void operator()(const fusion::Reduce& op) {
     node_.kind = "reduce";
-    node_.attributes = numbers_of(op.axes, op.correction.value_or(0), op.needs_elements);
+    set(op.axes, op.correction.value_or(0), op.needs_elements);
   }
   void operator()(const fusion::Along& op) {
     const bool is_scan = op.kernel == LineKernel::scan;
     node_.kind = is_scan ? "scan" : (op.reduction ? "segments" : node_.name);
     node_.name += op.combine_as_traced ? combine_text(*op.combine_as_traced) : "";
-    node_.attributes = numbers_of(op.axis, op.result, op.is_exclusive, op.is_reversed,
-                                  op.reduction ? op.reduction->correction.value_or(0) : 0);
+    set(op.axis, op.result, op.is_exclusive, op.is_reversed,
+        op.reduction ? op.reduction->correction.value_or(0) : 0);
   }
   void operator()(const fusion::Constant& op) { set(op.bits[0], op.bits[1]); }
   void operator()(const fusion::Random& op) { set(op.generator, op.draw, op.is_second_word); }
@@ -62,7 +57,7 @@ class NodeOutliner {
   }
 
  private:
-  void set(const auto&... members) { node_.attributes = numbers_of(members...); }
+  void set(const auto&... members) { node_.attributes = {static_cast<i64>(members)...}; }
 
   const fusion::Graph& graph_;
   OutlineNode& node_;

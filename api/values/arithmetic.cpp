@@ -58,8 +58,10 @@ Value clamp(const Value& x, const Value& low, const Value& high) {
     return result;
   }
   // As in PyTorch, and unlike `maximum`, `x` gets the whole gradient where it equals a bound.
-  return detail::with_derivatives(
-      result, {x, low, high}, {x >= low && raised <= high, x < low && raised<high, raised> high});
+  const Value is_within = x >= low && raised <= high;
+  const Value is_raised = x < low && raised < high;
+  const Value is_lowered = raised > high;
+  return detail::with_derivatives(result, {x, low, high}, {is_within, is_raised, is_lowered});
 }
 
 Value detach(const Value& x) {

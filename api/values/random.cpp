@@ -1,6 +1,7 @@
 // The random operations on a Value. docs/semantics.md says which bits each element gets.
 #include <numbers>
 
+#include "api/values/derivatives.hpp"
 #include "core/dtype_names.hpp"
 #include "core/internal.hpp"
 #include "core/support/errors.hpp"
@@ -85,9 +86,8 @@ Value dropout(const Value& x, const Value& probability, const Value& generator) 
   const Value scale = 1.0 / (1 - probability);
   // Where all are dropped, the gradient of 0 must not meet the infinite scale.
   const Value finite_scale = where(probability == 1, 0, scale);
-  const Value scaled =
-      trace.derive(x * scale, {detail::fusion::Derived::Kind::partials},
-                   {x, finite_scale, probability, x * finite_scale * finite_scale});
+  const Value scaled = detail::with_derivatives(x * scale, {x, probability},
+                                                {finite_scale, x * finite_scale * finite_scale});
   return where(is_kept, scaled, 0);
 }
 

@@ -3,6 +3,7 @@
 // shape. An extent is an operand that has `is_extent` set, and whose value the host works out.
 #pragma once
 
+#include <bit>
 #include <memory>
 #include <string>
 #include <variant>
@@ -240,6 +241,15 @@ class Op : public std::variant<Input, Constant, Pointwise, UserCall, Extent, Ind
 
 /// Returns the name and the attributes, for WEFT_DUMP_IR.
 std::string print(const Op& op, DType dtype);
+
+/// Returns the axes that have a bit in `mask`, in rising order.
+inline Axes axes_in_mask(u32 mask) {
+  Axes list;
+  for (; mask != 0; mask &= mask - 1) {
+    list.named.push_back(std::countr_zero(mask));
+  }
+  return list;
+}
 
 /// Returns whether a uniform number that is `held` could round up to 1 as a `dtype`.
 inline bool could_round_to_one(DType held, DType dtype) {

@@ -332,18 +332,12 @@ bool Stage::varies_in_row(const BufferLayout& layout) const {
 }
 
 Axes Stage::axes() const {
-  Axes list;
   if (const auto along = std::ranges::find_if(program.instructions, &Instruction::is_along);
       along != program.instructions.end()) {
     const auto& op = along->op.as<Along>();
     return {Dims{op.axis}, false, op.is_exclusive, op.is_reversed};
   }
-  for (int axis = 0; axis < domain.size(); ++axis) {
-    if ((reduced_axes >> axis & 1) != 0) {
-      list.named.push_back(axis);
-    }
-  }
-  return list;
+  return axes_in_mask(reduced_axes);
 }
 
 i64 Stage::row_length() const {

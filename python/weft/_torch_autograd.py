@@ -138,6 +138,8 @@ def as_tuple(results: Any) -> tuple[Any, ...]:
 
 
 def apart_from_statistics(results: Any, which: int) -> tuple[Any, Statistics]:
+    if which == 0:
+        return results, (0, ())
     count = len(results) - which.bit_count()
     return results[0] if count == 1 else results[:count], (which, results[count:])
 
@@ -212,7 +214,7 @@ def record_gradients(
     `wanted` has a bit for each input that needs a gradient, and `read` for each that those need.
     The statistics that have one in `which` follow the results.
     """
-    results, statistics = apart_from_statistics(results, which) if which else (results, (0, ()))
+    results, statistics = apart_from_statistics(results, which)
     if _PLAIN.issuperset(map(type, inputs)):
         return _apply_to_tensors((function, results, wanted, read, statistics), *inputs)
     form, tensors = taken_out(tuple(map(with_own_state, inputs)), "tensors", torch.is_tensor)

@@ -23,7 +23,8 @@ class Slot:
     position: int
 
 
-def _fixed(number: Any) -> Any:
+def fixed(number: Any) -> Any:
+    """Makes a symbolic integer a constant of the code that is being compiled."""
     return int(number) if isinstance(number, torch.SymInt) else number
 
 
@@ -37,7 +38,7 @@ def mapped(item: Any, change: Callable[[Any], Any]) -> Any:
         return change(item)
     members = vars(item).items()
     return type(item)(
-        *(mapped(own, _fixed if name in _FIXED_MEMBERS else change) for name, own in members)
+        *(mapped(own, fixed if name in _FIXED_MEMBERS else change) for name, own in members)
     )
 
 

@@ -25,7 +25,7 @@ from weft._torch_autograd import (
     with_own_state,
 )
 from weft._torch_fakes import as_examples, fake_results, of_any_extents
-from weft._torch_forms import filled, leaves_of, mapped, taken_out
+from weft._torch_forms import filled, fixed, leaves_of, mapped, taken_out
 
 
 @dataclasses.dataclass
@@ -87,14 +87,14 @@ def _refuse_gradient(reason: str, cotangent: Any, like: Any) -> Any:
 def _save(ctx: Any, inputs: tuple[str, list[Any], list[int]], output: list[Any]) -> None:
     name, tensors, ctx.integers = inputs
     call = ctx.call = _call_named(name)
-    extra = call.statistics.bit_count()
-    results = as_tuple(filled(call.results, {"results": output}))
-    ctx.shapes = shapes_of_lists(results[: len(results) - extra])
+    given = filled(call.results, {"results": output})
+    results, statistics = apart_from_statistics(given, call.statistics)
+    ctx.shapes = shapes_of_lists(results)
     form = call.form[0]
     examples = of_any_extents(filled(form, {"tensors": tensors, "integers": ctx.integers}))
     wanted = wanted_inputs(form, [tensor.requires_grad for tensor in tensors])
     _, read, _ = call.function.saving(examples, wanted, False)
-    save(ctx, tensors, slots_to_save(form, read), (call.statistics, output[len(output) - extra :]))
+    save(ctx, tensors, slots_to_save(form, read), statistics)
     ctx.set_materialize_grads(False)
 
 
@@ -176,7 +176,7 @@ def call_as_operator(
             "requires grad; use its results, or torch.no_grad()"
         )
     inputs = mapped(tuple(map(with_own_state, inputs)) if is_recorded else inputs, _as_constant)
-    axes = mapped(axes, lambda leaf: int(leaf) if isinstance(leaf, torch.SymInt) else leaf)
+    axes = mapped(axes, fixed)
     inputs_form, integers = taken_out(inputs, "integers", _is_integer)
     (inputs_form, axes_form), tensors = taken_out((inputs_form, axes), "tensors", torch.is_tensor)
     out_form, outputs = taken_out(out, "outputs", torch.is_tensor)
@@ -196,7 +196,7 @@ def call_as_operator(
     if out is None:
         flat = torch.ops.weft.call(name, tensors, integers)
         results = filled(call.results, {"results": flat})
-        return apart_from_statistics(results, statistics)[0] if statistics else results
+        return apart_from_statistics(results, statistics)[0]
     torch.ops.weft.call_into(name, outputs, tensors, integers)
     return tuple(map(_unmarked, out)) if isinstance(out, tuple | list) else _unmarked(out)
 

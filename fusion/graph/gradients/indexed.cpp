@@ -102,10 +102,7 @@ class MaskingCopier {
   /// Does to the operands' masks what a view, a join or a reduction does to their values.
   Value moved_mask(Node node) {
     if (node.op.is<Reduce>()) {
-      Axes reduced;
-      for (u32 rest = node.op.as<Reduce>().axes; rest != 0; rest &= rest - 1) {
-        reduced.named.push_back(std::countr_zero(rest));
-      }
+      const Axes reduced = axes_in_mask(node.op.as<Reduce>().axes);
       const Value& mask = masks_.at(node.operands[0]);
       return all(mask.rank() == node.rank ? mask : mask_of(node.operands[0]), reduced, keep_dims);
     }

@@ -18,14 +18,12 @@ class Groups {
       find_segments(step.node.op.as<Along>().axis, step.operand(1));
       return;
     }
-    for (int axis = 0; axis < x_.rank(); ++axis) {
-      if ((step.node.op.as<Reduce>().axes >> axis & 1) != 0) {
-        const bool is_first = axes_.named.empty();
-        count_ = is_first ? extent(x_, axis) : count_ * extent(x_, axis);
-        position_ =
-            is_first ? index_along(x_, axis) : position_ * extent(x_, axis) + index_along(x_, axis);
-        axes_.named.push_back(axis);
-      }
+    axes_ = axes_in_mask(step.node.op.as<Reduce>().axes);
+    for (int i = 0; i < axes_.named.size(); ++i) {
+      const auto axis = static_cast<int>(axes_.named[i]);
+      count_ = i == 0 ? extent(x_, axis) : count_ * extent(x_, axis);
+      position_ =
+          i == 0 ? index_along(x_, axis) : position_ * extent(x_, axis) + index_along(x_, axis);
     }
   }
 

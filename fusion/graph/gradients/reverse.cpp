@@ -19,6 +19,11 @@ bool has_partials(const Node& node) {
   return node.op.is<Derived>() && node.op.as<Derived>().kind == Derived::Kind::partials;
 }
 
+bool has_complex_operand(const Trace& trace, const Node& node) {
+  return std::ranges::any_of(
+      node.operands, [&](int id) { return kind_of(trace.node(id).dtype) == Kind::complex; });
+}
+
 std::optional<Value> pull_through(const Step& step, int operand) {
   const Op& op = step.node.op;
   if (op.is<UserCall>()) {
@@ -139,8 +144,7 @@ void Reversal::pull(int id, const Value& gradient) {
     parts[piece] = parts[piece] ? *parts[piece] + gradient : gradient;
     return;
   }
-  const auto is_complex = [&](int own) { return kind_of(trace_.node(own).dtype) == Kind::complex; };
-  if (std::ranges::any_of(node.operands, is_complex)) {
+  if (has_complex_operand(trace_, node)) {
     throw Obstacle(text_of("{} of complex numbers has no derivative", node.name()));
   }
   const auto tensors =
@@ -169,9 +173,7 @@ void Reversal::pull_scan(int id) {
   if (earliest == gradients.end() || states_.lower_bound(first)->first != id) {
     return;
   }
-  if (std::ranges::any_of(node.operands, [&](int own) {
-        return kind_of(trace_.node(own).dtype) == Kind::complex;
-      })) {
+  if (has_complex_operand(trace_, node)) {
     throw Obstacle("a scan of complex numbers has no derivative");
   }
   const Step step{trace_, node, trace_.value(first), earliest->value()};

@@ -142,7 +142,7 @@ Values apply_combine(Trace& trace, const Graph& combine, const Values& arguments
 Vector pull_through_combine(const Step& step, Values arguments, const Vector& gradients) {
   // Each argument gets a node of its own, since two of them may be the same value.
   for (Value& argument : arguments) {
-    argument = spread_like(argument, broadcast_to(argument, extents_of(step.result)));
+    argument = broadcast_to(converted(argument, argument.dtype()), extents_of(step.result));
   }
   const Values results =
       apply_combine(step.trace, *step.node.op.as<Along>().combine_as_traced, arguments);
