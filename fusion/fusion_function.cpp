@@ -171,7 +171,7 @@ std::shared_ptr<const Execution> FusionFunction::schedule_for(const Traced& trac
   if (options.forced != nullptr) {
     for (const std::optional<int> choice : std::initializer_list<std::optional<int>>{
              forced.nests, forced.nest.teams, forced.nest.vector, forced.nest.unroll,
-             forced.nest.patches, forced.looping_threads}) {
+             forced.nest.patches, forced.nest.fitted_teams, forced.looping_threads}) {
       key.push_back(-2 - choice.value_or(-1));
     }
   }

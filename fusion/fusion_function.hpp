@@ -36,8 +36,8 @@ class FusionFunction final : public Function {
  private:
   /// All that a schedule depends on.
   using LayoutKey =
-      InlineVector<i64, 9 + (max_operands *
-                             (1 + (2 * max_rank) + (max_operand_selectors * (1 + max_rank))))>;
+      InlineVector<i64, 10 + (max_operands *
+                              (1 + (2 * max_rank) + (max_operand_selectors * (1 + max_rank))))>;
   /// All that a stage's source depends on, but for its operands' layouts.
   using StageKey = std::tuple<Stage::Kernel, Program, bool, std::string>;
 

@@ -35,11 +35,22 @@ class StageList {
       return;
     }
     std::vector<const TiledSegment*> segments;
-    std::set<int> read_elsewhere;
-    result_.cost += launch_cost(context_.request.target);
     for (const Group& group : groups) {
       std::ranges::transform(group.tilings, std::back_inserter(segments),
                              [](const auto& one) { return one.get(); });
+    }
+    // No block may have whole teams of each size.
+    if (block_threads_for(segments) > largest_team) {
+      std::vector<Group> last;
+      last.push_back(std::move(groups.back()));
+      groups.pop_back();
+      add_nest(std::move(groups));
+      add_nest(std::move(last));
+      return;
+    }
+    std::set<int> read_elsewhere;
+    result_.cost += launch_cost(context_.request.target);
+    for (const Group& group : groups) {
       read_elsewhere.insert(group.segment->survey.read_elsewhere.begin(),
                             group.segment->survey.read_elsewhere.end());
       result_.cost += group.cost;

@@ -193,10 +193,11 @@ double cost_on_gpu(const TiledSegment& tiled) {
       instructions += windows.division_batches.contains(id) ? shared_division
                                                             : instructions_of(scalar, program);
       depth = std::max(depth, scalar.depth);
-      waits +=
-          scalar.kind == Scalar::Kind::fold && program.folds[scalar.number].team > sampled_threads
-              ? barrier_latency
-              : 0;
+      const auto batch = windows.fold_batches.find(id);
+      const bool has_barrier = scalar.kind == Scalar::Kind::fold &&
+                               program.folds[scalar.number].team > sampled_threads &&
+                               (batch == windows.fold_batches.end() || batch->second[0] == id);
+      waits += has_barrier ? barrier_latency : 0;
     }
   }
   instructions += (static_cast<double>(work.stores.size()) / 2) +

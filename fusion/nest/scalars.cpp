@@ -14,6 +14,11 @@ Position broadcast_from(const Position& at, const Dims& shape) {
   return own;
 }
 
+void wait_for(Scalar& scalar, const Scalar& needed) {
+  scalar.depth = std::max(scalar.depth, needed.depth);
+  scalar.round = std::max(scalar.round, needed.round);
+}
+
 }  // namespace
 
 Affine ScalarProgram::flatten(const Position& at, const Dims& shape) const {
@@ -63,7 +68,7 @@ int ScalarProgram::add(Scalar scalar) {
     const Atom& atom = algebra[waiting.back().atom];
     waiting.pop_back();
     if (atom.kind == Atom::Kind::value) {
-      scalar.depth = std::max(scalar.depth, scalars[atom.number].depth);
+      wait_for(scalar, scalars[atom.number]);
     } else if ((atom.variables & read_position_bit) != 0) {
       for (const Affine* own : {&atom.a, &atom.b}) {
         waiting.insert(waiting.end(), own->terms.begin(), own->terms.end());
@@ -71,9 +76,10 @@ int ScalarProgram::add(Scalar scalar) {
     }
   }
   scalar.depth += scalar.kind == Scalar::Kind::load ? 1 : 0;
+  scalar.round += scalar.kind == Scalar::Kind::fold ? 1 : 0;
   for (const int id : scalar.arguments) {
     scalar.variables |= scalars[id].variables;
-    scalar.depth = std::max(scalar.depth, scalars[id].depth);
+    wait_for(scalar, scalars[id]);
     scalar.index = scalar.index.is_constant() ? scalars[id].index : scalar.index;
   }
   scalars.push_back(std::move(scalar));
@@ -189,7 +195,7 @@ int ScalarProgram::compute(int node, const Position& at) {
                  {},
                  op};
     for (const Fold::Batch& batch : fold.batches) {
-      total.depth = std::max(total.depth, scalars[batch.values[0]].depth);
+      wait_for(total, scalars[batch.values[0]]);
     }
     folds.push_back(std::move(fold));
     result = add(std::move(total));

@@ -39,6 +39,8 @@ struct Scalar {
   u64 variables = 0;
   /// The loads that must end, one after another, before it has its value.
   int depth = 0;
+  /// The same for the folds that it waits for, itself included.
+  int round = 0;
 };
 
 /// The elements that one thread gives to a reduction.

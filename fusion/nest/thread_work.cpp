@@ -11,7 +11,6 @@ namespace {
 /// More would take too long to compile, and could not stay in registers.
 constexpr int most_thread_scalars = 5000;
 constexpr int most_lanes = 256;
-constexpr int largest_team = 1024;
 /// Where a block leaves one part, a thread takes at least so many elements, to spread the cost of
 /// combining them. It takes more where the parts would be too many.
 constexpr i64 elements_for_one_part = 8;
@@ -133,8 +132,14 @@ class WorkBuilder {
   /// whose result fills the domain has no loop, so its digit is spare, and only rank 0 of it
   /// stores.
   void form_team(const std::map<int, i64>& rows) {
-    const auto add_digit = [&](i64 elements) {
-      const i64 wanted = power_of_two_above(divide_up(elements, tiling_.team_share));
+    const auto add_digit = [&](i64 elements, int start) {
+      const i64 threads = divide_up(elements, tiling_.team_share);
+      const int wave = program_.context.request.target.wave_size;
+      // Only the whole team may be no power of two, since its groups must lie within waves.
+      const bool is_fitted =
+          tiling_.has_fitted_team && start == rows.begin()->first && threads > wave;
+      const i64 wanted =
+          is_fitted ? round_up(threads, std::max(wave, work_.team)) : power_of_two_above(threads);
       if (wanted > largest_team) {
         throw Unfit();
       }
@@ -146,7 +151,7 @@ class WorkBuilder {
       return static_cast<int>(digits_.size()) - 1;
     };
     if (rows.contains(rank_)) {
-      spare_guards_ = {digits_[add_digit(rows.at(rank_))] - 1};
+      spare_guards_ = {digits_[add_digit(rows.at(rank_), rank_)] - 1};
     }
     i64 elements = 1;
     for (auto loop = loops_.rbegin(); loop != loops_.rend() && !rows.empty() &&
@@ -156,8 +161,8 @@ class WorkBuilder {
         throw Unfit();
       }
       elements *= loop->extent;
-      loop->digit =
-          add_digit(std::max(elements, rows.contains(loop->first) ? rows.at(loop->first) : 0));
+      loop->digit = add_digit(
+          std::max(elements, rows.contains(loop->first) ? rows.at(loop->first) : 0), loop->first);
       loop->unroll = static_cast<int>(
           std::min<i64>(divide_up(loop->slots(), work_.digits.back()), most_lanes + 1));
     }
@@ -388,6 +393,10 @@ class WorkBuilder {
 };
 
 }  // namespace
+
+int block_for_teams(int team, int wanted) {
+  return std::max(wanted / team, 1) * team;
+}
 
 int row_start(const std::vector<int>& order, const Survey::Reduction& reduction) {
   auto start = static_cast<int>(order.size());

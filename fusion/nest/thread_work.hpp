@@ -21,6 +21,8 @@ struct Tiling {
   int team_share = 0;
   /// The most adjacent elements of a shared reduction that a thread takes.
   int reduced_vector = 1;
+  /// Whether a team is as many whole waves as its row needs, and not a power of two.
+  bool has_fitted_team = false;
   /// On the CPU, the first of the innermost axes that are one plain loop.
   int looped = -1;
   /// Where riders keep some axes, the threads that loop on each compute unit. More would leave more
@@ -46,6 +48,7 @@ inline constexpr i64 small_reduction = 32;
 inline constexpr i64 patch_width = 8;
 inline constexpr i64 patch_height = 4;
 inline constexpr int nest_block_threads = 128;
+inline constexpr int largest_team = 1024;
 /// The most turns of the CPU's plain loop in one item.
 inline constexpr i64 cpu_chunk = 2048;
 
@@ -96,6 +99,10 @@ struct ThreadWork {
   std::vector<Store> stores;
   std::vector<Accumulator> accumulators;
 };
+
+/// Returns the threads of a block that has whole teams, and about `wanted` threads if they are
+/// small.
+int block_for_teams(int team, int wanted = nest_block_threads);
 
 /// Returns the first place in `order` from which on a reduction's result is constant.
 int row_start(const std::vector<int>& order, const Survey::Reduction& reduction);

@@ -14,6 +14,15 @@ constexpr double good_enough = 1.055;
 /// A segment of fewer bytes takes about the time of a launch, and has no threads to spare.
 constexpr i64 fewest_unrolled_bytes = 1 << 20;
 
+/// Returns the threads of as many whole blocks as a compute unit has the registers for.
+int resident_threads_for(const TiledSegment& tiled) {
+  const int block = block_for_teams(tiled.work.team);
+  const int most = std::min(static_cast<int>(registers_per_unit / tiled.registers),
+                            tiled.work.tiling.resident_threads);
+  return std::has_single_bit(static_cast<u32>(block)) ? static_cast<int>(power_of_two_below(most))
+                                                      : block_for_teams(block, most);
+}
+
 class TilingSearch {
  public:
   TilingSearch(const NestContext& context, const Segment& segment)
@@ -103,11 +112,10 @@ class TilingSearch {
     tried_.push_back(tiling);
     try {
       auto tiled = std::make_unique<TiledSegment>(context_, segment_, tiling);
-      if (const i64 fitting =
-              power_of_two_below(static_cast<i64>(registers_per_unit / tiled->registers));
+      if (const int fitting = resident_threads_for(*tiled);
           tiled->work.kept_items != 0 && fitting < tiling.resident_threads) {
         Tiling fewer = tiling;
-        fewer.resident_threads = static_cast<int>(fitting);
+        fewer.resident_threads = fitting;
         tiled = std::make_unique<TiledSegment>(context_, segment_, fewer);
       }
       tiled->cost = cost_on_gpu(*tiled);
@@ -115,6 +123,7 @@ class TilingSearch {
       const auto merit = [&](const TiledSegment& one, double margin) {
         const Tiling& own = one.work.tiling;
         return std::tuple(forced.patches.value_or(own.has_patches) != own.has_patches,
+                          forced.fitted_teams.value_or(own.has_fitted_team) != own.has_fitted_team,
                           std::abs(forced.vector.value_or(own.vector) - own.vector),
                           std::abs(forced.unroll.value_or(own.unroll) - own.unroll),
                           one.cost * margin);
@@ -140,10 +149,22 @@ class TilingSearch {
     consider({.order = order});
   }
 
+  void consider_both_teams(Tiling tiling, i64 longest_row) {
+    consider(tiling);
+    const i64 waves =
+        divide_up(longest_row, i64{tiling.team_share} * context_.request.target.wave_size);
+    tiling.has_fitted_team = true;
+    if (!std::has_single_bit(static_cast<u64>(waves))) {
+      consider(tiling);
+    }
+  }
+
   void try_teams(const std::vector<int>& order) {
     int start = 0;
     i64 count = 1;
+    i64 longest = 1;
     for (const Survey::Reduction& reduction : segment_.survey.reductions) {
+      longest = std::max(longest, reduction.count);
       if (!reduction.is_nested && reduction.is_along_memory &&
           row_start(order, reduction) >= start) {
         start = row_start(order, reduction);
@@ -160,15 +181,14 @@ class TilingSearch {
     for (const int share : {16, 32, 8}) {
       const auto vector =
           static_cast<int>(std::min<i64>({full, row & -row, std::max<i64>(share / shrinks, 1)}));
-      consider({.order = order,
-                .vector = vector,
-                .team_share = share,
-                .reduced_vector = row == 1 ? full : vector});
+      Tiling tiling{.order = order,
+                    .vector = vector,
+                    .team_share = share,
+                    .reduced_vector = row == 1 ? full : vector};
+      consider_both_teams(tiling, longest);
       if (shrinks > 1 && row != 1) {
-        consider({.order = order,
-                  .vector = vector,
-                  .team_share = share,
-                  .reduced_vector = static_cast<int>(std::min<i64>(vector * shrinks, share))});
+        tiling.reduced_vector = static_cast<int>(std::min<i64>(vector * shrinks, share));
+        consider_both_teams(tiling, longest);
       }
     }
   }

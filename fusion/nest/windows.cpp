@@ -162,6 +162,24 @@ void batch_divisions(const ScalarProgram& program, Windows& windows) {
   }
 }
 
+/// Folds of different rows stay apart, since a thread would have to hold all of their elements.
+void batch_folds(const ScalarProgram& program, Windows& windows) {
+  std::map<std::tuple<int, int, Affine>, std::vector<int>> batches;
+  for (int id = 0; id < std::ssize(program.scalars); ++id) {
+    const Scalar& own = program.scalars[id];
+    if (own.kind == Scalar::Kind::fold && windows.is_live[id] &&
+        program.folds[own.number].team > program.context.request.target.wave_size &&
+        !own.op.as<Reduce>().reducer->takes_position()) {
+      batches[{own.round, program.folds[own.number].team, own.index}].push_back(id);
+    }
+  }
+  for (const auto& [key, batch] : batches) {
+    for (const int id : batch) {
+      windows.fold_batches[id] = batch;
+    }
+  }
+}
+
 }  // namespace
 
 Windows::Windows(const ThreadWork& work)
@@ -204,6 +222,7 @@ Windows::Windows(const ThreadWork& work)
   }
 
   batch_divisions(program, *this);
+  batch_folds(program, *this);
   std::map<std::pair<i64, std::vector<Term>>, Neighbours> read;
   for (int id = 0; id < std::ssize(program.scalars); ++id) {
     if (const Scalar& scalar = program.scalars[id];

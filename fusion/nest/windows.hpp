@@ -33,6 +33,8 @@ struct Windows {
   std::vector<bool> is_atom_live;
   /// Live divisions that have one divisor and are done together, by each of their scalars.
   std::map<int, std::vector<int>> division_batches;
+  /// Live folds of one row and round, which share a barrier, by each of their scalars.
+  std::map<int, std::vector<int>> fold_batches;
   std::vector<Window> loads;
   std::vector<Window> stores;
   /// Their members are accumulators, each of which is a part of a rider that keeps some axes.

@@ -83,11 +83,14 @@ struct NestChoices {
   std::optional<int> unroll = std::nullopt;
   /// Whether neighbouring threads form a patch across that axis, and not a line.
   std::optional<bool> patches = std::nullopt;
+  /// Whether a team is as many whole waves as its row needs, and not a power of two.
+  std::optional<bool> fitted_teams = std::nullopt;
 
   bool operator==(const NestChoices&) const = default;
   friend std::ostream& operator<<(std::ostream& stream, const NestChoices& own) {
-    return stream << text_of("teams {}, vector {}, unroll {}, patches {}", shown(own.teams),
-                             shown(own.vector), shown(own.unroll), shown(own.patches));
+    return stream << text_of("teams {}, vector {}, unroll {}, patches {}, fitted_teams {}",
+                             shown(own.teams), shown(own.vector), shown(own.unroll),
+                             shown(own.patches), shown(own.fitted_teams));
   }
 };
 

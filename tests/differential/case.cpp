@@ -82,6 +82,7 @@ void choose_call(Case& made, Choices& choices) {
     forced.nest.vector = choices.pick("force.nest_vector", {4, 1, 2, 8, 16, 32});
     forced.nest.unroll = choices.pick("force.nest_unroll", {1, 2, 4});
     forced.nest.patches = choices.chance("force.nest_patches", 30);
+    forced.nest.fitted_teams = choices.chance("force.nest_fitted_teams", 50);
     forced.looping_threads = choices.pick("force.looping_threads", {256, 32, 2048});
   }
   forced.lines.splits_finely = choices.chance("force.fine_lines", 40);

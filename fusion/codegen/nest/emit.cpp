@@ -1,6 +1,7 @@
 #include "fusion/codegen/nest/emit.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "core/dtype_names.hpp"
 #include "core/support/integers.hpp"
@@ -329,11 +330,11 @@ int block_threads_for(std::span<const TiledSegment* const> segments) {
           [](const TiledSegment* tiled) { return tiled->registers <= light_registers; }) &&
       std::ranges::any_of(
           segments, [](const TiledSegment* tiled) { return tiled->work.teams >= many_threads; });
-  int threads = are_light ? 2 * nest_block_threads : nest_block_threads;
+  int team = 1;
   for (const TiledSegment* tiled : segments) {
-    threads = std::max(threads, tiled->work.team);
+    team = std::lcm(team, tiled->work.team);
   }
-  return threads;
+  return block_for_teams(team, are_light ? 2 * nest_block_threads : nest_block_threads);
 }
 
 i64 parts_left_by(const ThreadWork& work, int block_threads) {
@@ -390,7 +391,8 @@ Stage emit_nest(const NestContext& context, std::span<const TiledSegment* const>
     }
     plan.segments.push_back(
         {work.segment.domain,
-         {work.team > 1, work.tiling.vector, work.tiling.unroll, work.tiling.has_patches},
+         {work.team > 1, work.tiling.vector, work.tiling.unroll, work.tiling.has_patches,
+          !std::has_single_bit(static_cast<u32>(work.team))},
          work.team,
          static_cast<int>(work.segment.riders.size()),
          work.has_global_riders(),

@@ -286,7 +286,7 @@ void ValueWriter::share(const std::string& total, const Reduce& op, int team) {
   }
 }
 
-void ValueWriter::reduce_into(const std::string& total, const Reduce& op, const Fold& shared) {
+std::vector<Contribution> ValueWriter::contributions_to(const Fold& shared) {
   std::vector<Contribution> contributions;
   for (const Fold::Batch& batch : shared.batches) {
     // Longer batches need fewer combinations.
@@ -298,10 +298,14 @@ void ValueWriter::reduce_into(const std::string& total, const Reduce& op, const 
       contributions.back().values.push_back(scalar(value));
     }
   }
+  return contributions;
+}
+
+void ValueWriter::reduce_own(const std::string& total, const Reduce& op, const Fold& shared) {
+  const std::vector<Contribution> contributions = contributions_to(shared);
   const std::string body = body_of(op);
   writer_.line(text_of("auto {} = {}.identity();", total, body));
   add_to(total, op, program_.scalars[shared.batches[0].values[0]].type, contributions);
-  share(total, op, shared.team);
 }
 
 /// A team first finds the best value and then its first place, so that each exchange is of one
@@ -310,7 +314,8 @@ std::string ValueWriter::shared_position(const Fold& shared, const Reduce& op) {
   Reduce extreme = op;
   extreme.reducer = &BuiltInReducer::named(op.reducer->name.substr(std::string_view("arg").size()));
   const std::string best = text_of("best{}", names_++);
-  reduce_into(best, extreme, shared);
+  reduce_own(best, extreme, shared);
+  share(best, extreme, shared.team);
   const std::string place = text_of("place{}", names_++);
   writer_.line(text_of("unsigned {} = ~0U;", place));
   for (const auto& batch : std::views::reverse(shared.batches)) {
@@ -333,7 +338,39 @@ std::string ValueWriter::fold(const Scalar& own) {
     return shared_position(shared, op);
   }
   const std::string total = text_of("total{}", names_++);
-  reduce_into(total, op, shared);
+  reduce_own(total, op, shared);
+  share(total, op, shared.team);
+  return team_result(total, own);
+}
+
+/// The elements of one fold can need another of the batch, through a batch of divisions. That one
+/// is then written by itself.
+void ValueWriter::fold_together(std::vector<int> batch) {
+  const auto fold_of = [&](int id) -> const Fold& {
+    return program_.folds[program_.scalars[id].number];
+  };
+  const auto op_of = [&](int id) { return program_.scalars[id].op.as<Reduce>(); };
+  for (const int id : batch) {
+    reduce_own(text_of("own{}", id), op_of(id), fold_of(id));
+  }
+  std::erase_if(batch, [&](int id) { return is_scalar_written_[id]; });
+  std::map<int, std::string> rooms;
+  for (const int id : batch) {
+    rooms[id] = source_.room_for(fold_of(id).team, op_of(id).total_bytes(), work_.loops());
+    writer_.line(
+        text_of("weft::detail::publish_total({}, own{}, {});", body_of(op_of(id)), id, rooms[id]));
+  }
+  writer_.line("weft::detail::block_barrier();");
+  for (const int id : batch) {
+    const std::string total = text_of("weft::detail::collect_totals<{}>({}, own{}, {})",
+                                      fold_of(id).team, body_of(op_of(id)), id, rooms[id]);
+    define(id, team_result(total, program_.scalars[id]));
+  }
+}
+
+std::string ValueWriter::team_result(const std::string& total, const Scalar& own) {
+  const Fold& shared = program_.folds[own.number];
+  const auto& op = own.op.as<Reduce>();
   const std::string result = result_of(total, op, shared.count);
   return shared.team == 1 || !op.reducer->has_costly_totals()
              ? result
@@ -391,10 +428,15 @@ void ValueWriter::divide_together(const std::vector<int>& batch) {
   writer_.line(text_of("const auto quotients{} = weft::detail::divide_lanes({}, {}, {});", batch[0],
                        lanes_of(DType::f32, dividends), divisor, reciprocal));
   for (std::size_t i = 0; i < batch.size(); ++i) {
-    if (!is_scalar_written_[batch[i]]) {
-      is_scalar_written_[batch[i]] = true;
-      writer_.line(text_of("const float v{} = quotients{}.lane[{}];", batch[i], batch[0], i));
-    }
+    define(batch[i], text_of("quotients{}.lane[{}]", batch[0], i));
+  }
+}
+
+/// A batch among its arguments may have needed the scalar, and so defined it meanwhile.
+void ValueWriter::define(int id, const std::string& code) {
+  if (!is_scalar_written_[id]) {
+    is_scalar_written_[id] = true;
+    writer_.line(text_of("const {} v{} = {};", cpp_name_of(program_.scalars[id].type), id, code));
   }
 }
 
@@ -404,14 +446,12 @@ std::string ValueWriter::scalar(int id) {
       started_batches_.insert(batch->second[0]).second) {
     divide_together(batch->second);
   }
+  if (const auto batch = windows_.fold_batches.find(id);
+      batch != windows_.fold_batches.end() && started_batches_.insert(batch->second[0]).second) {
+    fold_together(batch->second);
+  }
   if (!is_scalar_written_[id]) {
-    const Scalar& own = program_.scalars[id];
-    const std::string code = code_of(own, id);
-    // A batch of divisions among its arguments may have needed it meanwhile.
-    if (!is_scalar_written_[id]) {
-      is_scalar_written_[id] = true;
-      writer_.line(text_of("const {} v{} = {};", cpp_name_of(own.type), id, code));
-    }
+    define(id, code_of(program_.scalars[id], id));
   }
   return text_of("v{}", id);
 }

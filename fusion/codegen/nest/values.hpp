@@ -74,13 +74,19 @@ class ValueWriter {
   std::string window(int number);
   bool should_leave_cache(const Window& window) const;
   std::string code_of(const Scalar& own, int id);
+  void define(int id, const std::string& code);
   void divide_together(const std::vector<int>& batch);
   std::string load(const Scalar& own, int id);
   std::string fold(const Scalar& own);
   std::string shared_position(const Fold& shared, const Reduce& op);
   /// Writes the lines that give every thread of the fold's team its whole total, in `total`.
   void share(const std::string& total, const Reduce& op, int team);
-  void reduce_into(const std::string& total, const Reduce& op, const Fold& shared);
+  std::vector<Contribution> contributions_to(const Fold& shared);
+  /// Writes the lines that define `total` as that of this thread's own elements.
+  void reduce_own(const std::string& total, const Reduce& op, const Fold& shared);
+  void fold_together(std::vector<int> batch);
+  /// Returns source for the result of the fold `own`, given that for its team's total.
+  std::string team_result(const std::string& total, const Scalar& own);
 
   NestSource& source_;
   LineWriter& writer_;
@@ -99,7 +105,7 @@ class ValueWriter {
   std::map<std::vector<Term>, std::map<i64, std::string>> anchors_;
   std::map<std::pair<Buffer, std::vector<Term>>, std::map<i64, std::string>> addresses_;
   std::map<Reduce, std::string> bodies_;
-  /// The first scalar of each batch of divisions that has been started.
+  /// The first scalar of each batch of divisions or of folds that has been started.
   std::set<int> started_batches_;
   /// The divisors whose reciprocals have been written.
   std::set<std::string> reciprocals_;

@@ -12,7 +12,33 @@ namespace {
 /// Up to so many elements of a line are added back by comparing positions, which needs no sort.
 constexpr i64 most_compared = 8;
 
-Value sum_to(Trace& trace, const Value& x, const Dims& from, const Dims& to) {
+/// The shapes of the nodes that have been copied to the resolved graph, by their ids there.
+using KnownShapes = std::map<int, Dims>;
+
+/// A factor that is constant along the axes is taken out of the sum. The sum then need not wait for
+/// it, which spares a norm's backward a round of reductions.
+Value sum_of_product(Trace& trace, const Value& x, const Axes& axes, const KnownShapes& shapes) {
+  const Node node = trace.node(trace.id_of(x));
+  const auto own = shapes.find(trace.id_of(x));
+  if (node.op.is(OpId::multiply) && own != shapes.end() && BufferLayout(own->second).size() != 0) {
+    for (const int side : {0, 1}) {
+      const auto factor = shapes.find(node.operands[side]);
+      const Value rest = trace.value(node.operands[1 - side]);
+      const auto is_constant = [&](i64 axis) {
+        const int position = static_cast<int>(axis) + factor->second.size() - x.rank();
+        return position < 0 || factor->second[position] == 1;
+      };
+      if (factor != shapes.end() && rest.rank() == x.rank() && rest.dtype() == x.dtype() &&
+          std::ranges::all_of(axes.named, is_constant)) {
+        return sum_of_product(trace, rest, axes, shapes) * trace.value(factor->first);
+      }
+    }
+  }
+  return sum(x, axes, keep_dims);
+}
+
+Value sum_to(Trace& trace, const Value& x, const Dims& from, const Dims& to,
+             const KnownShapes& shapes = {}) {
   const int leading = from.size() - to.size();
   Axes summed;
   for (int axis = 0; axis < from.size(); ++axis) {
@@ -20,7 +46,7 @@ Value sum_to(Trace& trace, const Value& x, const Dims& from, const Dims& to) {
       summed.named.push_back(axis);
     }
   }
-  const Value sums = summed.named.empty() ? x : sum(x, summed, keep_dims);
+  const Value sums = summed.named.empty() ? x : sum_of_product(trace, x, summed, shapes);
   if (leading == 0) {
     return sums;
   }
@@ -105,9 +131,13 @@ Values trace_resolved(const Graph& graph, const std::vector<Dims>& shapes, const
   const Trace::Composite composite("gradient");
   Trace& trace = composite.trace();
   std::map<int, Scatter> scatters;
+  KnownShapes known;
   const std::vector<int> ids = trace.include(graph, [&](int id, Node node) {
     const auto operand = [&](int position) { return trace.value(node.operands[position]); };
     const auto shape = [&](int position) { return shapes[graph.nodes[id].operands[position]]; };
+    for (int position = 0; position < std::ssize(node.operands); ++position) {
+      known.emplace(node.operands[position], shape(position));
+    }
     if (node.op.is<SumBack>()) {
       // A sum along the axis of a scatter, as in a cross entropy, needs only the scattered terms.
       const auto found = scatters.find(graph.nodes[id].operands[0]);
@@ -117,7 +147,7 @@ Values trace_resolved(const Graph& graph, const std::vector<Dims>& shapes, const
         const Value terms = where(own.is_within(), own.terms, 0);
         return trace.id_of(sum_to(trace, terms, own.terms_shape, shapes[id]));
       }
-      return trace.id_of(sum_to(trace, operand(0), shape(0), shapes[id]));
+      return trace.id_of(sum_to(trace, operand(0), shape(0), shapes[id], known));
     }
     if (node.op.is<AddBack>()) {
       const Scatter scatter{node.op.as<AddBack>().axis,

@@ -73,26 +73,45 @@ WEFT_DEVICE Total exchange_totals(const Body& body, Total total) {
   return total;
 }
 
+/// Leaves each wave's total in shared memory, which has a cell for each wave of the block at offset
+/// `room`.
+template <class Body, class Total>
+WEFT_DEVICE void publish_total(const Body& body, Total total, u32 room) {
+  total = exchange_totals<WEFT_WAVE_SIZE>(body, total);
+  if (thread_index() % WEFT_WAVE_SIZE == 0) {
+    store_value<SharedMemory>(
+        total, shared_memory() + room + (thread_index() / WEFT_WAVE_SIZE * padded_size<Total>));
+  }
+}
+
+/// Combines the totals that the waves of this thread's team published before the last barrier.
+template <int Team, class Body, class Total>
+WEFT_DEVICE Total collect_totals(const Body& body, Total /*own*/, u32 room) {
+  constexpr u32 waves = Team / WEFT_WAVE_SIZE;
+  const auto of_wave = [&](u32 wave) {
+    const u32 cell = (thread_index() / Team * waves) + wave;
+    return load_value<SharedMemory, Total>(shared_memory() + room + (cell * padded_size<Total>));
+  };
+  // A few waves for each lane make the lanes a power of two.
+  constexpr u32 lanes = waves & (0 - waves);
+  Total total = of_wave(thread_index() % lanes);
+  WEFT_UNROLL
+  for (u32 first = lanes; first < waves; first += lanes) {
+    total = body.combine(total, of_wave(first + (thread_index() % lanes)));
+  }
+  return exchange_totals<lanes>(body, total);
+}
+
 /// Gives each of `Team` neighbouring threads the total of all of them. The whole block must call
-/// this. A team of several waves needs a total's room for each wave of the block, at offset `room`
-/// of shared memory.
+/// this. A team is a power of two or whole waves, and needs `room` only if it has several waves.
 template <int Team, class Body, class Total>
 WEFT_DEVICE Total reduce_team(const Body& body, Total total, [[maybe_unused]] u32 room) {
-  constexpr u32 wave_size = WEFT_WAVE_SIZE;
-  if constexpr (Team <= wave_size) {
+  if constexpr (Team <= WEFT_WAVE_SIZE) {
     return exchange_totals<Team>(body, total);
   } else {
-    constexpr u32 waves = Team / wave_size;
-    const auto cell = [&](u32 wave) {
-      return shared_memory() + room + (wave * padded_size<Total>);
-    };
-    total = exchange_totals<wave_size>(body, total);
-    if (thread_index() % wave_size == 0) {
-      store_value<SharedMemory>(total, cell(thread_index() / wave_size));
-    }
+    publish_total(body, total, room);
     block_barrier();
-    const u32 wave = (thread_index() / Team * waves) + (thread_index() % waves);
-    return exchange_totals<waves>(body, load_value<SharedMemory, Total>(cell(wave)));
+    return collect_totals<Team>(body, total, room);
   }
 }
 
