@@ -56,7 +56,9 @@ add_library(weft
   api/stream.cpp
   api/tensor.cpp
   api/values/arithmetic.cpp
+  api/values/casts.cpp
   api/values/lines.cpp
+  api/values/quantisation.cpp
   api/values/random.cpp
   api/values/rearranging.cpp
   api/values/reductions.cpp
@@ -93,6 +95,7 @@ add_library(weft
   core/overlap/bounded_sum.cpp
   core/overlap/footprints.cpp
   core/overlap/overlap.cpp
+  core/packing.cpp
   core/problem.cpp
   core/promotion.cpp
   core/selectors.cpp
@@ -132,6 +135,7 @@ add_library(weft
   fusion/graph/gradients/views.cpp
   fusion/graph/graph.cpp
   fusion/graph/operations.cpp
+  fusion/graph/packing.cpp
   fusion/graph/scalar_rules.cpp
   fusion/graph/shapes.cpp
   fusion/graph/simplify.cpp
@@ -139,6 +143,7 @@ add_library(weft
   fusion/graph/trace.cpp
   fusion/merge/groups.cpp
   fusion/merge/merge.cpp
+  fusion/merge/outputs.cpp
   fusion/merge/pieces.cpp
   fusion/merge/plain.cpp
   fusion/merge/plain_cost.cpp
@@ -147,6 +152,7 @@ add_library(weft
   fusion/nest/affine.cpp
   fusion/nest/context.cpp
   fusion/nest/cost.cpp
+  fusion/nest/line_up.cpp
   fusion/nest/scalars.cpp
   fusion/nest/segment.cpp
   fusion/nest/thread_work.cpp
@@ -170,9 +176,11 @@ add_library(weft
   jit/tokens.cpp
   jit/user_source.cpp
   kernels/common/arguments.cpp
+  kernels/common/conversion_needs.cpp
   kernels/common/generated_text.cpp
   kernels/common/probes.cpp
   kernels/common/row_access.cpp
+  kernels/common/steps.cpp
   kernels/cpu/block_copy.cpp
   kernels/cpu/route.cpp
   kernels/lines/cpu_blocks.cpp
@@ -198,7 +206,6 @@ add_library(weft
   kernels/map/setting.cpp
   kernels/map/source.cpp
   kernels/map/source_plan.cpp
-  kernels/map/steps.cpp
   kernels/map/tiles/copy_plan.cpp
   kernels/map/tiles/recent_plans.cpp
   kernels/map/tiles/staging.cpp

@@ -2,6 +2,7 @@
 
 #include "core/dtype_names.hpp"
 #include "core/internal.hpp"
+#include "core/packing.hpp"
 #include "core/support/errors.hpp"
 #include "weft/interop.hpp"
 #include "weft/version.hpp"
@@ -11,10 +12,15 @@ namespace {
 
 constexpr std::string_view dlpack_call = "from_dlpack";
 
+/// Whether each of its elements is a byte with two numbers, as PyTorch's fp4 is.
+bool has_pairs(const DlpackFields& tensor) {
+  return tensor.bits == 4 && tensor.lanes == 2;
+}
+
 DType dtype_in(const DlpackFields& tensor) {
-  for (int code = 0; code < dtype_count && tensor.lanes == 1; ++code) {
+  for (int code = 0; code < dtype_count && (tensor.lanes == 1 || has_pairs(tensor)); ++code) {
     const auto dtype = static_cast<DType>(code);
-    if (info_of(dtype).dlpack_code == tensor.type_code && 8 * size_of(dtype) == tensor.bits) {
+    if (info_of(dtype).dlpack_code == tensor.type_code && bits_of(dtype) == tensor.bits) {
       return dtype;
     }
   }
@@ -80,7 +86,10 @@ View view_of_dlpack(const DlpackFields& tensor) {
                                         : View(first_element(tensor), dtype_in(tensor), shape,
                                                std::span(tensor.strides, tensor.rank));
   Internal::set_device(view, device_in(tensor));
-  return view;
+  if (has_pairs(tensor)) {
+    return packed_in(dlpack_call, Internal::unpacked(view, DType::u8), view.dtype());
+  }
+  return (tensor.flags & dlpack::is_padded) != 0 ? Internal::unpacked(view) : view;
 }
 
 }  // namespace weft::detail

@@ -12,11 +12,16 @@ Operand list_of(std::vector<View> views) {
       refuse("each", "the view of set {} is {}, but that of set 0 is {}", set, views[set].dtype(),
              dtype);
     }
+    if (views[set].is_packed()) {
+      refuse("each", "the view of set {} is packed {}, which a list cannot hold; bit_cast it to u8",
+             set, dtype);
+    }
     if (__builtin_add_overflow(elements, views[set].size(), &elements)) {
       refuse("each", "the views have more than 2^63 elements");
     }
   }
-  return Internal::with_sets(View::placeholder(dtype, {elements}), std::move(views));
+  return Internal::with_sets(Internal::unpacked(View::placeholder(dtype, {elements})),
+                             std::move(views));
 }
 
 }  // namespace weft::detail

@@ -16,8 +16,9 @@ int selected_axis(std::string_view call, int axis, const View& view) {
 }
 
 void check_integers(std::string_view call, std::string_view noun, const View& view) {
-  if (kind_of(view.dtype()) != Kind::integer) {
-    refuse(call, "the {} are {}, but must be of an integer type", noun, view.dtype());
+  if (kind_of(view.dtype()) != Kind::integer || bits_of(view.dtype()) < 8) {
+    refuse(call, "the {} are {}, but must be of an integer type of 8 bits or more", noun,
+           view.dtype());
   }
 }
 
@@ -67,8 +68,9 @@ Operand with_indices(const View& view, int axis, const View& indices) {
 }
 
 Operand with_flags(const Operand& output, const View& flags) {
-  if (kind_of(flags.dtype()) > Kind::integer) {
-    refuse("masked", "the flags are {}, but must be bools or integers", flags.dtype());
+  if (kind_of(flags.dtype()) > Kind::integer || bits_of(flags.dtype()) < 8) {
+    refuse("masked", "the flags are {}, but must be bools or integers of 8 bits or more",
+           flags.dtype());
   }
   const Dims& shape = output.view().shape();
   if (role_of(output) == Role::tensor && !broadcasts_to(flags.shape(), shape)) {
@@ -115,6 +117,10 @@ Operand as_accumulated(const Operand& output) {
   }
   if (role_of(output) != Role::tensor) {
     refuse("accumulated", "it takes a view, which may be indexed or masked");
+  }
+  if (output.view().is_packed() && index_of(output) != nullptr) {
+    refuse("accumulated", "an output of packed {} cannot be both indexed and accumulated",
+           output.view().dtype());
   }
   return Internal::accumulated(output, true);
 }

@@ -1,12 +1,22 @@
 #include "weft/tensor.hpp"
 
 #include "backends/runtime.hpp"
+#include "core/packing.hpp"
 #include "core/support/errors.hpp"
 
 namespace weft {
 
 using detail::refuse;
 using detail::Runtime;
+
+namespace {
+
+std::int64_t bytes_in(const Tensor& tensor) {
+  return tensor.is_packed() ? (tensor.size() / 2) + (tensor.size() % 2)
+                            : tensor.size() * size_of(tensor.dtype());
+}
+
+}  // namespace
 
 Tensor::Tensor(const Device& device, DType dtype, const Dims& shape) : View(nullptr, dtype, shape) {
   device_ = device;
@@ -15,6 +25,7 @@ Tensor::Tensor(const Device& device, DType dtype, const Dims& shape) : View(null
     refuse("Tensor", "the bytes of {} {} overflow 64 bits", dtype, detail::to_text(shape));
   }
   if (bytes != 0) {
+    bytes = bytes_in(*this);
     memory_ = {Runtime::of(device).allocate(device.index(), bytes),
                [device](void* memory) { Runtime::of(device).release(device.index(), memory); }};
     address_ = reinterpret_cast<std::uintptr_t>(memory_.get());
@@ -28,7 +39,13 @@ void Tensor::upload(const void* values, std::size_t count) {
            detail::counted(static_cast<std::int64_t>(count), "value"), detail::to_text(shape()));
   }
   if (memory_ && device_) {
-    Runtime::of(*device_).upload(device_->index(), memory_.get(), values, count * size_of(dtype()));
+    std::vector<std::byte> packed(is_packed() ? bytes_in(*this) : 0);
+    if (is_packed()) {
+      detail::pack_elements(reinterpret_cast<detail::u64>(packed.data()) * 2,
+                            static_cast<const std::byte*>(values), size());
+    }
+    Runtime::of(*device_).upload(device_->index(), memory_.get(),
+                                 is_packed() ? packed.data() : values, bytes_in(*this));
   }
 }
 
@@ -37,8 +54,13 @@ void Tensor::download(void* values, DType wanted) const {
     refuse("to_vector", "the tensor is {}, not {}", dtype(), wanted);
   }
   if (memory_ && device_) {
-    Runtime::of(*device_).download(device_->index(), values, memory_.get(),
-                                   size() * size_of(dtype()));
+    std::vector<std::byte> packed(is_packed() ? bytes_in(*this) : 0);
+    Runtime::of(*device_).download(device_->index(), is_packed() ? packed.data() : values,
+                                   memory_.get(), bytes_in(*this));
+    if (is_packed()) {
+      detail::unpack_elements(static_cast<std::byte*>(values),
+                              reinterpret_cast<detail::u64>(packed.data()) * 2, 1, size());
+    }
   }
 }
 

@@ -24,6 +24,7 @@ View::View(detail::UntypedPointer data, DType dtype, const Dims& shape, const Di
       dtype_(dtype),
       has_memory_(data.data != nullptr),
       read_only_(data.read_only),
+      is_packed_(bits_of(dtype) < 8),
       shape_(shape),
       strides_(strides) {
   detail::check_dtype("View", dtype);
@@ -47,7 +48,11 @@ View View::with_layout(const Dims& shape, const Dims& strides, std::int64_t offs
   view.size_ = element_count("View", shape);
   view.shape_ = shape;
   view.strides_ = strides;
-  if (view.size_ != 0) {
+  if (view.size_ != 0 && is_packed_) {
+    const int halves = static_cast<int>(offset & 1) + (starts_within_byte_ ? 1 : 0);
+    view.address_ += (offset >> 1) + (halves / 2);
+    view.starts_within_byte_ = halves == 1;
+  } else if (view.size_ != 0) {
     view.address_ += checked_product("View", offset, size_of(dtype_));
   }
   return view;
@@ -80,17 +85,22 @@ View View::broadcast_to(const Dims& shape) const {
 
 View View::bit_cast(DType dtype) const {
   detail::check_dtype("bit_cast", dtype);
-  const int old_size = size_of(dtype_);
-  const int new_size = size_of(dtype);
+  const bool keeps_elements = bits_of(dtype) == bits_of(dtype_);
+  const int old_size = is_packed_ || keeps_elements ? bits_of(dtype_) : 8 * size_of(dtype_);
+  const int new_size = bits_of(dtype);
+  if (starts_within_byte_ && !keeps_elements) {
+    refuse("bit_cast", "a view of {} is sliced within a byte, so it cannot become {}", dtype_,
+           dtype);
+  }
   Dims shape = shape_;
   Dims strides = strides_;
   const int last = rank() - 1;
   bool fits = old_size == new_size || (last >= 0 && (strides[last] == 1 || shape[last] <= 1));
   for (int axis = 0; axis <= last && fits && old_size != new_size; ++axis) {
     std::int64_t& count = axis == last ? shape[axis] : strides[axis];
-    const std::int64_t bytes = checked_product("bit_cast", count, old_size);
-    fits = bytes % new_size == 0 || (axis != last && shape[axis] <= 1);
-    count = bytes / new_size;
+    const std::int64_t bits = checked_product("bit_cast", count, old_size);
+    fits = bits % new_size == 0 || (axis != last && shape[axis] <= 1);
+    count = bits / new_size;
     strides[last] = 1;
   }
   if (!fits) {
@@ -99,6 +109,7 @@ View View::bit_cast(DType dtype) const {
   }
   View view = with_layout(shape, strides, 0);
   view.dtype_ = dtype;
+  view.is_packed_ = keeps_elements ? is_packed_ : new_size < 8;
   return view;
 }
 

@@ -8,6 +8,8 @@ namespace weft::detail::dlpack {
 inline constexpr u32 major_version = 1;
 inline constexpr u64 read_only = 1;
 inline constexpr u64 is_copied = 2;
+/// Each element of under 8 bits has a byte of its own.
+inline constexpr u64 is_padded = 4;
 
 enum DeviceType : u8 {
   cpu = 1,

@@ -25,7 +25,7 @@ constexpr FloatLimits limits_of() {
     constexpr int largest = Layout::largest;
     const double epsilon = two_to_the(-Layout::mantissa);
     return {(1 + ((largest % steps) * epsilon)) * two_to_the((largest / steps) - Layout::bias),
-            two_to_the(1 - Layout::bias), epsilon};
+            two_to_the((Layout::mantissa == 0 ? 0 : 1) - Layout::bias), epsilon};
   } else if constexpr (is_native_float<T>) {
     using Limits = std::numeric_limits<T>;
     return {Limits::max(), Limits::min(), Limits::epsilon()};
@@ -34,7 +34,7 @@ constexpr FloatLimits limits_of() {
   }
 }
 
-#define WEFT_INFO(name, Type, kind, bytes, is_signed, compute, component, standard_name, code) \
+#define WEFT_INFO(name, Type, kind, bits, is_signed, compute, component, standard_name, code) \
   DTypeInfo{#name, #Type, standard_name, code, limits_of<TypeOf<DType::component>>()},
 constexpr std::array dtype_infos = {WEFT_DTYPES(WEFT_INFO)};
 #undef WEFT_INFO

@@ -22,6 +22,16 @@ struct Internal {
   /// A view with no memory has one too, which tells its alignment.
   static u64 address(const View& view) { return view.address_; }
 
+  static bool starts_within_byte(const View& view) { return view.starts_within_byte_; }
+  /// Returns a view from the same byte on, with a byte or more for each element of `dtype`.
+  static View unpacked(View view, DType dtype) {
+    view.dtype_ = dtype;
+    view.is_packed_ = false;
+    view.starts_within_byte_ = false;
+    return view;
+  }
+  static View unpacked(const View& view) { return unpacked(view, view.dtype()); }
+
   static void set_device(View& view, const std::optional<Device>& device) { view.device_ = device; }
 
   static std::span<const Selector> selectors(const Operand& operand) {
@@ -49,7 +59,7 @@ struct Internal {
 
   /// A kernel can take it as it is only if the view is dense.
   static Operand whole(const View& view) {
-    Operand operand = with_sets(View(nullptr, view.dtype(), {}), {view});
+    Operand operand = with_sets(unpacked(View(nullptr, view.dtype(), {})), {view});
     operand.role_ = Role::whole;
     operand.payload_ = {address(view), static_cast<u64>(view.size()) |
                                            (static_cast<u64>(view.dtype()) << whole_size_bits)};

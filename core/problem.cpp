@@ -32,9 +32,11 @@ void add_operand(const Call& call, Problem& problem, bool is_output, int positio
   }
   const View& view = call.given(operand).view();
   check_shape(call, operand, view);
-  check_tensor(
-      call, operand, view,
-      problem.count != 0 && operand.is_tensor() && index_of(call.given(operand)) == nullptr);
+  operand.is_packed = view.is_packed();
+  check_tensor(call, operand, view,
+               problem.count != 0 && operand.is_tensor() &&
+                   index_of(call.given(operand)) == nullptr && !operand.is_packed);
+  operand.payload[0] *= operand.is_packed ? 2 : 1;
   const int rank = problem.shape.size();
   for (int axis = 0; axis < rank && problem.count != 0; ++axis) {
     operand.strides[rank - 1 - axis] = broadcast_stride(view, rank, axis) * operand.stride_unit();
@@ -50,11 +52,7 @@ void make_trivial_row(Problem& problem) {
   }
 }
 
-/// Operands that are indexed lie along axes of their own, so they are checked as they were given.
-void check_and_add_selectors(const Call& call, Problem& problem) {
-  if (problem.count != 0) {
-    Footprints(call).check_overlap();
-  }
+void add_call_selectors(const Call& call, Problem& problem) {
   AxisList given_axes;
   for (int axis = problem.rank - 1; axis >= 0; --axis) {
     given_axes.push_back(axis);
@@ -140,8 +138,14 @@ Problem make_problem(const Call& call) {
   for (int i = 0; i < call.inputs.size(); ++i) {
     add_operand(call, problem, false, i);
   }
-  if (any_has_selectors(call)) {
-    check_and_add_selectors(call, problem);
+  // An indexed operand lies along axes of its own, and a packed one does not count in bytes.
+  const bool is_selected = any_has_selectors(call);
+  const bool is_checked_as_given = is_selected || problem.has_packed_operand();
+  if (problem.count != 0 && is_checked_as_given) {
+    Footprints(call).check_overlap();
+  }
+  if (is_selected) {
+    add_call_selectors(call, problem);
   }
 
   if (problem.count <= 1) {
@@ -153,7 +157,7 @@ Problem make_problem(const Call& call) {
     merge_axes(problem, 0, problem.rank);
   }
   find_ranges(problem);
-  if (problem.count != 0 && problem.selectors == 0) {
+  if (problem.count != 0 && !is_checked_as_given) {
     check_overlap(call.name, problem, problem.rank);
   }
   return problem;

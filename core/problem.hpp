@@ -39,6 +39,8 @@ struct ProblemOperand {
   u32 selection;
   /// False for a placeholder too, whose address tells only its alignment.
   bool has_memory;
+  /// Whether two elements share each byte. Its address and its strides then count halves of bytes.
+  bool is_packed = false;
   /// For a scalar of source text: whether each new value must be checked against an integer type.
   bool has_integer_parameter;
 
@@ -81,6 +83,12 @@ struct Problem {
   }
   std::span<const ProblemOperand> selector_operands() const {
     return {operands.end() - selectors, operands.end()};
+  }
+  bool has_packed_operand() const {
+    return std::ranges::any_of(operands, &ProblemOperand::is_packed);
+  }
+  bool has_packed_output() const {
+    return std::ranges::any_of(std::span(operands.begin(), outputs), &ProblemOperand::is_packed);
   }
   bool have_same_strides(const ProblemOperand& a, const ProblemOperand& b) const {
     return std::equal(a.strides.begin(), a.strides.begin() + rank, b.strides.begin());

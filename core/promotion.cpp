@@ -12,7 +12,7 @@ namespace weft::detail {
 namespace {
 
 u64 highest_value(DType integer) {
-  return ~u64{0} >> (64 - (8 * size_of(integer)) + (is_signed(integer) ? 1 : 0));
+  return ~u64{0} >> (64 - bits_of(integer) + (is_signed(integer) ? 1 : 0));
 }
 
 /// `noun` is what the message calls `type`.
@@ -145,7 +145,7 @@ DType choose_promoted_type(std::string_view call, const Problem& problem,
   const DType type = requested ? *requested : promoted_type(call, problem);
   for (const ProblemOperand& operand : problem.operands) {
     if (operand.use == Use::scalar && kind_of(operand.dtype) == Kind::integer) {
-      check_scalar_fits(call, operand, type, "the compute type");
+      check_scalar_fits(call, operand, compute_dtype(type), "the compute type");
     }
   }
   return type;

@@ -16,7 +16,7 @@ std::string kind_of_operand(const ProblemOperand& operand) {
   }
   const char* const role =
       operand.is_tensor() ? "a tensor" : (operand.use == Use::scalar ? "a scalar" : "an arg");
-  return text_of("{} of {}", role, operand.dtype);
+  return text_of("{} of {}{}", role, operand.is_packed ? "packed " : "", operand.dtype);
 }
 
 }  // namespace
@@ -43,7 +43,7 @@ void check_signature(std::string_view call, const Problem& first, const Problem&
   for (int i = 0; i < first.values(); ++i) {
     const ProblemOperand& operand = given.operands[i];
     if (operand.element_dtype() != first.operands[i].element_dtype() ||
-        operand.use != first.operands[i].use) {
+        operand.use != first.operands[i].use || operand.is_packed != first.operands[i].is_packed) {
       refuse(call, "{} is {}, but the prepared one was {}", operand.label(),
              kind_of_operand(operand), kind_of_operand(first.operands[i]));
     }

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "core/internal.hpp"
+#include "core/packing.hpp"
 
 namespace weft::detail {
 namespace {
@@ -38,6 +39,10 @@ i64 distinct_bytes_of(const ByteAxes& axes) {
 
 void Traffic::add(const View& view, int buffer, i64 most_elements) {
   if (view.size() == 0) {
+    return;
+  }
+  if (view.is_packed()) {
+    add(bytes_of_packed("plan", "an input", view), buffer, most_elements / 2);
     return;
   }
   const i64 size = size_of(view.dtype());
@@ -91,7 +96,8 @@ void Traffic::read(const Operand& input, int buffer) {
 void Traffic::write(const Operand& output, int buffer) {
   add_selectors(output, buffer);
   if (role_of(output) != Role::absent) {
-    written_ += capped_product(output.view().size(), size_of(output.view().dtype()));
+    written_ += capped_product(output.view().size(), size_of(output.view().dtype())) /
+                (output.view().is_packed() ? 2 : 1);
   }
 }
 

@@ -53,6 +53,14 @@ CheckedCall::CheckedCall(const Outputs& given_outputs, const Inputs& given_input
   for (u32 rest = outputs_added_in_graph(given_outputs); rest != 0; rest &= rest - 1) {
     add_input(given_outputs[std::countr_zero(rest)].view(), std::countr_zero(rest));
   }
+  const auto is_packed = [](const Operand& operand) { return operand.view().is_packed(); };
+  if (std::ranges::any_of(given_outputs, is_packed) ||
+      std::ranges::any_of(given_inputs, is_packed)) {
+    if (sets_) {
+      refuse(fusion_name, "an operand is packed, which a call with lists does not allow");
+    }
+    bytes_ = std::make_unique<const Bytes>(Bytes{as_bytes(outputs()), as_bytes(inputs())});
+  }
   for (int i = 0; i < given_inputs.size() && device != nullptr; ++i) {
     const u64 state = payload_of(given_inputs[i])[0];
     if (role_of(given_inputs[i]) == Role::generator_in_memory &&

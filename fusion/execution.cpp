@@ -38,8 +38,8 @@ std::vector<Placed> lifetimes_of(const Schedule& schedule) {
 }
 
 const Operand& given_operand(Buffer buffer, const CheckedCall& call) {
-  return buffer.owner == Buffer::Owner::output ? call.outputs()[buffer.index]
-                                               : call.inputs()[buffer.index];
+  return buffer.owner == Buffer::Owner::output ? call.stored_outputs()[buffer.index]
+                                               : call.stored_inputs()[buffer.index];
 }
 
 }  // namespace
@@ -63,10 +63,10 @@ View Execution::whole(Buffer buffer, const CheckedCall& call, std::byte* tempora
     return given_operand(buffer, call).view();
   }
   const Temporary& temporary = schedule_.temporaries[buffer.index];
-  if (temporaries == nullptr) {
-    return View::placeholder(temporary.dtype, temporary.shape);
-  }
-  return {temporaries + places_[buffer.index].offset, temporary.dtype, temporary.shape};
+  return Internal::unpacked(
+      temporaries == nullptr
+          ? View::placeholder(temporary.dtype, temporary.shape)
+          : View(temporaries + places_[buffer.index].offset, temporary.dtype, temporary.shape));
 }
 
 Operand Execution::bind_tensor(const StageOperand& operand, const CheckedCall& call,

@@ -14,7 +14,7 @@
 #include "fusion/codegen/emit.hpp"
 #include "fusion/graph/gradients/backward.hpp"
 #include "fusion/graph/gradients/saved.hpp"
-#include "fusion/graph/shapes.hpp"
+#include "fusion/graph/packing.hpp"
 #include "fusion/graph/split_axes.hpp"
 #include "fusion/merge/merge.hpp"
 #include "kernels/rows/teams.hpp"
@@ -35,8 +35,9 @@ i64 bytes_of_temporaries(const Schedule& schedule) {
   return bytes;
 }
 
-/// A gradient often crosses a reshape in both directions, so split axes are worth a second try.
-Schedule schedule_backward(const ShapedGraph& resolved, const auto& schedule_of) {
+/// A gradient often crosses a reshape in both directions, and unpacking adds one. So split axes are
+/// worth a second try.
+Schedule schedule_either_way(const ShapedGraph& resolved, const auto& schedule_of) {
   Schedule schedule = schedule_of(resolved.graph, resolved.shapes);
   if (std::ranges::count(schedule.temporaries, Cut::reshaped, &Temporary::cut) != 0) {
     if (const std::optional<ShapedGraph> split = with_split_axes(resolved)) {
@@ -181,8 +182,8 @@ std::shared_ptr<const Execution> FusionFunction::schedule_for(const Traced& trac
     const u64 misalignment =
         role_of(operand) == Role::tensor ? Internal::address(view) % widest_access : 0;
     key.push_back(static_cast<i64>(misalignment << 32) | (i64{extra} << 24) |
-                  (std::ssize(selectors) << 16) | (static_cast<int>(role_of(operand)) << 8) |
-                  view.rank());
+                  (i64{view.is_packed()} << 23) | (std::ssize(selectors) << 16) |
+                  (static_cast<int>(role_of(operand)) << 8) | view.rank());
     for (int axis = 0; axis < view.rank(); ++axis) {
       key.push_back(view.shape()[axis]);
       key.push_back(view.strides()[axis]);
@@ -206,12 +207,13 @@ std::shared_ptr<const Execution> FusionFunction::schedule_for(const Traced& trac
   }
 
   const std::vector<Dims> shapes = infer_shapes(graph, call.inputs());
-  const Outputs outputs = call.shaped_outputs(graph, shapes);
+  const Outputs given_outputs = call.shaped_outputs(graph, shapes);
+  const Outputs outputs = as_bytes(given_outputs);
   const auto schedule_of = [&](const Graph& own, const std::vector<Dims>& own_shapes) {
     const ScheduleRequest request{own,
                                   own_shapes,
                                   outputs,
-                                  call.inputs(),
+                                  call.stored_inputs(),
                                   {overwrites.begin(), overwrites.end()},
                                   target,
                                   options.batch_invariant,
@@ -220,9 +222,16 @@ std::shared_ptr<const Execution> FusionFunction::schedule_for(const Traced& trac
     std::optional<Schedule> merged = may_merge ? merged_schedule(request, plain) : std::nullopt;
     return merged ? std::move(*merged) : std::move(plain);
   };
+  std::optional<ShapedGraph> changed;
+  if (is_backward()) {
+    changed = resolve(graph, shapes, given_outputs, call.inputs());
+  }
+  if (call.has_packed_operand()) {
+    changed = with_bytes_for_packed(changed ? changed->graph : graph, given_outputs, call.inputs(),
+                                    call.stored_inputs());
+  }
   Schedule schedule =
-      is_backward() ? schedule_backward(resolve(graph, shapes, outputs, call.inputs()), schedule_of)
-                    : schedule_of(graph, shapes);
+      changed ? schedule_either_way(*changed, schedule_of) : schedule_of(graph, shapes);
   const auto execution = std::make_shared<const Execution>(
       std::move(schedule), traced.rules().extents_in(graph, shapes),
       [&](const Stage& stage) { return function_of(graph, stage); });

@@ -12,9 +12,9 @@ bool is_moved_tensor(const ProblemOperand& operand, const Operand& known, const 
   constexpr u64 highest_address = u64{1} << 62;
   const View& view = given.view();
   const u64 address = payload_of(given)[0];
-  return view.shape() == known.view().shape() && view.strides() == known.view().strides() &&
-         view.data() != nullptr && (address - payload_of(known)[0]) % widest_access == 0 &&
-         address < highest_address &&
+  return !view.is_packed() && !operand.is_packed && view.shape() == known.view().shape() &&
+         view.strides() == known.view().strides() && view.data() != nullptr &&
+         (address - payload_of(known)[0]) % widest_access == 0 && address < highest_address &&
          address >= payload_of(known)[0] - (operand.address() + operand.range.lowest) &&
          (operand.use != Use::output || !view.is_read_only()) &&
          view.device().value_or(device) == device;

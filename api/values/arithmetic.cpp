@@ -8,10 +8,8 @@
 namespace weft {
 namespace {
 
-using detail::text_of;
 using detail::Trace;
 using detail::fusion::OpId;
-using detail::fusion::Pointwise;
 
 Value apply_operation(OpId op, std::initializer_list<Value> operands) {
   Trace& trace = Trace::for_operation(operation_of(op).name);
@@ -77,38 +75,6 @@ Value detail::with_derivatives(const Value& result, const Values& arguments,
   return Trace::current("derivative").derive(result, {fusion::Derived::Kind::partials}, pairs);
 }
 
-Value cast(const Value& x, DType dtype) {
-  Trace& trace = Trace::for_operation("cast");
-  const int id = trace.id_of(x);
-  detail::check_dtype("cast", dtype);
-  if (!detail::can_convert(x.dtype(), dtype)) {
-    trace.refuse_operands({&id, 1},
-                          text_of("it does not convert to {}; take real() or abs()", dtype));
-  }
-  const bool is_below_one = trace.node(id).is_below_one;
-  const DType held = trace.node(id).held_type();
-  const Pointwise op{x.dtype() == dtype ? OpId::recast : OpId::cast, dtype, held,
-                     is_below_one && detail::fusion::could_round_to_one(held, dtype)};
-  return trace.value(trace.add({op,
-                                dtype,
-                                x.rank(),
-                                {id},
-                                false,
-                                is_below_one && detail::kind_of(dtype) == detail::Kind::floating}));
-}
-
-Value bit_cast(const Value& x, DType dtype) {
-  Trace& trace = Trace::for_operation("bit_cast");
-  const int id = trace.id_of(x);
-  detail::check_dtype("bit_cast", dtype);
-  if (size_of(x.dtype()) != size_of(dtype)) {
-    trace.refuse_operands({&id, 1},
-                          text_of("it cannot become {}: they must be of one size", dtype));
-  }
-  return trace.value(
-      trace.add({Pointwise{OpId::bit_cast, dtype, x.dtype()}, dtype, x.rank(), {id}}));
-}
-
 Value call(std::string_view entry, std::string_view source, const std::vector<Value>& arguments) {
   // Its arguments and a result must fit in one kernel.
   constexpr int most_arguments = 16;
@@ -142,7 +108,7 @@ Value call(std::string_view entry, std::string_view source, const std::vector<Va
                      op.call, position});
     }
   }
-  return trace.value(trace.add({op, type, rank, ids}));
+  return trace.value(trace.wrapped(trace.add({op, type, rank, ids})));
 }
 
 Value call(std::string_view entry, std::string_view source, const Values& arguments,

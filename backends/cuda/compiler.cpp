@@ -99,7 +99,8 @@ std::string architecture_to_compile(const CompileRequest& request) {
   const std::vector<int>& known = nvrtc().architectures;
   const int number = architecture_number(request.target.architecture);
   if (std::binary_search(known.begin(), known.end(), number)) {
-    return request.target.architecture;
+    // From sm_100 on, only code for that very architecture has the conversions of e2m1.
+    return number >= 100 ? text_of("sm_{}a", number) : request.target.architecture;
   }
   const auto later = std::upper_bound(known.begin(), known.end(), number);
   if (request.allow_portable_code && later != known.begin()) {

@@ -57,7 +57,16 @@ class Maker:
 
 
 # Importing each of these adds its workloads.
-MODULES = ("training", "attention", "vision", "quantisation", "selection", "simulation", "layers")
+MODULES = (
+    "training",
+    "attention",
+    "vision",
+    "quantisation",
+    "selection",
+    "simulation",
+    "layers",
+    "block_scaling",
+)
 WORKLOADS: dict[str, Workload] = {}
 
 

@@ -7,11 +7,13 @@ import argparse
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 from typing import Any
 
 import torch
 from time_models import copy_us, graph_us
 from torch.nn import functional
+from turns import gpu_turn, in_turns
 
 import weft
 from weft import Value
@@ -123,29 +125,41 @@ def saved_bytes(function: Any, inputs: Sequence[torch.Tensor]) -> int:
     return sum(sizes.values())
 
 
-def checked(layer: Layer) -> tuple[weft.Fusion, torch.Tensor]:
-    """Returns weft's function and a cotangent, if its gradients are PyTorch's in f32, rounded."""
+def fused_with_cotangent(layer: Layer) -> tuple[weft.Fusion, torch.Tensor]:
     fused = weft.fuse(layer.by_weft)
-    cotangent = torch.randn_like(fused(*layer.inputs))
+    return fused, torch.randn_like(fused(*layer.inputs))
+
+
+def check(layer: Layer, fused: weft.Fusion, cotangent: torch.Tensor) -> None:
+    """The gradients must be PyTorch's in f32, rounded."""
     wide = [own.float() if own.is_floating_point() else own for own in layer.inputs]
     expected = gradients(layer.by_torch, wide, cotangent)
     for found, wanted in zip(gradients(fused, layer.inputs, cotangent), expected, strict=True):
         assert ((found - wanted).abs() <= 2**-8 * wanted.abs() + 1e-4 * wanted.abs().max()).all()
-    return fused, cotangent
 
 
-def compare(layer: Layer) -> None:
-    fused, cotangent = checked(layer)
+def compare(number: int) -> str:
+    torch.set_default_device("cuda")
+    with gpu_turn():
+        layer = next(islice(layers(32), number, None))
+    fused, cotangent = fused_with_cotangent(layer)
+    gradients(fused, layer.inputs, cotangent)
     torch.compiler.reset()
     peer = torch.compile(layer.by_torch, dynamic=False, mode="max-autotune-no-cudagraphs")
     gradients(peer, layer.inputs, cotangent)
-    own, other = (graph_us(partial(gradients, f, layer.inputs, cotangent)) for f in (fused, peer))
-    kept = " and ".join(f"{saved_bytes(f, layer.inputs) / 1e6:.1f}" for f in (fused, peer))
-    print(f"{layer.name:16} {own:7.1f} us against {other:7.1f}: {other / own:.2f}x; keep {kept} MB")
+    with gpu_turn():
+        check(layer, fused, cotangent)
+        own, other = (
+            graph_us(partial(gradients, f, layer.inputs, cotangent)) for f in (fused, peer)
+        )
+        kept = " and ".join(f"{saved_bytes(f, layer.inputs) / 1e6:.2f}" for f in (fused, peer))
+        torch.cuda.empty_cache()
+    return f"{layer.name:16} {own:7.1f} us against {other:7.1f}: {other / own:.2f}x; keep {kept} MB"
 
 
 def share_of_backward(layer: Layer) -> None:
-    fused, cotangent = checked(layer)
+    fused, cotangent = fused_with_cotangent(layer)
+    check(layer, fused, cotangent)
     backward = partial(fused.vjp, [own.detach() for own in layer.inputs], cotangent)
     assert all(map(torch.equal, backward(), backward()))
     print(f"{layer.name:16} {copy_us(3 * cotangent.nbytes) / graph_us(backward):.2f} of copy speed")
@@ -154,12 +168,13 @@ def share_of_backward(layer: Layer) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sweep", action="store_true", help="time only norms' backward, by width")
-    is_sweep = parser.parse_args().sweep
+    parser.add_argument("--jobs", type=int, default=1, help="processes that compile side by side")
+    arguments = parser.parse_args()
     torch.set_default_device("cuda")
     print(f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}")
-    if not is_sweep:
-        for layer in layers(32):
-            compare(layer)
+    if not arguments.sweep:
+        for line in in_turns(compare, range(len(list(layers(1)))), arguments.jobs):
+            print(line, flush=True)
         return
     for width in (768, 1024, 1536, 2048, 3072, 4096, 5120, 8192):
         for layer in norms(width, 2**27):

@@ -9,12 +9,14 @@ import importlib
 import json
 import statistics
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import torch
 from suite import MODULES, WORKLOADS, Workload
+from turns import gpu_turn, in_turns
 
 FORMS = ("weft", "eager", "compiled", "autotuned")
 CALLS = 10
@@ -78,46 +80,57 @@ def poison(like: Any) -> None:
     del blocks
 
 
-def measure(name: str, forms: list[str]) -> Iterator[dict[str, Any]]:
+def load_workloads() -> None:
+    for module in MODULES:
+        importlib.import_module(module)
+
+
+def measure(forms: list[str], name: str) -> list[dict[str, Any]]:
+    load_workloads()
     workload = WORKLOADS[name]
-    inputs = workload.make("full", "cuda")
-    like = workload.torch_fn(*inputs)
-    copy = copy_us(sum(tensor.nbytes for tensor in (*inputs, *like)))
+    with gpu_turn():
+        inputs = workload.make("full", "cuda")
+        like = workload.torch_fn(*inputs)
+    times = {}
     for form in forms:
         function = function_of(form, workload)
-        expected = reference(workload, inputs)
         try:
-            poison(like)
-            # Eager PyTorch rounds between its steps, so the peers' test is coarser.
-            check(workload, function(*inputs), expected, 1 if form == "weft" else 64)
+            # The first call compiles.
+            function(*inputs)
+            with gpu_turn():
+                expected = reference(workload, inputs)
+                poison(like)
+                # Eager PyTorch rounds between its steps, so the peers' test is coarser.
+                check(workload, function(*inputs), expected, 1 if form == "weft" else 64)
+                times[form] = graph_us(partial(function, *inputs))
+                del expected
+                torch.cuda.empty_cache()
         except Exception as error:
             print(f"{name} by {form} is left out: {error!r:.300}", file=sys.stderr)
-            continue
-        del expected
-        time = graph_us(lambda function=function: function(*inputs))  # type: ignore[misc]
-        yield {
-            "name": name,
-            "suite": workload.suite,
-            "form": form,
-            "time_us": time,
-            "copy_us": copy,
-            "share": copy / time,
-            "card": torch.cuda.get_device_name(),
-        }
+    with gpu_turn():
+        copy = copy_us(sum(tensor.nbytes for tensor in (*inputs, *like)))
+    common = {"name": name, "suite": workload.suite, "card": torch.cuda.get_device_name()}
+    return [
+        {**common, "form": form, "time_us": time, "copy_us": copy, "share": copy / time}
+        for form, time in times.items()
+    ]
 
 
 def main() -> None:
-    for module in MODULES:
-        importlib.import_module(module)
+    load_workloads()
     names = list(WORKLOADS)
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("json", type=Path, help="written again after each workload")
     parser.add_argument("--workloads", nargs="+", choices=names, default=names, metavar="NAME")
     parser.add_argument("--forms", nargs="+", choices=FORMS, default=FORMS)
+    parser.add_argument("--suite", help="time only the workloads of this suite")
+    parser.add_argument("--jobs", type=int, default=1, help="processes that compile side by side")
     arguments = parser.parse_args()
+    if arguments.suite:
+        arguments.workloads = [name for name in names if WORKLOADS[name].suite == arguments.suite]
     table: list[dict[str, Any]] = []
-    for name in arguments.workloads:
-        rows = list(measure(name, arguments.forms))
+    measured = in_turns(partial(measure, arguments.forms), arguments.workloads, arguments.jobs)
+    for name, rows in zip(arguments.workloads, measured, strict=True):
         figures = (f"{row['form']} {row['share']:.3f} ({row['time_us']:.1f} us)" for row in rows)
         print(f"{name:32}", *figures, flush=True)
         table += rows

@@ -4,11 +4,18 @@
 
 #include "core/internal.hpp"
 #include "core/operand_checks.hpp"
+#include "core/packing.hpp"
 #include "core/support/errors.hpp"
 
 namespace weft::detail {
 
 ViewFootprint::ViewFootprint(const Call& call, const View& view, ViewName name) {
+  if (view.is_packed()) {
+    *this = {call,
+             bytes_of_packed(call.name, operand_label(name.use, name.position, name.set), view),
+             name};
+    return;
+  }
   operand_.payload[0] = Internal::address(view);
   operand_.dtype = view.dtype();
   operand_.use = name.use;
@@ -34,7 +41,8 @@ ViewFootprint::ViewFootprint(const Call& call, const View& view, ViewName name) 
 
 bool has_same_elements(const View& a, const View& b) {
   bool is_same = Internal::address(a) == Internal::address(b) &&
-                 size_of(a.dtype()) == size_of(b.dtype()) && a.shape() == b.shape();
+                 size_of(a.dtype()) == size_of(b.dtype()) && a.is_packed() == b.is_packed() &&
+                 a.shape() == b.shape();
   for (int axis = 0; is_same && axis < a.rank(); ++axis) {
     is_same = a.shape()[axis] == 1 || a.strides()[axis] == b.strides()[axis];
   }
@@ -55,6 +63,9 @@ void Footprints::add(const Operand& given, ViewName name) {
   check_role(call_.name, given, name.use == Use::output, name.position);
   if (role_of(given) != Role::tensor) {
     return;
+  }
+  if (given.view().is_packed()) {
+    bytes_of_packed(call_.name, operand_label(name.use, name.position, name.set), given);
   }
   if (index_of(given) == nullptr) {
     tensors_.push_back(call_, given.view(), name);

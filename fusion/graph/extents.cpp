@@ -17,7 +17,7 @@ i64 wrapped_to(DType dtype, i64 value) {
   if (dtype == DType::boolean) {
     return value != 0 ? 1 : 0;
   }
-  const auto unused_bits = static_cast<int>(64 - (8 * size_of(dtype)));
+  const auto unused_bits = 64 - bits_of(dtype);
   const u64 top = static_cast<u64>(value) << unused_bits;
   return is_signed(dtype) ? static_cast<i64>(top) >> unused_bits
                           : static_cast<i64>(top >> unused_bits);
@@ -59,6 +59,22 @@ class RuleChecker {
     if (const Dims& given = shapes_[rule_.operands[1]]; given != shape_) {
       refuse(fusion_name, "vjp: output {} has shape {}, but its cotangent has shape {}", rule_.axis,
              to_text(shape_), to_text(given));
+    }
+  }
+
+  void check_blocks() const {
+    const i64 size = number(1);
+    if (size < 1 || shape_[rule_.axis] % size != 0) {
+      refuse_shape(text_of("axis {} has {}{}, which blocks of {} do not divide", rule_.axis,
+                           size == 2 ? "an odd extent of " : "a width of ", shape_[rule_.axis],
+                           size));
+    }
+  }
+
+  void check_scales() const {
+    if (const Dims& given = shapes_[rule_.operands[1]]; given != shape_) {
+      refuse(fusion_name, "{}: the blocks need scales of shape {}, but those have shape {}",
+             rule_.operation, to_text(shape_), to_text(given));
     }
   }
 
@@ -159,6 +175,10 @@ void check_rule(const Graph& graph, const std::vector<Dims>& shapes, const Exten
     checker.check_index();
   } else if (rule.kind == ExtentRule::Kind::cotangent) {
     checker.check_cotangent();
+  } else if (rule.kind == ExtentRule::Kind::blocks) {
+    checker.check_blocks();
+  } else if (rule.kind == ExtentRule::Kind::scales) {
+    checker.check_scales();
   } else {
     checker.check_widths();
   }

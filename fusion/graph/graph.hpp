@@ -75,6 +75,8 @@ struct ExtentRule {
     index,             ///< The second operand is a position along `axis` of the first.
     widths,            ///< The first operand is padded by the others, which are two for each axis.
     repeating_widths,  ///< The same with its own elements, which an empty axis lacks.
+    blocks,  ///< The second operand is the size of blocks that divide `axis` of the first.
+    scales,  ///< The second operand has the shape of the first, which has an item for each block.
     cotangent,  ///< The second operand has the shape of the first, which is output number `axis`.
   };
 

@@ -21,7 +21,12 @@ enum class OpId : u8 {
   convert,       ///< To a compute type, as promotion asks for.
   cast,          ///< The user's own, to another dtype.
   recast,        ///< The same, to the dtype that a value already has, which only rounds it.
+  power_below, power_above,  ///< The casts to e8m0 that round down and up.
+  overflow,      ///< The cast to fp8 that does not saturate.
+  round_at_random,  ///< To a neighbour in a narrow float, chosen by a word of random bits.
   bit_cast,
+  pack_pair,     ///< The byte that holds two 4-bit elements.
+  reciprocal_of_power,  ///< Of an e8m0. Only merging adds it.
   round_scalar,  ///< To the narrow float that it is compared with.
   keep_tie,      ///< Undoes that rounding where a tensor equals the scalar itself.
   uniform,       ///< From one or two words of random bits.

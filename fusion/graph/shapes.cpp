@@ -2,6 +2,7 @@
 
 #include "core/broadcast.hpp"
 #include "core/support/errors.hpp"
+#include "fusion/graph/trace.hpp"
 #include "weft/device/lines/arguments.hpp"
 
 namespace weft::detail::fusion {
@@ -194,6 +195,17 @@ std::vector<Dims> infer_shapes(const Graph& graph, const Inputs& inputs) {
     }
   }
   return shapes;
+}
+
+ShapedGraph retraced(const std::function<Values(std::span<const Value>)>& function,
+                     const Inputs& inputs) {
+  Graph graph = Trace::of({-1, function}, inputs, DType::f32);
+  // The rules would keep nodes that nothing else needs.
+  graph.extent_rules.clear();
+  graph.scalar_rules.clear();
+  simplify(graph);
+  std::vector<Dims> shapes = infer_shapes(graph, inputs);
+  return {std::move(graph), std::move(shapes)};
 }
 
 SliceSteps steps_of(const Graph& graph, const std::vector<Dims>& shapes, int id) {

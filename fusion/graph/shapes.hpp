@@ -16,6 +16,10 @@ struct ShapedGraph {
 /// Returns each node's shape. Refuses shapes that an operation does not take.
 std::vector<Dims> infer_shapes(const Graph& graph, const Inputs& inputs);
 
+/// Traces a function that makes a changed copy of a graph whose rules have been checked.
+ShapedGraph retraced(const std::function<Values(std::span<const Value>)>& function,
+                     const Inputs& inputs);
+
 /// Element `i` of a slice along `axis` is element `first + i * step` of its operand.
 struct SliceSteps {
   int axis;

@@ -263,6 +263,21 @@ void Trace::require(fusion::ExtentRule::Kind kind, const Value& result, std::vec
   graph_.extent_rules.push_back({kind, id_of(result), std::move(operands), axis, composite_});
 }
 
+Value Trace::in_blocks(const Value& x, int axis, const Value& size) {
+  const std::vector<int> operands = {id_of(x), extent_of(size, "the size of a block")};
+  // The rule lasts as long as its result is needed, so that is a node of its own.
+  const Value checked = reshape(x, extents_of(x));
+  require(fusion::ExtentRule::Kind::blocks, checked, operands, axis);
+  return checked;
+}
+
+int Trace::wrapped(int id) {
+  const DType dtype = node(id).dtype;
+  return dtype == DType::i4 || dtype == DType::u4
+             ? add_pointwise(dtype, {OpId::recast, dtype, compute_dtype(dtype)}, {id})
+             : id;
+}
+
 int Trace::constant(const Operand& scalar) {
   const DType given = scalar.view().dtype();
   Operand widest = scalar_as<i64>(scalar);
@@ -289,6 +304,10 @@ int Trace::add_pointwise(DType dtype, fusion::Pointwise op, std::vector<int> ope
 int Trace::convert(int id, DType dtype) {
   const Node& from = node(id);
   const DType type = compute_dtype(dtype);
+  if (kind_of(dtype) == Kind::integer && dtype != type && from.dtype != dtype) {
+    require({.kind = ScalarRule::Kind::fits, .node = id, .operation = "", .type = dtype});
+    return add_pointwise(dtype, {OpId::cast, dtype, from.held_type()}, {id});
+  }
   // An e5m2 value keeps its infinities in a store, and one that has been converted does not.
   if (from.held_type() == type && (from.dtype != DType::e5m2 || dtype == DType::e5m2)) {
     return id;
@@ -365,7 +384,7 @@ int Trace::pointwise(OpId op, const std::vector<int>& operands) {
   const Typing typing = operation.typing;
   const DType type = operation_type(operation, operands);
   const bool is_integral = kind_of(type) <= Kind::integer;
-  const bool is_narrow = type != compute_dtype(type);
+  const bool is_narrow = !is_integral && type != compute_dtype(type);
   if (typing == Typing::rounding && is_integral) {
     return operands[0];
   }
@@ -404,7 +423,7 @@ int Trace::pointwise(OpId op, const std::vector<int>& operands) {
       node(operands[2]).is_weak) {
     return convert(id, raise_to_kind(DType::boolean, kind_of(result), usual_float_));
   }
-  return id;
+  return wrapped(id);
 }
 
 }  // namespace weft::detail

@@ -98,6 +98,11 @@ class Trace : Pinned {
   void require(fusion::ExtentRule::Kind kind, const Value& result, std::vector<int> operands,
                int axis = 0);
 
+  /// Returns `x`, and requires that blocks of `size` divide it along `axis`.
+  Value in_blocks(const Value& x, int axis, const Value& size);
+  /// Wraps a result whose dtype is a 4-bit integer, since it is computed in 8 bits.
+  int wrapped(int id);
+
   /// Throws an ArgumentError that names the operation and these operands.
   [[noreturn]] void refuse_operands(std::span<const int> operands, std::string_view reason) const;
 

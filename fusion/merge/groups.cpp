@@ -65,7 +65,7 @@ std::vector<Segment> joined_segments(const NestContext& context, std::vector<Seg
   for (Segment& single : singles) {
     const auto takes_it = [&](Segment& segment) {
       Segment both = segment;
-      if (!try_to_join(context, both, single.pieces[0]) || !is_nestable(context, both) ||
+      if (!try_to_join(context, both, single) || !is_nestable(context, both) ||
           !gains_by_joining(segment, single, both)) {
         return false;
       }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/internal.hpp"
+#include "fusion/merge/outputs.hpp"
 #include "fusion/merge/pieces.hpp"
 #include "fusion/merge/plain.hpp"
 #include "fusion/merge/rewrite.hpp"
@@ -57,11 +58,14 @@ std::optional<Schedule> merged_schedule(const ScheduleRequest& request, const Sc
     }
     return schedule_plainly(context, pieces_of_outputs(context));
   });
-  consider([&] {
-    std::vector<Piece> pieces = pieces_of_outputs(context);
-    add_temporaries(context, pieces);
-    return schedule_in_rounds(context, std::move(pieces));
-  });
+  const auto in_rounds = [&](NestContext& own, std::vector<Piece> pieces) {
+    add_temporaries(own, pieces);
+    return schedule_in_rounds(own, std::move(pieces));
+  };
+  // Scheduling changes a context, so the second try needs a copy.
+  const auto other = std::make_shared<NestContext>(context);
+  consider([&] { return in_rounds(*other, pieces_in_boxes(*other)); });
+  consider([&] { return in_rounds(context, pieces_of_outputs(context)); });
   return best;
 }
 

@@ -5,56 +5,17 @@
 #include <ranges>
 #include <set>
 
-#include "fusion/graph/shapes.hpp"
 #include "fusion/merge/rewrite.hpp"
 #include "fusion/nest/thread_work.hpp"
 
 namespace weft::detail::fusion {
 namespace {
 
-constexpr std::size_t most_parts = 16;
 /// Scheduling takes time with the square of the pieces, so it is bounded by this.
 constexpr std::size_t most_pieces = 64;
 /// A thread may compute a small reduction that this many elements need, on a GPU and on the CPU.
 constexpr double most_repeats = 16;
 constexpr double most_cpu_repeats = 4;
-
-/// Returns the pieces that make up `piece` one step further back, or none.
-std::vector<Piece> undone(const NestContext& context, const Piece& piece) {
-  const Node& node = context.node(piece.node);
-  const BufferLayout& layout = piece.destination.layout;
-  std::vector<Piece> parts;
-  const auto add = [&](int operand, const std::optional<BufferLayout>& own) {
-    if (own && own->size() != 0) {
-      parts.push_back({operand, piece.destination});
-      parts.back().destination.layout = *own;
-    }
-  };
-  if (node.op.is<Concatenate>() && node.operands.size() <= most_parts) {
-    const int axis = node.op.as<Concatenate>().axis;
-    i64 end = 0;
-    for (const int part : node.operands) {
-      const i64 start = std::exchange(end, end + context.shapes[part][axis]);
-      add(part, layout.slice(axis, start, end));
-    }
-  } else if (node.op.is<Permute>()) {
-    add(node.operands[0], layout.permute(node.op.as<Permute>().inverse()));
-  } else if (node.op.is<Reshape, Squeeze>()) {
-    add(node.operands[0], try_reshape(layout, context.shapes[node.operands[0]]));
-  } else if (node.op.is_cast() && node.dtype == piece.destination.dtype) {
-    add(node.operands[0], layout);
-  }
-  // What a store needs is decided by the node that is stored, so the parts must need the same.
-  const auto step_of = [&](int id) {
-    return step_before_store(context.node(id), piece.destination.dtype);
-  };
-  const auto is_alike = [&](const Piece& part) {
-    return step_of(part.node) == step_of(piece.node) &&
-           (!node.op.is_cast() ||
-            (node.dtype != DType::e5m2 && !context.node(part.node).is_below_one));
-  };
-  return std::ranges::all_of(parts, is_alike) ? parts : std::vector<Piece>();
-}
 
 class Cutter {
  public:
@@ -172,35 +133,10 @@ class Cutter {
 
 }  // namespace
 
-std::vector<Piece> pieces_of_outputs(const NestContext& context) {
-  std::vector<Piece> waiting;
-  const Outputs& outputs = context.request.outputs;
-  for (int i = outputs.size() - 1; i >= 0; --i) {
-    if (const View& view = outputs[i].view();
-        role_of(outputs[i]) != Role::absent && view.size() != 0) {
-      waiting.push_back({context.graph.outputs[i],
-                         Stored::whole({Buffer::Owner::output, i}, view.dtype(),
-                                       {view.shape(), view.strides()}, Internal::address(view))});
-    }
-  }
-  std::vector<Piece> pieces;
-  while (!waiting.empty()) {
-    const Piece piece = waiting.back();
-    waiting.pop_back();
-    const std::vector<Piece> parts = undone(context, piece);
-    if (parts.empty() ||
-        (parts.size() > 1 && pieces.size() + waiting.size() + parts.size() > max_operands)) {
-      pieces.push_back(piece);
-    } else {
-      waiting.insert(waiting.end(), parts.rbegin(), parts.rend());
-    }
-  }
-  return pieces;
-}
-
 bool holds_exactly(const NestContext& context, const Piece& piece) {
   const DType dtype = piece.destination.dtype;
-  return dtype == context.exact_dtype(piece.node) || dtype == context.node(piece.node).held_type();
+  return !piece.box && (dtype == context.exact_dtype(piece.node) ||
+                        dtype == context.node(piece.node).held_type());
 }
 
 bool is_inlined(const NestContext& context, const Segment& segment,
@@ -208,6 +144,9 @@ bool is_inlined(const NestContext& context, const Segment& segment,
   const bool is_alone = reduction.repeats <= 1 && reduction.parent < 0;
   if (reduction.count <= (is_alone ? 2 * small_reduction : small_reduction) &&
       reduction.repeats <= (context.on_cpu() ? most_cpu_repeats : most_repeats)) {
+    return true;
+  }
+  if (!context.on_cpu() && is_short_column(reduction)) {
     return true;
   }
   if (context.on_cpu() || reduction.is_nested || !reduction.is_along_memory ||

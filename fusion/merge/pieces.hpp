@@ -1,4 +1,4 @@
-// Decides which values are stored: the pieces of the outputs, and the temporaries that they need.
+// Decides which values are stored in temporaries, beside the pieces of the outputs.
 #pragma once
 
 #include <vector>
@@ -6,10 +6,6 @@
 #include "fusion/nest/segment.hpp"
 
 namespace weft::detail::fusion {
-
-/// Returns what the outputs are made of. Reshapes, permutations, casts and joins at the end of an
-/// expression are undone on its destination, so that each part is written straight to its place.
-std::vector<Piece> pieces_of_outputs(const NestContext& context);
 
 /// Whether a piece's destination keeps all of its value, so that it can be read in place of that.
 bool holds_exactly(const NestContext& context, const Piece& piece);

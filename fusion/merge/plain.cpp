@@ -3,6 +3,7 @@
 #include <map>
 
 #include "fusion/graph/shapes.hpp"
+#include "fusion/merge/outputs.hpp"
 
 namespace weft::detail::fusion {
 namespace {
@@ -16,7 +17,7 @@ class Subgraph {
     for (int id = 0; id < max_operands; ++id) {
       id < inputs_.size() ? append(context.node(id), context.shapes[id]) : model({});
     }
-    if (pieces.size() > max_operands) {
+    if (pieces.size() > max_operands || has_boxes(pieces)) {
       throw Unfit();
     }
     for (const Piece& piece : pieces) {
@@ -48,7 +49,8 @@ class Subgraph {
 
  private:
   static View placeholder_for(const Stored& memory) {
-    return {nullptr, memory.dtype, memory.layout.shape(), memory.layout.strides()};
+    return Internal::unpacked(
+        {nullptr, memory.dtype, memory.layout.shape(), memory.layout.strides()});
   }
 
   int append(const Node& node, const Dims& shape) {

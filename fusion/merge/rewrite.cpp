@@ -181,6 +181,26 @@ class Rewriter : NodeBuilder {
     return true;
   }
 
+  /// A product with the reciprocal of an e8m0 has the same bits as a quotient, and is far cheaper.
+  bool multiply_for_power(int id) {
+    const Node own = context_.node(id);
+    if (!own.op.is(OpId::divide) || own.held_type() != DType::f32) {
+      return false;
+    }
+    int divisor = own.operands[1];
+    for (; context_.node(divisor).op.is_view() ||
+           (context_.node(divisor).op.is_cast() && context_.node(divisor).dtype == DType::f32);) {
+      divisor = context_.node(divisor).operands[0];
+    }
+    if (context_.exact_dtype(divisor) != DType::e8m0) {
+      return false;
+    }
+    replace(id, arithmetic(OpId::multiply, own.operands[0],
+                           pointwise({OpId::reciprocal_of_power, DType::f32}, DType::f32,
+                                     {own.operands[1]})));
+    return true;
+  }
+
   /// Picking a label's log-probability should not need all the others to be stored.
   bool push_gather(int id) {
     const Node own = context_.node(id);
@@ -375,9 +395,10 @@ bool rewrite(NestContext& context) {
     if (context.elements(id) != 0 && context.node(id).values_read() != 0 &&
         context.elements(context.node(id).operands[0]) <= Algebra::reach) {
       has_changed = rewriter.simplify_cast(id) || rewriter.simplify_view(id) ||
-                    rewriter.simplify_square(id) || rewriter.push_gather(id) ||
-                    rewriter.centre_variance(id) || rewriter.merge_softmax_rounds(id) ||
-                    rewriter.split_reduction(id) || rewriter.find_top_in_rounds(id) || has_changed;
+                    rewriter.simplify_square(id) || rewriter.multiply_for_power(id) ||
+                    rewriter.push_gather(id) || rewriter.centre_variance(id) ||
+                    rewriter.merge_softmax_rounds(id) || rewriter.split_reduction(id) ||
+                    rewriter.find_top_in_rounds(id) || has_changed;
     }
   }
   return has_changed;

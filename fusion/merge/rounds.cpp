@@ -5,6 +5,7 @@
 
 #include "fusion/codegen/nest/emit.hpp"
 #include "fusion/merge/groups.hpp"
+#include "fusion/merge/outputs.hpp"
 #include "fusion/merge/pieces.hpp"
 #include "fusion/merge/rewrite.hpp"
 
@@ -258,7 +259,7 @@ class Rounds {
       const std::vector<Piece>& pieces = group.segment->pieces;
       const bool is_kept = !group.tilings.empty() &&
                            (!group.segment->riders.empty() || context_.request.forced.nests ||
-                            (are_several && group.cost < own_launch) ||
+                            has_boxes(pieces) || (are_several && group.cost < own_launch) ||
                             group.cost + own_launch < plain_schedule(context_, pieces).cost);
       plain.insert(plain.end(), is_kept ? pieces.end() : pieces.begin(), pieces.end());
       return !is_kept;

@@ -42,7 +42,8 @@ DType NestContext::exact_dtype(int id, int depth) const {
   if (const auto found = stored.find(id); found != stored.end()) {
     return found->second.dtype;
   }
-  if (op.is_cast() && own.dtype != own.held_type()) {
+  if ((op.is_cast() && own.dtype != own.held_type()) || op.is(OpId::power_below) ||
+      op.is(OpId::power_above)) {
     return own.dtype;
   }
   // These give one of their operands' values, or its negation.

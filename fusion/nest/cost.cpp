@@ -149,6 +149,13 @@ double instructions_for(const Op& op, DType type) {
   if (op.is<Random>() || op.cost() != Cost::cheap) {
     return 14 * width;
   }
+  if (op.is(OpId::pack_pair)) {
+    return op.as<Pointwise>().from == DType::e2m1 ? 18 : 2;
+  }
+  if (op.is(OpId::power_below) || op.is(OpId::power_above) || op.is(OpId::reciprocal_of_power) ||
+      op.is(OpId::round_at_random)) {
+    return 6;
+  }
   return op.is(OpId::quick_quotient) ? shared_division : (op.is(OpId::divide) ? 9 : 1) * width;
 }
 

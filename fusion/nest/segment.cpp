@@ -4,6 +4,7 @@
 #include <set>
 
 #include "core/broadcast.hpp"
+#include "fusion/nest/line_up.hpp"
 
 namespace weft::detail::fusion {
 namespace {
@@ -26,17 +27,14 @@ class Surveyor {
     program_.most_evaluations = most_positions;
     program_.folder = [&](int reduction, const Position& kept) { return fold(reduction, kept); };
     for (const Piece& piece : segment.pieces) {
-      const Position own =
-          position_in(program_, at_, segment.domain, piece.axes, piece.destination.layout.shape());
+      const Position own = piece.position_at(program_, at_, segment.domain);
       value_to_store(program_, piece, own);
-      stores_.push_back(
-          {program_.offset_of(own, piece.destination.layout), size_of(piece.destination.dtype)});
-      survey_.written_bytes += piece.destination.layout.size() * stores_.back().size;
+      stores_.push_back({piece.offset_of(program_, own), size_of(piece.destination.dtype)});
+      survey_.written_bytes += piece.bytes();
     }
     for (const Rider& rider : segment.riders) {
       const int operand = context.graph.nodes[rider.reduction].operands[0];
-      program_.evaluate(
-          operand, position_in(program_, at_, segment.domain, every_axis, context.shapes[operand]));
+      program_.evaluate(operand, program_.reshaped(at_, segment.domain, context.shapes[operand]));
     }
   }
 
@@ -51,6 +49,23 @@ class Surveyor {
       }
     }
     return std::nullopt;
+  }
+
+  /// Sets the segment's source and its steps.
+  void find_steps(Segment& segment) const {
+    i64 most = 0;
+    for (const Scalar& own : program_.scalars) {
+      if (own.kind != Scalar::Kind::load) {
+        continue;
+      }
+      const auto node = static_cast<int>(own.number);
+      const i64 bytes = bytes_of({own.index, size_of(program_.context.stored.at(node).dtype)});
+      if (const std::optional<Dims> steps = strides_in(own.index); steps && bytes > most) {
+        most = bytes;
+        segment.source = node;
+        segment.steps = *steps;
+      }
+    }
   }
 
   Survey finish() {
@@ -110,12 +125,30 @@ class Surveyor {
     for (std::size_t i = 0; i < stores_.size(); ++i) {
       const Piece& piece = segment_.pieces[i];
       if (piece.destination.buffer == Buffer{Buffer::Owner::output, overwritten_by[node]} &&
-          std::popcount(piece.axes) == segment_.domain.size() && stores_[i].offset == offset &&
+          std::ssize(piece.axes) == segment_.domain.size() && stores_[i].offset == offset &&
           size_of(piece.destination.dtype) == size_of(program_.context.stored.at(node).dtype)) {
         return;
       }
     }
     survey_.read_elsewhere.insert(node);
+  }
+
+  /// Returns the distance of a step along each axis of the domain, if those are a tensor's strides.
+  std::optional<Dims> strides_in(Affine offset) const {
+    std::vector<std::pair<i64, i64>> axes;
+    Dims steps;
+    for (const Affine& variable : at_) {
+      const i64 step = offset.coefficient_of(variable.terms[0].atom);
+      steps.push_back(step);
+      axes.emplace_back(step, extents_[axes.size()]);
+      offset = offset - (variable * step);
+    }
+    std::ranges::sort(axes);
+    bool are_strides = (program_.algebra.variables_of(offset) & ((u64{1} << at_.size()) - 1)) == 0;
+    for (i64 end = 1; const auto& [step, extent] : axes) {
+      are_strides = are_strides && step >= std::exchange(end, step * extent);
+    }
+    return are_strides ? std::optional(steps) : std::nullopt;
   }
 
   Affine new_variable(i64 extent) {
@@ -208,10 +241,17 @@ class Surveyor {
     parent_ = parent;
 
     std::vector<Stream> loads;
-    for (const Scalar& scalar : program_.scalars) {
+    // Another reduction with this variable may run along other axes, so its loads do not count.
+    for (std::set<int> waiting = {value}; !waiting.empty();) {
+      const Scalar& scalar = program_.scalars[waiting.extract(std::prev(waiting.end())).value()];
+      const std::vector<int>& needed = scalar.kind == Scalar::Kind::fold
+                                           ? program_.folds[scalar.number].batches[0].values
+                                           : scalar.arguments;
+      waiting.insert(needed.begin(), needed.end());
       if (scalar.kind == Scalar::Kind::load && (scalar.variables >> own & 1) != 0) {
-        loads.push_back(
-            {scalar.index, size_of(context.stored.at(static_cast<int>(scalar.number)).dtype)});
+        loads.insert(loads.begin(),
+                     Stream{scalar.index,
+                            size_of(context.stored.at(static_cast<int>(scalar.number)).dtype)});
       }
     }
     const bool is_along = loads.empty() || distance_along(*largest(loads, ~u64{0}), own) <= 2;
@@ -235,23 +275,6 @@ class Surveyor {
   Survey survey_;
 };
 
-/// Makes an axis two, of which the inner has `extent`.
-void split_axis(Segment& segment, int axis, i64 extent) {
-  std::vector<i64> domain(segment.domain.begin(), segment.domain.end());
-  domain[axis] /= extent;
-  domain.insert(domain.begin() + axis + 1, extent);
-  segment.domain = domain;
-  const auto widen = [&](u32& axes) {
-    axes = (axes & ((2U << axis) - 1)) | (axes >> axis << (axis + 1));
-  };
-  for (Piece& piece : segment.pieces) {
-    widen(piece.axes);
-  }
-  for (Rider& rider : segment.riders) {
-    widen(rider.axes);
-  }
-}
-
 /// The domain is first made as fine as the reshapes that it reads through, so that each group of a
 /// row has an axis of its own.
 void survey(const NestContext& context, Segment& segment) {
@@ -260,56 +283,56 @@ void survey(const NestContext& context, Segment& segment) {
     const auto split = surveyor.even_split();
     if (!split || segment.domain.size() == max_rank) {
       segment.survey = surveyor.finish();
+      if (segment.pieces.size() == 1 && segment.riders.empty()) {
+        surveyor.find_steps(segment);
+      }
+      // No one operand then has all the axes.
+      if (segment.is_extended) {
+        segment.survey.orders.resize(1);
+        std::ranges::sort(segment.survey.orders[0], std::greater(),
+                          [&](int axis) { return segment.steps[axis]; });
+      }
       return;
     }
     split_axis(segment, split->first, split->second);
   }
 }
 
-/// Finds a run of the domain's axes for each axis of `shape`. Returns for each axis of the domain
-/// the one that it is in, or -1. If the shape has fewer elements, the outermost runs are preferred.
-std::optional<std::vector<int>> line_up(Segment& segment, const Dims& shape) {
-  const bool is_whole = elements_of(shape) == elements_of(segment.domain);
-  std::vector<int> owners;
-  for (int axis = 0; axis < shape.size(); ++axis) {
-    for (i64 rest = shape[axis]; rest != 1;) {
-      const auto next = static_cast<int>(owners.size());
-      if (next == segment.domain.size()) {
-        return std::nullopt;
-      }
-      if (is_whole && segment.domain[next] > rest && segment.domain[next] % rest == 0 &&
-          segment.domain.size() < max_rank) {
-        split_axis(segment, next, segment.domain[next] / rest);
-      }
-      const bool fits = rest % segment.domain[next] == 0;
-      owners.push_back(fits ? axis : -1);
-      rest /= fits ? segment.domain[next] : 1;
-    }
-  }
-  owners.resize(segment.domain.size(), -1);
-  return owners;
+std::vector<int> all_axes_of(const Segment& segment) {
+  std::vector<int> axes(segment.domain.size());
+  std::iota(axes.begin(), axes.end(), 0);
+  return axes;
 }
 
-/// Returns a bit for each axis of the domain whose owner has a bit in `mask`.
-u32 axes_owned(const std::vector<int>& owners, u32 mask) {
-  u32 axes = 0;
-  for (std::size_t axis = 0; axis < owners.size(); ++axis) {
-    axes |= owners[axis] >= 0 && (mask >> owners[axis] & 1) != 0 ? 1U << axis : 0;
+/// Returns the axes of the domain whose owner has a bit in `mask`.
+std::vector<int> axes_owned(const std::vector<int>& owners, u32 mask) {
+  std::vector<int> axes;
+  for (int axis = 0; axis < std::ssize(owners); ++axis) {
+    if (owners[axis] >= 0 && (mask >> owners[axis] & 1) != 0) {
+      axes.push_back(axis);
+    }
   }
   return axes;
 }
 
 }  // namespace
 
-Position position_in(ScalarProgram& program, const Position& at, const Dims& domain, u32 axes,
-                     const Dims& shape) {
+Position Piece::position_at(ScalarProgram& program, const Position& at, const Dims& domain) const {
   Position picked;
-  for (int axis = 0; axis < domain.size(); ++axis) {
-    if ((axes >> axis & 1) != 0) {
-      picked.push_back(at[axis]);
-    }
+  Dims extents;
+  for (const int axis : axes) {
+    picked.push_back(at[axis]);
+    extents.push_back(domain[axis]);
   }
-  return program.reshaped(picked, without_axes(domain, ~i64{axes}), shape);
+  return program.reshaped(picked, extents, shape());
+}
+
+Affine Piece::offset_of(ScalarProgram& program, Position at) const {
+  if (box) {
+    std::ranges::transform(at, box->origin, at.begin(), std::plus());
+    at = program.reshaped(at, box->whole, destination.layout.shape());
+  }
+  return program.offset_of(at, destination.layout);
 }
 
 int value_to_store(ScalarProgram& program, const Piece& piece, const Position& at) {
@@ -331,8 +354,8 @@ Segment segment_over(const Dims& shape) {
 }
 
 Segment segment_of(const NestContext& context, Piece piece) {
-  Segment segment = segment_over(piece.destination.layout.shape());
-  piece.axes = (1U << segment.domain.size()) - 1;
+  Segment segment = segment_over(piece.shape());
+  piece.axes = all_axes_of(segment);
   segment.pieces = {piece};
   survey(context, segment);
   return segment;
@@ -342,7 +365,7 @@ std::vector<int> order_in_memory(const NestContext& context, int node) {
   const Dims& shape = context.shapes[node];
   Segment segment = segment_over(shape);
   segment.pieces = {{node, Stored::whole({}, context.node(node).held_type(), BufferLayout(shape)),
-                     false, (1U << segment.domain.size()) - 1}};
+                     false, all_axes_of(segment)}};
   std::vector<int> axes;
   for (int axis = 0; axis < shape.size(); ++axis) {
     if (shape[axis] != 1) {
@@ -356,13 +379,22 @@ std::vector<int> order_in_memory(const NestContext& context, int node) {
   return order;
 }
 
-bool try_to_join(const NestContext& context, Segment& segment, Piece piece) {
+bool try_to_join(const NestContext& context, Segment& segment, const Segment& single) {
+  Piece piece = single.pieces[0];
   Segment joined = segment;
-  const auto owners = line_up(joined, piece.destination.layout.shape());
-  if (!owners) {
+  const bool has_steps = segment.source >= 0 && segment.source == single.source;
+  const auto axes = has_steps ? line_up_by_steps(joined, single) : std::nullopt;
+  // The CPU would compute each result for both elements of a pair that it lacks.
+  if (axes && !(joined.is_extended && context.on_cpu())) {
+    piece.axes = *axes;
+  } else if (has_steps && piece.destination.buffer != segment.pieces[0].destination.buffer) {
+    // In any other way, the two would read their source at different times.
+    return false;
+  } else if (const auto owners = line_up_in_order(joined = segment, piece.shape())) {
+    piece.axes = axes_owned(*owners, ~0U);
+  } else {
     return false;
   }
-  piece.axes = axes_owned(*owners, every_axis);
   joined.pieces.push_back(piece);
   survey(context, joined);
   if (joined.survey.overworked >= 0) {
@@ -376,11 +408,12 @@ bool try_to_ride(const NestContext& context, Segment& segment, int reduction, co
   const Node& node = context.graph.nodes[reduction];
   const Dims& shape = context.shapes[node.operands[0]];
   Segment ridden = segment;
-  const auto owners = line_up(ridden, shape);
+  const auto owners = line_up_in_order(ridden, shape);
   if (!owners || elements_of(shape) != elements_of(segment.domain)) {
     return false;
   }
-  ridden.riders.push_back({reduction, axes_owned(*owners, node.op.as<Reduce>().axes), &parts});
+  ridden.riders.push_back(
+      {reduction, mask_of(axes_owned(*owners, node.op.as<Reduce>().axes)), &parts});
   survey(context, ridden);
   const u32 axes = ridden.riders.back().axes;
   const auto is_reduced = [&](int axis) { return (axes >> axis & 1) != 0; };

@@ -8,14 +8,30 @@
 
 namespace weft::detail::fusion {
 
+/// Puts a value where no strides could. It is the box at `origin` within a tensor of shape `whole`,
+/// which is then reshaped to the destination's shape.
+struct Box {
+  Dims shape;
+  Dims origin;
+  Dims whole;
+};
+
 /// A node's value, and where it is to be stored.
 struct Piece {
+  const Dims& shape() const { return box ? box->shape : destination.layout.shape(); }
+  i64 bytes() const { return BufferLayout(shape()).size() * size_of(destination.dtype); }
+  /// Returns its own position at one of the domain's.
+  Position position_at(ScalarProgram& program, const Position& at, const Dims& domain) const;
+  Affine offset_of(ScalarProgram& program, Position at) const;
+
   int node;
   Stored destination;
   /// Whether `node` is computed here although others load it, as a temporary's own value is.
   bool is_computed = false;
-  /// A bit for each axis of the segment's domain that it has. Those make up its shape, in order.
-  u32 axes = 0;
+  /// The axes of the segment's domain that make up its shape, from the outermost.
+  std::vector<int> axes = {};  // NOLINT(readability-redundant-member-init)
+  /// Only a nest can store a piece that has one.
+  std::optional<Box> box = std::nullopt;
 };
 
 /// A reduction over the whole grid, whose parts a segment leaves beside its other work.
@@ -67,7 +83,22 @@ struct Segment {
   std::vector<Piece> pieces;
   std::vector<Rider> riders;
   Survey survey;
+  /// The stored node that it reads most of, and the distance there of a step along each axis. There
+  /// is none unless those lead to distinct elements, as the strides of a tensor do.
+  int source = -1;
+  Dims steps;
+  /// Whether the domain has an axis that its first piece lacks.
+  bool is_extended = false;
 };
+
+/// Returns a bit for each of the axes.
+inline u32 mask_of(std::span<const int> axes) {
+  u32 mask = 0;
+  for (const int axis : axes) {
+    mask |= 1U << axis;
+  }
+  return mask;
+}
 
 /// Makes the segment of one piece, and surveys it.
 Segment segment_of(const NestContext& context, Piece piece);
@@ -76,19 +107,13 @@ Segment segment_of(const NestContext& context, Piece piece);
 Segment segment_over(const Dims& shape);
 /// Returns a node's axes that are longer than 1, in the order that its largest input has in memory.
 std::vector<int> order_in_memory(const NestContext& context, int node);
-/// Adds a piece to a segment if its shape lines up with the domain.
-bool try_to_join(const NestContext& context, Segment& segment, Piece piece);
+/// Adds the one piece of `single` to a segment, if it lines up with the domain.
+bool try_to_join(const NestContext& context, Segment& segment, const Segment& single);
 
 /// The same for a reduction. It must be over all axes, or keep the one that is innermost in memory.
 bool try_to_ride(const NestContext& context, Segment& segment, int reduction, const Stored& parts);
 
-/// Returns the position, in a tensor of `shape`, of the coordinates that `axes` picks.
-Position position_in(ScalarProgram& program, const Position& at, const Dims& domain, u32 axes,
-                     const Dims& shape);
-
 /// Returns the scalar that is to be stored for a piece.
 int value_to_store(ScalarProgram& program, const Piece& piece, const Position& at);
-
-inline constexpr u32 every_axis = ~0U;
 
 }  // namespace weft::detail::fusion

@@ -11,6 +11,7 @@ namespace {
 /// More would take too long to compile, and could not stay in registers.
 constexpr int most_thread_scalars = 5000;
 constexpr int most_lanes = 256;
+constexpr u32 every_axis = ~0U;
 /// Where a block leaves one part, a thread takes at least so many elements, to spread the cost of
 /// combining them. It takes more where the parts would be too many.
 constexpr i64 elements_for_one_part = 8;
@@ -87,7 +88,7 @@ class WorkBuilder {
       starts.insert(start);
     }
     if (tiling_.unrolled >= 0) {
-      starts.insert({tiling_.unrolled, tiling_.unrolled + 1});
+      starts.insert({tiling_.unrolled, tiling_.unrolled + tiling_.unrolled_axes});
     }
     for (auto end = std::next(starts.begin()); end != starts.end(); ++end) {
       Loop& loop = loops_.emplace_back(Loop{*std::prev(end), *end});
@@ -292,12 +293,11 @@ class WorkBuilder {
   void add_stores(int number, const std::vector<Lane>& lanes) {
     const Piece& piece = work_.segment.pieces[number];
     for (const Lane& lane : lanes) {
-      if (const std::vector<Affine> guards = guards_of(lane, piece.axes); !is_never(guards)) {
-        const BufferLayout& layout = piece.destination.layout;
-        const Position at =
-            position_in(program_, lane.at, work_.segment.domain, piece.axes, layout.shape());
+      if (const std::vector<Affine> guards = guards_of(lane, mask_of(piece.axes));
+          !is_never(guards)) {
+        const Position at = piece.position_at(program_, lane.at, work_.segment.domain);
         work_.stores.push_back(
-            {number, program_.offset_of(at, layout), guards, value_to_store(program_, piece, at)});
+            {number, piece.offset_of(program_, at), guards, value_to_store(program_, piece, at)});
       }
     }
   }
@@ -332,9 +332,8 @@ class WorkBuilder {
       if (values.empty() || values.back().first != guards) {
         values.emplace_back(guards, std::vector<int>());
       }
-      values.back().second.push_back(
-          program_.evaluate(operand, position_in(program_, lanes[i].at, domain, every_axis,
-                                                 program_.context.shapes[operand])));
+      values.back().second.push_back(program_.evaluate(
+          operand, program_.reshaped(lanes[i].at, domain, program_.context.shapes[operand])));
     }
   }
 

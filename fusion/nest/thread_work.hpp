@@ -14,6 +14,8 @@ struct Tiling {
   /// An outer axis along which it takes `unroll` adjacent positions, or -1.
   int unrolled = -1;
   int unroll = 1;
+  /// The axes from that one on that are unrolled as one.
+  int unrolled_axes = 1;
   /// Whether neighbouring threads form a patch across that axis, and not a line along the
   /// innermost.
   bool has_patches = false;
@@ -103,6 +105,13 @@ struct ThreadWork {
 /// Returns the threads of a block that has whole teams, and about `wanted` threads if they are
 /// small.
 int block_for_teams(int team, int wanted = nest_block_threads);
+
+/// Whether a thread can hold all the elements of a reduction across memory, and use its result for
+/// each of them.
+inline bool is_short_column(const Survey::Reduction& reduction) {
+  return !reduction.is_along_memory && !reduction.is_nested && reduction.count <= small_reduction &&
+         reduction.repeats == static_cast<double>(reduction.count);
+}
 
 /// Returns the first place in `order` from which on a reduction's result is constant.
 int row_start(const std::vector<int>& order, const Survey::Reduction& reduction);

@@ -13,6 +13,8 @@ constexpr i64 short_axis = 12;
 constexpr double good_enough = 1.055;
 /// A segment of fewer bytes takes about the time of a launch, and has no threads to spare.
 constexpr i64 fewest_unrolled_bytes = 1 << 20;
+/// With more loads than these in a loop, g++ can take minutes to vectorise it.
+constexpr std::size_t most_cpu_loads = 96;
 
 /// Returns the threads of as many whole blocks as a compute unit has the registers for.
 int resident_threads_for(const TiledSegment& tiled) {
@@ -37,6 +39,7 @@ class TilingSearch {
       if (forced.teams != true || best_ == nullptr) {
         try_vectors(order);
       }
+      try_whole_columns(order);
     }
     if (best_ == nullptr) {
       throw Unfit();
@@ -58,7 +61,8 @@ class TilingSearch {
            {1, inner_extent(order) <= short_axis ? static_cast<int>(inner_extent(order)) : 1}) {
         auto tiled = std::make_unique<TiledSegment>(
             context_, segment_, Tiling{.order = order, .vector = vector, .looped = looped});
-        if (best_ == nullptr && (looped >= rank - 1 || !divides_steps(*tiled))) {
+        const bool is_too_long = vector > 1 && tiled->windows.loads.size() > most_cpu_loads;
+        if (best_ == nullptr && !is_too_long && (looped >= rank - 1 || !divides_steps(*tiled))) {
           best_ = std::move(tiled);
         }
       }
@@ -193,6 +197,37 @@ class TilingSearch {
     }
   }
 
+  /// A thread takes a narrow strip of whole columns, so that it reduces each of them only once. Its
+  /// neighbours may share reductions along the rows.
+  void try_whole_columns(const std::vector<int>& order) {
+    const std::vector<Survey::Reduction>& reductions = segment_.survey.reductions;
+    const auto column = std::ranges::find_if(reductions, is_short_column);
+    if (column == reductions.end()) {
+      return;
+    }
+    const auto is_reduced = [&](int axis) { return (column->axes >> axis & 1) == 0; };
+    const auto place = std::ranges::find_if(order, is_reduced);
+    const auto end = std::find_if_not(place, order.end(), is_reduced);
+    if (end == order.end()) {
+      return;
+    }
+    i64 length = 1;
+    std::for_each(place, end, [&](int axis) { length *= segment_.domain[axis]; });
+    const bool has_rows = std::ranges::any_of(reductions, &Survey::Reduction::is_along_memory);
+    for (const int vector : {4, 2, 1}) {
+      for (int share = has_rows ? vector : 0; share <= (has_rows ? 2 * vector : 0);
+           share += vector) {
+        consider({.order = order,
+                  .vector = vector,
+                  .unrolled = static_cast<int>(place - order.begin()),
+                  .unroll = static_cast<int>(length),
+                  .unrolled_axes = static_cast<int>(end - place),
+                  .team_share = share,
+                  .reduced_vector = std::max(share, 1)});
+      }
+    }
+  }
+
   /// Where an operand has its nearest elements along the unrolled axis, a thread transposes a small
   /// tile in its registers. A patch of such threads then fills whole sectors in both directions.
   void try_transposing(Tiling tiling, i64 extent) {
@@ -215,6 +250,9 @@ class TilingSearch {
   /// Neighbours along an outer axis share a stencil's reads, and the work on whatever is broadcast.
   void try_unrolling(Tiling tiling) {
     const auto rank = static_cast<int>(tiling.order.size());
+    if (tiling.unrolled >= 0) {
+      return;
+    }
     tiling.resident_threads = Tiling().resident_threads;
     const Tiling plain = tiling;
     // Where the estimates tie, the outermost axis has measured best.

@@ -162,6 +162,36 @@ void batch_divisions(const ScalarProgram& program, Windows& windows) {
   }
 }
 
+std::vector<bool> find_coarse(const ThreadWork& work, const std::vector<bool>& is_live) {
+  const auto is_coarse_float = [](DType dtype) {
+    return kind_of(dtype) == Kind::floating && bits_of(dtype) <= 8 && dtype != DType::e8m0;
+  };
+  const ScalarProgram& program = work.program;
+  std::vector<bool> is_coarse = is_live;
+  const auto need_all_bits = [&](const std::vector<int>& ids) {
+    std::ranges::for_each(ids, [&](int id) { is_coarse[id] = false; });
+  };
+  for (const Scalar& own : program.scalars) {
+    const bool rounds = own.op.is_cast() || own.op.is(OpId::pack_pair);
+    if (!rounds || !is_coarse_float(own.op.is_cast() ? own.op.as<Pointwise>().type
+                                                     : own.op.as<Pointwise>().from)) {
+      need_all_bits(own.arguments);
+    }
+  }
+  for (const Fold& fold : program.folds) {
+    std::ranges::for_each(fold.batches, need_all_bits, &Fold::Batch::values);
+  }
+  for (const Accumulator& accumulator : work.accumulators) {
+    std::ranges::for_each(accumulator.values, [&](const auto& own) { need_all_bits(own.second); });
+  }
+  for (const Store& store : work.stores) {
+    if (!is_coarse_float(work.segment.pieces[store.piece].destination.dtype)) {
+      need_all_bits({store.value});
+    }
+  }
+  return is_coarse;
+}
+
 /// Folds of different rows stay apart, since a thread would have to hold all of their elements.
 void batch_folds(const ScalarProgram& program, Windows& windows) {
   std::map<std::tuple<int, int, Affine>, std::vector<int>> batches;
@@ -223,6 +253,7 @@ Windows::Windows(const ThreadWork& work)
 
   batch_divisions(program, *this);
   batch_folds(program, *this);
+  is_coarse = find_coarse(work, is_live);
   std::map<std::pair<i64, std::vector<Term>>, Neighbours> read;
   for (int id = 0; id < std::ssize(program.scalars); ++id) {
     if (const Scalar& scalar = program.scalars[id];

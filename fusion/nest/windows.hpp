@@ -33,6 +33,8 @@ struct Windows {
   std::vector<bool> is_atom_live;
   /// Live divisions that have one divisor and are done together, by each of their scalars.
   std::map<int, std::vector<int>> division_batches;
+  /// For each scalar, whether it is only rounded to a float of at most 8 bits.
+  std::vector<bool> is_coarse;
   /// Live folds of one row and round, which share a barrier, by each of their scalars.
   std::map<int, std::vector<int>> fold_batches;
   std::vector<Window> loads;

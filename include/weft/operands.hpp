@@ -97,7 +97,7 @@ class Operand {
   friend detail::Marked<Operand, 0> arg(const T& value);
 
   template <class T>
-  Operand(const T& scalar, Role role) : view_(nullptr, dtype_of<T>, {}), role_(role) {
+  Operand(const T& scalar, Role role) : view_(static_cast<T*>(nullptr), {}), role_(role) {
     std::memcpy(payload_.data(), &scalar, sizeof(T));
   }
 

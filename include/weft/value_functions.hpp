@@ -55,7 +55,14 @@ WEFT_FOR_VALUE_REDUCTIONS(WEFT_REDUCTION)
 Value clamp(const Value& x, const Value& low, const Value& high);
 /// Rounds, as a store of `dtype` would.
 Value cast(const Value& x, DType dtype);
-/// The bits that a store of `x` would have, as another dtype of that size.
+/// Converts to e8m0, and rounds in the given direction.
+Value cast(const Value& x, DType dtype, Rounding rounding);
+/// Converts to a float. Past its range the result is infinite, or NaN if it has no infinity.
+Value cast_nonsaturating(const Value& x, DType dtype);
+/// Converts to f16, bf16, fp8 or e2m1, and rounds each element at random so that its mean is kept.
+Value cast_stochastic(const Value& x, DType dtype, const Value& generator);
+/// The bits that a store of `x` would have, as another dtype. If that has another size, neighbours
+/// along the last axis are packed together or unpacked, the earliest in the lowest bits.
 Value bit_cast(const Value& x, DType dtype);
 /// Calls `entry<T>(arguments...)` of source text, where `T` is their promoted type and the
 /// result's. Each argument converts straight to the type of its parameter.

@@ -29,12 +29,19 @@ struct UntypedPointer {
 /// Strided elements in memory that someone else owns. Strides count elements and may be negative;
 /// without them the view is dense and row-major. A const pointer gives a read-only view.
 /// Negative axes and indices count from the end.
+///
+/// Elements of 4 bits are packed two in a byte, the earlier one in the low half. Only an array of
+/// their C++ type, such as `weft::e2m1`, has a byte for each.
 class View {
  public:
   template <detail::Element T>
-  View(T* data, const Dims& shape) : View(data, dtype_of<T>, shape) {}
+  View(T* data, const Dims& shape) : View(data, dtype_of<T>, shape) {
+    is_packed_ = false;
+  }
   template <detail::Element T>
-  View(T* data, const Dims& shape, const Dims& strides) : View(data, dtype_of<T>, shape, strides) {}
+  View(T* data, const Dims& shape, const Dims& strides) : View(data, dtype_of<T>, shape, strides) {
+    is_packed_ = false;
+  }
   View(detail::UntypedPointer data, DType dtype, const Dims& shape);
   View(detail::UntypedPointer data, DType dtype, const Dims& shape, const Dims& strides);
 
@@ -52,6 +59,8 @@ class View {
   const Dims& strides() const { return strides_; }
   /// Returns the number of elements.
   std::int64_t size() const { return size_; }
+  /// Returns whether two elements share each byte.
+  bool is_packed() const { return is_packed_; }
   bool is_read_only() const { return read_only_; }
   /// Returns the device if it is known: for a Tensor, or a DLPack tensor on exactly one device.
   const std::optional<Device>& device() const { return device_; }
@@ -70,7 +79,7 @@ class View {
   /// Returns a view that repeats the elements to fill `shape`, by NumPy's rules.
   [[nodiscard]] View broadcast_to(const Dims& shape) const;
   /// Returns the same bytes as another dtype. If that has another size, the last axis must be
-  /// contiguous, and its extent changes.
+  /// contiguous, and its extent changes. So bytes become packed elements, and back.
   [[nodiscard]] View bit_cast(DType dtype) const;
 
  private:
@@ -86,6 +95,9 @@ class View {
   DType dtype_;
   bool has_memory_;
   bool read_only_;
+  bool is_packed_;
+  /// Whether the first element is the high half of its byte.
+  bool starts_within_byte_ = false;
   std::optional<Device> device_;
   Dims shape_;
   Dims strides_;

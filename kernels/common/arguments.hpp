@@ -25,7 +25,8 @@ inline OperandArgument argument_of(const ProblemOperand& operand, OperandPlan pl
   }
   return {{operand.payload[0], operand.payload[1]},
           set_of(operand.dtype) | flag_of(planned.access) |
-              (planned.non_temporal ? non_temporal_flag : 0),
+              (planned.non_temporal ? non_temporal_flag : 0) |
+              (operand.is_packed ? packed_flag : 0),
           operand.selection};
 }
 

@@ -5,6 +5,7 @@
 #include "core/lists/operand_sets.hpp"
 #include "core/promotion.hpp"
 #include "core/signature.hpp"
+#include "kernels/common/steps.hpp"
 #include "pipeline/load_kernel.hpp"
 
 namespace weft::detail {
@@ -36,8 +37,16 @@ class Provider : public Function {
  public:
   using Planned = KernelWork<FamilyProblem, KernelPlan>;
 
-  /// Each family defines this, with `bind_plain_or_lists`.
-  WorkPointer bind(const Request& request) const override;
+  WorkPointer bind(const Request& request) const override {
+    const auto bind_own = [](const Function& function, const Request& own) {
+      return static_cast<const Provider&>(function).bind_kernel(own);
+    };
+    return CallSteps::is_needed(*this, request, storages_)
+               ? request.make<CallSteps>(*this, request, storages_, bind_own)
+               : bind_kernel(request);
+  }
+  /// Makes the work of its own kernel. Each family defines this.
+  WorkPointer bind_kernel(const Request& request) const;
   /// Refuses dtypes and scalars that the function cannot take. Returns the type that source text's
   /// `T` comes from.
   virtual DType check_types(FamilyProblem& problem, const Request& request) const = 0;
@@ -57,9 +66,12 @@ class Provider : public Function {
   bool is_prebuilt() const { return prebuilt_batches_.has_value(); }
 
  protected:
-  Provider(std::string_view name, bool takes_position,
+  Provider(std::string_view name, bool takes_position, const Storages& storages = {},
            std::optional<std::span<const PrebuiltKernel>> batches = std::nullopt)
-      : Function(name), takes_position_(takes_position), prebuilt_batches_(batches) {}
+      : Function(name),
+        takes_position_(takes_position),
+        storages_(storages),
+        prebuilt_batches_(batches) {}
 
   template <class Plain>
   WorkPointer bind_plain_or_lists(const Request& request) const {
@@ -76,6 +88,7 @@ class Provider : public Function {
  private:
   /// Whether it is given each element's position beside its inputs.
   bool takes_position_;
+  Storages storages_;
   std::optional<std::span<const PrebuiltKernel>> prebuilt_batches_;
 };
 

@@ -14,13 +14,14 @@ namespace weft::detail {
 /// What a kernel knows of an operand when it is compiled.
 struct OperandVariant {
   static OperandVariant of(const ProblemOperand& operand, OperandPlan plan = {}) {
-    return {operand.element_dtype(), operand.use, plan};
+    return {operand.element_dtype(), operand.use, plan, operand.is_packed};
   }
 
   /// For a whole tensor this is the type of its elements.
   DType dtype;
   Use use;
   OperandPlan plan;
+  bool is_packed = false;
 
   friend bool operator==(const OperandVariant&, const OperandVariant&) = default;
 };

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/support/errors.hpp"
-#include "pipeline/work.hpp"
+#include "kernels/common/conversion_needs.hpp"
 
 namespace weft::detail {
 
@@ -35,6 +35,12 @@ inline void check_prebuilt_call(std::string_view name, std::string_view noun,
     refuse(name, "compute_type is for source text; a compiled {} computes in its parameters' types",
            noun);
   }
+}
+
+/// Takes a PrebuiltReducer or a PrebuiltLines.
+Storages storages_of_reducer(const auto& reducer) {
+  return {.served = std::span(reducer.general.dtypes, reducer.outputs + reducer.inputs),
+          .declared = reducer.host.dtypes};
 }
 
 /// Returns the code of a prebuilt GPU kernel. A call that is being prepared loads it, and takes a

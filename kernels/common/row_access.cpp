@@ -119,7 +119,8 @@ bool is_streamed(const Problem& problem, const ProblemOperand& operand) {
 
 bool can_peel(const Problem& problem) {
   const ProblemOperand& output = problem.operands[0];
-  return is_contiguous(output) && (output.address() & (size_of(output.dtype) - 1)) == 0;
+  return !problem.has_packed_output() && is_contiguous(output) &&
+         (output.address() & (size_of(output.dtype) - 1)) == 0;
 }
 
 bool should_peel(const Problem& problem, int vector) {

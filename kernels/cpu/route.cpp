@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/conversions.hpp"
+#include "core/packing.hpp"
 #include "core/support/integers.hpp"
 
 namespace weft::detail::host {
@@ -52,6 +53,11 @@ void* BlockBuffers::stage_input() const {
   std::byte* dense = is_dense ? pointer_to(address_) : stored_;
   if (operand.use == Use::index) {
     write_indices();
+  } else if (operand.is_packed) {
+    for (i64 row = 0; row < block_.rows; ++row) {
+      unpack_elements(dense + (row * block_.columns), address_ + (row * route_.strides.row),
+                      route_.strides.column, block_.columns);
+    }
   } else if (!is_dense) {
     const std::byte* source = operand.is_tensor()
                                   ? pointer_to(address_)
@@ -85,7 +91,12 @@ void BlockBuffers::write_back() const {
       return;
     }
   }
-  if (!is_dense) {
+  if (route_.operand->is_packed) {
+    for (i64 row = 0; row < block_.rows; ++row) {
+      pack_elements(address_ + (row * route_.strides.row), stored_ + (row * block_.columns),
+                    block_.columns);
+    }
+  } else if (!is_dense) {
     scatter(target, stored_, route_.strides, block_, route_.stored_size);
   } else if (route_.is_streamed) {
     stream_out(target, stored_, count * route_.stored_size);

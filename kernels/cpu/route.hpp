@@ -12,7 +12,7 @@ struct Route {
   Route(const ProblemOperand& given, DType kernel_dtype, BlockStrides block_strides);
 
   bool is_dense(Block block) const {
-    return operand->is_tensor() && strides.column == stored_size &&
+    return operand->is_tensor() && !operand->is_packed && strides.column == stored_size &&
            (block.rows == 1 || strides.row == block.columns * stored_size);
   }
 

@@ -11,7 +11,7 @@ class PrebuiltLineFunction final : public LineProvider {
   /// `object` is the user's reducer. A function that is only planned needs none.
   PrebuiltLineFunction(const PrebuiltLines& kernels, std::shared_ptr<const void> object)
       : LineProvider(kernels.kernel == LineKernel::scan ? "scan" : "reduce", kernels.takes_position,
-                     std::span<const PrebuiltKernel>()),
+                     storages_of_reducer(kernels), std::span<const PrebuiltKernel>()),
         kernels_(kernels),
         object_(std::move(object)) {}
 

@@ -6,7 +6,7 @@
 namespace weft::detail {
 
 template <>
-WorkPointer LineProvider::bind(const Request& request) const {
+WorkPointer LineProvider::bind_kernel(const Request& request) const {
   return request.axes.offsets ? request.make<SegmentWork>(*this, request)
                               : request.make<ScanWork>(*this, request);
 }

@@ -15,7 +15,7 @@ namespace weft::detail {
 using LineProvider = Provider<LineProblem, LineWalk>;
 /// A provider that names no other family is a reducer's. It scans, unless the axes are segments.
 template <>
-WorkPointer LineProvider::bind(const Request& request) const;
+WorkPointer LineProvider::bind_kernel(const Request& request) const;
 
 /// Every GPU gives a block this much shared memory unasked.
 inline constexpr i64 plain_shared_bytes = 48 << 10;

@@ -43,7 +43,8 @@ int added_inputs(LineKernel kernel) {
 
 bool AddingMap::serves(const Request& request) {
   const auto is_plain = [](const Operand& input) {
-    return role_of(input) != Role::whole && role_of(input) != Role::list;
+    return role_of(input) != Role::whole && role_of(input) != Role::list &&
+           !input.view().is_packed();
   };
   return request.outputs.size() == 1 && Internal::is_accumulated(request.outputs[0]) &&
          index_of(request.outputs[0]) != nullptr && request.inputs.size() + 3 <= max_operands &&

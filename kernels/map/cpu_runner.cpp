@@ -70,7 +70,8 @@ class Schedule {
     capacity_ = is_transposed ? capacity_ : std::min(capacity_, block_bytes / widest);
     const i64 side = i64{1} << (std::countr_zero(static_cast<u64>(capacity_)) / 2);
     const i64 fewest_rows = is_transposed ? std::min(extent(1), side) : 1;
-    full_.columns = std::min(problem.extents[0], capacity_ / fewest_rows);
+    // An even width keeps each byte of a packed output within one block.
+    full_.columns = std::min(problem.extents[0], capacity_ / fewest_rows / 2 * 2);
     full_.rows = std::min(extent(1), capacity_ / full_.columns);
     if (problem.selectors != 0) {
       // A block is selected as a whole.

@@ -92,6 +92,9 @@ std::string explain_operand(const Caption& caption, const Problem& problem, cons
   if (!operand.is_tensor()) {
     return explain_access(operand.dtype, access_without_memory(operand));
   }
+  if (operand.is_packed) {
+    return is_contiguous(operand) ? "packed: contiguous" : "packed: one element at a time";
+  }
   if (on_cpu && is_contiguous(operand)) {
     return "vectorised: contiguous";
   }

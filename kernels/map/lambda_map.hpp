@@ -11,7 +11,7 @@ class LambdaMap final : public MapProvider {
   /// `object` is the user's lambda. A function that is only planned needs none.
   LambdaMap(const Lambda& lambda, std::shared_ptr<const void> object)
       : MapProvider(lambda.takes_position ? "map_indexed" : "map", lambda.takes_position,
-                    lambda.lists),
+                    storages_of(lambda), lambda.lists),
         lambda_(lambda),
         object_(std::move(object)) {}
 
@@ -56,6 +56,14 @@ class LambdaMap final : public MapProvider {
   }
 
  private:
+  static Storages storages_of(const Lambda& lambda) {
+    const auto [shortest, longest] =
+        std::ranges::minmax_element(lambda.rows, {}, &PrebuiltKernel::vector);
+    return {true, shortest->vector > 1 ? longest->vector : 0,
+            std::span(lambda.rows.back().dtypes, lambda.outputs + lambda.parameters),
+            lambda.host.dtypes, lambda.takes_position ? 1 : 0};
+  }
+
   Lambda lambda_;
   std::shared_ptr<const void> object_;
 };

@@ -42,6 +42,10 @@ bool pieces_are_large(const Problem& problem, int kernel_rank) {
   if (problem.fits_narrow_offsets) {
     return true;
   }
+  // A piece of a row might not be whole vectors.
+  if (problem.has_packed_output()) {
+    return false;
+  }
   MapPlan narrow;
   narrow.kernel_rank = kernel_rank;
   narrow.wide_offsets = false;
@@ -58,7 +62,7 @@ bool is_large(const Problem& problem, const Tuning& tuning) {
 }
 
 bool wants_tiles(const Problem& problem, const MapSetting& setting, const MapPlan& rows) {
-  if (problem.selectors != 0 || problem.count <= 1) {
+  if (problem.selectors != 0 || problem.count <= 1 || problem.has_packed_operand()) {
     return false;
   }
   return setting.forced.map.tiles.value_or(

@@ -11,7 +11,10 @@ namespace weft::detail {
 class SourceMap final : public MapProvider {
  public:
   explicit SourceMap(const std::shared_ptr<const UserSource>& user)
-      : MapProvider(user->entry, false), user_(user), results_(user, false), adding_(user) {}
+      : MapProvider(user->entry, false, {.is_map = true, .packed_vector = 2}),
+        user_(user),
+        results_(user, false),
+        adding_(user) {}
 
   const DeclaredResults& results() const { return results_; }
 

@@ -19,7 +19,7 @@ constexpr int masked_unroll = 2;
 constexpr int any_layout_unroll = 4;
 constexpr int any_layout_rank = 4;
 
-int choose_vector(const Problem& problem, const MapSetting& setting) {
+int longest_useful_vector(const Problem& problem, const MapSetting& setting) {
   SlotBytes bytes;
   bool stores_vectors = false;
   for (const ProblemOperand& operand : problem.operands) {
@@ -40,6 +40,15 @@ int choose_vector(const Problem& problem, const MapSetting& setting) {
     vector /= 2;
   }
   return vector;
+}
+
+/// No two threads may write to one byte, so a packed output has no elements that are left over.
+int choose_vector(const Problem& problem, const MapSetting& setting) {
+  const int vector = longest_useful_vector(problem, setting);
+  const i64 row = problem.extents[0];
+  return problem.has_packed_output()
+             ? static_cast<int>(std::max<i64>(std::min<i64>(vector, row & -row), 2))
+             : vector;
 }
 
 int choose_unroll(const Problem& problem, int vector, const Tuning& tuning) {
@@ -67,6 +76,10 @@ void check_rows_fit(std::string_view call, const Problem& problem, const MapPlan
   }
   if (!compiled.wide_offsets && !pieces_are_large(problem, compiled.kernel_rank)) {
     refuse(call, "these operands need 64-bit offsets, but the prepared kernel has 32-bit ones");
+  }
+  if (problem.has_packed_output() && problem.extents[0] % compiled.cut.vector != 0) {
+    refuse(call, "the rows of a packed output are no multiple of the prepared kernel's {} elements",
+           compiled.cut.vector);
   }
   if (compiled.cut.peels && !can_peel(problem)) {
     refuse(call, "output 0 is not contiguous and aligned to its elements, as the prepared one was");

@@ -2,22 +2,16 @@
 
 #include "kernels/lines/work.hpp"
 #include "kernels/map/launches.hpp"
-#include "kernels/map/steps.hpp"
 
 namespace weft::detail {
 
 template <>
-WorkPointer MapProvider::bind(const Request& request) const {
-  const auto bind_map = [](const Function& function, const Request& own) {
-    if (own.prepared != nullptr && dynamic_cast<const LineWork*>(own.prepared) != nullptr) {
-      refuse(
-          function.name(),
-          "it was prepared for an output that is indexed and accumulated, but the call has none");
-    }
-    return static_cast<const MapProvider&>(function).bind_plain_or_lists<MapWork>(own);
-  };
-  return MapSteps::is_needed(request) ? request.make<MapSteps>(*this, request, bind_map)
-                                      : bind_map(*this, request);
+WorkPointer MapProvider::bind_kernel(const Request& request) const {
+  if (request.prepared != nullptr && dynamic_cast<const LineWork*>(request.prepared) != nullptr) {
+    refuse(name(),
+           "it was prepared for an output that is indexed and accumulated, but the call has none");
+  }
+  return bind_plain_or_lists<MapWork>(request);
 }
 
 i64 MapWork::launches() const {

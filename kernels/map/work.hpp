@@ -8,7 +8,7 @@ namespace weft::detail {
 
 using MapProvider = Provider<Problem, MapPlan>;
 template <>
-WorkPointer MapProvider::bind(const Request& request) const;
+WorkPointer MapProvider::bind_kernel(const Request& request) const;
 
 class MapWork final : public KernelWork<Problem, MapPlan> {
  public:

@@ -10,7 +10,8 @@ class PrebuiltReduce final : public ReduceProvider {
  public:
   /// `object` is the user's reducer. A function that is only planned needs none.
   PrebuiltReduce(const PrebuiltReducer& reducer, std::shared_ptr<const void> object)
-      : ReduceProvider("reduce", reducer.takes_position, reducer.lists),
+      : ReduceProvider("reduce", reducer.takes_position, storages_of_reducer(reducer),
+                       reducer.lists),
         reducer_(reducer),
         object_(std::move(object)) {}
 

@@ -3,7 +3,7 @@
 namespace weft::detail {
 
 template <>
-WorkPointer ReduceProvider::bind(const Request& request) const {
+WorkPointer ReduceProvider::bind_kernel(const Request& request) const {
   return bind_plain_or_lists<ReduceWork>(request);
 }
 

@@ -8,7 +8,7 @@ namespace weft::detail {
 
 using ReduceProvider = Provider<ReduceProblem, ReduceWalk>;
 template <>
-WorkPointer ReduceProvider::bind(const Request& request) const;
+WorkPointer ReduceProvider::bind_kernel(const Request& request) const;
 
 class ReduceWork final : public KernelWork<ReduceProblem, ReduceWalk> {
  public:

@@ -4,6 +4,7 @@
 
 #include "backends/runtime.hpp"
 #include "core/operand_checks.hpp"
+#include "core/packing.hpp"
 #include "pipeline/owned_stream.hpp"
 #include "weft/lists.hpp"
 #include "weft/selection.hpp"
@@ -44,6 +45,10 @@ std::optional<Operand> number_in(nb::handle object) {
 std::string describe(nb::handle object) {
   return PyLong_Check(object.ptr()) ? "an int that does not fit 64 bits"
                                     : text_of("of type {}", nb::inst_name(object).c_str());
+}
+
+bool is_packed_mark(nb::handle object) {
+  return nb::getattr(object, mark_attribute(), nb::none()).equal(nb::str("packed"));
 }
 
 /// The array or the list of them that an output writes to.
@@ -95,6 +100,9 @@ View Arguments::view_of(nb::handle given, Place place) {
   const Framework* framework = Framework::of(given);
   if (framework == nullptr && nb::isinstance<View>(given)) {
     return nb::cast<View>(given);
+  }
+  if (framework == nullptr && is_packed_mark(given)) {
+    return packed_view(given, place);
   }
   if (framework == nullptr) {
     refuse(call_, "{} is {}, which has no __dlpack__", place.label(), describe(given));
@@ -150,6 +158,17 @@ View Arguments::view_of(nb::handle given, const Framework* framework, Place plac
   return view;
 }
 
+View Arguments::packed_view(nb::handle marked, Place place) {
+  const View holder = view_of(member(marked, "operand"), place);
+  const auto dtype = nb::cast<DType>(marked.attr("dtype"));
+  if (bits_of(dtype) != 4 || kind_of(holder.dtype()) != Kind::integer ||
+      bits_of(holder.dtype()) < 8) {
+    refuse(call_, "{} is {} packed in {}, but must be e2m1, i4 or u4 in integers of 8 bits or more",
+           place.label(), dtype, holder.dtype());
+  }
+  return packed_in(text_of("{}: {}", call_, place.label()), holder, dtype);
+}
+
 nb::handle Arguments::member(nb::handle marked, const char* name) {
   return held_.emplace_back(marked.attr(name));
 }
@@ -196,6 +215,9 @@ Operand Arguments::marked_operand(nb::handle marked, Place place) {
       indexed_inputs_.push_back({place.position, table.shape(), axis, indices});
     }
     return indexed(table, axis, indices);
+  }
+  if (kind == "packed") {
+    return packed_view(marked, place);
   }
   if (kind == "whole") {
     return whole(view_of(member(marked, "operand"), place));
@@ -275,8 +297,18 @@ nb::object Arguments::new_array(DType dtype, const Dims& shape) const {
 
 void Arguments::make_output(const Result& result) {
   const Place place{Use::output, outputs_.size()};
+  const bool is_in_pairs =
+      bits_of(result.dtype) == 4 && first_ && first_->framework->counts_pairs();
+  if (is_in_pairs &&
+      (result.sets || result.shape.empty() || result.shape[result.shape.size() - 1] % 2 != 0)) {
+    refuse(call_,
+           "{} is {} with shape {}, and is packed two in a byte, which needs a last axis that has "
+           "no odd extent, and no list",
+           place.label(), result.dtype, to_text(result.shape));
+  }
   if (!result.sets) {
-    outputs_.push_back(view_of(made_.emplace_back(new_array(result.dtype, result.shape)), place));
+    const View view = view_of(made_.emplace_back(new_array(result.dtype, result.shape)), place);
+    outputs_.push_back(view.dtype() == result.dtype ? view : view.bit_cast(result.dtype));
     return;
   }
   nb::list arrays;
@@ -382,8 +414,9 @@ void Arguments::run(const std::function<void(const Stream&)>& work) const {
     }
     for (const View& result : to_clear_) {
       // A new array is dense, in some order of its axes.
-      Runtime::of(device()).clear(device().index(), stream.native(), result.data(),
-                                  result.size() * size_of(result.dtype()));
+      Runtime::of(device()).clear(
+          device().index(), stream.native(), result.data(),
+          result.size() * size_of(result.dtype()) / (result.is_packed() ? 2 : 1));
     }
     const auto allocate = [&](std::size_t bytes) {
       return leader != nullptr ? leader->new_workspace(stream, bytes, workspaces) : nullptr;

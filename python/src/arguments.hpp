@@ -82,6 +82,7 @@ class Arguments {
   Operand generator_in_memory(nb::handle marked, Place place);
   View view_of(nb::handle given, Place place);
   View view_of(nb::handle given, const Framework* framework, Place place);
+  View packed_view(nb::handle marked, Place place);
   /// Within an operand. The result keeps it alive.
   nb::handle member(nb::handle marked, const char* name);
   nb::object new_array(DType dtype, const Dims& shape) const;

@@ -61,7 +61,7 @@ nb::object exported(const Tensor& tensor, const Device& device) {
                           [](void* owned) noexcept { delete static_cast<Tensor*>(owned); });
   const std::vector<std::size_t> shape(tensor.shape().begin(), tensor.shape().end());
   const nb::dlpack::dtype dtype{info_of(tensor.dtype()).dlpack_code,
-                                static_cast<u8>(8 * size_of(tensor.dtype())), 1};
+                                static_cast<u8>(bits_of(tensor.dtype())), 1};
   return nb::cast(
       nb::ndarray<nb::array_api>(tensor.data(), shape.size(), shape.data(), owner, nullptr, dtype,
                                  device_type_of(device), device.index()),
@@ -113,6 +113,7 @@ Framework::Framework(nb::handle adapter)
       is_recording_(adapter.attr("is_recording")),
       record_gradients_(adapter.attr("record_gradients")),
       has_lazy_signs_(nb::cast<bool>(adapter.attr("has_lazy_signs"))),
+      counts_pairs_(nb::cast<bool>(adapter.attr("counts_pairs"))),
       is_immutable_(nb::cast<bool>(adapter.attr("is_immutable"))),
       allocates_for_graphs_(nb::cast<bool>(adapter.attr("allocates_for_graphs"))) {
   const nb::object capsule = adapter.attr("exchange_table");
@@ -164,7 +165,7 @@ View Framework::view_by_capsule(nb::handle array, Held& held) const {
                                    ? Device::gpu(nb::cast<int>(adapter_.attr("gpu_of")(array)))
                                    : Device::host());
   }
-  return stands_for ? view.bit_cast(*stands_for) : view;
+  return stands_for ? Internal::unpacked(view, *stands_for) : view;
 }
 
 View Framework::describe(nb::handle array, Held& held) const {
@@ -236,7 +237,11 @@ nb::object Framework::new_array(nb::handle like, const View& model, DType dtype,
     return exported(Tensor(device, dtype, shape), device);
   }
   const View dense(nullptr, dtype, shape);
-  if (shape == model.shape() && model.strides() != dense.strides()) {
+  if (counts_pairs_ && dense.is_packed()) {
+    const View bytes = dense.bit_cast(DType::u8);
+    return allocate(device, dtype, bytes.shape(), bytes.strides());
+  }
+  if (shape == model.shape() && !model.is_packed() && model.strides() != dense.strides()) {
     return empty_like_(like, dtype);
   }
   return allocate(device, dtype, shape, dense.strides());

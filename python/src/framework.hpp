@@ -37,7 +37,8 @@ class Framework {
   bool has_streams() const { return !stream_.is_none(); }
   void* current_stream(const Device& gpu) const;
 
-  /// An array that `finished` is to be given once it has been written. `model` is of `like`.
+  /// An array that `finished` is to be given once it has been written. `model` is of `like`. Where
+  /// the framework has no dtype for packed elements, it has their bytes.
   nb::object new_array(nb::handle like, const View& model, DType dtype, const Dims& shape) const;
   nb::object finished(nb::handle like, nb::object made) const;
 
@@ -47,6 +48,7 @@ class Framework {
 
   /// Tells it that these arrays of its own have changed.
   void note_writes(nb::handle arrays) const;
+  bool counts_pairs() const { return counts_pairs_; }
   bool tracks_writes() const { return !note_writes_.is_none(); }
 
  private:
@@ -76,6 +78,7 @@ class Framework {
   nb::object record_gradients_;
   const ExchangeTable* table_ = nullptr;
   bool has_lazy_signs_;
+  bool counts_pairs_;
   bool is_immutable_;
   bool allocates_for_graphs_;
 };

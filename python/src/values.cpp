@@ -2,7 +2,7 @@
 #include "api/values/derivatives.hpp"
 #include "core/internal.hpp"
 #include "python/src/binding.hpp"
-#include "weft/value_functions.hpp"
+#include "weft/quantisation.hpp"
 
 namespace weft::detail::python {
 namespace {
@@ -137,6 +137,41 @@ void bind_shapes(nb::module_& operations) {
                  });
 }
 
+void bind_quantisation(nb::module_& operations) {
+  namespace recipes = quantisation;
+  const auto as_list = [](const recipes::Quantised& both) {
+    return Values{both.elements, both.scales};
+  };
+  const auto mode = [](bool rounds_up) {
+    return rounds_up ? recipes::MxScale::rceil : recipes::MxScale::floor;
+  };
+  operations.def("to_mxfp8", [=](Term x, int axis, bool rounds_up, DType element) {
+    return as_list(recipes::to_mxfp8(x, axis, mode(rounds_up), element));
+  });
+  operations.def("to_mxfp4", [=](Term x, int axis, bool rounds_up) {
+    return as_list(recipes::to_mxfp4(x, axis, mode(rounds_up)));
+  });
+  operations.def("to_nvfp4", [=](Term x, Term scale, int axis) {
+    return as_list(recipes::to_nvfp4(x, scale, axis));
+  });
+  operations.def("to_fp8_groups", [=](Term x, Term group, int axis, DType element) {
+    return as_list(recipes::to_fp8_groups(x, group, axis, element));
+  });
+  operations.def("to_int4_groups", [=](Term x, Term group, int axis) {
+    return as_list(recipes::to_int4_groups(x, group, axis));
+  });
+  operations.def("to_fp8_blocks", [=](Term x, Term side, DType element) {
+    return as_list(recipes::to_fp8_blocks(x, side, element));
+  });
+  operations.def("nvfp4_tensor_scale", &recipes::nvfp4_tensor_scale);
+  operations.def("from_mx", &recipes::from_mx);
+  operations.def("from_nvfp4", &recipes::from_nvfp4);
+  operations.def("from_groups", &recipes::from_groups);
+  operations.def("from_blocks", &recipes::from_blocks);
+  operations.def("to_128x4", &recipes::to_128x4);
+  operations.def("from_128x4", &recipes::from_128x4);
+}
+
 }  // namespace
 
 void bind_values(nb::module_& module) {
@@ -155,7 +190,15 @@ void bind_values(nb::module_& module) {
   bind_reductions(operations);
   bind_lines(operations);
   bind_shapes(operations);
-  operations.def("cast", [](Term x, DType dtype) { return weft::cast(x, dtype); });
+  bind_quantisation(operations);
+  operations.def("cast", [](Term x, DType dtype, int rounding) {
+    return weft::cast(x, dtype, static_cast<Rounding>(rounding));
+  });
+  operations.def("cast_nonsaturating",
+                 [](Term x, DType dtype) { return weft::cast_nonsaturating(x, dtype); });
+  operations.def("cast_stochastic", [](Term x, DType dtype, Term generator) {
+    return weft::cast_stochastic(x, dtype, generator);
+  });
   operations.def("bit_cast", [](Term x, DType dtype) { return weft::bit_cast(x, dtype); });
   operations.def("uniform", &uniform, nb::arg(), nb::arg(), nb::arg().none());
   operations.def("normal", &normal, nb::arg(), nb::arg(), nb::arg().none());

@@ -3,6 +3,7 @@
 from weft import _core
 from weft import extension as extension
 from weft import jiterator as jiterator
+from weft import quantisation as quantisation
 from weft._composites import *  # noqa: F403
 from weft._core import DType as DType
 from weft._core import backend as backend

@@ -28,6 +28,10 @@ class DType(enum.Enum):
     e5m2 = 17
     e4m3fnuz = 18
     e5m2fnuz = 19
+    e2m1 = 20
+    e8m0 = 21
+    i4 = 22
+    u4 = 23
 
 # Each dtype's name in NumPy, PyTorch and JAX.
 standard_names: dict[DType, str]

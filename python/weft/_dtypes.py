@@ -9,6 +9,7 @@ from weft._errors import ArgumentError
 _BY_NAME = {
     **{name: dtype for dtype, name in standard_names.items()},
     **DType.__members__,
+    "float4_e2m1fn_x2": DType.e2m1,
     # Python's own types.
     "int": DType.i64,
     "float": DType.f64,
@@ -47,10 +48,14 @@ def as_dtypes(given: object) -> list[DType]:
     return [as_dtype(one) for one in (given if isinstance(given, tuple | list) else [given])]
 
 
+# The dtypes of PyTorch's tensors that hold two 4-bit elements in each of their own.
+TORCH_PAIRS = {DType.e2m1: "float4_e2m1fn_x2", DType.i4: "uint8", DType.u4: "uint8"}
+
+
 def torch_dtype(dtype: DType) -> Any:
     import torch
 
-    return getattr(torch, standard_names[dtype])
+    return getattr(torch, TORCH_PAIRS.get(dtype, standard_names[dtype]))
 
 
 @functools.cache

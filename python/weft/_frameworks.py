@@ -23,6 +23,8 @@ class Framework:
     exchange_table: object = None
     has_lazy_signs = False
     is_immutable = False
+    # Whether its arrays of 4-bit elements count pairs of them. Else each element has a byte.
+    counts_pairs = False
     # Whether what it allocates during a capture stays with the graph, even once it is dropped.
     allocates_for_graphs = False
     # Returns the handle of the current stream on a GPU.
@@ -94,6 +96,7 @@ def _torch_allocator(gpu: int, dtype: DType) -> Allocator:
 
 class Torch(Framework):
     has_lazy_signs = True
+    counts_pairs = True
     allocates_for_graphs = True
 
     def __init__(self) -> None:

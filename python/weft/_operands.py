@@ -4,6 +4,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
+from weft._dtypes import as_dtype
+
 __all__ = [
     "Philox",
     "PhiloxInMemory",
@@ -13,6 +15,7 @@ __all__ = [
     "indexed",
     "masked",
     "masked_rows",
+    "packed",
     "segments",
     "shard",
     "whole",
@@ -38,6 +41,18 @@ class each:
         # An iterator, such as a model's parameters(), would be empty at its second use.
         if isinstance(self.operand, Iterator):
             object.__setattr__(self, "operand", list(self.operand))
+
+
+@dataclass(frozen=True, eq=False)
+class packed:
+    """The elements of e2m1, i4 or u4 that an array of integers holds, two in each byte."""
+
+    _weft_operand: ClassVar[str] = "packed"
+    operand: Any
+    dtype: Any
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "dtype", as_dtype(self.dtype))
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,7 +1,7 @@
 """The named operations on a Value. docs/fusion.md has their table."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 from weft import _core
 from weft._core import operations
@@ -188,13 +188,16 @@ def _draw(kind: Callable[..., _core.Value], like: Value, generator: Value, dtype
     return Value(kind(handle_of(like), handle_of(generator), wanted))
 
 
-def cast(x: Term, dtype: object) -> Value:
-    """Converts `x` to `dtype`, rounding as a store would."""
-    return Value(handle_of(x)).astype(dtype)
+def cast(x: Term, dtype: object, **how: Any) -> Value:
+    """Converts `x` to `dtype`, as `Value.astype` does and with its keywords."""
+    return Value(handle_of(x)).astype(dtype, **how)
 
 
 def bit_cast(x: Value, dtype: object) -> Value:
-    """Returns the bits that a store of `x` would write, as another dtype of that size."""
+    """Returns the bits that a store of `x` would write, as another dtype.
+
+    If that has another size, neighbours along the last axis are packed together or unpacked.
+    """
     return Value(operations.bit_cast(handle_of(x), as_dtype(dtype)))
 
 

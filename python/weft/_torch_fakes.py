@@ -6,8 +6,8 @@ from typing import Any
 import torch
 
 from weft._core import DType, Function, Placeholder
-from weft._dtypes import as_dtype, torch_dtype
-from weft._operands import each, indexed, segments
+from weft._dtypes import TORCH_PAIRS, as_dtype, torch_dtype
+from weft._operands import each, indexed, packed, segments
 from weft._symbolic_shapes import NotSymbolicError, Shape, SymbolicShapes, broadcast
 from weft._torch_forms import leaves_of, mapped
 
@@ -17,13 +17,27 @@ def _example(number: Any) -> Any:
     return number.node.hint if isinstance(number, torch.SymInt) else number
 
 
-def _as_placeholders(operands: Any, shape_of: Callable[[Any], Shape]) -> Any:
+def _elements_shape(tensor: Any, is_packed: bool = False) -> Shape:
+    """Returns the shape that weft sees, which counts 4-bit elements and not what holds them."""
+    shape = list(tensor.shape)
+    if not is_packed and as_dtype(tensor.dtype) is not DType.e2m1:
+        return shape
+    shape = shape or [1]
+    adjacent = [axis for axis, stride in enumerate(tensor.stride()) if stride == 1]
+    shape[adjacent[-1] if adjacent else -1] *= 2 * tensor.itemsize
+    return shape
+
+
+def _as_placeholders(operands: Any, example_of: Callable[[Any], int]) -> Any:
     def example(leaf: Any) -> Any:
+        if isinstance(leaf, packed):
+            shape = _elements_shape(leaf.operand, is_packed=True)
+            return Placeholder(leaf.dtype, list(map(example_of, shape)))
         if torch.is_tensor(leaf):
-            return Placeholder(as_dtype(leaf.dtype), shape_of(leaf))
+            return Placeholder(as_dtype(leaf.dtype), list(map(example_of, _elements_shape(leaf))))
         return (_example(leaf) or 0) if isinstance(leaf, torch.SymInt) else leaf
 
-    return mapped(operands, example)
+    return mapped(operands, example, whole=packed)
 
 
 def as_examples(operands: Any) -> Any:
@@ -31,21 +45,24 @@ def as_examples(operands: Any) -> Any:
     tensors = filter(torch.is_tensor, leaves_of(operands))
     if any(_example(extent) is None for tensor in tensors for extent in tensor.shape):
         return None
-    return _as_placeholders(operands, lambda own: [int(_example(extent)) for extent in own.shape])
+    return _as_placeholders(operands, lambda extent: int(_example(extent)))
 
 
 def of_any_extents(inputs: Any) -> Any:
     """Returns inputs for a trace alone. Extents of 2 broadcast, and suit a generator's state."""
-    return _as_placeholders(inputs, lambda tensor: [2] * tensor.ndim)
+    return _as_placeholders(inputs, lambda _: 2)
 
 
 def _shape_of(operand: Any) -> Shape:
     if isinstance(operand, each):
         raise NotSymbolicError
     if isinstance(operand, indexed):
-        shape, axis = list(operand.operand.shape), operand.axis % operand.operand.ndim
+        shape = _shape_of(operand.operand)
+        axis = operand.axis % len(shape)
         return [*shape[:axis], *operand.indices.shape, *shape[axis + 1 :]]
-    return list(operand.shape) if torch.is_tensor(operand) else []
+    if isinstance(operand, packed):
+        return _elements_shape(operand.operand, is_packed=True)
+    return _elements_shape(operand) if torch.is_tensor(operand) else []
 
 
 def _reduced(shape: Shape, axes: Any, keepdims: bool) -> Shape:
@@ -70,6 +87,14 @@ def _new_tensor(first: Any, dtype: Any, shape: Sequence[Any]) -> Any:
     if not first.is_contiguous() and first.ndim == len(shape) and list(first.shape) == list(shape):
         return torch.empty_like(first, dtype=dtype)
     return first.new_empty(shape, dtype=dtype)
+
+
+def _new_result(first: Any, dtype: DType, shape: Sequence[Any]) -> Any:
+    if dtype in TORCH_PAIRS and shape:
+        return first.new_empty([*shape[:-1], shape[-1] // 2], dtype=torch_dtype(dtype))
+    if as_dtype(first.dtype) is DType.e2m1:
+        return first.new_empty(shape, dtype=torch_dtype(dtype))
+    return _new_tensor(first, torch_dtype(dtype), shape)
 
 
 def _new_like(first: Any, model: Any) -> Any:
@@ -115,6 +140,6 @@ def fake_results(
             list(map(int, extents))
     results = []
     for dtype, shapes, is_list in types:
-        made = [_new_tensor(first, torch_dtype(dtype), shape) for shape in shapes]
+        made = [_new_result(first, dtype, shape) for shape in shapes]
         results.append(made if is_list else made[0])
     return results[0] if len(results) == 1 else tuple(results)

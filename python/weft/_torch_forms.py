@@ -9,6 +9,7 @@ from typing import Any
 
 import torch
 
+from weft._core import DType
 from weft._operands import each
 
 # These members of an operand decide shapes, so they stay in the form even if they are symbolic.
@@ -28,17 +29,24 @@ def fixed(number: Any) -> Any:
     return int(number) if isinstance(number, torch.SymInt) else number
 
 
-def mapped(item: Any, change: Callable[[Any], Any]) -> Any:
-    """Returns operands or results with `change` applied to each array and number in them."""
+def mapped(item: Any, change: Callable[[Any], Any], whole: type | None = None) -> Any:
+    """Returns operands or results with `change` applied to each array and number in them.
+
+    An operand of the class `whole` is given to `change` as it is.
+    """
     if isinstance(item, tuple | list):
-        return (tuple if isinstance(item, tuple) else list)(mapped(part, change) for part in item)
+        return (tuple if isinstance(item, tuple) else list)(
+            mapped(part, change, whole) for part in item
+        )
+    if isinstance(item, DType):
+        return item
     if isinstance(item, each):
         return each([change(array) for array in item.operand])
-    if type(item).__module__ != each.__module__:
+    if type(item).__module__ != each.__module__ or type(item) is whole:
         return change(item)
     members = vars(item).items()
     return type(item)(
-        *(mapped(own, fixed if name in _FIXED_MEMBERS else change) for name, own in members)
+        *(mapped(own, fixed if name in _FIXED_MEMBERS else change, whole) for name, own in members)
     )
 
 

@@ -14,6 +14,8 @@ from weft._errors import ArgumentError
 
 Term: TypeAlias = "Value | complex | SupportsFloat | SupportsComplex"
 Axis: TypeAlias = SupportsIndex | Sequence[int] | None
+# In the order of weft::Rounding.
+_DIRECTIONS = ("nearest", "down", "up")
 
 
 def handle_of(term: Term) -> _core.Value:
@@ -101,9 +103,33 @@ class Value:
     def shape(self) -> tuple[Value, ...]:
         return tuple(Value(operations.extent(self._handle, axis)) for axis in range(self.ndim))
 
-    def astype(self, dtype: object) -> Value:
-        """Converts to `dtype`, rounding as a store would."""
-        return Value(operations.cast(self._handle, as_dtype(dtype)))
+    def astype(
+        self,
+        dtype: object,
+        *,
+        rounding: str = "nearest",
+        saturate: bool = True,
+        generator: Value | None = None,
+    ) -> Value:
+        """Converts to `dtype`, by default as a store would.
+
+        `rounding` may be "down" or "up" for e8m0, or "stochastic" with a `generator`. Without
+        `saturate`, an fp8 type overflows to infinity or NaN.
+        """
+        wanted = as_dtype(dtype)
+        if rounding not in (*_DIRECTIONS, "stochastic"):
+            problem = f"the rounding is {rounding!r}, but must be nearest, down, up or stochastic"
+        elif (rounding == "stochastic") != (generator is not None):
+            problem = 'rounding="stochastic" and a generator go together'
+        elif not saturate and rounding != "nearest":
+            problem = "saturate=False is only for rounding to nearest"
+        elif generator is not None:
+            return Value(operations.cast_stochastic(self._handle, wanted, handle_of(generator)))
+        elif not saturate:
+            return Value(operations.cast_nonsaturating(self._handle, wanted))
+        else:
+            return Value(operations.cast(self._handle, wanted, _DIRECTIONS.index(rounding)))
+        raise ArgumentError(f"Fusion: cast: {problem}")
 
     def detach(self) -> Value:
         """Has this value, but passes no gradient on to it."""

@@ -279,14 +279,12 @@ void count_bytes(const NestContext& context, const Segment& segment, NestArgumen
   for (const auto& [node, bytes] : segment.survey.read_bytes) {
     arguments.count_bytes(context.stored.at(node).buffer, false, bytes);
   }
-  const auto count_written = [&](const Stored& memory) {
-    arguments.count_bytes(memory.buffer, true, memory.layout.size() * size_of(memory.dtype));
-  };
   for (const Piece& piece : segment.pieces) {
-    count_written(piece.destination);
+    arguments.count_bytes(piece.destination.buffer, true, piece.bytes());
   }
   for (const Rider& rider : segment.riders) {
-    count_written(*rider.parts);
+    arguments.count_bytes(rider.parts->buffer, true,
+                          rider.parts->layout.size() * size_of(rider.parts->dtype));
   }
 }
 

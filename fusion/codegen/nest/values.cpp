@@ -425,7 +425,9 @@ void ValueWriter::divide_together(const std::vector<int>& batch) {
   for (const int id : batch) {
     dividends.push_back(scalar(program_.scalars[id].arguments[0]));
   }
-  writer_.line(text_of("const auto quotients{} = weft::detail::divide_lanes({}, {}, {});", batch[0],
+  writer_.line(text_of("const auto quotients{} = weft::detail::divide_lanes<{}>({}, {}, {});",
+                       batch[0],
+                       std::ranges::all_of(batch, [&](int id) { return windows_.is_coarse[id]; }),
                        lanes_of(DType::f32, dividends), divisor, reciprocal));
   for (std::size_t i = 0; i < batch.size(); ++i) {
     define(batch[i], text_of("quotients{}.lane[{}]", batch[0], i));

@@ -79,6 +79,7 @@ std::optional<Value> pull_through_pointwise(const Step& step, int operand) {
   // clang-format off
   switch (step.node.op.as<Pointwise>().id) {
     case Id::add: case Id::cast: case Id::conj: case Id::convert: case Id::identity: case Id::real:
+    case Id::overflow: case Id::power_above: case Id::power_below: case Id::round_at_random:
     case Id::recast:     return g;
     case Id::negate:     return -g;
     case Id::subtract:   return is_first ? g : -sum_back(g, b);
@@ -154,6 +155,7 @@ std::optional<Value> pull_through_pointwise(const Step& step, int operand) {
     case Id::logical_not: case Id::logical_or: case Id::make_complex: case Id::not_equal:
     case Id::quick_quotient: case Id::ranking_key: case Id::reciprocal: case Id::round_scalar:
     case Id::shift_left: case Id::shift_right: case Id::signbit: case Id::uniform:
+    case Id::pack_pair: case Id::reciprocal_of_power:
 
     case Id::bit_cast:   break;
   }

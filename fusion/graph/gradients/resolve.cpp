@@ -179,18 +179,13 @@ ShapedGraph resolve(const Graph& graph, const std::vector<Dims>& shapes, const O
   const auto function = [&](std::span<const Value> /*inputs*/) {
     return trace_resolved(graph, shapes, outputs);
   };
-  Graph resolved = Trace::of({-1, function}, inputs, DType::f32);
-  // The rules have been checked, and would keep nodes that nothing else needs.
-  resolved.extent_rules.clear();
-  resolved.scalar_rules.clear();
-  simplify(resolved);
-  for (const Node& node : resolved.nodes) {
+  ShapedGraph resolved = retraced(function, inputs);
+  for (const Node& node : resolved.graph.nodes) {
     if (node.op.is<NoGradient>()) {
       throw NoDerivativeError(text_of("{}: vjp: {}", fusion_name, node.op.as<NoGradient>().reason));
     }
   }
-  std::vector<Dims> resolved_shapes = infer_shapes(resolved, inputs);
-  return {std::move(resolved), std::move(resolved_shapes)};
+  return resolved;
 }
 
 }  // namespace weft::detail::fusion

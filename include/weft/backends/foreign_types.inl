@@ -11,6 +11,8 @@ struct __half;
 struct __nv_bfloat16;
 struct __nv_fp8_e4m3;
 struct __nv_fp8_e5m2;
+struct __nv_fp8_e8m0;
+struct __nv_fp4_e2m1;
 struct hip_bfloat16;
 struct __hip_bfloat16;
 struct __hip_fp8_e4m3;
@@ -30,6 +32,8 @@ WEFT_FOREIGN_TYPE(__half, f16)
 WEFT_FOREIGN_TYPE(__nv_bfloat16, bf16)
 WEFT_FOREIGN_TYPE(__nv_fp8_e4m3, e4m3fn)
 WEFT_FOREIGN_TYPE(__nv_fp8_e5m2, e5m2)
+WEFT_FOREIGN_TYPE(__nv_fp8_e8m0, e8m0)
+WEFT_FOREIGN_TYPE(__nv_fp4_e2m1, e2m1)
 WEFT_FOREIGN_TYPE(hip_bfloat16, bf16)
 WEFT_FOREIGN_TYPE(__hip_bfloat16, bf16)
 WEFT_FOREIGN_TYPE(__hip_fp8_e4m3, e4m3fn)

@@ -30,7 +30,8 @@ enum class Coverage : u8 {
   named_outputs,  ///< As `fast`, with outputs of the types that the call names.
   half_outputs,   ///< As `fast`, with outputs of f16 or bf16 for a float.
   fast,           ///< Its own types, f16 and bf16 for a float, and the named types.
-  general,        ///< Every dtype that converts, and offsets of 64 bits.
+  general,  ///< Every dtype that converts but for rare ones that are not named, and offsets of 64
+            ///< bits.
 };
 
 constexpr DTypeSet stored_dtypes(Coverage coverage, DType own, bool is_output, DTypeSet named) {
@@ -47,7 +48,8 @@ constexpr DTypeSet stored_dtypes(Coverage coverage, DType own, bool is_output, D
       (coverage == Coverage::halves || (is_output && coverage == Coverage::half_outputs))) {
     return halves;
   }
-  return coverage == Coverage::general ? convertible : set_of(own) | halves | named;
+  return set_of(own) | named |
+         (coverage == Coverage::general ? convertible & ~rare_dtypes : halves);
 }
 
 /// Returns the bytes left for a kernel's first parameter, given that the function is its second.
@@ -113,7 +115,7 @@ struct LambdaShape<Function, TakesPosition, Named, Traits, Covers, Body, Indices
   template <u32 Accesses>
   using PoliciesFor = List<Conditional<Operand == position, IndexOperand,
                                        RuntimeOperand<dtypes[Operand], is_general, Accesses>>...>;
-  using Policies = PoliciesFor<serves_strided ? row_accesses : unstrided_accesses>;
+  using Policies = PoliciesFor<packed_flag | (serves_strided ? row_accesses : unstrided_accesses)>;
   using TilePolicies = PoliciesFor<staged_accesses>;
 };
 

@@ -20,6 +20,9 @@ WEFT_INLINE float next_small_float(T from, T to) {
   if (a == b || libm::isnan(a) || libm::isnan(b)) {
     return a == b ? b : a + b;
   }
+  if constexpr (is_same<T, e8m0>) {
+    return a < b ? 2 * a : a / 2;
+  }
   const u32 sign = (a == 0 ? b : a) < 0 ? Layout::sign : 0;
   const u32 magnitude =
       (from.bits() & (Layout::sign - 1)) + (a == 0 || (a < b) == (a > 0) ? 1 : -1);
@@ -64,11 +67,11 @@ WEFT_FOR_UNARY_FUNCTIONS(WEFT_UNARY)
 #undef WEFT_UNARY
 
 // Rounding returns an integer unchanged, since a float might not hold it.
-#define WEFT_ROUNDING(name)                                     \
-  template <detail::Real T>                                     \
-    requires(detail::is_integer<T> || detail::is_same<T, bool>) \
-  WEFT_INLINE T name(T x) {                                     \
-    return x;                                                   \
+#define WEFT_ROUNDING(name)                                                                    \
+  template <detail::Real T>                                                                    \
+    requires(detail::is_integer<T> || detail::is_small_integer<T> || detail::is_same<T, bool>) \
+  WEFT_INLINE T name(T x) {                                                                    \
+    return x;                                                                                  \
   }
 WEFT_FOR_ROUNDING_FUNCTIONS(WEFT_ROUNDING)
 #undef WEFT_ROUNDING

@@ -11,7 +11,7 @@ __attribute__((always_inline)) inline T read_components(const T* from) {
   if constexpr (is_complex<T>) {
     const auto* components = reinterpret_cast<const typename T::value_type*>(from);
     return T(read_components(components), read_components(components + 1));
-  } else if constexpr (is_small_float<T>) {
+  } else if constexpr (is_storage<T>) {
     return T::from_bits(from->bits());
   } else {
     return *from;
@@ -24,7 +24,7 @@ __attribute__((always_inline)) inline void write_components(T* to, const T& valu
     auto* components = reinterpret_cast<typename T::value_type*>(to);
     write_components(components, value.real());
     write_components(components + 1, value.imag());
-  } else if constexpr (is_small_float<T>) {
+  } else if constexpr (is_storage<T>) {
     *reinterpret_cast<typename T::Bits*>(to) = value.bits();
   } else {
     *to = value;

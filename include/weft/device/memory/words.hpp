@@ -84,7 +84,8 @@ WEFT_DEVICE void encode(const Lanes<T, Count>& values, u32* words) {
     for (int i = 0; i < Count; i += 2) {
       const u32 pair = narrow_pair<Stored::format>(round_to_odd(values.lane[i]),
                                                    round_to_odd(values.lane[i + 1]));
-      append_bytes<2 * size>(words, i * size, &pair);
+      const u32 bytes = is_same<Stored, e2m1> ? (pair & 15) | (pair >> 4 << 8) : pair;
+      append_bytes<2 * size>(words, i * size, &bytes);
     }
   } else {
     WEFT_UNROLL

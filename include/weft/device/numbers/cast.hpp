@@ -38,8 +38,8 @@ WEFT_INLINE To cast(From value) {
     return To(value);
   } else if constexpr (detail::is_complex<To>) {
     return To(weft::cast<typename To::value_type>(value));
-  } else if constexpr (detail::is_small_float<From>) {
-    return weft::cast<To>(static_cast<float>(value));
+  } else if constexpr (detail::is_storage<From>) {
+    return weft::cast<To>(static_cast<detail::Computed<From>>(value));
   } else if constexpr (detail::is_same<To, bool>) {
     return value != 0;
   } else if constexpr (detail::is_integer<To> && detail::is_native_float<From>) {
@@ -51,7 +51,7 @@ WEFT_INLINE To cast(From value) {
 
 /// Converts to an 8-bit float, giving infinity on overflow, or NaN if the format has none.
 template <class To, detail::Real From>
-  requires(detail::is_small_float<To> && sizeof(To) == 1)
+  requires(detail::is_one_of<To, e4m3fn, e5m2, e4m3fnuz, e5m2fnuz>)
 WEFT_INLINE To cast_nonsaturating(From value) {
   const float single = detail::round_to_odd(value);
   return To::from_bits(

@@ -1,7 +1,7 @@
 // Complex numbers with the interface and the layout of std::complex, for every compiler.
 #pragma once
 
-#include "weft/device/numbers/small_float.hpp"
+#include "weft/device/numbers/small_integer.hpp"
 
 namespace weft {
 namespace detail {

@@ -5,7 +5,7 @@
 
 // The table of dtypes, which calls `X` once for each. Everything that weft knows about a dtype
 // comes from its line here, and a line that lacks a column does not compile. Add new lines at the
-// end, because a dtype's number is component of the ABI. The columns are:
+// end, because a dtype's number is part of the ABI. The columns are:
 //   1. the enumerator of `DType`
 //   2. the C++ type, as generated source spells it, which also gives a float's limits
 //   3 to 7. the members of `DTypeProperties`
@@ -13,26 +13,30 @@
 //   9. DLPack's type code
 // Only core/dtype_names.cpp expands the last two, so they cost a kernel's compile nothing.
 #define WEFT_DTYPES(X)                                                                  \
-  X(boolean, bool, boolean, 1, false, boolean, boolean, "bool", 6)                      \
-  X(i8, signed char, integer, 1, true, i8, i8, "int8", 0)                               \
-  X(i16, short, integer, 2, true, i16, i16, "int16", 0)                                 \
-  X(i32, int, integer, 4, true, i32, i32, "int32", 0)                                   \
-  X(i64, long long, integer, 8, true, i64, i64, "int64", 0)                             \
-  X(u8, unsigned char, integer, 1, false, u8, u8, "uint8", 1)                           \
-  X(u16, unsigned short, integer, 2, false, u16, u16, "uint16", 1)                      \
-  X(u32, unsigned, integer, 4, false, u32, u32, "uint32", 1)                            \
-  X(u64, unsigned long long, integer, 8, false, u64, u64, "uint64", 1)                  \
-  X(f16, weft::f16, floating, 2, false, f32, f16, "float16", 2)                         \
-  X(bf16, weft::bf16, floating, 2, false, f32, bf16, "bfloat16", 4)                     \
-  X(f32, float, floating, 4, false, f32, f32, "float32", 2)                             \
-  X(f64, double, floating, 8, false, f64, f64, "float64", 2)                            \
-  X(c32, weft::complex<weft::f16>, complex, 4, false, c64, f16, "complex32", 5)         \
-  X(c64, weft::complex<float>, complex, 8, false, c64, f32, "complex64", 5)             \
-  X(c128, weft::complex<double>, complex, 16, false, c128, f64, "complex128", 5)        \
-  X(e4m3fn, weft::e4m3fn, floating, 1, false, f32, e4m3fn, "float8_e4m3fn", 10)         \
-  X(e5m2, weft::e5m2, floating, 1, false, f32, e5m2, "float8_e5m2", 12)                 \
-  X(e4m3fnuz, weft::e4m3fnuz, floating, 1, false, f32, e4m3fnuz, "float8_e4m3fnuz", 11) \
-  X(e5m2fnuz, weft::e5m2fnuz, floating, 1, false, f32, e5m2fnuz, "float8_e5m2fnuz", 13)
+  X(boolean, bool, boolean, 8, false, boolean, boolean, "bool", 6)                      \
+  X(i8, signed char, integer, 8, true, i8, i8, "int8", 0)                               \
+  X(i16, short, integer, 16, true, i16, i16, "int16", 0)                                \
+  X(i32, int, integer, 32, true, i32, i32, "int32", 0)                                  \
+  X(i64, long long, integer, 64, true, i64, i64, "int64", 0)                            \
+  X(u8, unsigned char, integer, 8, false, u8, u8, "uint8", 1)                           \
+  X(u16, unsigned short, integer, 16, false, u16, u16, "uint16", 1)                     \
+  X(u32, unsigned, integer, 32, false, u32, u32, "uint32", 1)                           \
+  X(u64, unsigned long long, integer, 64, false, u64, u64, "uint64", 1)                 \
+  X(f16, weft::f16, floating, 16, false, f32, f16, "float16", 2)                        \
+  X(bf16, weft::bf16, floating, 16, false, f32, bf16, "bfloat16", 4)                    \
+  X(f32, float, floating, 32, false, f32, f32, "float32", 2)                            \
+  X(f64, double, floating, 64, false, f64, f64, "float64", 2)                           \
+  X(c32, weft::complex<weft::f16>, complex, 32, false, c64, f16, "complex32", 5)        \
+  X(c64, weft::complex<float>, complex, 64, false, c64, f32, "complex64", 5)            \
+  X(c128, weft::complex<double>, complex, 128, false, c128, f64, "complex128", 5)       \
+  X(e4m3fn, weft::e4m3fn, floating, 8, false, f32, e4m3fn, "float8_e4m3fn", 10)         \
+  X(e5m2, weft::e5m2, floating, 8, false, f32, e5m2, "float8_e5m2", 12)                 \
+  X(e4m3fnuz, weft::e4m3fnuz, floating, 8, false, f32, e4m3fnuz, "float8_e4m3fnuz", 11) \
+  X(e5m2fnuz, weft::e5m2fnuz, floating, 8, false, f32, e5m2fnuz, "float8_e5m2fnuz", 13) \
+  X(e2m1, weft::e2m1, floating, 4, false, f32, e2m1, "float4_e2m1fn", 17)               \
+  X(e8m0, weft::e8m0, floating, 8, false, f32, e8m0, "float8_e8m0fnu", 14)              \
+  X(i4, weft::i4, integer, 4, true, i8, i4, "int4", 0)                                  \
+  X(u4, weft::u4, integer, 4, false, u8, u4, "uint4", 1)
 
 namespace weft {
 
@@ -50,6 +54,11 @@ using e4m3fn = detail::storage::SmallFloat<detail::Format::e4m3fn>;
 using e5m2 = detail::storage::SmallFloat<detail::Format::e5m2>;
 using e4m3fnuz = detail::storage::SmallFloat<detail::Format::e4m3fnuz>;
 using e5m2fnuz = detail::storage::SmallFloat<detail::Format::e5m2fnuz>;
+using e2m1 = detail::storage::SmallFloat<detail::Format::e2m1>;
+using e8m0 = detail::storage::SmallFloat<detail::Format::e8m0>;
+/// The 4-bit integers. They convert to 8-bit ones for arithmetic.
+using i4 = detail::storage::SmallInteger<detail::i8>;
+using u4 = detail::storage::SmallInteger<detail::u8>;
 
 namespace detail {
 
@@ -58,7 +67,7 @@ enum class Kind : u8 { boolean, integer, floating, complex };
 
 struct DTypeProperties {
   Kind kind;
-  u8 bytes;
+  u8 bits;
   bool is_signed_integer;
   /// The dtype that arithmetic happens in.
   DType compute;
@@ -70,21 +79,26 @@ struct DTypeProperties {
 /// forced inline, which would copy the whole switch to every call in a build that is not optimised.
 WEFT_INLINE constexpr DTypeProperties properties_of(DType dtype) {
   switch (dtype) {
-#define WEFT_PROPERTIES(name, Type, kind, bytes, is_signed, compute, component, ...) \
-  case DType::name:                                                                  \
-    return {Kind::kind, bytes, is_signed, DType::compute, DType::component};
+#define WEFT_PROPERTIES(name, Type, kind, bits, is_signed, compute, component, ...) \
+  case DType::name:                                                                 \
+    return {Kind::kind, bits, is_signed, DType::compute, DType::component};
     WEFT_DTYPES(WEFT_PROPERTIES)
 #undef WEFT_PROPERTIES
   }
   // Only a number that was cast to DType gets here, and check_dtype() refuses it.
-  return {Kind::floating, 1, false, DType::f32, dtype};
+  return {Kind::floating, 8, false, DType::f32, dtype};
 }
 
 }  // namespace detail
 
-/// Returns the size of one element in bytes.
+/// Returns the bits of one element.
+WEFT_FN constexpr int bits_of(DType dtype) {
+  return detail::properties_of(dtype).bits;
+}
+
+/// Returns the size of one element in bytes. A 4-bit element that is by itself takes a whole one.
 WEFT_FN constexpr int size_of(DType dtype) {
-  return detail::properties_of(dtype).bytes;
+  return (bits_of(dtype) + 7) / 8;
 }
 
 namespace detail {
@@ -177,10 +191,10 @@ WEFT_INLINE constexpr bool can_promote(DType a, DType b) {
 
 WEFT_INLINE constexpr DType promote_integers(DType a, DType b) {
   if (is_signed(a) == is_signed(b)) {
-    return size_of(a) < size_of(b) ? b : a;
+    return bits_of(a) < bits_of(b) ? b : a;
   }
   const int signed_bytes = size_of(is_signed(a) ? a : b);
-  const int doubled_bytes = 2 * size_of(is_signed(a) ? b : a);
+  const int doubled_bytes = 2 * bits_of(is_signed(a) ? b : a) / 8;
   return integer_dtype(signed_bytes < doubled_bytes ? doubled_bytes : signed_bytes, true);
 }
 

@@ -4,6 +4,13 @@
 
 #include "weft/device/vendors/vendor.hpp"
 
+namespace weft {
+
+/// Says which of its two neighbours a number becomes.
+enum class Rounding : detail::u8 { nearest, down, up };
+
+}  // namespace weft
+
 namespace weft::detail {
 
 /// Computes `condition ? a : b` on the bits. g++ will not vectorise a `?:` whose arms do
@@ -23,7 +30,8 @@ inline constexpr u32 float_sign = 0x80000000;
 inline constexpr u32 float_infinity = 0x7f800000;
 inline constexpr u32 float_nan = 0x7fc00000;
 
-/// `Largest` and `Nan` are the bits of the largest finite value and of the NaN that is written.
+/// `Largest` and `Nan` are the bits of the largest finite value and of the NaN that is written. A
+/// format with no NaN writes 0.
 template <int Bits, int Mantissa, int Bias, u32 Largest, u32 Nan, bool Infinity>
 struct FloatLayout {
   static constexpr int bits = Bits;
@@ -34,18 +42,20 @@ struct FloatLayout {
   static constexpr u32 nan = Nan;
   static constexpr u32 overflow = Infinity ? Largest + 1 : Nan;
   static constexpr bool has_infinity = Infinity;
+  static constexpr bool has_nan = Nan != 0;
   /// The "fnuz" formats spend the bits of -0 on their only NaN.
   static constexpr bool has_negative_zero = Nan != sign;
 };
 
-/// The layouts are listed in the order of `Format`.
+/// The layouts are listed in the order of `Format`. e8m0 has no sign, and its own conversions.
 template <Format F>
 using LayoutOf =
     At<static_cast<int>(F),
        List<FloatLayout<16, 10, 15, 0x7bff, 0x7e00, true>,
             FloatLayout<16, 7, 127, 0x7f7f, 0x7fc0, true>, FloatLayout<8, 3, 7, 0x7e, 0x7f, false>,
             FloatLayout<8, 2, 15, 0x7b, 0x7f, true>, FloatLayout<8, 3, 8, 0x7f, 0x80, false>,
-            FloatLayout<8, 2, 16, 0x7f, 0x80, false>>>;
+            FloatLayout<8, 2, 16, 0x7f, 0x80, false>, FloatLayout<4, 1, 1, 7, 0, false>,
+            FloatLayout<8, 0, 127, 0xfe, 0xff, false>>>;
 
 WEFT_INLINE u32 shift_right_to_nearest_even(u32 value, int shift) {
   return (value + (1U << (shift - 1)) - 1 + ((value >> shift) & 1)) >> shift;
@@ -54,6 +64,27 @@ WEFT_INLINE u32 shift_right_to_nearest_even(u32 value, int shift) {
 /// Returns 2 to the power of `exponent`, which is from -126 to 127.
 WEFT_INLINE float power_of_two(int exponent) {
   return bit_cast<float>(static_cast<u32>(exponent + 127) << 23);
+}
+
+/// Returns the bits of an e8m0. Zero gives the least number, and a negative one gives NaN. As in
+/// PyTorch and ml_dtypes, a tie goes up, and so does a subnormal float that is past the least.
+WEFT_INLINE u32 narrow_to_power(float value, Rounding rounding) {
+  constexpr u32 least = 1U << 22;
+  const u32 given = bit_cast<u32>(value);
+  const u32 bits =
+      blend(given == float_sign, 0U, blend(given < float_infinity, given, float_infinity));
+  if (rounding == Rounding::down) {
+    return bits >> 23;
+  }
+  return blend(bits > least, bits + (rounding == Rounding::up ? (2 * least) - 1 : least), 0U) >> 23;
+}
+
+/// Returns the e8m0 whose bits stand in a float's exponent, and in no other place.
+WEFT_INLINE float power_in_exponent(u32 bits) {
+  // One more bit makes 2^-127 of a zero, and NaN of an infinity.
+  constexpr u32 least = 1U << 22;
+  return bit_cast<float>(
+      blend(bits >= float_infinity, float_nan, blend(bits < least, least, bits)));
 }
 
 template <Format F, bool Saturate>
@@ -75,7 +106,7 @@ WEFT_INLINE u32 narrow_in_software(float value) {
     u32 result = blend(magnitude < rebias + (1U << 23), subnormal, normal);
     result = blend(result > Layout::largest, Saturate ? Layout::largest : Layout::overflow, result);
     result |= blend(Layout::has_negative_zero || result != 0, sign, 0U);
-    return blend(is_nan, Layout::nan | sign, result);
+    return blend(is_nan, Layout::has_nan ? Layout::nan | sign : 0, result);
   }
 }
 
@@ -98,13 +129,16 @@ WEFT_INLINE float widen_in_software(u32 bits) {
   }
 }
 
-/// Returns the bits of `value` in format `F`, rounded to nearest even. The 8-bit formats saturate.
+/// Returns the bits of `value` in format `F`, rounded to nearest even. The signed formats of 8 and
+/// 4 bits saturate.
 template <Format F>
 WEFT_INLINE u32 narrow(float value) {
-  if constexpr (Hardware<F>::narrows) {
+  if constexpr (F == Format::e8m0) {
+    return narrow_to_power(value, Rounding::nearest);
+  } else if constexpr (Hardware<F>::narrows) {
     return Hardware<F>::narrow(value, 0.F);
   } else {
-    return narrow_in_software < F, LayoutOf<F>::bits == 8 > (value);
+    return narrow_in_software<F, (LayoutOf<F>::bits <= 8)>(value);
   }
 }
 
@@ -120,7 +154,9 @@ WEFT_INLINE u32 narrow_pair(float first, float second) {
 
 template <Format F>
 WEFT_INLINE float widen(u32 bits) {
-  if constexpr (Hardware<F>::widens) {
+  if constexpr (F == Format::e8m0) {
+    return power_in_exponent(bits << 23);
+  } else if constexpr (Hardware<F>::widens) {
     return Hardware<F>::widen(static_cast<u16>(bits));
   } else {
     return widen_in_software<F>(bits);

@@ -1,4 +1,4 @@
-// The 16-bit and 8-bit floats. They are storage: arithmetic on them happens in `float`.
+// The floats of 16, 8 and 4 bits. They are storage: arithmetic on them happens in `float`.
 #pragma once
 
 #include "weft/device/numbers/float_formats.hpp"
@@ -10,12 +10,12 @@ namespace storage {
 template <Format F>
 class SmallFloat {
  public:
-  using Bits = Unsigned<LayoutOf<F>::bits / 8>;
+  using Bits = Unsigned<(LayoutOf<F>::bits + 7) / 8>;
   static constexpr Format format = F;
 
   SmallFloat() = default;
 
-  /// Rounds once, to nearest even. The 8-bit formats saturate.
+  /// Rounds once, as `narrow` does.
   template <class T>
     requires is_arithmetic<T>
   WEFT_INLINE SmallFloat(T value) : bits_(static_cast<Bits>(narrow<F>(round_to_odd(value)))) {}
@@ -44,8 +44,5 @@ template <class T>
 inline constexpr bool is_small_float = false;
 template <Format F>
 inline constexpr bool is_small_float<storage::SmallFloat<F>> = true;
-
-template <class T>
-concept Real = is_arithmetic<T> || is_small_float<T>;
 
 }  // namespace weft::detail

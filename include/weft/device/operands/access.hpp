@@ -2,7 +2,7 @@
 // separate steps: a conversion waits for its load, and would hold back the next operand's.
 #pragma once
 
-#include "weft/device/memory/words.hpp"
+#include "weft/device/memory/packed.hpp"
 #include "weft/device/operands/policies.hpp"
 
 namespace weft::detail {
@@ -80,6 +80,12 @@ class OperandAccess {
         word = arbitrary_word();
       }
       const u32 flags = Policy::flags(place.operand);
+      if constexpr (may_be_packed) {
+        if ((flags & packed_flag) != 0) {
+          fetch_packed(place, flags, raw.word);
+          return;
+        }
+      }
       if constexpr (has_one_layout) {
         fetch_as<FirstType>(place, flags, raw.word);
       } else {
@@ -166,6 +172,16 @@ class OperandAccess {
   template <class T, int Count>
   static WEFT_DEVICE void store(const Place& place, const Lanes<T, Count>& values) {
     const u32 flags = Policy::flags(place.operand);
+    // A plan gives a packed output only whole vectors of adjacent elements.
+    if constexpr (may_be_packed && Count > 1) {
+      if ((flags & packed_flag) != 0) {
+        const auto raw = encode_any < dtypes & packable_dtypes, Words < Count >> (flags, values);
+        is<Access::vector>(flags)
+            ? store_packed_vector<Count, vector_step<u8>>(place.address, raw.word)
+            : store_packed_vector<Count, 2>(place.address, raw.word);
+        return;
+      }
+    }
     if constexpr (branches_once) {
       with_type<dtypes>(flags, [&](auto type) {
         using Stored = typename decltype(type)::Type;
@@ -193,6 +209,9 @@ class OperandAccess {
   static constexpr bool may_be_non_temporal =
       has_non_temporal_access && is_same<Memory, GlobalMemory> && !Policy::shares_conversions;
 
+  static constexpr bool may_be_packed =
+      (Policy::accesses & packed_flag) != 0 && (dtypes & packable_dtypes) != 0;
+
   template <Access How>
   static constexpr bool may_be = (Policy::accesses & flag_of(How)) != 0;
 
@@ -215,6 +234,18 @@ class OperandAccess {
     } else {
       return shared_encode<dtypes, Raw>(flags, repeat(values.lane[0]));
     }
+  }
+
+  static WEFT_DEVICE void fetch_packed(const Place& place, u32 flags, u32* words) {
+    if constexpr (may_be<Access::vector> && vector_step<u8> > 1) {
+      if (place.whole && is<Access::vector>(flags)) {
+        load_packed_vector<Vector, vector_step<u8>>(place.address, words);
+        return;
+      }
+    }
+    place.whole && !is<Access::broadcast>(flags)
+        ? load_packed_elements<Vector>(place.address, place.stride, words)
+        : load_packed_elements<1>(place.address, 0, words);
   }
 
   template <class Stored>

@@ -36,7 +36,7 @@ enum class Access : u8 {
   index,      ///< The position operand: nothing is read, and its address is its value.
 };
 
-// An operand's flags have one bit for each dtype, one for each access, and `non_temporal_flag`. The
+// An operand's flags have one bit for each dtype, one for each access, and two more below. The
 // accesses have a fixed range, which the dtypes skip, so a new dtype changes no existing flag.
 enum FlagLayout : u8 { first_access_bit = 20, access_bits = 5 };
 
@@ -54,6 +54,8 @@ WEFT_INLINE constexpr u32 flag_of(Access access) {
 
 /// Marks vectors that are used once, and so are not worth caching.
 inline constexpr u32 non_temporal_flag = 1U << 31;
+/// Marks 4-bit elements that lie two in a byte. Only a map's kernel along rows takes those.
+inline constexpr u32 packed_flag = 1U << 30;
 
 template <class... Dtypes>
 WEFT_INLINE constexpr DTypeSet set_of(Dtypes... dtypes) {
@@ -72,10 +74,13 @@ WEFT_INLINE constexpr DType first_of(DTypeSet set) {
 #define WEFT_DTYPE_FLAG(name, ...) | flag_of(DType::name)
 inline constexpr DTypeSet all_dtypes = 0U WEFT_DTYPES(WEFT_DTYPE_FLAG);
 #undef WEFT_DTYPE_FLAG
+inline constexpr DTypeSet packable_dtypes = set_of(DType::e2m1, DType::i4, DType::u4);
+/// A prebuilt kernel has these only if its call names them, so they cost other programs nothing.
+inline constexpr DTypeSet rare_dtypes = packable_dtypes | set_of(DType::e8m0);
 
 static_assert(static_cast<int>(Access::index) + 1 == access_bits, "each access needs one bit");
-static_assert((all_dtypes &
-               ((((1U << access_bits) - 1) << first_access_bit) | non_temporal_flag)) == 0,
+static_assert((all_dtypes & ((((1U << access_bits) - 1) << first_access_bit) | non_temporal_flag |
+                             packed_flag)) == 0,
               "the flags of the dtypes meet those of the accesses");
 
 struct MapHeader {

@@ -53,25 +53,25 @@ WEFT_INLINE constexpr int least_alignment(DTypeSet set) {
 }
 
 /// `AccessBytes` is the width of each access: the alignment that the plan found.
-template <DType Dtype, Access How, int AccessBytes, bool NonTemporal = false>
+template <DType Dtype, Access How, int AccessBytes, bool NonTemporal = false, bool Packed = false>
 struct FixedOperand {
   static constexpr DTypeSet dtypes = set_of(Dtype);
   static constexpr bool is_fixed = true;
   static constexpr bool is_index = How == Access::index;
   static constexpr bool shares_conversions = false;
-  static constexpr u32 accesses = flag_of(How);
+  static constexpr u32 accesses = flag_of(How) | (Packed ? packed_flag : 0);
 
   static constexpr int vector_step = AccessBytes;
   /// The bytes that every element is known to be aligned to, beyond its type's alignment.
   static constexpr int element_step = AccessBytes;
 
   static WEFT_INLINE u32 flags(const OperandArgument& /*operand*/) {
-    return dtypes | flag_of(How) | (NonTemporal ? non_temporal_flag : 0);
+    return dtypes | accesses | (NonTemporal ? non_temporal_flag : 0);
   }
 };
 
 /// With `Shared`, all operands call one function to convert, which keeps the code small. `Accesses`
-/// has the flags of the accesses that the operand may have.
+/// has the flags of the accesses that the operand may have, and `packed_flag` if it may be packed.
 template <DTypeSet Dtypes, bool Shared, u32 Accesses>
 struct RuntimeOperand {
   static constexpr DTypeSet dtypes = Dtypes;

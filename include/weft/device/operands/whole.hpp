@@ -30,10 +30,11 @@ WEFT_INLINE T read_whole(u64 address, u64 index) {
   return weft::cast<T>(from_memory<Stored>(elements[index]));
 }
 
-/// Reads an element whose dtype has this code or a later one.
+/// Reads an element whose dtype has this code or a later one. The host converts a tensor of one of
+/// the rare dtypes first, and those come last.
 template <class T, int Code = 0>
 WEFT_INLINE T read_any_whole(DType dtype, u64 address, u64 index) {
-  if constexpr (Code == dtype_count) {
+  if constexpr (Code == static_cast<int>(DType::e2m1)) {
     return T{};
   } else {
     using Stored = TypeOf<static_cast<DType>(Code)>;

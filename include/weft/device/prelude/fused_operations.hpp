@@ -3,6 +3,7 @@
 
 #include "weft/device/lines/ranked.hpp"
 #include "weft/device/math/philox.hpp"
+#include "weft/device/numbers/rounding.hpp"
 #include "weft/device/reduce/reducers.hpp"
 
 namespace weft::detail {
@@ -48,13 +49,32 @@ WEFT_INLINE Computed<To> stored_bits(T value) {
       from_memory<To>(bit_cast<InMemory<To>>(round_held<Stored>(value))));
 }
 
+/// Rounds two values to the 4-bit type `Stored`, and returns the byte that has them.
+template <class Stored, class T>
+WEFT_INLINE u8 packed_pair(T first, T second) {
+  if constexpr (is_small_float<Stored>) {
+    return static_cast<u8>(narrow_pair<Stored::format>(first, second));
+  } else {
+    return static_cast<u8>(Stored(first).bits() | (Stored(second).bits() << 4));
+  }
+}
+
+/// Takes the value of an e8m0. Its reciprocal is one too, so a product with that is the quotient.
+WEFT_INLINE float reciprocal_of_power(float power) {
+  return power_in_exponent((254U << 23) - (bit_cast<u32>(power) & float_infinity));
+}
+
 /// Rounds a scalar as a tensor of the narrow float `Stored` would hold it. A scalar past the range
 /// is left alone, so that it still compares correctly with the largest values and with infinity.
 template <class Stored, class T>
 WEFT_INLINE Computed<Stored> round_scalar(T value) {
   const auto unrounded = weft::cast<Computed<Stored>>(value);
   Computed<Stored> rounded;
-  if constexpr (sizeof(Stored) == 1) {
+  if constexpr (is_one_of<Stored, e2m1, e8m0>) {
+    // They would take a number from anywhere to an end of their range.
+    const bool is_within = is_same<Stored, e8m0> ? value >= 0x1p-127 : weft::abs(value) < 7;
+    rounded = is_within ? weft::cast<float>(weft::cast<Stored>(value)) : unrounded;
+  } else if constexpr (sizeof(Stored) == 1) {
     rounded = weft::cast_nonsaturating<Stored>(value);
   } else {
     rounded = weft::cast<Computed<Stored>>(weft::cast<Stored>(value));
@@ -72,24 +92,28 @@ WEFT_INLINE float reciprocal_to_divide_by(float divisor) {
 }
 
 /// Clears `is_exact` if the result may be wrong. This form of the steps keeps the sign of a zero.
+/// A `Coarse` result may be any tiny number of the right sign in place of another, as fp8 allows.
+template <bool Coarse = false>
 WEFT_INLINE float quick_quotient(float dividend, float divisor, [[maybe_unused]] float reciprocal,
                                  [[maybe_unused]] bool& is_exact) {
 #if WEFT_HAS_GPU_COMPILER && !defined(WEFT_FAST_MATH)
   const float guess = dividend * reciprocal;
   const float quotient = libm::fma(-libm::fma(guess, divisor, -dividend), reciprocal, guess);
-  is_exact &= !libm::isnan(reciprocal) & ((libm::fabs(quotient) >= 0x1p-40F) | (dividend == 0));
+  is_exact &=
+      Coarse ? !libm::isnan(quotient)
+             : !libm::isnan(reciprocal) & ((libm::fabs(quotient) >= 0x1p-40F) | (dividend == 0));
   return quotient;
 #else
   return dividend / divisor;
 #endif
 }
 
-template <int Count>
+template <bool Coarse, int Count>
 WEFT_INLINE Lanes<float, Count> divide_lanes(const Lanes<float, Count>& dividends, float divisor,
                                              float reciprocal) {
   bool is_exact = true;
   const auto quick = make_lanes<float>(IndicesUpTo<Count>{}, [&](int i) {
-    return quick_quotient(dividends.lane[i], divisor, reciprocal, is_exact);
+    return quick_quotient<Coarse>(dividends.lane[i], divisor, reciprocal, is_exact);
   });
   if (__builtin_expect(is_exact, 1)) {
     return quick;

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "weft/device/math/arithmetic.hpp"
+#include "weft/device/numbers/rounding.hpp"
 #include "weft/device/prelude/prelude_types.hpp"
 
 // Declaring every function takes a quarter of a compile, so generated source lists only those that

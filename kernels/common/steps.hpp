@@ -1,20 +1,21 @@
 #pragma once
 
-#include "kernels/map/work.hpp"
+#include "kernels/common/conversion_needs.hpp"
 #include "pipeline/temporaries.hpp"
 
 namespace weft::detail {
 
-/// The work of a map with whole inputs or accumulated outputs, where its own kernel is not enough.
-/// A whole input that is not dense is first copied. Results for an accumulated output go to a
-/// temporary, and a later step adds them.
-class MapSteps final : public Work {
+/// The work of a call for which its function's own kernel is not enough. An input that the kernel
+/// cannot read is first copied to a temporary, as a whole one is that is not dense. Results that it
+/// cannot store go to one too, and a later step converts them, or adds them to an accumulated
+/// output.
+class CallSteps final : public Work {
  public:
-  static bool is_needed(const Request& request);
+  static bool is_needed(const Function& function, const Request& request, const Storages& storages);
 
-  /// `bind_map` makes the work of the map itself.
-  MapSteps(const Function& function, const Request& request,
-           WorkPointer (*bind_map)(const Function&, const Request&));
+  /// `bind_own` makes the work of the function itself.
+  CallSteps(const Function& function, const Request& request, const Storages& storages,
+            WorkPointer (*bind_own)(const Function&, const Request&));
 
   bool is_empty() const override;
   std::size_t workspace_bytes() const override;
@@ -24,7 +25,7 @@ class MapSteps final : public Work {
 
  private:
   struct Step {
-    /// Is null for the map itself.
+    /// Is null for the function itself.
     const Function* function;
     WorkPointer work;
     i64 bytes_moved;
