@@ -37,6 +37,23 @@ std::vector<Result> results_of(const Function& function, const Inputs& inputs, c
   return results;
 }
 
+LastResults::Results recalled_results(const Function& function, const Arguments& given,
+                                      Request& request) {
+  const auto find = [&] {
+    return std::make_shared<const std::vector<Result>>(
+        results_of(function, given.inputs(), given.device(), request));
+  };
+  if (request.dtypes || request.is_plan || !request.axes.is_all || request.keeps_dims) {
+    return find();
+  }
+  LastResults::Results results = function.last_results().find(given.inputs(), given.device());
+  if (results == nullptr) {
+    results = find();
+    function.last_results().keep(given.inputs(), given.device(), results);
+  }
+  return results;
+}
+
 /// Returns the arrays in `outputs`, or null if they had to be made.
 nb::object add_outputs(const Function& function, Arguments& given, nb::handle outputs,
                        Request& request) {
@@ -45,7 +62,7 @@ nb::object add_outputs(const Function& function, Arguments& given, nb::handle ou
     return {};
   }
   if (outputs.is_none()) {
-    given.make_outputs(results_of(function, given.inputs(), given.device(), request));
+    given.make_outputs(*recalled_results(function, given, request));
     return {};
   }
   if (request.dtypes) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "api/fusion_outline.hpp"
-#include "python/src/arguments.hpp"
+#include "python/src/last_results.hpp"
 #include "weft/options.hpp"
 #include "weft/plan.hpp"
 #include "weft/result_type.hpp"
@@ -41,6 +41,7 @@ class Function {
   virtual ~Function() = default;
 
   const std::string& name() const { return name_; }
+  LastResults& last_results() const { return last_results_; }
   virtual bool reduces() const { return false; }
   /// Returns the function of the gradients, which lasts as long as this one, or null if there is
   /// none. A call of this one has so many `inputs`, and `wanted` has a bit for some of them. With
@@ -74,6 +75,7 @@ class Function {
  private:
   std::string name_;
   Options options_;
+  mutable LastResults last_results_;
 };
 
 /// The caller keeps `trace` alive: a reference from here would hide cycles from the collector.
