@@ -17,6 +17,7 @@
 #include "fusion/graph/packing.hpp"
 #include "fusion/graph/split_axes.hpp"
 #include "fusion/merge/merge.hpp"
+#include "fusion/merge/rewrite.hpp"
 #include "kernels/rows/teams.hpp"
 
 namespace weft::detail::fusion {
@@ -27,27 +28,21 @@ Operand picked_from(const View& table) {
   return View::placeholder(table.dtype(), without_axes(table.shape(), 1));
 }
 
-i64 bytes_of_temporaries(const Schedule& schedule) {
-  i64 bytes = 0;
-  for (const Temporary& temporary : schedule.temporaries) {
-    bytes += BufferLayout(temporary.shape).size() * size_of(temporary.dtype);
-  }
-  return bytes;
+/// Whether work may have gone through memory only because it crosses a reshape.
+bool is_cut_at_reshape(const Graph& graph, const Schedule& schedule) {
+  const auto has_long_rows = [](const Stage& stage) {
+    return stage.has_reductions && stage.row_length() > longest_team_reduction;
+  };
+  const auto is_reshape = [](const Node& node) { return node.op.is<Reshape>(); };
+  return std::ranges::count(schedule.temporaries, Cut::reshaped, &Temporary::cut) != 0 ||
+         (schedule.stages.size() > 1 && std::ranges::any_of(schedule.stages, has_long_rows) &&
+          std::ranges::any_of(graph.nodes, is_reshape));
 }
 
-/// A gradient often crosses a reshape in both directions, and unpacking adds one. So split axes are
-/// worth a second try.
-Schedule schedule_either_way(const ShapedGraph& resolved, const auto& schedule_of) {
-  Schedule schedule = schedule_of(resolved.graph, resolved.shapes);
-  if (std::ranges::count(schedule.temporaries, Cut::reshaped, &Temporary::cut) != 0) {
-    if (const std::optional<ShapedGraph> split = with_split_axes(resolved)) {
-      Schedule other = schedule_of(split->graph, split->shapes);
-      if (bytes_of_temporaries(other) < bytes_of_temporaries(schedule)) {
-        return other;
-      }
-    }
-  }
-  return schedule;
+PricedSchedule cheapest_schedule(const ScheduleRequest& request, bool may_merge) {
+  PricedSchedule plain{make_schedule(request)};
+  plain.cost = cost_of(request, plain.schedule);
+  return may_merge ? merged_if_cheaper(request, std::move(plain)) : std::move(plain);
 }
 
 }  // namespace
@@ -218,9 +213,7 @@ std::shared_ptr<const Execution> FusionFunction::schedule_for(const Traced& trac
                                   target,
                                   options.batch_invariant,
                                   forced};
-    Schedule plain = make_schedule(request);
-    std::optional<Schedule> merged = may_merge ? merged_schedule(request, plain) : std::nullopt;
-    return merged ? std::move(*merged) : std::move(plain);
+    return cheapest_schedule(request, may_merge);
   };
   std::optional<ShapedGraph> changed;
   if (is_backward()) {
@@ -230,10 +223,21 @@ std::shared_ptr<const Execution> FusionFunction::schedule_for(const Traced& trac
     changed = with_bytes_for_packed(changed ? changed->graph : graph, given_outputs, call.inputs(),
                                     call.stored_inputs());
   }
-  Schedule schedule =
-      changed ? schedule_either_way(*changed, schedule_of) : schedule_of(graph, shapes);
+  const Graph& own = changed ? changed->graph : graph;
+  const std::vector<Dims>& own_shapes = changed ? changed->shapes : shapes;
+  PricedSchedule best = schedule_of(own, own_shapes);
+  // A choice by cost depends on the extents, and may need a kernel that was not shipped.
+  if (may_merge && !options.batch_invariant && is_cut_at_reshape(own, best.schedule)) {
+    if (const std::optional<ShapedGraph> split = with_split_axes({own, own_shapes})) {
+      if (PricedSchedule other = schedule_of(split->graph, split->shapes);
+          other.cost < 0.95 * best.cost) {
+        best = std::move(other);
+        best.schedule.is_merged = true;
+      }
+    }
+  }
   const auto execution = std::make_shared<const Execution>(
-      std::move(schedule), traced.rules().extents_in(graph, shapes),
+      std::move(best.schedule), traced.rules().extents_in(graph, shapes),
       [&](const Stage& stage) { return function_of(graph, stage); });
   const auto delay = delay_forks();
   const std::lock_guard lock(mutex_);

@@ -58,10 +58,19 @@ def mxfp8_tiled(x):
 
 
 def mxfp8_both_torch(x):
-    return *mxfp8_torch(x), *(result.contiguous() for result in mxfp8_torch(x.T))
+    return *mxfp8_torch(x), *(result.T.contiguous() for result in mxfp8_torch(x.T))
 
 
 def mxfp8_both(x):
+    across, down = recipes.to_mxfp8(x), recipes.to_mxfp8(x, 0)
+    return across.elements, as_bytes(across.scales), down.elements, as_bytes(down.scales)
+
+
+def mxfp8_transposed_torch(x):
+    return *mxfp8_torch(x), *(result.contiguous() for result in mxfp8_torch(x.T))
+
+
+def mxfp8_transposed(x):
     across, down = recipes.to_mxfp8(x), recipes.to_mxfp8(x.T)
     return across.elements, as_bytes(across.scales), down.elements, as_bytes(down.scales)
 
@@ -166,7 +175,9 @@ def add_sizes(name, build, torch_fn, weft_fn, width=4096, rows=(32768, 8192, 128
 
 add_sizes("mxfp8_128x4", plain, mxfp8_tiled_torch, mxfp8_tiled)
 # A block of a column needs 32 rows.
-add_sizes("mxfp8_both_ways", plain, mxfp8_both_torch, mxfp8_both, rows=(32768, 8192, 128, 32))
+BANDS = (32768, 8192, 128, 32)
+add_sizes("mxfp8_both_ways", plain, mxfp8_both_torch, mxfp8_both, rows=BANDS)
+add_sizes("mxfp8_and_transposed", plain, mxfp8_transposed_torch, mxfp8_transposed, rows=BANDS)
 add_sizes("mxfp4", plain, mxfp4_torch, mxfp4)
 add_sizes("nvfp4_128x4", with_factor, nvfp4_torch, nvfp4)
 add_sizes("rmsnorm_fp8_groups", with_weight, rms_norm_fp8_torch, rms_norm_fp8, note=FP8_NOTE)

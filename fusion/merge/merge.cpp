@@ -30,22 +30,19 @@ bool can_merge(const ScheduleRequest& request) {
 
 }  // namespace
 
-std::optional<Schedule> merged_schedule(const ScheduleRequest& request, const Schedule& plain) {
+PricedSchedule merged_if_cheaper(const ScheduleRequest& request, PricedSchedule best) {
   const std::optional<bool> forced = request.forced.nests;
-  if (plain.stages.empty() || !can_merge(request) ||
-      !forced.value_or(may_be_improved(request, plain))) {
-    return std::nullopt;
+  if (best.schedule.stages.empty() || !can_merge(request) ||
+      !forced.value_or(may_be_improved(request, best.schedule))) {
+    return best;
   }
-  std::optional<Schedule> best;
-  double least = forced ? std::numeric_limits<double>::infinity() : cost_of(request, plain);
   const auto consider = [&](const auto& make) {
     try {
       // The estimates are rough, so a tie stays with the earlier schedule, whose kernels serve more
       // extents.
-      if (PricedSchedule made = make(); made.cost < 0.99 * least || forced) {
-        least = made.cost;
-        best = std::move(made.schedule);
-        best->is_merged = true;
+      if (PricedSchedule made = make(); made.cost < 0.99 * best.cost || forced) {
+        best = std::move(made);
+        best.schedule.is_merged = true;
       }
     } catch (const Unfit&) {  // NOLINT(bugprone-empty-catch): another schedule serves.
     }

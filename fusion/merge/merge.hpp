@@ -6,13 +6,11 @@
 // parts, which a small reduction adds up in the next round.
 #pragma once
 
-#include <optional>
-
-#include "fusion/schedule/schedule.hpp"
+#include "fusion/merge/plain.hpp"
 
 namespace weft::detail::fusion {
 
-/// Returns nothing if it finds none that costs less than `plain`, the result of make_schedule.
-std::optional<Schedule> merged_schedule(const ScheduleRequest& request, const Schedule& plain);
+/// Returns `best`, which starts as the result of make_schedule, unless it finds a cheaper one.
+PricedSchedule merged_if_cheaper(const ScheduleRequest& request, PricedSchedule best);
 
 }  // namespace weft::detail::fusion

@@ -120,7 +120,10 @@ class StagePrice {
       }
     }
     const bool is_across = (stage_.reduced_axes >> nearest & 1) == 0;
-    if (length <= short_row || (run > 1 && run <= short_row)) {
+    if (is_rows && run > 1 && run <= short_row && length > ragged_run) {
+      // Each thread loads single elements, and a wave uses a small part of each line of the cache.
+      slowness_ = std::max(slowness_, 4.0);
+    } else if (length <= short_row || (run > 1 && run <= short_row)) {
       slowness_ = std::max(slowness_, 1.5);
     } else if (run == length && run <= 2 * short_row && run % 4 != 0) {
       slowness_ = std::max(slowness_, 1.2);

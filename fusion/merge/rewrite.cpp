@@ -287,7 +287,8 @@ class Rewriter : NodeBuilder {
   }
 
   /// A group norm in channels-last order reduces a few adjacent channels of every pixel. Reducing
-  /// the pixels first keeps all channels, so that it reads whole rows.
+  /// the pixels first keeps all channels, so that it reads whole rows. Its gradients are sums over
+  /// different axes, which share one pass if each sums the pixels first.
   bool split_reduction(int id) {
     const Node own = context_.node(id);
     if (!own.op.is<Reduce>() || own.op.as<Reduce>().name == "softmax" ||
@@ -302,18 +303,11 @@ class Rewriter : NodeBuilder {
     if (!is_variance && !can_reduce_in_parts(context_, id)) {
       return false;
     }
-    std::vector<int> order = order_in_memory(context_, operand);
-    u32 inner = 0;
-    i64 run = 1;
-    for (; !order.empty() && (op.axes >> order.back() & 1) != 0; order.pop_back()) {
-      inner |= 1U << order.back();
-      run *= context_.shapes[operand][order.back()];
-    }
-    if (inner == 0 || run > short_run ||
-        context_.elements(operand) < many_runs * run * context_.elements(id) || order.empty()) {
+    const u32 inner = axes_of_short_runs(id) | axes_unlike_siblings(id);
+    const u32 outer = op.axes & ~inner;
+    if (inner == 0 || outer == 0) {
       return false;
     }
-    const u32 outer = op.axes & ~inner;
     const DType type = own.held_type();
     replace(id, is_variance ? variance(operand, outer, inner, correction)
                             : reduce(op.reducer->name,
@@ -322,6 +316,37 @@ class Rewriter : NodeBuilder {
   }
 
  private:
+  /// Returns a reduction's innermost axes in memory if they make many short runs, and else none.
+  u32 axes_of_short_runs(int id) const {
+    const int operand = context_.node(id).operands[0];
+    const u32 axes = context_.node(id).op.as<Reduce>().axes;
+    std::vector<int> order = order_in_memory(context_, operand);
+    u32 inner = 0;
+    i64 run = 1;
+    for (; !order.empty() && (axes >> order.back() & 1) != 0; order.pop_back()) {
+      inner |= 1U << order.back();
+      run *= context_.shapes[operand][order.back()];
+    }
+    const bool are_many = context_.elements(operand) >= many_runs * run * context_.elements(id);
+    return run <= short_run && are_many && !order.empty() ? inner : 0;
+  }
+
+  /// Returns a reduction's axes that another one of the same shape keeps, if those that they all
+  /// reduce are long.
+  u32 axes_unlike_siblings(int id) const {
+    const ScheduleRequest& given = context_.request;
+    const Dims& shape = given.shapes[given.graph.nodes[id].operands[0]];
+    const u32 axes = context_.node(id).op.as<Reduce>().axes;
+    u32 shared = axes;
+    for (const Node& other : given.graph.nodes) {
+      if (other.op.is<Reduce>() && given.shapes[other.operands[0]] == shape) {
+        shared &= other.op.as<Reduce>().axes;
+      }
+    }
+    const i64 parts = BufferLayout(with_ones(shape, shared)).size();
+    return BufferLayout(shape).size() >= short_run * parts ? axes & ~shared : 0;
+  }
+
   /// Returns a node that is `id` gathered along an axis of the index, or -1 if that needs a copy.
   int gathered(int id, int axis, int index, int depth, std::map<int, int>& known) {
     if (const auto found = known.find(id); found != known.end()) {

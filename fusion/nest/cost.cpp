@@ -21,6 +21,10 @@ constexpr double barrier_latency = 150;
 /// others are there to load while it computes.
 constexpr double free_registers = 48;
 constexpr double crowding = 600;
+/// Threads that loop fetch their next turn into the cache. Past so many bytes for a unit, memory is
+/// slowed by one part in `fetched_crowding` for each.
+constexpr double free_fetched_bytes = 32 << 10;
+constexpr double fetched_crowding = 200 << 10;
 /// A team of so many threads loads and then computes in step, with few others to fill the gaps.
 constexpr int lockstep_team = 512;
 constexpr double lockstep = 1.08;
@@ -135,6 +139,18 @@ class WaveSample {
  private:
   std::vector<std::vector<i64>> atoms_;
 };
+
+double slowness_of_memory(const TiledSegment& tiled) {
+  if (tiled.work.kept_items == 0) {
+    return 1 + (std::max(tiled.registers - free_registers, 0.0) / crowding);
+  }
+  double fetched = 0;
+  for (const Window& window : tiled.windows.loads) {
+    fetched +=
+        window.memory->stays_in_cache() ? 0 : window.bytes() * tiled.work.tiling.resident_threads;
+  }
+  return 1 + (std::max(fetched - free_fetched_bytes, 0.0) / fetched_crowding);
+}
 
 }  // namespace
 
@@ -251,8 +267,7 @@ double cost_on_gpu(const TiledSegment& tiled) {
                           sampled_threads;
   const double units = program.context.request.target.compute_units;
   const std::array bounds = {static_cast<double>(bytes_of(work.segment.survey)) /
-                                 memory_bytes_per_cycle *
-                                 (1 + (std::max(registers - free_registers, 0.0) / crowding)),
+                                 memory_bytes_per_cycle * slowness_of_memory(tiled),
                              waves * instructions / instructions_per_cycle, waves * lines,
                              waves * sectors * sector_bytes / cache_bytes_per_cycle,
                              std::max(waves / resident, units) * latency};

@@ -180,13 +180,29 @@ class WorkBuilder {
     if (!tiling_.has_patches) {
       return 1;
     }
-    return &loop == &loops_.back() ? patch_width
-                                   : (loop.first == tiling_.unrolled ? patch_height : 1);
+    return &loop == &patched_across() ? std::max<i64>(patch_width / work_.team, 1)
+                                      : (&loop == &patched_down() ? patch_height : 1);
+  }
+
+  /// Returns the innermost loop that no team shares.
+  const Loop& patched_across() const {
+    const auto found = std::find_if(loops_.rbegin(), loops_.rend(),
+                                    [](const Loop& loop) { return loop.digit < 0; });
+    return found == loops_.rend() ? loops_.front() : *found;
+  }
+
+  /// Returns the unrolled loop, or the one around it if a thread takes all of it.
+  const Loop& patched_down() const {
+    const auto found = std::ranges::find(loops_, tiling_.unrolled, &Loop::first);
+    return found->unroll == found->extent && found != loops_.begin() ? *std::prev(found) : *found;
   }
 
   void count_items() {
     i64 lanes = tiling_.vector;
     i64 kept = 1;
+    if (tiling_.has_patches && &patched_across() == &patched_down()) {
+      throw Unfit();
+    }
     for (const Loop& loop : loops_) {
       work_.items *= items_along(loop);
       kept *= loop.first >= kept_start() ? items_along(loop) : 1;
@@ -225,11 +241,11 @@ class WorkBuilder {
     const auto take = [&](i64 count) {
       return algebra_.remainder(std::exchange(item, algebra_.quotient(item, count)), count);
     };
-    const Affine across = take(patch_along(loops_.back()));
+    const Affine across = take(patch_along(patched_across()));
     const Affine down = take(tiling_.has_patches ? patch_height : 1);
     for (auto loop = loops_.rbegin(); loop != loops_.rend(); ++loop) {
       const i64 patch = patch_along(*loop);
-      const Affine within = patch == 1 ? 0 : (loop == loops_.rbegin() ? across : down);
+      const Affine within = patch == 1 ? 0 : (&*loop == &patched_across() ? across : down);
       const Affine own = (take(items_along(*loop) / patch) * patch) + within;
       std::vector<Lane> more;
       for (int turn = 0; turn < loop->unroll; ++turn) {

@@ -19,7 +19,11 @@ constexpr std::size_t most_cpu_loads = 96;
 /// Returns the threads of as many whole blocks as a compute unit has the registers for.
 int resident_threads_for(const TiledSegment& tiled) {
   const int block = block_for_teams(tiled.work.team);
-  const int most = std::min(static_cast<int>(registers_per_unit / tiled.registers),
+  // Registers are given out in eights, to waves that each stay in one quarter of the unit.
+  constexpr i64 quarters_of_waves = 128;
+  const i64 threads =
+      static_cast<i64>(registers_per_unit) / round_up(static_cast<i64>(tiled.registers), 8);
+  const int most = std::min(static_cast<int>(threads / quarters_of_waves * quarters_of_waves),
                             tiled.work.tiling.resident_threads);
   return std::has_single_bit(static_cast<u32>(block)) ? static_cast<int>(power_of_two_below(most))
                                                       : block_for_teams(block, most);
@@ -190,6 +194,10 @@ class TilingSearch {
                     .team_share = share,
                     .reduced_vector = row == 1 ? full : vector};
       consider_both_teams(tiling, longest);
+      // Three or five narrower vectors may fill a row that two or four wide ones do not.
+      if (!segment_.riders.empty() && vector == 8 && !std::has_single_bit(static_cast<u64>(row))) {
+        consider({.order = order, .vector = 4, .team_share = share, .reduced_vector = 4});
+      }
       if (shrinks > 1 && row != 1) {
         tiling.reduced_vector = static_cast<int>(std::min<i64>(vector * shrinks, share));
         consider_both_teams(tiling, longest);
@@ -214,16 +222,25 @@ class TilingSearch {
     i64 length = 1;
     std::for_each(place, end, [&](int axis) { length *= segment_.domain[axis]; });
     const bool has_rows = std::ranges::any_of(reductions, &Survey::Reduction::is_along_memory);
-    for (const int vector : {4, 2, 1}) {
+    // With rows too, the compiler keeps every element widened. A strip of 4 then takes so many
+    // registers that it pays only where it makes a transposed output's runs longer.
+    const bool is_transposing =
+        context_.request.forced.nest.patches.value_or(segment_.survey.is_transposing);
+    for (int vector = has_rows && !is_transposing ? 2 : 4; vector >= 1; vector /= 2) {
       for (int share = has_rows ? vector : 0; share <= (has_rows ? 2 * vector : 0);
            share += vector) {
-        consider({.order = order,
-                  .vector = vector,
-                  .unrolled = static_cast<int>(place - order.begin()),
-                  .unroll = static_cast<int>(length),
-                  .unrolled_axes = static_cast<int>(end - place),
-                  .team_share = share,
-                  .reduced_vector = std::max(share, 1)});
+        Tiling tiling{.order = order,
+                      .vector = vector,
+                      .unrolled = static_cast<int>(place - order.begin()),
+                      .unroll = static_cast<int>(length),
+                      .unrolled_axes = static_cast<int>(end - place),
+                      .has_patches = is_transposing,
+                      .team_share = share,
+                      .reduced_vector = std::max(share, 1)};
+        if (!consider(tiling)) {
+          tiling.has_patches = false;
+          consider(tiling);
+        }
       }
     }
   }

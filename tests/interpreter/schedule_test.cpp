@@ -121,13 +121,14 @@ bool check_graph(int seed) {
                                         overwritten_by, target, false,   forced};
   const std::vector<Elements> expected = run_graph(request, data);
   const fusion::Schedule plain = make_schedule(request);
-  const std::optional<fusion::Schedule> merged = merged_schedule(request, plain);
+  const fusion::Schedule merged =
+      merged_if_cheaper(request, {plain, cost_of(request, plain)}).schedule;
   EXPECT_NO_THROW(check(request, plain, data, expected)) << "seed " << seed << "\n" << print(graph);
-  if (merged) {
-    EXPECT_NO_THROW(check(request, *merged, data, expected)) << "seed " << seed << "\n"
-                                                             << print(graph);
+  if (merged.is_merged) {
+    EXPECT_NO_THROW(check(request, merged, data, expected)) << "seed " << seed << "\n"
+                                                            << print(graph);
   }
-  return merged.has_value();
+  return merged.is_merged;
 }
 
 class InterpretedSchedules : public testing::TestWithParam<int> {};

@@ -67,7 +67,7 @@ class SegmentEmitter {
     }
     if (work_.loops()) {
       emit_loop(teams, earlier_parts);
-    } else if (work_.team == 1 && std::ranges::none_of(windows_.stores, &Window::is_run)) {
+    } else if (may_leave()) {
       writer_.line(text_of("if (team >= {}) return;", teams));
       writer_.line("const int item = team;");
       values_.start_loads();
@@ -80,6 +80,16 @@ class SegmentEmitter {
   }
 
  private:
+  /// Whether no other thread needs one that has no item. Only a kernel with many stores gains
+  /// enough from that to be written again for extents that fill its waves.
+  bool may_leave() const {
+    constexpr std::size_t many_stores = 16;
+    const int wave = source_.target.wave_size;
+    const bool fills_waves = work_.team < wave && work_.teams * work_.team % wave == 0;
+    return std::ranges::none_of(windows_.stores, &Window::is_run) &&
+           (work_.team == 1 || (fills_waves && windows_.stores.size() >= many_stores));
+  }
+
   const Reduce& reduction_of(int rider) const {
     return work_.program.context.graph.nodes[work_.segment.riders[rider].reduction].op.as<Reduce>();
   }
