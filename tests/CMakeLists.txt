@@ -2,7 +2,7 @@ find_package(GTest REQUIRED)
 include(GoogleTest)
 
 # unit/ needs nothing, compiler/ needs a JIT's compiler, and device/ runs on each device present.
-set(lambda_sources device/lambda_test.cpp)
+set(lambda_sources device/lambda_test.cpp device/packing_test.cpp)
 if(NOT weft_backend STREQUAL "HOST")
   list(APPEND lambda_sources device/native_test.cpp)
 endif()
@@ -51,6 +51,7 @@ weft_add_sources(weft_test_cases
     device/ptxas_fault_test.cpp
     device/pipeline_test.cpp
     device/precision_test.cpp
+    device/quantisation_test.cpp
     device/reduce_call_test.cpp
     device/reduce_layout_test.cpp
     device/reducer_test.cpp

@@ -19,7 +19,7 @@ using enum weft::DType;
 
 constexpr Real infinity = std::numeric_limits<Real>::infinity();
 constexpr Real nan = std::numeric_limits<Real>::quiet_NaN();
-constexpr std::array narrow_floats = {f16, bf16, e4m3fn, e5m2, e4m3fnuz, e5m2fnuz};
+constexpr std::array narrow_floats = {f16, bf16, e4m3fn, e5m2, e4m3fnuz, e5m2fnuz, e2m1, e8m0};
 
 class Conversions : public DeviceTest {
  protected:

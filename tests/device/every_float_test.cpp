@@ -25,7 +25,7 @@ bool near(float found, double exact, double error) {
 }
 template <Format F> bool narrows(float x) {
   const uint32_t found = narrow_pair<F>(1.0f, x) >> LayoutOf<F>::bits;
-  const uint32_t exact = narrow_in_software<F, LayoutOf<F>::bits == 8>(x);
+  const uint32_t exact = narrow_in_software<F, LayoutOf<F>::bits <= 8>(x);
   return same(widen<F>(found), widen_in_software<F>(exact)) && narrow<F>(x) == found &&
          (isnan(x) || ((found ^ exact) & LayoutOf<F>::sign) == 0);
 }
@@ -77,7 +77,8 @@ WEFT_ON_EACH_DEVICE(EveryFloat);
 TEST_P(EveryFloat, NarrowsAsTheSoftwareDoes) {
   expect_always({"narrows<Format::f16>(x)", "narrows<Format::bf16>(x)",
                  "narrows<Format::e4m3fn>(x)", "narrows<Format::e5m2>(x)",
-                 "narrows<Format::e4m3fnuz>(x)", "narrows<Format::e5m2fnuz>(x)"});
+                 "narrows<Format::e4m3fnuz>(x)", "narrows<Format::e5m2fnuz>(x)",
+                 "narrows<Format::e2m1>(x)"});
 }
 
 TEST_P(EveryFloat, KeepsItsSignWhereTheSourceReadsOne) {

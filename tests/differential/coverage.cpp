@@ -66,12 +66,32 @@ constexpr std::array way_names = {"cpu_map",
                                   "nest_global_riders"};
 static_assert(way_names.size() == static_cast<int>(Way::count));
 
-constexpr std::array feature_names = {
-    "lambda",  "source_text", "fusion",   "boolean",          "signed_integer",  "unsigned_integer",
-    "fp8",     "half",        "single",   "wide_float",       "complex",         "negative_stride",
-    "stepped", "broadcast",   "gather",   "scatter",          "flags",           "counts",
-    "list",    "random",      "position", "counts_in_groups", "several_outputs", "in_place",
-    "prepared"};
+constexpr std::array feature_names = {"lambda",
+                                      "source_text",
+                                      "fusion",
+                                      "boolean",
+                                      "signed_integer",
+                                      "unsigned_integer",
+                                      "fp8",
+                                      "half",
+                                      "single",
+                                      "wide_float",
+                                      "complex",
+                                      "packed",
+                                      "negative_stride",
+                                      "stepped",
+                                      "broadcast",
+                                      "gather",
+                                      "scatter",
+                                      "flags",
+                                      "counts",
+                                      "list",
+                                      "random",
+                                      "position",
+                                      "counts_in_groups",
+                                      "several_outputs",
+                                      "in_place",
+                                      "prepared"};
 static_assert(feature_names.size() == static_cast<int>(Feature::count));
 
 Feature feature_of(DType dtype) {
@@ -91,7 +111,8 @@ Feature feature_of(DType dtype) {
 /// Null for a temporary.
 const Buffer* buffer_of(const Placement& placement, const ProblemOperand& operand) {
   const auto found = std::ranges::find_if(placement.buffers(), [&](const Buffer& buffer) {
-    return operand.address() - reinterpret_cast<std::uintptr_t>(buffer.memory.data()) <
+    return (operand.address() / (operand.is_packed ? 2 : 1)) -
+               reinterpret_cast<std::uintptr_t>(buffer.memory.data()) <
            static_cast<std::uint64_t>(buffer.memory.size());
   });
   return found == placement.buffers().end() ? nullptr : &*found;
@@ -110,6 +131,9 @@ void add_layout_features(const Buffer& buffer, std::set<Feature>& features) {
   }
   if (nearest > 1) {
     features.insert(Feature::stepped);
+  }
+  if (view.is_packed()) {
+    features.insert(Feature::packed);
   }
   if (buffer.is_in_list) {
     features.insert(Feature::list);
@@ -251,6 +275,12 @@ bool can_meet_along_lines(Way way, Feature feature) {
 /// Each rule gives the reason why weft never takes such a pair.
 bool can_meet(Way way, Feature feature) {
   using enum Feature;
+  // The others get a packed operand's elements from one of these, but for a rare fusion.
+  if (feature == packed) {
+    return is_among(
+        way, {Way::cpu_map, Way::cpu_nest, Way::cpu_threads, Way::map_rows, Way::map_wide_offsets,
+              Way::map_in_pieces, Way::nest_vectors, Way::nest_unrolled, Way::nest_teams});
+  }
   if (is_along_lines(way)) {
     return can_meet_along_lines(way, feature);
   }

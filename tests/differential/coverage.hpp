@@ -20,6 +20,7 @@ enum class Feature : std::uint8_t {
   single,
   wide_float,
   complex,
+  packed,
   negative_stride,
   stepped,
   broadcast,

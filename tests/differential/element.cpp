@@ -260,7 +260,7 @@ Element converted(Element element, DType from, DType to, bool keeps_infinities) 
     const bool is_kept = keeps_infinities && to == DType::e5m2 && std::isinf(element.value.real());
     element.value = is_kept ? element.value : convert(element.value, from, to);
   } else if (from != to) {
-    element.error = kind_of(to) < Kind::floating
+    element.error = kind_of(to) < Kind::floating || to == DType::e8m0
                         ? infinity
                         : inexact(element.value, element.error, to, 1).error;
   }

@@ -103,7 +103,7 @@ class Evaluator {
         const int64_t most = style <= 2 ? int64_t{1} << 61 : (dtype == DType::boolean ? 1 : 9);
         element.value = convert(between(-most, most), DType::i64, dtype);
       } else {
-        const Real real = part();
+        const Real real = dtype == DType::e8m0 ? std::abs(part()) + 0.5L : part();
         element = converted({{real, is_complex(dtype) ? part() : 0}}, DType::boolean, dtype, true);
       }
     }
@@ -378,8 +378,9 @@ class Evaluator {
 
   static Element below_one(Element element, DType dtype) {
     if (kind_of(dtype) >= Kind::floating) {
-      element.value =
-          std::min<Real>(element.value.real(), 1 - (Real{weft::finfo(dtype).epsilon} / 2));
+      // All of e2m1's numbers below 1 are subnormal.
+      const Real step = Real{weft::finfo(dtype).epsilon} / (dtype == DType::e2m1 ? 1 : 2);
+      element.value = std::min<Real>(element.value.real(), 1 - step);
     }
     return element;
   }

@@ -121,7 +121,7 @@ std::vector<int> GraphBuilder::build_source() {
   for (int i = first_usable_ - 1; i >= 0; --i) {
     Input& input = case_.inputs[i];
     if (!node(i).scalar && choices_.chance(text_of("in{}.declared", i), 30)) {
-      input.declared = held_in(node(i).dtype);
+      input.declared = computed_in(node(i).dtype);
     }
     input.is_whole = is_map && i != 0 && !node(i).scalar && !input.is_list && !input.indexed_axis &&
                      choices_.chance(text_of("in{}.whole", i), 12);
@@ -132,7 +132,7 @@ std::vector<int> GraphBuilder::build_source() {
                                   {i},
                                   {choices_.pick(text_of("in{}.at", i), {0, 3, 70, -1})}})
                            : i;
-    add({Op::cast, input.declared.value_or(held_in(*type)), base_, {source}});
+    add({Op::cast, input.declared.value_or(computed_in(*type)), base_, {source}});
   }
   take_steps(Family::pointwise, is_map ? 6 : 3);
   if (scans) {
@@ -187,6 +187,11 @@ std::vector<int> GraphBuilder::build_compiled() {
 int GraphBuilder::add(Node made) {
   const bool is_too_large = size_of(made.shape) > std::max<std::int64_t>(4 * size_of(base_), 64);
   if (is_too_large || (!made.operands.empty() && !assign_types(made, case_.nodes, usual_float_))) {
+    throw Unfit();
+  }
+  const bool is_source =
+      case_.written == Written::source_map || case_.written == Written::source_reducer;
+  if (is_source && made.op != Op::cast && is_integer(made.common) && width_of(made.common) == 4) {
     throw Unfit();
   }
   case_.nodes.push_back(std::move(made));
@@ -394,8 +399,8 @@ void GraphBuilder::pointwise_step(const std::string& name, int id) {
     add({arity == 2 ? Op::cast : Op::bit_cast, dtype, node(id).shape, {id}});
   }
   // Source text holds every value in a compute type.
-  if (case_.written != Written::fusion && node(last()).dtype != held_in(node(last()).dtype)) {
-    cast(last(), held_in(node(last()).dtype));
+  if (case_.written != Written::fusion && node(last()).dtype != computed_in(node(last()).dtype)) {
+    cast(last(), computed_in(node(last()).dtype));
   }
 }
 

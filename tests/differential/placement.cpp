@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "backends/runtime.hpp"
+#include "core/internal.hpp"
 #include "core/support/text.hpp"
 #include "tests/differential/graph_builder.hpp"
 #include "tests/support/arena.hpp"
@@ -52,13 +53,43 @@ Strides choose_strides(Choices& choices, const std::string& name, const Shape& s
   return strides;
 }
 
-/// Where each of the view's elements is among the buffer's bytes.
+/// Whether elements of 4 bits would fill whole bytes along one axis, if the first is at `first`.
+bool can_pack(const Shape& shape, const Shape& steps, int64_t first) {
+  int packing_axes = 0;
+  int odd_axes = 0;
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    packing_axes += steps[axis] == 1 && shape[axis] % 2 == 0 ? 1 : 0;
+    odd_axes += steps[axis] % 2 != 0 && shape[axis] != 1 ? 1 : 0;
+  }
+  return packing_axes == 1 && odd_axes == 1 && first % 2 == 0 && size_of(shape) != 0;
+}
+
+std::vector<std::uint8_t> packed(const std::vector<std::uint8_t>& halves) {
+  std::vector<std::uint8_t> bytes(halves.size() / 2);
+  for (std::size_t i = 0; i < halves.size(); ++i) {
+    bytes[i / 2] |= halves[i] << (i % 2 * 4);
+  }
+  return bytes;
+}
+
+/// Returns what the buffer holds, with a byte for each half of a byte if it is packed.
+std::vector<std::uint8_t> downloaded(const Buffer& buffer) {
+  const std::vector<std::uint8_t> bytes = buffer.memory.to_vector<std::uint8_t>();
+  std::vector<std::uint8_t> halves(buffer.view.is_packed() ? 2 * bytes.size() : 0);
+  for (std::size_t i = 0; i < halves.size(); ++i) {
+    halves[i] = (bytes[i / 2] >> (i % 2 * 4)) & 15;
+  }
+  return buffer.view.is_packed() ? halves : bytes;
+}
+
+/// Where each of the view's elements is among the bytes that `downloaded` gives.
 std::vector<int64_t> byte_positions(const Buffer& buffer) {
   std::vector<int64_t> positions = element_offsets(buffer.view);
   const auto first = static_cast<const std::byte*>(buffer.view.data()) -
                      static_cast<const std::byte*>(buffer.memory.data());
   for (int64_t& position : positions) {
-    position = first + (position * bytes_of(buffer.view.dtype()));
+    position =
+        (first * (buffer.view.is_packed() ? 2 : 1)) + (position * bytes_of(buffer.view.dtype()));
   }
   return positions;
 }
@@ -185,23 +216,28 @@ Buffer& Placement::place(const std::string& name, DType dtype, const Shape& shap
   const Strides strides = choose_strides(choices_, own, shape, repeated_axes, is_wild);
 
   const int size = bytes_of(dtype);
-  std::vector<std::uint8_t> bytes((2 * guard_bytes) + ((shift + strides.span) * size));
-  const weft::Tensor memory(device_, DType::u8, {std::ssize(bytes)});
-  const weft::View view(
-      static_cast<std::byte*>(memory.data()) + guard_bytes + ((shift + strides.origin) * size),
-      dtype, shape, strides.steps);
-  Buffer& buffer = buffers_.emplace_back(Buffer{memory, view, name, {}, {}});
+  const bool is_packed = width_of(dtype) == 4 && case_.sets.empty() &&
+                         can_pack(shape, strides.steps, strides.origin) &&
+                         !choices_.chance(own + ".padded_to_bytes", 20);
+  const int halves = is_packed ? 2 : 1;
+  const int64_t first = guard_bytes + ((shift + (strides.origin / halves)) * size);
+  const weft::Tensor memory(device_, DType::u8,
+                            {(2 * guard_bytes) + ((shift + strides.span) * size)});
+  const weft::View view(memory.data<std::byte>() + first, dtype, shape, strides.steps);
+  Buffer& buffer = buffers_.emplace_back(
+      Buffer{memory, is_packed ? view : weft::detail::Internal::unpacked(view), name, {}, {}});
   if (!data_.is_evaluated) {
     return buffer;
   }
   // A stray read then finds a NaN or a large number, and a stray write of either still shows.
-  std::ranges::fill(bytes, elements.empty() ? 0x5b : 0xff);
+  std::vector<std::uint8_t> bytes(memory.size() * halves,
+                                  (elements.empty() ? 0x5b : 0xff) & (is_packed ? 15 : 255));
   const std::vector<int64_t> positions = byte_positions(buffer);
   for (std::size_t i = 0; i < elements.size(); ++i) {
     write_exactly(dtype, elements[i].value, reinterpret_cast<std::byte*>(&bytes[positions[i]]));
   }
-  weft::detail::Runtime::of(device_).upload(device_.index(), memory.data(), bytes.data(),
-                                            bytes.size());
+  weft::detail::Runtime::of(device_).upload(
+      device_.index(), memory.data(), (is_packed ? packed(bytes) : bytes).data(), memory.size());
   buffer.before = std::move(bytes);
   return buffer;
 }
@@ -209,7 +245,7 @@ Buffer& Placement::place(const std::string& name, DType dtype, const Shape& shap
 Outcome Placement::check(bool has_run) const {
   Outcome outcome;
   for (const Buffer& buffer : buffers_) {
-    std::vector<std::uint8_t> after = buffer.memory.to_vector<std::uint8_t>();
+    std::vector<std::uint8_t> after = downloaded(buffer);
     const std::vector<int64_t> positions = byte_positions(buffer);
     const DType dtype = buffer.view.dtype();
     for (std::size_t i = 0; has_run && i < buffer.expected.size(); ++i) {
@@ -246,10 +282,10 @@ Outcome Placement::check(bool has_run) const {
 std::string Placement::describe() const {
   std::string text;
   for (const Buffer& buffer : buffers_) {
-    text +=
-        text_of("  {}: {} {} with strides {}, {} bytes past a multiple of 256\n", buffer.name,
-                buffer.view.dtype(), to_text(buffer.view.shape()), to_text(buffer.view.strides()),
-                reinterpret_cast<std::uintptr_t>(buffer.view.data()) % 256);
+    text += text_of("  {}: {}{} {} with strides {}, {} bytes past a multiple of 256\n", buffer.name,
+                    buffer.view.is_packed() ? "packed " : "", buffer.view.dtype(),
+                    to_text(buffer.view.shape()), to_text(buffer.view.strides()),
+                    reinterpret_cast<std::uintptr_t>(buffer.view.data()) % 256);
   }
   return text;
 }

@@ -10,12 +10,15 @@ namespace {
 
 using weft::detail::text_of;
 
-/// docs/selection.md and docs/scans.md state these limits on an indexed input. Only the scheduler
-/// can tell that a case meets one.
+/// docs/selection.md and docs/scans.md state these limits on an indexed input, and
+/// docs/quantisation.md those on the rarer dtypes. Mostly only weft can tell that a case meets one.
 bool is_documented_limit(const weft::ArgumentError& error) {
   const std::string_view message = error.what();
-  return message.find("is indexed, so") != std::string_view::npos ||
-         message.find("is indexed, which") != std::string_view::npos;
+  constexpr std::array limits = {"is indexed, so", "is indexed, which", "is indexed within a byte",
+                                 "is masked within a byte",
+                                 "must be converted in a pass of its own"};
+  return std::ranges::any_of(
+      limits, [&](const char* limit) { return message.find(limit) != std::string_view::npos; });
 }
 
 int choose_seed(Choices& choices) {

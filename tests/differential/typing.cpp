@@ -8,7 +8,7 @@ namespace {
 using enum weft::DType;
 
 bool is_unsigned(DType dtype) {
-  return dtype == u8 || dtype == u16 || dtype == u32 || dtype == u64;
+  return dtype == u4 || dtype == u8 || dtype == u16 || dtype == u32 || dtype == u64;
 }
 
 DType complex_with(DType part) {
@@ -32,13 +32,13 @@ std::optional<DType> promote_pair(DType a, DType b) {
     return a;
   }
   if (is_unsigned(a) == is_unsigned(b)) {
-    return bytes_of(a) < bytes_of(b) ? b : a;
+    return width_of(a) < width_of(b) ? b : a;
   }
-  const auto signed_bytes = [](DType dtype) {
-    return bytes_of(dtype) * (is_unsigned(dtype) ? 2 : 1);
+  const auto signed_width = [](DType dtype) {
+    return width_of(dtype) * (is_unsigned(dtype) ? 2 : 1);
   };
-  for (const DType candidate : {i16, i32, i64}) {
-    if (bytes_of(candidate) >= std::max(signed_bytes(a), signed_bytes(b))) {
+  for (const DType candidate : {i8, i16, i32, i64}) {
+    if (width_of(candidate) >= std::max(signed_width(a), signed_width(b))) {
       return candidate;
     }
   }
@@ -124,6 +124,10 @@ DType held_in(DType dtype) {
   return is_complex(dtype) ? c64 : f32;
 }
 
+DType computed_in(DType dtype) {
+  return dtype == i4 ? i8 : (dtype == u4 ? u8 : held_in(dtype));
+}
+
 bool converts(DType from, DType to) {
   return !is_complex(from) || is_complex(to);
 }
@@ -168,7 +172,7 @@ bool assign_types(Node& node, const std::vector<Node>& earlier, DType usual_floa
   if (node.op == Op::cast || node.op == Op::bit_cast) {
     node.common = first;
     return node.op == Op::cast ? converts(first, node.dtype)
-                               : bytes_of(first) == bytes_of(node.dtype);
+                               : width_of(first) == width_of(node.dtype);
   }
   // The condition of a where, the indices of a gather, offsets and the shift of a roll have no say.
   const bool has_one_value =

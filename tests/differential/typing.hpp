@@ -12,6 +12,8 @@ enum class Kind : std::uint8_t { boolean, integer, floating, complex };
 Kind kind_of(DType dtype);
 /// The type that arithmetic on `dtype` happens in.
 DType held_in(DType dtype);
+/// What source text computes in. Unlike a fusion, it does not wrap at 4 bits.
+DType computed_in(DType dtype);
 /// For a complex type that of its parts, and for any other itself.
 DType part_of(DType dtype);
 bool converts(DType from, DType to);

@@ -64,8 +64,9 @@ std::vector<Span> spans_of(const weft::detail::Problem& problem) {
   for (const weft::detail::ProblemOperand& operand : problem.operands) {
     if (operand.has_memory) {
       const auto [lowest, highest] = operand.range;
-      spans.push_back(
-          {operand.address() + lowest, operand.address() + highest + weft::size_of(operand.dtype)});
+      const int halves = operand.is_packed ? 2 : 1;
+      spans.push_back({(operand.address() + lowest) / halves,
+                       ((operand.address() + highest) / halves) + weft::size_of(operand.dtype)});
     }
   }
   return spans;

@@ -5,6 +5,8 @@
 #include <iomanip>
 #include <stdexcept>
 
+#include "core/internal.hpp"
+
 namespace test {
 namespace {
 
@@ -41,7 +43,8 @@ weft::View Arena::add(weft::DType dtype, const Layout& layout, const Filler& fil
          static_cast<std::int64_t>(index));
   }
   buffers_.push_back({weft::Tensor::from(device_, bytes), bytes});
-  return {buffers_.back().tensor.data<std::byte>() + first, dtype, layout.shape, strides};
+  return weft::detail::Internal::unpacked(
+      {buffers_.back().tensor.data<std::byte>() + first, dtype, layout.shape, strides});
 }
 
 weft::View Arena::allocate(weft::DType dtype, const Layout& layout) {

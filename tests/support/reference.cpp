@@ -23,7 +23,7 @@ static_assert(std::numeric_limits<Real>::digits >= 64);
 constexpr Real infinity = std::numeric_limits<Real>::infinity();
 constexpr Real not_a_number = std::numeric_limits<Real>::quiet_NaN();
 
-enum class Specials : std::uint8_t { ieee, top_is_nan, negative_zero_is_nan };
+enum class Specials : std::uint8_t { ieee, top_is_nan, negative_zero_is_nan, none };
 
 struct Format {
   int exponent_bits;
@@ -42,6 +42,7 @@ const std::map<DType, Format>& narrow_formats() {
       {e5m2, {5, 2, 15, Specials::ieee}},
       {e4m3fnuz, {4, 3, 8, Specials::negative_zero_is_nan}},
       {e5m2fnuz, {5, 2, 16, Specials::negative_zero_is_nan}},
+      {e2m1, {2, 1, 1, Specials::none}},
   };
   return formats;
 }
@@ -65,6 +66,9 @@ Real decode(const Format& format, std::uint64_t bits) {
 std::uint64_t encode(DType dtype, Real value) {
   const Format& format = narrow_formats().at(dtype);
   const bool has_negative_zero = format.specials != Specials::negative_zero_is_nan;
+  if (std::isnan(value) && format.specials == Specials::none) {
+    return 0;
+  }
   if (std::isnan(value)) {
     return has_negative_zero ? format.sign() - 1 : format.sign();
   }
@@ -82,17 +86,27 @@ std::uint64_t encode(DType dtype, Real value) {
   return place + (std::signbit(value) && (has_negative_zero || place != 0) ? format.sign() : 0);
 }
 
+/// Rounds to the nearest power of two, and a tie upwards. Only the least is a subnormal float, and
+/// whatever is above it rounds up.
+std::uint64_t encode_e8m0(Real value) {
+  constexpr int not_a_power = 255;
+  if (!(value >= 0) || std::isinf(value)) {
+    return not_a_power;
+  }
+  return value <= 0x1p-127L ? 0 : std::clamp(std::ilogb(value / 0.75L) + 127, 1, not_a_power);
+}
+
 DType part_type(DType dtype) {
   static const std::map<DType, DType> parts = {{c32, f16}, {c64, f32}, {c128, f64}};
   return is_complex(dtype) ? parts.at(dtype) : dtype;
 }
 
 bool is_signed_integer(DType dtype) {
-  return dtype == i8 || dtype == i16 || dtype == i32 || dtype == i64;
+  return dtype == i4 || dtype == i8 || dtype == i16 || dtype == i32 || dtype == i64;
 }
 
 Real integer_span(DType dtype) {
-  return std::ldexp(1.L, 8 * bytes_of(dtype));
+  return std::ldexp(1.L, width_of(dtype));
 }
 
 Real lowest_integer(DType dtype) {
@@ -107,6 +121,10 @@ std::uint64_t twos_complement(Real integer) {
 Real read_real(DType dtype, const void* element) {
   std::uint64_t bits = 0;
   std::memcpy(&bits, element, bytes_of(dtype));
+  bits = width_of(dtype) == 4 ? bits % 16 : bits;
+  if (dtype == e8m0) {
+    return bits == 255 ? not_a_number : std::ldexp(1.L, static_cast<int>(bits) - 127);
+  }
   if (dtype == boolean) {
     return bits == 0 ? 0 : 1;
   }
@@ -122,7 +140,10 @@ Real read_real(DType dtype, const void* element) {
   return dtype == f64 ? std::bit_cast<double>(bits) : decode(narrow_formats().at(dtype), bits);
 }
 
-std::uint64_t bits_of(DType dtype, Real value) {
+std::uint64_t code_of(DType dtype, Real value) {
+  if (dtype == e8m0) {
+    return encode_e8m0(value);
+  }
   if (dtype == boolean) {
     return value == 0 ? 0 : 1;
   }
@@ -142,9 +163,9 @@ std::uint64_t bits_of(DType dtype, Real value) {
 }  // namespace
 
 const std::vector<DType>& all_dtypes() {
-  static const std::vector<DType> dtypes = {boolean, i8,   i16,    i32,  i64,      u8,      u16,
-                                            u32,     u64,  f16,    bf16, f32,      f64,     c32,
-                                            c64,     c128, e4m3fn, e5m2, e4m3fnuz, e5m2fnuz};
+  static const std::vector<DType> dtypes = {
+      boolean, i8,  i16, i32,  i64,    u8,   u16,      u32,      u64,  f16,  bf16, f32,
+      f64,     c32, c64, c128, e4m3fn, e5m2, e4m3fnuz, e5m2fnuz, e2m1, e8m0, i4,   u4};
   return dtypes;
 }
 
@@ -155,12 +176,17 @@ int bytes_of(DType dtype) {
   return wide.contains(dtype) ? wide.at(dtype) : 1;
 }
 
+int width_of(DType dtype) {
+  return dtype == e2m1 || dtype == i4 || dtype == u4 ? 4 : 8 * bytes_of(dtype);
+}
+
 bool is_complex(DType dtype) {
   return dtype == c32 || dtype == c64 || dtype == c128;
 }
 
 bool is_integer(DType dtype) {
-  return is_signed_integer(dtype) || dtype == u8 || dtype == u16 || dtype == u32 || dtype == u64;
+  return is_signed_integer(dtype) || dtype == u4 || dtype == u8 || dtype == u16 || dtype == u32 ||
+         dtype == u64;
 }
 
 Number read_element(DType dtype, const std::byte* element) {
@@ -171,10 +197,10 @@ Number read_element(DType dtype, const std::byte* element) {
 
 void write_element(DType dtype, Number value, std::byte* element) {
   const DType part = part_type(dtype);
-  const std::uint64_t real = bits_of(part, value.real());
+  const std::uint64_t real = code_of(part, value.real()) & (width_of(part) == 4 ? 15 : ~0ULL);
   std::memcpy(element, &real, bytes_of(part));
   if (is_complex(dtype)) {
-    const std::uint64_t imag = bits_of(part, value.imag());
+    const std::uint64_t imag = code_of(part, value.imag());
     std::memcpy(element + bytes_of(part), &imag, bytes_of(part));
   }
 }
@@ -214,6 +240,9 @@ const std::vector<Real>& finite_values(DType dtype) {
            ++bits) {
         all[type].push_back(decode(format, bits));
       }
+    }
+    for (int exponent = -127; exponent <= 127; ++exponent) {
+      all[e8m0].push_back(std::ldexp(1.L, exponent));
     }
     return all;
   }();

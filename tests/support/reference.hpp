@@ -22,7 +22,10 @@ using Number = std::complex<Real>;
 using Random = std::mt19937_64;
 
 const std::vector<weft::DType>& all_dtypes();
+/// An element of 4 bits has a byte to itself here, as in an array of its C++ type.
 int bytes_of(weft::DType dtype);
+/// In bits.
+int width_of(weft::DType dtype);
 bool is_complex(weft::DType dtype);
 bool is_integer(weft::DType dtype);
 

@@ -84,14 +84,30 @@ TEST_F(Dlpack, KnowsEachDtype) {
                                     dtype(kDLFloat8_e4m3fn, 8),
                                     dtype(kDLFloat8_e5m2, 8),
                                     dtype(kDLFloat8_e4m3fnuz, 8),
-                                    dtype(kDLFloat8_e5m2fnuz, 8)};
+                                    dtype(kDLFloat8_e5m2fnuz, 8),
+                                    dtype(kDLFloat4_e2m1fn, 4),
+                                    dtype(kDLFloat8_e8m0fnu, 8),
+                                    dtype(kDLInt, 4),
+                                    dtype(kDLUInt, 4)};
   EXPECT_EQ(found, all_dtypes());
   for (const DLDataType unknown :
-       {DLDataType{kDLFloat8_e4m3, 8, 1}, DLDataType{kDLInt, 4, 1}, DLDataType{kDLFloat, 32, 4},
+       {DLDataType{kDLFloat8_e4m3, 8, 1}, DLDataType{kDLInt, 2, 1}, DLDataType{kDLFloat, 32, 4},
         DLDataType{kDLOpaqueHandle, 64, 1}}) {
     tensor.dtype = unknown;
     EXPECT_TRUE(is_refused({"no dtype for type code " + std::to_string(unknown.code)}));
   }
+}
+
+TEST_F(Dlpack, FourBitElementsArePackedUnlessTheyArePadded) {
+  tensor.dtype = {kDLFloat4_e2m1fn, 4, 1};
+  tensor.strides = nullptr;
+  const weft::View single = weft::from_dlpack(tensor);
+  EXPECT_TRUE(single.is_packed());
+  const DLManagedTensorVersioned padded{
+      {1, 1}, nullptr, nullptr, DLPACK_FLAG_BITMASK_IS_SUBBYTE_TYPE_PADDED, tensor};
+  EXPECT_FALSE(weft::from_dlpack(padded).is_packed());
+  tensor.dtype.lanes = 2;
+  EXPECT_EQ(weft::from_dlpack(tensor).size(), 2 * single.size());
 }
 
 TEST_F(Dlpack, ReadOnlyAndCopiedTensorsAreNoOutputs) {
