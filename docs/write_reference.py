@@ -6,6 +6,7 @@ Usage: python docs/write_reference.py > docs/python-reference.md
 import inspect
 import textwrap
 from collections.abc import Iterator
+from types import ModuleType
 from typing import Any
 
 import weft
@@ -49,13 +50,13 @@ def members(kind: type) -> Iterator[str]:
             )
 
 
-def section(title: str, names: list[str]) -> Iterator[str]:
+def section(title: str, names: list[str], module: ModuleType = weft) -> Iterator[str]:
     yield f"\n## {title}\n"
     # Functions with no text of their own are listed together, by their parameters.
     alike: dict[str, list[str]] = {}
     for name in sorted(names):
-        own = getattr(weft, name)
-        if inspect.isclass(own) and (issubclass(own, Exception) or own is weft.Value):
+        own = getattr(module, name)
+        if inspect.isclass(own) and issubclass(own, (Exception, tuple, weft.Value)):
             yield item(entry(f"`{name}`", own))
         elif inspect.getdoc(own):
             yield item(
@@ -77,6 +78,7 @@ def reference() -> str:
         *section("Operands", _operands.__all__),
         *section("Values", ["Value"]),
         *section("Operations", _operations.__all__ + _composites.__all__),
+        *section("Quantisation", weft.quantisation.__all__, weft.quantisation),
         *section("Errors", errors),
     ]
     return "\n".join(lines)

@@ -70,6 +70,9 @@ std::vector<Sample> samples_for(const weft::Target& target) {
   add("gelu_tanh", Fusion([](const Value& v) { return gelu_tanh(v); }), {x}, in(x));
   add("gelu", Fusion([](const Value& v) { return gelu(v); }), {x}, in(x));
 
+  add("to_fp4", halve, {of(e2m1)}, in(x));
+  add("from_fp4", halve, {x}, in(of(e2m1)));
+
   const weft::JitMap clip(
       "f", "template <class T> T f(T v) { return isnan(v) ? NAN : min(v, T(INFINITY)); }");
   add("tiles", clip, {x}, in(of(bf16, {width, rows}).permute({1, 0})));

@@ -18,6 +18,7 @@ constexpr double gathered_element = 12;
 constexpr i64 short_row = 32;
 /// A row kernel is slow on runs of up to so many elements that are not whole vectors.
 constexpr i64 ragged_run = 256;
+constexpr double few_repeats = 8;
 
 /// Choosing and sorting the top elements of one line takes as long as so many bytes.
 constexpr double top_line = 8000;
@@ -101,6 +102,11 @@ class StagePrice {
         add_reduced(layout, nearest, bytes);
       }
     } else if (is_read) {
+      // An element that is repeated a few times, as a byte is to unpack it, makes very short rows.
+      if (!stage_.has_reductions && inner_axis_ >= 0 && layout.strides()[inner_axis_] == 0 &&
+          elements_ <= few_repeats * distinct) {
+        slowness_ = std::max(slowness_, 1.3);
+      }
       cached_bytes_ +=
           layout.strides()[inner_axis_ < 0 ? nearest : inner_axis_] != 0 ? elements_ * size : 0;
     }

@@ -96,9 +96,16 @@ def test_the_manuals_samples_run():
     exec("".join(samples_in("training.md")), names)
     torch.testing.assert_close(names["dweight"], names["weight"].grad)
 
+    exec(samples_in("quantisation.md")[0], names)
+    assert (names["elements"].shape, names["scales"].shape) == ((200, 128), (2048,))
+
     names |= {"x": torch.tensor([2.0]), "y": torch.tensor([1.0])}
     exec(samples_in("porting.md")[0], names)
     assert names["z"].item() == 6
+
+
+def test_the_example_decodes_four_bit_weights():
+    assert "the right weights" in run_example("four_bit_weights.py")
 
 
 def test_the_reference_is_current():
