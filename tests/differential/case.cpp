@@ -140,7 +140,7 @@ Output choose_output(const Case& made, Choices& choices, int node) {
                    !choices.chance(name + ".plain", 15);
   choose_home(made, choices, name, output);
   // A uniform number that is added to another need not stay below 1.
-  output.is_accumulated = takes_selectors(made) && !output.in_place_of && !output.is_list &&
+  output.is_accumulated = takes_selectors(made) && !output.in_place_of && made.sets.empty() &&
                           !made.has(Op::uniform) && choices.chance(name + ".accumulated", 8);
   if (!takes_selectors(made) ||
       !choices.chance(name + ".selected", output.is_accumulated ? 80 : 25)) {
