@@ -66,6 +66,7 @@ MODULES = (
     "simulation",
     "layers",
     "block_scaling",
+    "serving",
 )
 WORKLOADS: dict[str, Workload] = {}
 

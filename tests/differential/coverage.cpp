@@ -275,7 +275,7 @@ bool can_meet_along_lines(Way way, Feature feature) {
 /// Each rule gives the reason why weft never takes such a pair.
 bool can_meet(Way way, Feature feature) {
   using enum Feature;
-  // The others get a packed operand's elements from one of these, but for a rare fusion.
+  // The others get a packed operand's elements from one of these, or see only its bytes.
   if (feature == packed) {
     return is_among(
         way, {Way::cpu_map, Way::cpu_nest, Way::cpu_threads, Way::map_rows, Way::map_wide_offsets,
@@ -332,7 +332,9 @@ Pairs pairs_in(const Case& made, const Placement& placement, const weft::Plan& p
     }
     for (const Feature feature : features) {
       for (const Way way : step.ways) {
-        pairs.emplace(way, feature);
+        if (feature != Feature::packed || can_meet(way, feature)) {
+          pairs.emplace(way, feature);
+        }
       }
     }
   }

@@ -360,7 +360,7 @@ class Evaluator {
         const Element& value = at(output.node, position);
         if (output.is_accumulated && value.exists) {
           terms[index_at(data.shape, place)].push_back(
-              converted(value, held_in(node.dtype), held_in(output.dtype), false));
+              converted(value, held_in(node.dtype), computed_in(output.dtype), false));
         }
         data.elements[index_at(data.shape, place)] =
             converted(stays_below_one ? below_one(value, output.dtype) : value, held_in(node.dtype),
@@ -370,7 +370,7 @@ class Evaluator {
     for (Elements& own : terms) {
       own.push_back(data.held.emplace_back(
           converted({static_cast<Real>(between(1, 3))}, DType::i64, output.dtype, false)));
-      const DType held = held_in(output.dtype);
+      const DType held = computed_in(output.dtype);
       data.elements[data.held.size() - 1] =
           converted(reduced({Op::sum, held, {}}, held, own), held, output.dtype, false);
     }
