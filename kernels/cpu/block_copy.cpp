@@ -1,6 +1,7 @@
 #include "kernels/cpu/block_copy.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cstdint>
 #include <cstdlib>
 #include <cstring>
@@ -31,9 +32,83 @@ void copy_row(std::byte* __restrict__ to, i64 to_stride, const std::byte* __rest
   }
 }
 
+#ifdef __x86_64__
+/// Returns the low halves of two vectors, or the high ones, with their elements interleaved.
+template <int Size>
+__m128i zipped(__m128i a, __m128i b, bool is_high) {
+  if constexpr (Size == 1) {
+    return is_high ? _mm_unpackhi_epi8(a, b) : _mm_unpacklo_epi8(a, b);
+  } else if constexpr (Size == 2) {
+    return is_high ? _mm_unpackhi_epi16(a, b) : _mm_unpacklo_epi16(a, b);
+  } else if constexpr (Size == 4) {
+    return is_high ? _mm_unpackhi_epi32(a, b) : _mm_unpacklo_epi32(a, b);
+  } else {
+    return is_high ? _mm_unpackhi_epi64(a, b) : _mm_unpacklo_epi64(a, b);
+  }
+}
+
+/// Transposes a square whose rows are one vector each.
+template <int Size, int Side = sizeof(__m128i) / Size>
+void transpose_square(std::byte* to, i64 to_stride, const std::byte* from, i64 from_stride) {
+  __m128i rows[2][Side];  // NOLINT(modernize-avoid-c-arrays): std::array drops its attributes.
+#pragma GCC unroll 16
+  for (i64 i = 0; i < Side; ++i) {
+    std::memcpy(&rows[0][i], from + (i * from_stride), sizeof(__m128i));
+  }
+  constexpr int rounds = std::countr_zero(unsigned{Side});
+#pragma GCC unroll 4
+  for (int round = 0; round < rounds; ++round) {
+#pragma GCC unroll 16
+    for (int i = 0; i < Side; ++i) {
+      const auto& earlier = rows[round % 2];
+      rows[1 - (round % 2)][i] = zipped<Size>(earlier[i / 2], earlier[(i + Side) / 2], i % 2 != 0);
+    }
+  }
+#pragma GCC unroll 16
+  for (i64 i = 0; i < Side; ++i) {
+    std::memcpy(to + (i * to_stride), &rows[rounds % 2][i], sizeof(__m128i));
+  }
+}
+
+/// Copies a block whose rows are adjacent in `from`, and whose columns are in `to`. The last square
+/// along each side steps back, to end with the block.
+template <int Size>
+bool try_to_transpose(std::byte* to, BlockStrides to_strides, const std::byte* from,
+                      BlockStrides from_strides, Block block) {
+  constexpr i64 side = sizeof(__m128i) / Size;
+  if (to_strides.column != Size || from_strides.row != Size || side < 2 ||
+      std::min(block.rows, block.columns) < side) {
+    return false;
+  }
+  const auto square_at = [&](i64 next_row, i64 next_column) {
+    const i64 row = std::min(next_row, block.rows - side);
+    const i64 column = std::min(next_column, block.columns - side);
+    transpose_square<Size>(to + (row * to_strides.row) + (column * Size), to_strides.row,
+                           from + (column * from_strides.column) + (row * Size),
+                           from_strides.column);
+  };
+  // The side that is in memory finishes each of its cache lines before the next can evict it.
+  const bool goes_down = std::abs(from_strides.column) >= std::abs(to_strides.row);
+  for (i64 outer = 0; outer < (goes_down ? block.columns : block.rows); outer += side) {
+    for (i64 inner = 0; inner < (goes_down ? block.rows : block.columns); inner += side) {
+      goes_down ? square_at(inner, outer) : square_at(outer, inner);
+    }
+  }
+  return true;
+}
+#endif
+
 template <int Size>
 void copy_block(std::byte* to, BlockStrides to_strides, const std::byte* from,
                 BlockStrides from_strides, Block block) {
+#ifdef __x86_64__
+  if (try_to_transpose<Size>(to, to_strides, from, from_strides, block) ||
+      try_to_transpose<Size>(to, {to_strides.row, to_strides.column}, from,
+                             {from_strides.row, from_strides.column},
+                             {block.rows, block.columns})) {
+    return;
+  }
+#endif
   // A column at a time costs less for very short rows, and finishes each of a transposed operand's
   // cache lines before the next can evict it.
   const bool is_transposed = std::abs(to_strides.row) + std::abs(from_strides.row) <
@@ -64,9 +139,9 @@ auto* block_copier(int size) {
   }
 }
 
-#ifdef __x86_64__
 constexpr i64 line_bytes = 64;
 
+#ifdef __x86_64__
 WEFT_FOR_AVX2 void stream_lines(std::byte* to, const std::byte* from, i64 bytes) {
   for (i64 i = 0; i < bytes; i += sizeof(__m256i)) {
     _mm256_stream_si256(reinterpret_cast<__m256i*>(to + i),
@@ -85,6 +160,23 @@ void gather(std::byte* dense, const std::byte* strided, BlockStrides strides, Bl
 void scatter(std::byte* strided, const std::byte* dense, BlockStrides strides, Block block,
              int size) {
   block_copier(size)(strided, strides, dense, {size, size * block.columns}, block);
+}
+
+void prefetch(u64 address, BlockStrides strides, Block block, int size) {
+  if (strides.row == size) {
+    std::swap(strides.row, strides.column);
+    std::swap(block.rows, block.columns);
+  }
+  const i64 run = block.columns * size;
+  if (strides.column != size || std::abs(strides.row) <= run) {
+    return;
+  }
+  for (i64 row = 0; row < block.rows; ++row, address += strides.row) {
+    for (u64 line = address / line_bytes * line_bytes; line < address + run; line += line_bytes) {
+      __builtin_prefetch(reinterpret_cast<const void*>(line), 0,
+                         2);  // NOLINT(performance-no-int-to-ptr)
+    }
+  }
 }
 
 void stream_out(std::byte* to, const std::byte* from, i64 bytes) {

@@ -26,6 +26,9 @@ void gather(std::byte* dense, const std::byte* strided, BlockStrides strides, Bl
 void scatter(std::byte* strided, const std::byte* dense, BlockStrides strides, Block block,
              int size);
 
+/// Starts to bring a block into the second-level cache, if its runs are short.
+void prefetch(u64 address, BlockStrides strides, Block block, int size);
+
 /// Copies around the cache, so that the destination is not read from memory first.
 void stream_out(std::byte* to, const std::byte* from, i64 bytes);
 /// Orders this thread's `stream_out` before whatever it does next.

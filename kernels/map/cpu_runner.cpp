@@ -57,7 +57,7 @@ class Schedule {
   /// With `is_transposed`, blocks are as large and as square as can be, so that each uses whole
   /// cache lines along both of the first two axes.
   Schedule(const Problem& problem, const HostKernel& kernel, bool is_transposed)
-      : problem_(problem) {
+      : problem_(problem), is_transposed_(is_transposed) {
     i64 element_bytes = 0;
     i64 widest = 1;
     for (int i = 0; i < problem.values(); ++i) {
@@ -87,6 +87,7 @@ class Schedule {
   }
 
   const Problem& problem() const { return problem_; }
+  bool is_transposed() const { return is_transposed_; }
   const InlineVector<Route, max_operands + 1>& routes() const { return routes_; }
   /// These are set only if there are selectors, which are padded to `max_selectors`.
   const OperandArgument* arguments() const { return arguments_.data(); }
@@ -118,6 +119,7 @@ class Schedule {
   }
 
   const Problem& problem_;
+  bool is_transposed_;
   i64 capacity_;
   Block full_{};
   InlineVector<Route, max_operands + 1> routes_;
@@ -144,7 +146,7 @@ class Worker {
       rest /= schedule_.blocks_along(axis);
     }
     for (i64 block = first_block; block < end_block; ++block) {
-      run_block(position);
+      const Position own = position;
       for (int axis = 0; axis < rank; ++axis) {
         position[axis] += schedule_.step(axis);
         if (position[axis] < schedule_.extent(axis)) {
@@ -152,6 +154,10 @@ class Worker {
         }
         position[axis] = 0;
       }
+      if (schedule_.is_transposed()) {
+        prefetch_block(position);
+      }
+      run_block(own);
     }
     finish_streaming();
   }
@@ -168,10 +174,24 @@ class Worker {
     return address;
   }
 
+  Block block_at(const Position& position) const {
+    return {std::min(schedule_.step(0), schedule_.extent(0) - position[0]),
+            std::min(schedule_.step(1), schedule_.extent(1) - position[1])};
+  }
+
+  /// The CPU's own prefetcher does not follow the many short runs of a square block.
+  void prefetch_block(const Position& position) const {
+    for (int i = 0; i < buffers_.size(); ++i) {
+      if (const Route& route = schedule_.routes()[i];
+          route.operand->is_tensor() && !route.operand->is_packed) {
+        prefetch(address_at(position, i), route.strides, block_at(position), route.stored_size);
+      }
+    }
+  }
+
   void run_block(const Position& position) {
     const Problem& problem = schedule_.problem();
-    const Block block{std::min(schedule_.step(0), schedule_.extent(0) - position[0]),
-                      std::min(schedule_.step(1), schedule_.extent(1) - position[1])};
+    const Block block = block_at(position);
     if (problem.selectors != 0) {
       run_selected(position, block);
       return;
