@@ -20,6 +20,12 @@ constexpr i64 short_row = 32;
 constexpr i64 ragged_run = 256;
 constexpr double few_repeats = 8;
 
+/// A kernel with tiles takes as long as so many bytes to find its places. That matters for an
+/// operand between these two sizes: a smaller one takes no tiles.
+constexpr double start_of_tiles = 6e6;
+constexpr double few_transposed_bytes = 64 << 10;
+constexpr double many_transposed_bytes = 24 << 20;
+
 /// Choosing and sorting the top elements of one line takes as long as so many bytes.
 constexpr double top_line = 8000;
 
@@ -98,6 +104,11 @@ class StagePrice {
       const i64 shortest = std::min(layout.shape()[nearest], layout.shape()[inner_axis_]);
       slowness_ = std::max(
           slowness_, !stage_.has_reductions && nearest != inner_axis_ && shortest <= 4 ? 1.3 : 1);
+      if (stage_.kernel == Stage::Kernel::map && nearest != inner_axis_ &&
+          request_.target.vendor != Vendor::cpu && bytes >= few_transposed_bytes &&
+          bytes <= many_transposed_bytes) {
+        strain_bytes_ = std::max(strain_bytes_, start_of_tiles);
+      }
       if (is_read && stage_.has_reductions) {
         add_reduced(layout, nearest, bytes);
       }

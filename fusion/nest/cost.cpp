@@ -21,8 +21,8 @@ constexpr double barrier_latency = 150;
 /// others are there to load while it computes.
 constexpr double free_registers = 48;
 constexpr double crowding = 600;
-/// Threads that loop fetch their next turn into the cache. Past so many bytes for a unit, memory is
-/// slowed by one part in `fetched_crowding` for each.
+/// Threads that loop fetch their next turn into the cache. Past so many bytes for a unit, those
+/// that also store are slowed by one part in `fetched_crowding` for each.
 constexpr double free_fetched_bytes = 32 << 10;
 constexpr double fetched_crowding = 200 << 10;
 /// A team of so many threads loads and then computes in step, with few others to fill the gaps.
@@ -141,7 +141,7 @@ class WaveSample {
 };
 
 double slowness_of_memory(const TiledSegment& tiled) {
-  if (tiled.work.kept_items == 0) {
+  if (tiled.work.kept_items == 0 || tiled.work.stores.empty()) {
     return 1 + (std::max(tiled.registers - free_registers, 0.0) / crowding);
   }
   double fetched = 0;
