@@ -40,6 +40,7 @@ add_custom_command(
 
 add_library(weft
   api/cache.cpp
+  api/copy.cpp
   api/device.cpp
   api/dlpack.cpp
   api/fusion.cpp
@@ -49,6 +50,7 @@ add_library(weft
   api/jit_scan.cpp
   api/launch.cpp
   api/lists.cpp
+  api/offsets.cpp
   api/plan.cpp
   api/prebuilt.cpp
   api/saving.cpp
@@ -166,15 +168,18 @@ add_library(weft
   fusion/schedule/schedule.cpp
   fusion/stage_caption.cpp
   fusion/traced.cpp
+  jit/cache/compile_batch.cpp
   jit/cache/digest.cpp
   jit/cache/entry.cpp
   jit/cache/folder.cpp
   jit/cache/kernel_cache.cpp
+  jit/debugging.cpp
   jit/diagnostics.cpp
   jit/kernel_facts.cpp
   jit/prelude_choice.cpp
   jit/tokens.cpp
   jit/user_source.cpp
+  jit/vector_types.cpp
   kernels/common/arguments.cpp
   kernels/common/conversion_needs.cpp
   kernels/common/generated_text.cpp

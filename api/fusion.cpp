@@ -7,8 +7,10 @@
 namespace weft {
 
 std::shared_ptr<const detail::fusion::FusionFunction> Fusion::make_function(
-    detail::TracedFunction function) {
-  return std::make_shared<const detail::fusion::FusionFunction>(std::move(function));
+    std::string_view name, detail::TracedFunction function) {
+  return std::make_shared<const detail::fusion::FusionFunction>(
+      std::make_shared<const std::string>(name.empty() ? detail::fusion::fusion_name : name),
+      std::move(function));
 }
 
 void Fusion::operator()(const Stream& stream, const Outputs& outputs, const Inputs& inputs,
@@ -27,7 +29,7 @@ Plan Fusion::plan(const Target& target, const Outputs& outputs, const Inputs& in
 }
 
 std::vector<ResultType> Fusion::results(const Inputs& inputs) const {
-  return detail::with_whole_inputs(function_->name(), inputs, [&](const detail::Call& call) {
+  const auto find = [&](const detail::Call& call) {
     const detail::fusion::Graph& graph = function_->trace_for(out(), call.inputs).graph();
     const std::vector<Dims> shapes = infer_shapes(graph, call.inputs);
     std::vector<ResultType> types;
@@ -36,7 +38,9 @@ std::vector<ResultType> Fusion::results(const Inputs& inputs) const {
       types.push_back({graph.nodes[id].dtype, shapes[id]});
     }
     return types;
-  });
+  };
+  return function_->with_named_errors(
+      [&] { return detail::with_whole_inputs(function_->name(), inputs, find); });
 }
 
 Fusion Fusion::vjp(std::optional<int> inputs) const {
@@ -46,7 +50,8 @@ Fusion Fusion::vjp(std::optional<int> inputs) const {
 }
 
 std::int64_t Fusion::draws(const Inputs& inputs) const {
-  return function_->trace_for(out(), inputs).graph().draws;
+  return function_->with_named_errors(
+      [&] { return function_->trace_for(out(), inputs).graph().draws; });
 }
 
 }  // namespace weft

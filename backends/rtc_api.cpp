@@ -5,6 +5,7 @@
 
 #include "core/support/environment.hpp"
 #include "core/support/text.hpp"
+#include "jit/debugging.hpp"
 #include "weft/error.hpp"
 
 namespace weft::detail {
@@ -61,17 +62,17 @@ std::vector<Binary> RtcApi::compile(const std::string& source,
   std::transform(options.begin(), options.end(), arguments.begin(),
                  [](const std::string& option) { return option.c_str(); });
   const int status = compile_(program, static_cast<int>(arguments.size()), arguments.data());
+  const Binary log_bytes = fetch(program, "ProgramLog");
+  std::string log(reinterpret_cast<const char*>(log_bytes.data()), log_bytes.size());
+  std::erase(log, '\0');
   if (status == 0) {
+    print_warnings(log);
     std::vector<Binary> fetched;
     for (const std::string_view output : outputs) {
       fetched.push_back(fetch(program, output));
     }
     return fetched;
   }
-
-  const Binary log_bytes = fetch(program, "ProgramLog");
-  std::string log(reinterpret_cast<const char*>(log_bytes.data()), log_bytes.size());
-  std::erase(log, '\0');
   if (status == status_source_error && log.empty()) {
     throw BackendError(text_of(
         "{}CompileProgram failed and gave no reason, as it does if it cannot write its temporary "

@@ -28,6 +28,8 @@ class Runtime {
   /// work.
   virtual void upload(int device, void* to, const void* from, std::size_t bytes) = 0;
   virtual void download(int device, void* to, const void* from, std::size_t bytes) = 0;
+  /// Copies in the stream's order. Either side may also be on the CPU or on another GPU.
+  virtual void copy(int device, void* stream, void* to, const void* from, std::size_t bytes) = 0;
   /// Sets the bytes to 0, in the stream's order.
   virtual void clear(int device, void* stream, void* memory, std::size_t bytes) = 0;
   /// False only where it is known that the device's kernels cannot use `address`.
@@ -42,7 +44,8 @@ class Runtime {
   /// Returns a compiler to use in place of the target's usual one, or null.
   virtual const Compiler* own_compiler() const { return nullptr; }
   /// Returns the kernel's handle. Its last copy unloads the kernel, once that is safe.
-  virtual std::shared_ptr<const void> load(int device, const Binary& binary) = 0;
+  virtual std::shared_ptr<const void> load(int device, const Binary& binary,
+                                           const char* symbol) = 0;
   /// Lets a loaded kernel have the target's most shared memory and largest cluster. Returns the
   /// most blocks of so many threads that the device can really make one cluster.
   virtual int allow_largest_blocks(int device, const void* /*loaded*/, int /*threads*/) {

@@ -15,8 +15,10 @@ else()
   set(gpu_source support/gpu.cpp)
   # The vendor's compiler builds the sources that run a lambda on the GPU or call its runtime.
   enable_language(${weft_BACKEND})
-  set_source_files_properties(first.cpp demo.cpp engine/embedding_gather.cpp ${gpu_source}
-                              PROPERTIES LANGUAGE ${weft_BACKEND})
+  set_source_files_properties(first.cpp demo.cpp own_kernel.cpp engine/embedding_gather.cpp
+                              ${gpu_source} PROPERTIES LANGUAGE ${weft_BACKEND})
+  add_executable(weft_own_kernel own_kernel.cpp)
+  target_link_libraries(weft_own_kernel PRIVATE weft::weft)
 endif()
 
 add_executable(weft_first first.cpp)

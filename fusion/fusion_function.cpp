@@ -49,7 +49,8 @@ PricedSchedule cheapest_schedule(const ScheduleRequest& request, bool may_merge)
 
 FusionFunction::FusionFunction(std::shared_ptr<const FusionFunction> forward,
                                std::optional<int> inputs, u32 statistics, bool is_backward)
-    : Function(fusion_name),
+    : Function(forward->name()),
+      name_(forward->name_),
       function_{-1, nullptr},
       forward_(std::move(forward)),
       statistics_(statistics),
@@ -63,6 +64,18 @@ FusionFunction::FusionFunction(std::shared_ptr<const FusionFunction> forward,
     refuse(fusion_name, "vjp: the function takes {}, and not {}", counted(arity, "input"),
            function_.arity);
   }
+}
+
+void FusionFunction::throw_with_name(const ArgumentError& error) const {
+  const std::string_view message = error.what();
+  if (name() == fusion_name || !message.starts_with(text_of("{}: ", fusion_name))) {
+    throw;
+  }
+  throw ArgumentError(text_of("{}{}", name(), message.substr(fusion_name.size())));
+}
+
+std::string FusionFunction::title() const {
+  return forward_ == nullptr ? *name_ : forward_->title() + (is_backward_ ? "_backward" : "");
 }
 
 const Traced& FusionFunction::forward_trace(const Inputs& inputs, u32 gathered_inputs) const {
@@ -112,7 +125,8 @@ const Traced& FusionFunction::trace_for(const Outputs& outputs, const Inputs& in
 
 std::shared_ptr<const Function> FusionFunction::function_of(const Graph& graph,
                                                             const Stage& stage) const {
-  const UserSource preamble(fusion_name, emit_preamble(graph), graph.minds_nan_signs);
+  UserSource preamble(name(), emit_preamble(graph), graph.minds_nan_signs);
+  preamble.title = title();
   if (stage.nest) {
     const auto delay = delay_forks();
     const std::lock_guard lock(mutex_);

@@ -12,8 +12,8 @@ namespace weft::detail::fusion {
 
 class FusionFunction final : public Function {
  public:
-  explicit FusionFunction(TracedFunction function)
-      : Function(fusion_name), function_(std::move(function)) {}
+  FusionFunction(std::shared_ptr<const std::string> name, TracedFunction function)
+      : Function(*name), name_(std::move(name)), function_(std::move(function)) {}
   /// Makes the backward function of `forward`, which has so many inputs if it takes a span. It is
   /// also given these statistics. Without `is_backward`, it is the forward that gives them too.
   FusionFunction(std::shared_ptr<const FusionFunction> forward, std::optional<int> inputs,
@@ -22,6 +22,16 @@ class FusionFunction final : public Function {
   bool is_backward() const { return is_backward_; }
   WorkPointer bind(const Request& request) const override;
   bool has_stages() const override { return true; }
+
+  /// Returns what `work` gives. If that refuses something, the message starts with this fusion's
+  /// name.
+  auto with_named_errors(const auto& work) const {
+    try {
+      return work();
+    } catch (const ArgumentError& error) {
+      throw_with_name(error);
+    }
+  }
 
   /// Traces the function if this signature is new. Where the outputs are not known, pass none.
   const Traced& trace_for(const Outputs& outputs, const Inputs& inputs,
@@ -41,6 +51,10 @@ class FusionFunction final : public Function {
   /// All that a stage's source depends on, but for its operands' layouts.
   using StageKey = std::tuple<Stage::Kernel, Program, bool, std::string>;
 
+  [[noreturn]] void throw_with_name(const ArgumentError& error) const;
+  /// Returns the name for its kernels.
+  std::string title() const;
+  WorkPointer bind_either_way(const Request& request) const;
   /// Returns the forward function's trace for the first of a backward function's inputs.
   const Traced& forward_trace(const Inputs& inputs, u32 gathered_inputs) const;
   TracedFunction function_for(const Inputs& inputs, u32 gathered_inputs) const;
@@ -49,6 +63,7 @@ class FusionFunction final : public Function {
                                                 bool may_merge) const;
   std::shared_ptr<const Function> function_of(const Graph& graph, const Stage& stage) const;
 
+  std::shared_ptr<const std::string> name_;
   /// A backward function has only an arity here, which is the forward one's, or -1 if a trace
   /// tells.
   TracedFunction function_;

@@ -1,6 +1,7 @@
 #include "backends/runtime.hpp"
 #include "core/support/errors.hpp"
 #include "fusion/fusion_function.hpp"
+#include "jit/cache/compile_batch.hpp"
 #include "pipeline/temporaries.hpp"
 
 namespace weft::detail::fusion {
@@ -23,6 +24,7 @@ class FusionWork final : public Work {
   const Work* plain_work() const { return plain_.get(); }
 
  private:
+  void bind_or_compile_together(const Request& request, std::byte* temporaries);
   void check_same_kernels(const Execution& prepared) const;
   WorkPointer bind_stage(int stage, const Request& request, std::byte* temporaries) const;
 
@@ -46,7 +48,10 @@ FusionWork::FusionWork(const FusionFunction& function, const Request& request, b
   }
   std::byte* const temporaries = temporaries_.find(fusion_name, request, temporary_bytes());
   stages_.reserve(execution_->stages());
-  for (int stage = 0; stage < execution_->stages(); ++stage) {
+  if (execution_->stages() > 1) {
+    bind_or_compile_together(request, temporaries);
+  }
+  for (auto stage = static_cast<int>(stages_.size()); stage < execution_->stages(); ++stage) {
     stages_.push_back(bind_stage(stage, request, temporaries));
   }
   // A merged schedule serves few other extents, and neither a prepared call nor a program that
@@ -54,6 +59,24 @@ FusionWork::FusionWork(const FusionFunction& function, const Request& request, b
   if ((request.purpose == Purpose::prepare || request.purpose == Purpose::plan) &&
       execution_->schedule().is_merged) {
     plain_ = request.make<FusionWork>(function, request, false);
+  }
+}
+
+/// Binds the stages up to the first whose kernel is missing, and compiles all that are.
+void FusionWork::bind_or_compile_together(const Request& request, std::byte* temporaries) {
+  CompileBatch batch;
+  for (int stage = 0; stage < execution_->stages(); ++stage) {
+    try {
+      WorkPointer work = bind_stage(stage, request, temporaries);
+      if (std::ssize(stages_) == stage) {
+        stages_.push_back(std::move(work));
+      }
+    } catch (const CompileBatch::Noted&) {
+      continue;
+    }
+  }
+  if (std::ssize(stages_) < execution_->stages()) {
+    batch.compile();
   }
 }
 
@@ -110,8 +133,8 @@ void FusionWork::start(const Launcher& launcher, std::byte* workspace) const {
 }
 
 void FusionWork::describe(const Caption& /*caption*/, PlanFacts& facts) const {
-  facts.explanation +=
-      text_of("Fusion on {}: {}\n", target_.architecture, counted(execution_->stages(), "kernel"));
+  facts.explanation += text_of("{} on {}: {}\n", function_.name(), target_.architecture,
+                               counted(execution_->stages(), "kernel"));
   const std::vector<Temporary>& temporaries = execution_->schedule().temporaries;
   for (std::size_t i = 0; i < temporaries.size(); ++i) {
     facts.explanation +=
@@ -136,6 +159,10 @@ void FusionWork::describe(const Caption& /*caption*/, PlanFacts& facts) const {
 }  // namespace
 
 WorkPointer FusionFunction::bind(const Request& request) const {
+  return with_named_errors([&] { return bind_either_way(request); });
+}
+
+WorkPointer FusionFunction::bind_either_way(const Request& request) const {
   const auto* prepared = static_cast<const FusionWork*>(request.prepared);
   if (prepared == nullptr) {
     try {

@@ -13,7 +13,7 @@ namespace weft::detail {
 
 using Binary = std::vector<std::byte>;
 
-/// The one `extern "C"` name in generated source.
+/// Stands for the one `extern "C"` name in generated source. A macro gives the real one.
 inline constexpr const char* kernel_symbol = "weft_kernel";
 
 struct CompileRequest {
@@ -22,6 +22,8 @@ struct CompileRequest {
   bool fast_math;
   /// For a device that is present: if it is newer than the compiler, its driver may finish the job.
   bool allow_portable_code;
+  /// It asks for line information, and for warnings to be printed.
+  bool is_for_debugging = false;
 };
 
 struct Compiler {

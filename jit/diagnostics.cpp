@@ -119,13 +119,13 @@ void throw_compile_failure(const UserSource& user, const std::string& log) {
     return error_text_start(line) != npos;
   });
   if (error == lines.end()) {
-    throw CompileError(text_of("{}: the source does not compile: {:.500}", user.entry, log), log);
+    throw CompileError(text_of("{}: the source does not compile: {:.500}", user.title, log), log);
   }
   const std::string_view reason = error->substr(error_text_start(*error));
 
   if (const std::size_t start = reason.find(refusal_start); start != npos) {
     const std::string_view rest = reason.substr(start + refusal_start.size());
-    refuse(user.entry, "{}{}{}", rest.substr(0, rest.find(refusal_end)),
+    refuse(user.title, "{}{}{}", rest.substr(0, rest.find(refusal_end)),
            user.declaration.empty() ? "" : "; it is declared as ", user.declaration);
   }
 
@@ -133,7 +133,7 @@ void throw_compile_failure(const UserSource& user, const std::string& log) {
   const std::optional<std::size_t> located = locating_line(lines, error - lines.begin());
   std::optional<Location> place = located ? place_in(lines[*located]) : std::nullopt;
   if (!located || !place || place->line > source.size()) {
-    throw CompileError(text_of("{}: the source does not compile: {:.500}", user.entry, reason),
+    throw CompileError(text_of("{}: the source does not compile: {:.500}", user.title, reason),
                        log);
   }
   const std::string_view line = source[place->line - 1];
@@ -143,7 +143,7 @@ void throw_compile_failure(const UserSource& user, const std::string& log) {
   }
   place->column += place->column == 0 ? 0 : place->skipped;
   const std::string column = place->column == 0 ? "" : text_of(", column {}", place->column);
-  throw CompileError(text_of("{}: the source does not compile: line {}{}: {:.500}{}", user.entry,
+  throw CompileError(text_of("{}: the source does not compile: line {}{}: {:.500}{}", user.title,
                              place->line, column, reason, excerpt(line, place->column)),
                      log);
 }

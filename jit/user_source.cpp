@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "core/support/environment.hpp"
 #include "core/support/errors.hpp"
 #include "jit/tokens.hpp"
 
@@ -156,6 +157,7 @@ UserSource::UserSource(std::string_view caller, std::string_view entry_name,
            summarise(entry_name));
   }
   entry = entry_name;
+  title = entry_name;
   text = normalise(entry, given_text);
   const std::vector<std::string_view> tokens = tokenise(text);
   if (std::find(tokens.begin(), tokens.end(), entry) == tokens.end()) {
@@ -169,7 +171,9 @@ std::string UserSource::numbered_text() const {
   constexpr std::size_t piece_length = 2000;
   std::string numbered = text_of("#line 1 \"{}\"\n", user_file_name);
   // A raw string or a continued line may not be broken, and the tokens do not show where they end.
-  if (text.find("R\"") != std::string::npos || text.find("\\\n") != std::string::npos) {
+  // A debugger would not find the pieces' files.
+  if (environment().debug || text.find("R\"") != std::string::npos ||
+      text.find("\\\n") != std::string::npos) {
     return numbered + text;
   }
   std::size_t copied = 0;

@@ -10,6 +10,7 @@ inline constexpr std::size_t max_source_bytes = std::size_t{1} << 20;
 
 /// The file name that compilers give the user's lines.
 inline constexpr std::string_view user_file_name = "user-source";
+inline constexpr std::string_view generated_file_name = "generated";
 
 /// A user's source text and the name of its entry, checked.
 struct UserSource {
@@ -19,10 +20,19 @@ struct UserSource {
   /// template.
   explicit UserSource(std::string_view name, std::string own_text = "", bool minds_signs = false)
       : entry(name),
+        title(name),
         text(std::move(own_text)),
         is_own(true),
         entry_is_template(false),
         minds_nan_signs(minds_signs) {}
+
+  /// Returns weft's own source that has `code` after this one's text, and that code's entry.
+  UserSource followed_by(std::string_view own_entry, const std::string& code) const {
+    UserSource longer = *this;
+    longer.entry = own_entry;
+    longer.text += code;
+    return longer;
+  }
 
   /// Returns `text` for a compiler. g++ reports no column past 4,096, so a long line is broken into
   /// pieces that keep its number. Their file name ends in "@LINE+COLUMNS", the columns before the
@@ -30,6 +40,8 @@ struct UserSource {
   std::string numbered_text() const;
 
   std::string entry;
+  /// What its kernels are named for: the entry, or a fusion's name.
+  std::string title;
   /// It has Unix line ends and no byte-order mark. Lines keep their numbers.
   std::string text;
   bool is_own = false;
@@ -46,5 +58,7 @@ struct UserSource {
 
 /// The macros that limit prelude_math.hpp to the functions which `text` may call.
 std::string choose_prelude(std::string_view text);
+/// Returns what `text` needs for the names of CUDA's vector types that it has, such as `float3`.
+std::string vector_types_for(std::string_view text);
 
 }  // namespace weft::detail

@@ -19,10 +19,12 @@ inline KernelSource for_device(KernelSource source, const Device& device) {
 
 struct CompiledKernel {
   /// Loads generated source through the caches. `has_facts` tells whether it records any.
-  CompiledKernel(KernelSource source, const Device& device, bool has_facts)
+  CompiledKernel(const KernelSource& source, const Device& device, bool has_facts)
       : handle(CachedKernel::load(
-            for_device(std::move(source), device), device,
-            [&](const Binary& binary) { return Runtime::of(device).load(device.index(), binary); },
+            for_device(source, device), device,
+            [&](const Binary& binary) {
+              return Runtime::of(device).load(device.index(), binary, source.symbol.c_str());
+            },
             [&](const Binary& binary) {
               facts = has_facts ? read_facts(binary) : KernelFacts{};
             })) {}

@@ -36,6 +36,7 @@ weft_add_sources(weft_test_cases
     device/accumulated_test.cpp
     device/called_source_test.cpp
     device/conversion_test.cpp
+    device/copy_test.cpp
     device/every_float_test.cpp
     device/fusion_graph_test.cpp
     device/fusion_operand_test.cpp
@@ -163,12 +164,23 @@ add_executable(weft_fork_first)
 weft_add_sources(weft_fork_first SOURCES compiler/fork_first.cpp)
 add_test(NAME Processes.NothingStartsTheDriverBeforeAFork COMMAND weft_fork_first)
 
-add_test(NAME Reducers.AMissingMemberStopsTheBuild
-         COMMAND "${CMAKE_CXX_COMPILER}" -std=c++20 -fsyntax-only -Wfatal-errors
-                 -DWEFT_LEAVE_OUT_COMBINE "-I${PROJECT_SOURCE_DIR}/include"
-                 "${CMAKE_CURRENT_SOURCE_DIR}/compiler/missing_member.cpp")
-set_tests_properties(Reducers.AMissingMemberStopsTheBuild
-                     PROPERTIES PASS_REGULAR_EXPRESSION "the reducer has no member combine")
+# The compiler must give the `wanted` message for that mistake, and nothing that is `unwanted`.
+function(add_mistake_test name macro wanted unwanted)
+  add_test(NAME ${name}
+           COMMAND "${CMAKE_CXX_COMPILER}" -std=c++20 -fsyntax-only -D${macro}
+                   "-I${PROJECT_SOURCE_DIR}/include" "${CMAKE_CURRENT_SOURCE_DIR}/compiler/mistakes.cpp" ${ARGN})
+  set_tests_properties(${name} PROPERTIES PASS_REGULAR_EXPRESSION "${wanted}"
+                                          FAIL_REGULAR_EXPRESSION "${unwanted}")
+endfunction()
+
+add_mistake_test(Reducers.AMissingMemberStopsTheBuild WEFT_LEAVE_OUT_COMBINE
+                 "the reducer has no member combine" "error:.*error:" -Wfatal-errors)
+add_mistake_test(Mistakes.AVectorOfNumbersIsNoOperand WEFT_PASS_A_VECTOR
+                 "Write weft::View" "error:.*error:")
+add_mistake_test(Mistakes.AFusionsBodyGivesOnlyItsOwnError WEFT_MISSPELL_IN_A_FUSION
+                 "misspelt" "error:.*error:.*error:")
+add_mistake_test(Mistakes.AFusionTakesValues WEFT_TAKE_A_FLOAT_IN_A_FUSION
+                 "function takes Values" "error:.*error:")
 
 add_test(NAME Package.TheBackendSuitsTheGpu
          COMMAND "${CMAKE_COMMAND}" -P "${CMAKE_CURRENT_SOURCE_DIR}/package/backend_choice.cmake")

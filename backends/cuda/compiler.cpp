@@ -18,6 +18,7 @@ namespace weft::detail::cuda {
 namespace {
 
 constexpr const char* missing_return_is_an_error = "--diag-error=117,940";
+constexpr const char* line_information = "--generate-line-info";
 
 constexpr std::string_view nvrtc_description =
     "NVRTC, which compiles source text for NVIDIA GPUs (WEFT_NVRTC_LIBRARY may name it)";
@@ -137,7 +138,8 @@ Binary compile(const CompileRequest& request) {
   std::vector<std::string> options = code_options(request);
   options.insert(options.end(),
                  {"--gpu-architecture=" + architecture, "--device-as-default-execution-space",
-                  "--no-source-include", "--modify-stack-limit=false", "--disable-warnings",
+                  "--no-source-include", "--modify-stack-limit=false",
+                  request.is_for_debugging ? line_information : "--disable-warnings",
                   missing_return_is_an_error});
   if (nvrtc().at_least(12, 4)) {
     options.emplace_back("--minimal");
@@ -152,6 +154,8 @@ Binary compile(const CompileRequest& request) {
   const std::optional<std::string> mended =
       avoid_ptxas_faults(reinterpret_cast<const char*>(made[1].data()),
                          architecture_number(request.target.architecture));
+  // The PTX has its own line information.
+  std::erase(options, line_information);
   return mended ? nvrtc().api.compile(source_that_is(*mended), options, {output})[0] : made[0];
 }
 

@@ -17,7 +17,7 @@
   X(cuKernelGetFunction) X(cuLaunchKernel) X(cuLaunchKernelEx) X(cuMemPoolCreate)                  \
   X(cuMemPoolSetAttribute) X(cuMemAllocFromPoolAsync) X(cuMemFreeAsync) X(cuKernelSetAttribute) \
   X(cuCtxGetId) X(cuOccupancyMaxPotentialClusterSize) X(cuLibraryUnload) X(cuMemsetD8Async)        \
-  X(cuCtxGetDevice)
+  X(cuCtxGetDevice) X(cuMemcpyAsync)
 // clang-format on
 
 namespace weft::detail::cuda {

@@ -120,6 +120,14 @@ class CudaRuntime final : public GpuRuntime {
     clean_up(device, [&] { driver_.cuStreamDestroy(static_cast<CUstream>(stream)); });
   }
 
+  void copy(int device, void* stream, void* to, const void* from, std::size_t bytes) override {
+    const ContextScope scope(driver_, gpus_[device]);
+    driver_.check(
+        driver_.cuMemcpyAsync(reinterpret_cast<CUdeviceptr>(to),
+                              reinterpret_cast<CUdeviceptr>(from), bytes, handle_of(stream)),
+        "copy memory");
+  }
+
   void clear(int device, void* stream, void* memory, std::size_t bytes) override {
     const ContextScope scope(driver_, gpus_[device]);
     driver_.check(
@@ -190,7 +198,7 @@ class CudaRuntime final : public GpuRuntime {
     return is_being_captured(stream);
   }
 
-  std::shared_ptr<const void> load(int device, const Binary& binary) override {
+  std::shared_ptr<const void> load(int device, const Binary& binary, const char* symbol) override {
     const ContextScope scope(driver_, gpus_[device]);
     const RelaxedCapture relaxed(driver_);
     CUlibrary library = nullptr;
@@ -198,8 +206,7 @@ class CudaRuntime final : public GpuRuntime {
     driver_.check(driver_.cuLibraryLoadData(&library, binary.data(), nullptr, nullptr, 0, nullptr,
                                             nullptr, 0),
                   "load a compiled kernel");
-    driver_.check(driver_.cuLibraryGetKernel(&kernel, library, kernel_symbol),
-                  "find a compiled kernel");
+    driver_.check(driver_.cuLibraryGetKernel(&kernel, library, symbol), "find a compiled kernel");
     // Loading is lazy, and would otherwise cost, or fail, at the first launch.
     CUfunction function = nullptr;
     driver_.check(driver_.cuKernelGetFunction(&function, kernel), "load a compiled kernel");
@@ -244,7 +251,11 @@ class CudaRuntime final : public GpuRuntime {
   void launch(int device, void* stream, const KernelCode& code, Grid grid,
               void** parameters) override {
     const ContextScope scope(driver_, gpus_[device]);
-    grid.dependent = grid.dependent && gpus_[device].has_dependent_launch;
+    // Starting early saves a small kernel 0.3 us on an H100. A lambda's kernel may have been built
+    // for a GPU that cannot wait for the one before it.
+    constexpr u32 few_blocks = 1024;
+    const bool gains = code.function == nullptr && grid.blocks <= few_blocks;
+    grid.dependent = (grid.dependent || gains) && gpus_[device].has_dependent_launch;
     if (code.launcher != nullptr) {
       check_lambda_launch(device, code.launcher(grid, handle_of(stream), parameters));
       return;

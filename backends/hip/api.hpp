@@ -16,6 +16,7 @@
   X(hipGetDevice, int*) X(hipSetDevice, int) X(hipGetDeviceProperties, hipDeviceProp_t*, int)     \
   X(hipDeviceSynchronize, void) X(hipMalloc, void**, size_t) X(hipFree, void*)                    \
   X(hipMemcpy, void*, const void*, size_t, hipMemcpyKind)                                         \
+  X(hipMemcpyAsync, void*, const void*, size_t, hipMemcpyKind, hipStream_t)                       \
   X(hipMemsetAsync, void*, int, size_t, hipStream_t)                                              \
   X(hipPointerGetAttributes, hipPointerAttribute_t*, const void*)                                 \
   X(hipStreamCreate, hipStream_t*) X(hipStreamDestroy, hipStream_t)                               \

@@ -73,6 +73,9 @@ const Hiprtc& hiprtc() {
 std::vector<std::string> own_options(const CompileRequest& request) {
   std::vector<std::string> options = {"-std=c++20", "-O3", "-nostdinc", "-Wno-everything",
                                       "-Werror=return-type"};
+  if (request.is_for_debugging) {
+    options.insert(options.end(), {"-gline-tables-only", "-Wall"});
+  }
   if (request.fast_math) {
     options.insert(options.end(),
                    {"-ffp-contract=fast", "-fno-hip-fp32-correctly-rounded-divide-sqrt"});

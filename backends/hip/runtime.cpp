@@ -79,6 +79,12 @@ class HipRuntime final : public GpuRuntime {
     api_.check(api_.hipMemcpy(to, from, bytes, hipMemcpyDeviceToHost), "copy from the GPU");
   }
 
+  void copy(int device, void* stream, void* to, const void* from, std::size_t bytes) override {
+    const DeviceScope scope(api_, device);
+    api_.check(api_.hipMemcpyAsync(to, from, bytes, hipMemcpyDefault, hip_stream(stream)),
+               "copy memory");
+  }
+
   void clear(int device, void* stream, void* memory, std::size_t bytes) override {
     const DeviceScope scope(api_, device);
     api_.check(api_.hipMemsetAsync(memory, 0, bytes, hip_stream(stream)), "clear memory");
@@ -115,7 +121,7 @@ class HipRuntime final : public GpuRuntime {
   }
 
   /// A module belongs to the device that is current when it is loaded.
-  std::shared_ptr<const void> load(int device, const Binary& binary) override {
+  std::shared_ptr<const void> load(int device, const Binary& binary, const char* symbol) override {
     const DeviceScope scope(api_, device);
     const RelaxedCapture relaxed(api_);
 #ifdef __HIP_PLATFORM_NVIDIA__
@@ -125,7 +131,7 @@ class HipRuntime final : public GpuRuntime {
     hipModule_t module = nullptr;
     hipFunction_t kernel = nullptr;
     api_.check(api_.hipModuleLoadData(&module, binary.data()), "load a compiled kernel");
-    api_.check(api_.hipModuleGetFunction(&kernel, module, kernel_symbol), "find a compiled kernel");
+    api_.check(api_.hipModuleGetFunction(&kernel, module, symbol), "find a compiled kernel");
     return handle_for(kernel, [this, device, module] {
       clean_up(device, [&] { api_.succeeded(api_.hipModuleUnload(module)); });
     });

@@ -14,6 +14,7 @@
 #include "backends/installed_file.hpp"
 #include "core/support/environment.hpp"
 #include "core/support/text.hpp"
+#include "jit/debugging.hpp"
 #include "weft/error.hpp"
 
 namespace weft::detail::host {
@@ -71,6 +72,9 @@ std::vector<std::string> code_options(const CompileRequest& request) {
       "-Wl,-z,defs",
       "-fvisibility=hidden",
       request.fast_math ? "-ffp-contract=fast" : "-ffp-contract=off"};
+  if (request.is_for_debugging) {
+    options.insert(options.end(), {"-g", "-Wall"});
+  }
   if (request.target.architecture.starts_with("x86-64")) {
     options.push_back("-march=" + request.target.architecture);
   }
@@ -128,6 +132,7 @@ Binary compile_library(const std::string& source, std::vector<std::string> optio
   if (status != 0 || !std::filesystem::exists(folder.path("kernel.so"))) {
     throw CompileError("the source does not compile", folder.read("log"));
   }
+  print_warnings(folder.read("log"));
   const std::string object = folder.read("kernel.so");
   const auto bytes = std::as_bytes(std::span(object));
   return {bytes.begin(), bytes.end()};

@@ -45,6 +45,9 @@ class HostRuntime final : public Runtime {
   void download(int device, void* to, const void* from, std::size_t bytes) override {
     upload(device, to, from, bytes);
   }
+  void copy(int device, void* /*stream*/, void* to, const void* from, std::size_t bytes) override {
+    upload(device, to, from, bytes);
+  }
   void clear(int /*device*/, void* /*stream*/, void* memory, std::size_t bytes) override {
     std::memset(memory, 0, bytes);
   }
@@ -55,14 +58,15 @@ class HostRuntime final : public Runtime {
   void wait(int /*device*/, void* /*stream*/) override {}
   bool is_capturing(int /*device*/, void* /*stream*/) override { return false; }
 
-  std::shared_ptr<const void> load(int /*device*/, const Binary& binary) override {
+  std::shared_ptr<const void> load(int /*device*/, const Binary& binary,
+                                   const char* symbol) override {
     const host::ScratchFolder folder;
     // The loader would take a path that it has seen before for the same library.
     const std::string path =
         folder.write(text_of("kernel-{}.so", loads_++),
                      {reinterpret_cast<const char*>(binary.data()), binary.size()});
     const SharedLibrary library("a compiled CPU kernel (TMPDIR must allow programs to run)", path);
-    return {library.symbol(kernel_symbol), [library](const void* /*kernel*/) {
+    return {library.symbol(symbol), [library](const void* /*kernel*/) {
               const auto delay = delay_forks();
               library.close();
             }};

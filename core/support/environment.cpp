@@ -66,6 +66,7 @@ Environment read_environment(const Variables& variable) {
     }
   }
   found.sync = is_switched_on(variable, "WEFT_SYNC");
+  found.debug = is_switched_on(variable, "WEFT_DEBUG");
   found.host_compiler = variable("WEFT_HOST_COMPILER");
   found.cache = read_cache_settings(variable);
   return found;

@@ -13,6 +13,7 @@ struct Environment {
   bool dump_ir = false;
   bool dump_source = false;
   bool sync = false;
+  bool debug = false;
   std::string host_compiler;
   CacheSettings cache;
 };

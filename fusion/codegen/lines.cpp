@@ -250,10 +250,10 @@ class LineBodyEmitter {
 class LineStage final : public OwnLines {
  public:
   LineStage(LineBodyEmitter&& emitter, const UserSource& preamble)
-      : OwnLines(fusion_name,
-                 std::make_shared<const UserSource>(stage_entry, preamble.text + emitter.emit(),
-                                                    preamble.minds_nan_signs),
-                 emitter.total_bytes()),
+      : OwnLines(
+            fusion_name,
+            std::make_shared<const UserSource>(preamble.followed_by(stage_entry, emitter.emit())),
+            emitter.total_bytes()),
         kernel_(emitter.kernel()),
         key_bytes_(emitter.key_bytes()),
         offset_outputs_(emitter.offset_outputs()) {}

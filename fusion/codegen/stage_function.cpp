@@ -32,7 +32,7 @@ class RowStage final : public RowFunction {
     }
     const std::string head = enclose_user_text(*preamble_, target, "prelude/fused_operations",
                                                variant.on_cpu ? "rows/host_row" : "rows/gpu_row");
-    return kernel_source(preamble_, head + emit_kernel(kernel), target, variant.fast_math);
+    return kernel_source("rows", preamble_, head + emit_kernel(kernel), target, variant.fast_math);
   }
 
  private:
@@ -46,8 +46,7 @@ class RowStage final : public RowFunction {
 std::shared_ptr<const Function> make_stage_function(const Stage& stage,
                                                     const UserSource& preamble) {
   const auto after_preamble = [&](const std::string& code) {
-    return std::make_shared<const UserSource>(stage_entry, preamble.text + code,
-                                              preamble.minds_nan_signs);
+    return std::make_shared<const UserSource>(preamble.followed_by(stage_entry, code));
   };
   switch (stage.kernel) {
     case Stage::Kernel::map:

@@ -4,9 +4,11 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <string_view>
 #include <tuple>
 #include <vector>
 
+#include "weft/error.hpp"
 #include "weft/launch.hpp"
 #include "weft/options.hpp"
 #include "weft/plan.hpp"
@@ -42,7 +44,14 @@ template <class Function, int... Position>
 concept TakesValues =
     requires(const Function& function, const Value* inputs) { function(inputs[Position]...); };
 
-/// Tries one more Value at a time, since a generic lambda would not survive being shown a span.
+/// The braces keep a generic lambda from being shown a span, which it would not survive.
+template <class Function>
+concept TakesSpan = requires(const Function& function, std::span<const Value> inputs) {
+  function({inputs});
+  function(inputs);
+};
+
+/// Tries one more Value at a time, and then a span.
 template <class Function, int... Position>
 TracedFunction erase_function(const Function& function, Indices<Position...> /*positions*/) {
   constexpr int count = sizeof...(Position);
@@ -52,10 +61,15 @@ TracedFunction erase_function(const Function& function, Indices<Position...> /*p
             }};
   } else if constexpr (count < max_operands) {
     return erase_function(function, IndicesUpTo<count + 1>{});
-  } else {
-    static_assert(std::is_invocable_v<const Function&, std::span<const Value>>,
-                  "weft: a Fusion's function takes Values, or a std::span<const Value>");
+  } else if constexpr (TakesSpan<Function>) {
     return {-1, [function](std::span<const Value> inputs) { return values_in(function(inputs)); }};
+  } else {
+    // A function whose body has an error comes here too, and has no signature. The compiler has
+    // reported that error, and must not add a false one.
+    static_assert(
+        !requires { std::function(function); },
+        "weft: a Fusion's function takes Values, or a std::span<const Value>");
+    throw ArgumentError("Fusion: its function must take Values, or a std::span<const Value>");
   }
 }
 
@@ -68,9 +82,12 @@ class Fusion {
   /// `function` takes Values, and returns a Value, or a tuple or range of them.
   template <class Function>
     requires(!std::same_as<Function, Fusion>)
-  explicit Fusion(const Function& function)
+  explicit Fusion(const Function& function) : Fusion("", function) {}
+  /// The name starts its errors, and is in the names that profilers show for its kernels.
+  template <class Function>
+  Fusion(std::string_view name, const Function& function)
       : function_(make_function(
-            detail::erase_function<std::decay_t<Function>>(function, detail::Indices<>{}))) {}
+            name, detail::erase_function<std::decay_t<Function>>(function, detail::Indices<>{}))) {}
 
   /// Queues the work on `stream`, and compiles first if it must. A call that throws writes nothing.
   void operator()(const Stream& stream, const Outputs& outputs, const Inputs& inputs,
@@ -98,7 +115,7 @@ class Fusion {
   friend struct detail::Internal;
 
   static std::shared_ptr<const detail::fusion::FusionFunction> make_function(
-      detail::TracedFunction function);
+      std::string_view name, detail::TracedFunction function);
 
   std::shared_ptr<const detail::fusion::FusionFunction> function_;
 };

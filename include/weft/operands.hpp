@@ -136,6 +136,11 @@ concept InputItem = std::convertible_to<const Item&, Operand> || RangeOf<Item, O
 template <class Item>
 concept OutputItem = InputItem<Item> && !Element<Item>;
 
+template <class Item>
+inline constexpr bool is_vector_of_numbers = false;
+template <Element T, class Allocator>
+inline constexpr bool is_vector_of_numbers<std::vector<T, Allocator>> = true;
+
 template <bool AreOutputs>
 class OperandList {
  public:
@@ -164,6 +169,9 @@ class OperandList {
  private:
   template <class Item>
   void add(const Item& item) {
+    static_assert(!is_vector_of_numbers<Item>,
+                  "weft: a std::vector of numbers is no operand. Write weft::View(v) for its "
+                  "elements on the CPU, or weft::Tensor::from(device, v) for a copy on a device");
     if constexpr (std::convertible_to<const Item&, Operand>) {
       push_back(item);
     } else {

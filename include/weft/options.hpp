@@ -26,8 +26,8 @@ struct Options {
   bool fast_math = false;
   /// Makes a reduction's bits depend only on the reduced extents, the types and the target.
   bool batch_invariant = false;
-  /// Lets the GPU set this kernel up while the one before it in the stream still runs. The results
-  /// are the same. It has an effect on NVIDIA's sm_90 and later.
+  /// Lets the GPU set this kernel up while the one before it in the stream still runs, and the next
+  /// one while this runs. The results are the same. It has an effect on NVIDIA's sm_90 and later.
   bool dependent_launch = false;
   /// Used in place of weft's own. `Plan::workspace_bytes` tells how much a call needs.
   std::optional<Workspace> workspace = std::nullopt;

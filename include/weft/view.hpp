@@ -2,7 +2,9 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <iterator>
 #include <optional>
+#include <ranges>
 #include <type_traits>
 
 #include "weft/device.hpp"
@@ -24,6 +26,11 @@ struct UntypedPointer {
   bool read_only = false;
 };
 
+/// A temporary vector would be gone before its view is used.
+template <class Range>
+concept ElementRange = std::ranges::contiguous_range<Range> && std::ranges::borrowed_range<Range> &&
+                       Element<std::ranges::range_value_t<Range>>;
+
 }  // namespace detail
 
 /// Strided elements in memory that someone else owns. Strides count elements and may be negative;
@@ -42,6 +49,9 @@ class View {
   View(T* data, const Dims& shape, const Dims& strides) : View(data, dtype_of<T>, shape, strides) {
     is_packed_ = false;
   }
+  /// Views the elements of a vector, a span or an array, along one axis. `reshape` gives it more.
+  template <detail::ElementRange Range>
+  explicit View(Range&& range) : View(std::data(range), {std::size(range)}) {}
   View(detail::UntypedPointer data, DType dtype, const Dims& shape);
   View(detail::UntypedPointer data, DType dtype, const Dims& shape, const Dims& strides);
 

@@ -7,6 +7,7 @@
 // IWYU pragma: begin_exports
 #include "weft/axes.hpp"
 #include "weft/cache.hpp"
+#include "weft/copy.hpp"
 #include "weft/device.hpp"
 #include "weft/device/math/arithmetic.hpp"
 #include "weft/device/numbers/rounding.hpp"
@@ -24,6 +25,7 @@
 #include "weft/map.hpp"
 #include "weft/operands.hpp"
 #include "weft/options.hpp"
+#include "weft/own_kernels.hpp"
 #include "weft/plan.hpp"
 #include "weft/quantisation.hpp"
 #include "weft/reduce.hpp"

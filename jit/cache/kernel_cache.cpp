@@ -7,7 +7,9 @@
 
 #include "core/support/environment.hpp"
 #include "core/support/text.hpp"
+#include "jit/cache/compile_batch.hpp"
 #include "jit/cache/folder.hpp"
+#include "jit/debugging.hpp"
 #include "jit/diagnostics.hpp"
 #include "weft/error.hpp"
 
@@ -35,7 +37,8 @@ Digest headers_digest() {
 }
 
 bool has_cache_folder(const CacheSettings& settings) {
-  return !settings.folder.empty() && settings.max_bytes != 0;
+  // A kernel for debugging names files that may be gone by the next run.
+  return !environment().debug && !settings.folder.empty() && settings.max_bytes != 0;
 }
 
 /// Returns the digest of the compiler's identity, or nothing if the compiler is not installed.
@@ -64,7 +67,7 @@ std::optional<CacheEntry> find_shipped(const KernelSource& source, CacheFolder& 
 [[noreturn]] void refuse_to_compile(const KernelSource& source, const std::string& faults) {
   throw CompileError(text_of("{}: compiles are switched off, and no cache has this call's kernel "
                              "for {}{}",
-                             source.user->entry, source.request.target.architecture, faults),
+                             source.user->title, source.request.target.architecture, faults),
                      "");
 }
 
@@ -141,6 +144,7 @@ const CacheEntry& CachedKernel::obtain(Turn& turn) {
   if (!settings.allow_compiles) {
     refuse_to_compile(source, faults);
   }
+  CompileBatch::note_if_open(source);
   return compile_anew(turn);
 }
 
@@ -156,7 +160,11 @@ const CacheEntry& CachedKernel::compile_anew(Turn& turn) {
   }
   Binary binary;
   try {
-    binary = source.compiler->compile(source.request);
+    binary = source.compiler->compile(
+        source.request.is_for_debugging
+            ? with_kept_sources(*source.user, source.request,
+                                text_of("{}-{:.8}", source.symbol, source.key().text()))
+            : source.request);
   } catch (const CompileError& error) {
     throw_compile_failure(*source.user, error.log());
   }

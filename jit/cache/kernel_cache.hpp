@@ -22,6 +22,8 @@ struct KernelSource {
   std::shared_ptr<const UserSource> user;
   CompileRequest request;
   const Compiler* compiler;
+  /// The kernel's name, as profilers show it.
+  std::string symbol;
 
   /// Returns a digest of everything that decides the code, except the compiler's release.
   Digest key() const;

@@ -1,19 +1,36 @@
 #include "kernels/common/generated_text.hpp"
 
+#include <algorithm>
 #include <array>
 
 #include "backends/runtime.hpp"
 #include "core/dtype_names.hpp"
+#include "core/support/environment.hpp"
 #include "core/support/text.hpp"
 #include "jit/diagnostics.hpp"
 #include "jit/user_source.hpp"
 
 namespace weft::detail {
 
-KernelSource kernel_source(std::shared_ptr<const UserSource> user, std::string text,
-                           const Target& target, bool fast_math) {
-  text.insert(0, fast_math ? "#define WEFT_FAST_MATH\n" : "");
-  return {std::move(user), {std::move(text), target, fast_math, false}, &compiler_for(target)};
+KernelSource kernel_source(std::string_view family, std::shared_ptr<const UserSource> user,
+                           const std::string& text, const Target& target, bool fast_math) {
+  constexpr std::size_t longest_title = 100;
+  std::string symbol = text_of("weft_{}_{}", family, user->title.substr(0, longest_title));
+  std::ranges::replace_if(
+      symbol,
+      [](char c) {
+        return !(c >= 'a' && c <= 'z') && !(c >= 'A' && c <= 'Z') && !(c >= '0' && c <= '9');
+      },
+      '_');
+  const bool is_for_debugging = environment().debug;
+  std::string source =
+      text_of("{0}{1}#ifndef {2}\n#define {2} {3}\n#endif\n{4}",
+              fast_math ? "#define WEFT_FAST_MATH\n" : "",
+              is_for_debugging ? "#define WEFT_CHECKS_ASSERTS\n" : "", kernel_symbol, symbol, text);
+  return {std::move(user),
+          {std::move(source), target, fast_math, false, is_for_debugging},
+          &compiler_for(target),
+          std::move(symbol)};
 }
 
 std::string enclose_user_text(const UserSource& user, const Target& target,
@@ -23,10 +40,10 @@ std::string enclose_user_text(const UserSource& user, const Target& target,
       "#include \"weft/device/{}.hpp\"\n"
       "#include \"weft/device/{}.hpp\"\n"
       "#include \"weft/device/prelude/prelude_math.hpp\"\n"
-      "WEFT_BEGIN_USER_CODE\n{}\n\n"
-      "#line 1 \"generated\"\nWEFT_END_USER_CODE\n",
+      "{}WEFT_BEGIN_USER_CODE\n{}\n\n"
+      "#line 1 \"{}\"\nWEFT_END_USER_CODE\n",
       target.wave_size, user.minds_nan_signs, choose_prelude(user.text), entry_header,
-      kernel_header, user.numbered_text());
+      kernel_header, vector_types_for(user.text), user.numbered_text(), generated_file_name);
 }
 
 std::vector<std::string> input_types(const OperandVariants& operands, DType compute_type) {

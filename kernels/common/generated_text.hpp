@@ -31,9 +31,10 @@ using OperandVariants = InlineVector<OperandVariant, max_operands + 1>;
 /// Stands for `T` in a fusion's stage, where every parameter names its own type.
 inline constexpr DType unused_t = DType::f32;
 
-/// Adds to generated `text` all that is needed to compile it, and to report errors in `user`.
-KernelSource kernel_source(std::shared_ptr<const UserSource> user, std::string text,
-                           const Target& target, bool fast_math);
+/// Adds to generated `text` all that is needed to compile it, and to report errors in `user`. The
+/// kernel is named for its `family` and for that source.
+KernelSource kernel_source(std::string_view family, std::shared_ptr<const UserSource> user,
+                           const std::string& text, const Target& target, bool fast_math);
 
 /// Returns the includes of the prelude and of two more device headers, then the user's text.
 std::string enclose_user_text(const UserSource& user, const Target& target,

@@ -18,14 +18,15 @@ KernelSource Probe::source(const Target& target) const {
     operands.push_back(input);
   }
   if (!is_reducer) {
-    return kernel_source(user, map_probe(*user, {promoted, outputs, operands}, target), target,
-                         false);
+    return kernel_source("probe", user, map_probe(*user, {promoted, outputs, operands}, target),
+                         target, false);
   }
   operands.push_back(OperandVariant{DType::i64, Use::index, {}});
   ReduceVariant variant(promoted, outputs, operands, true);
   // The call itself refuses that, unless it is a scan.
   variant.finish_takes_tensors = true;
-  return kernel_source(user, reducer_probe(*user, user->entry, variant, target), target, false);
+  return kernel_source("probe", user, reducer_probe(*user, user->entry, variant, target), target,
+                       false);
 }
 
 KernelFacts Probe::facts(const Device& device) const {

@@ -65,7 +65,7 @@ LineVariant::LineVariant(const LineProvider::Planned& work)
 KernelSource SourceLines::source_of(const LineVariant& variant, const Target& target) const {
   if (target.vendor == Vendor::cpu) {
     return kernel_source(
-        user_,
+        "lines", user_,
         body_source(variant, target, "lines/loops") + text_of(cpu_line_template, kernel_symbol),
         target, variant.fast_math);
   }
@@ -74,7 +74,7 @@ KernelSource SourceLines::source_of(const LineVariant& variant, const Target& ta
   const int selectors = std::max(variant.selection.size() - variant.operands.size(), 0);
   const LineKernelText text = text_for(variant);
   return kernel_source(
-      user_,
+      "lines", user_,
       body_source(variant, target, text.header) +
           text_of(gpu_line_template, fmt::arg("type", text.type),
                   fmt::arg("across", variant.is_across), fmt::arg("vector", variant.vector),

@@ -109,7 +109,6 @@ std::vector<StoredLaunch> write_set_combinations(const Batch& batch,
   const TeamPlan team = largest_team(accumulator_bytes, target.wave_size);
   ReduceHeader header{};
   header.parts_to_combine = 1;
-  header.dependence = Dependence::waits;
   KernelLaunch common = write_one_team(row, plan.walk, header, team, target.wave_size);
   common.grid.dependent = true;
 
@@ -139,7 +138,6 @@ StoredLaunch write_combination(const ReduceProblem& whole, const ReducePlan& pla
                                const Target& target, int accumulator_bytes, i64 parts) {
   ReduceHeader header{};
   header.parts_to_combine = static_cast<u32>(parts);
-  header.dependence = Dependence::waits;
   const KernelLaunch written =
       write_one_team(whole, plan.walk, header, largest_team(accumulator_bytes, target.wave_size),
                      target.wave_size);

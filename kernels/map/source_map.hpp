@@ -54,7 +54,8 @@ class SourceMap final : public MapProvider {
             work.options().fast_math};
   }
   KernelSource source_of(const MapVariant& variant, const Target& target) const {
-    return kernel_source(user_, map_source(*user_, variant, target), target, variant.fast_math);
+    return kernel_source("map", user_, map_source(*user_, variant, target), target,
+                         variant.fast_math);
   }
 
   std::shared_ptr<const UserSource> user_;

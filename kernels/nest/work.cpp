@@ -43,7 +43,7 @@ KernelSource NestCode::source(const Target& target, bool fast_math) const {
   const std::string head =
       enclose_user_text(*preamble_, target, "prelude/fused_operations",
                         target.vendor == Vendor::cpu ? "nest/host" : "nest/gpu");
-  return kernel_source(preamble_, head + code_, target, fast_math);
+  return kernel_source("nest", preamble_, head + code_, target, fast_math);
 }
 
 KernelCode NestCode::load(std::string_view name, const Request& request) const {

@@ -143,9 +143,8 @@ void ReduceLaunches::write(i64 index, KernelLaunch& launch) const {
   }
   // The second pass is always set up while the first runs.
   grid.dependent = plan_.dependent_launch || combines;
-  header.dependence = combines && !plan_.dependent_launch
-                          ? Dependence::waits
-                          : dependence_of(grid.dependent || teams.parts() > 1, grid.blocks);
+  header.dependence =
+      dependence_of(plan_.dependent_launch || (!combines && teams.parts() > 1), grid.blocks);
 
   box.body().write(header, problem_, launch);
 }

@@ -33,7 +33,7 @@ Code SourceReduce::load(const Planned& work, const Request& request) const {
 
 KernelSource SourceReduce::source_of(const ReduceVariant& variant, const Target& target) const {
   return kernel_source(
-      text_->user(),
+      "reduce", text_->user(),
       reduce_source(*text_->user(), text_->type_for(variant.inputs()), variant, target), target,
       variant.fast_math);
 }

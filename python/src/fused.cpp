@@ -126,7 +126,7 @@ std::unique_ptr<Function> make_fused_function(std::string_view name, nb::handle 
                                               const Options& options) {
   // The library copies a function without the GIL, so no copy may count a Python reference.
   const auto weak = std::make_shared<const nb::weakref>(trace);
-  const Fusion fusion([weak](std::span<const Value> inputs) {
+  const Fusion fusion(name, [weak](std::span<const Value> inputs) {
     const nb::gil_scoped_acquire acquired;
     return nb::cast<std::vector<Value>>((*weak)()(std::vector(inputs.begin(), inputs.end())));
   });

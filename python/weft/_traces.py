@@ -17,7 +17,7 @@ Traced = Callable[..., Any]
 # So many versions are kept, such as one for training and one for inference.
 _MOST_VERSIONS = 32
 # The library's messages start with this, since it does not know the function's name.
-_UNNAMED = "Fusion: "
+_UNNAMED = "Fusion"
 _SYMBOLS: dict[str, Callable[[Any], Any]] = {"SymInt": int, "SymFloat": float, "SymBool": bool}
 
 
@@ -26,8 +26,9 @@ def name_the_place(error: Exception, function: Traced) -> None:
     message = str(error)
     operation, is_mistyped, _ = message.partition("(): incompatible function arguments")
     if is_mistyped and "weft._core" in message:
-        message = f"{_UNNAMED}{operation}: an argument has the wrong type"
-    if not message.startswith(_UNNAMED):
+        message = f"{_UNNAMED}: {operation}: an argument has the wrong type"
+    name, _, reason = message.partition(": ")
+    if name not in (_UNNAMED, getattr(function, "__name__", None)):
         return
     code = getattr(inspect.unwrap(function), "__code__", None)
     line = code.co_firstlineno if code else 0
@@ -36,7 +37,7 @@ def name_the_place(error: Exception, function: Traced) -> None:
             code, line = frame.f_code, number
     if code:
         place = f"{code.co_name} ({os.path.basename(code.co_filename)}:{line}): "
-        error.args = (place + message.removeprefix(_UNNAMED),)
+        error.args = (place + reason,)
 
 
 def _key_of(constant: object) -> object:

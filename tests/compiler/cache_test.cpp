@@ -151,7 +151,7 @@ TEST_F(Cache, ACompileBlocksNeitherAnotherNorAWarmCall) {
   const auto work = [] {
     adding()();
     const auto compile = [](const char* source) {
-      weft::detail::CachedKernel::compile({nullptr, {source, {}, false, false}, &slow});
+      weft::detail::CachedKernel::compile({nullptr, {source, {}, false, false}, &slow, ""});
     };
     const std::jthread one(compile, "one");
     const std::jthread two(compile, "two");

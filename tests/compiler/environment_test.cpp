@@ -58,6 +58,31 @@ class Environment : public testing::Test {
   const testing::ExitedWithCode failure{1};
 };
 
+/// The third line of its source has an unused variable, and the fourth an assertion.
+void run_checked(float value) {
+  const weft::JitMap checked(
+      "checked",
+      "template <class T>\nT checked(T x) {\n  int spare;\n  assert(x > 0);\n  return x;\n}");
+  // This one's code is mended for a fault of ptxas, and so is compiled twice.
+  const weft::JitMap mended("f", "int f(int a, int b, int c) { return max(max(-a, b), c); }");
+  const weft::View x = weft::View::placeholder(weft::DType::i32, {4});
+  for (const char* name : {"sm_90", "gfx942"}) {
+    if (const weft::Target target = weft::Target::parse(name); !missing_compiler(target)) {
+      checked.plan(target, out(x), in(x)).compile();
+      mended.plan(target, out(x), in(x, x, x)).compile();
+    }
+  }
+  checked(weft::Stream(weft::Device::host()), out(weft::View(&value, {})), in(value));
+}
+
+TEST_F(Environment, DebugWarnsAndAssertsAtTheUsersLine) {
+  EXPECT_EXIT(run_with("WEFT_DEBUG", "1", [] { run_checked(1); }), success,
+              "weft_map_checked-[0-9a-f]+/user-source:3:.*spare");
+  EXPECT_EXIT(run_with("WEFT_DEBUG", "1", [] { run_checked(-1); }),
+              testing::KilledBySignal(SIGABRT), "user-source:4: .*x > 0");
+  EXPECT_EXIT(run_with("WEFT_DEBUG", "0", [] { run_checked(-1); }), success, "^$");
+}
+
 TEST_F(Environment, AMissingCompilerIsNamed) {
   EXPECT_EXIT(run_with("WEFT_NVRTC_LIBRARY", "/nowhere/nvrtc.so", [] { compile_for("sm_90"); }),
               failure, "cannot open NVRTC.*/nowhere/nvrtc.so");

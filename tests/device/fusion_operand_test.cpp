@@ -217,8 +217,8 @@ TEST(FusedOperandPlans, WhatCannotBeDoneIsRefusedWithItsCause) {
               {"input 0 is a list", "sliced"}));
   EXPECT_TRUE(refuses(plan([](const Value& v) { return v + 1; }, out(row), in(std::nullopt)),
                       {"+: input 0 is absent"}));
-  EXPECT_TRUE(refuses(plan([](const Value& v) { return bit_cast(v, u16); }, out(row), in(row)),
-                      {"bit_cast of f32", "u16"}));
+  EXPECT_TRUE(refuses(plan([](const Value& v) { return bit_cast(v, c128); }, out(row), in(row)),
+                      {"bit_cast of f32", "c128"}));
   EXPECT_TRUE(refuses(
       [&] { copy_source().plan(weft::Target::parse("sm_90"), out(row), in(std::nullopt), {}); },
       {"input 0 is absent", "Fusion"}));

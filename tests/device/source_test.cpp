@@ -78,6 +78,27 @@ TEST_P(SourceText, AScalarMustFitItsIntegerParameter) {
   EXPECT_TRUE(refuses([&] { run("f", source, in(one(1.F), 3, 2.5)); }, {"input 2", "2.5", "i32"}));
 }
 
+TEST_P(SourceText, VectorTypesAreGivenUnlessTheUserHasThem) {
+  const std::string rest = R"(
+#include <cstdio>
+template <class T> T f(T x) {
+  const float3 v = make_float3(x, 2 * x, 3);
+  if (x < 0) printf("%f\n", v.x);
+  const int2 pair{1, 2};
+  return v.x + v.y + v.z + pair.y;
+})";
+  for (const char* start :
+       {"", "WEFT_FN float3 make_float3(float x, float y, float z) { return {x, y, z}; }",
+        "struct float3 { double z, y, x; }; float3 make_float3(float x, float y, float z) { return "
+        "{z, y, x}; } typedef struct { long x, y; } int2;"}) {
+    const weft::JitMap f("f", start + rest);
+    const weft::Tensor x = weft::Tensor::from(device(), std::vector<float>{1, 2});
+    f(stream(), out(x), in(x));
+    EXPECT_EQ(x.to_vector<float>(), std::vector<float>({8, 11})) << start;
+    compile_for_gpus(f, out(x), in(x));
+  }
+}
+
 TEST_P(SourceText, HelpersAreTheUsersOwn) {
   const char* source = R"(
     #include <cmath>

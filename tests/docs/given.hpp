@@ -11,6 +11,7 @@ extern const weft::Stream stream;
 extern const weft::View b, cache, change, counts, hi, ids, is_finite, keys, lo, slots, sums, table,
     total, w, x, x2, y, y2, z;
 extern const weft::View embeddings, offsets, positions, weights;
+extern const std::vector<float> values;
 extern const std::vector<weft::View> gradients, parameters;
 extern const weft::JitMap leaky, quantise, step, swiglu, update;
 extern const weft::JitReduce argmax;

@@ -143,7 +143,9 @@ const std::vector<Parser>& parsers() {
   static const std::vector<Parser> all = {
       {"CacheEntries", parse_cache_entry, {entry_seed()}},
       {"TargetNames", parse_target, {"sm_90a", "gfx942:sramecc+:xnack-", "gfx1201", "host"}},
-      {"EnvironmentValues", parse_environment, {"plan, ir,source\n1\nc++\n\n\n/cache\n\n0\n65536"}},
+      {"EnvironmentValues",
+       parse_environment,
+       {"plan, ir,source\n1\n0\nc++\n\n\n/cache\n\n0\n65536"}},
       {"DlpackDescriptors",
        parse_dlpack,
        {dlpack_seed(500, {1, 500, 0, 1500}), dlpack_seed(1 << 20, {-3000, 1000, 7, 1}),

@@ -182,6 +182,12 @@ hipError_t hipMemcpy(void* to, const void* from, size_t bytes, hipMemcpyKind /*k
   std::memcpy(to, from, bytes);
   return hipSuccess;
 }
+hipError_t hipMemcpyAsync(void* to, const void* from, size_t bytes, hipMemcpyKind /*kind*/,
+                          hipStream_t stream) {
+  RETURN_IF_FAILED(check_stream(__func__, stream));
+  std::memcpy(to, from, bytes);
+  return hipSuccess;
+}
 hipError_t hipMemsetAsync(void* memory, int byte, size_t bytes, hipStream_t stream) {
   RETURN_IF_FAILED(check_stream(__func__, stream));
   std::memset(memory, byte, bytes);

@@ -56,6 +56,11 @@ void RecordingGpu::download(int /*device*/, void* /*to*/, const void* /*from*/,
   throw std::logic_error("a recording GPU has no results to download");
 }
 
+void RecordingGpu::copy(int /*device*/, void* /*stream*/, void* to, const void* from,
+                        std::size_t bytes) {
+  record_.add(text_of("copies {} bytes from {} to {}", bytes, from, to));
+}
+
 void RecordingGpu::clear(int /*device*/, void* /*stream*/, void* memory, std::size_t bytes) {
   record_.add(text_of("clears {} bytes at {}", bytes, memory));
 }
@@ -65,7 +70,8 @@ const weft::detail::Compiler* RecordingGpu::own_compiler() const {
   return &compiler;
 }
 
-std::shared_ptr<const void> RecordingGpu::load(int /*device*/, const Binary& binary) {
+std::shared_ptr<const void> RecordingGpu::load(int /*device*/, const Binary& binary,
+                                               const char* /*symbol*/) {
   const std::string_view code = text_in(binary);
   return std::make_shared<const std::string>(record_.keep(code.substr(0, code.find('\0'))));
 }

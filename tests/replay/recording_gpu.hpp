@@ -29,6 +29,7 @@ class RecordingGpu final : public weft::detail::GpuRuntime {
   }
   void upload(int /*device*/, void* /*to*/, const void* /*from*/, std::size_t /*bytes*/) override {}
   void download(int device, void* to, const void* from, std::size_t bytes) override;
+  void copy(int device, void* stream, void* to, const void* from, std::size_t bytes) override;
   void clear(int device, void* stream, void* memory, std::size_t bytes) override;
   bool can_reach(int /*device*/, weft::detail::u64 /*address*/) override { return true; }
 
@@ -38,7 +39,8 @@ class RecordingGpu final : public weft::detail::GpuRuntime {
   bool is_capturing(int /*device*/, void* /*stream*/) override { return false; }
 
   const weft::detail::Compiler* own_compiler() const override;
-  std::shared_ptr<const void> load(int device, const weft::detail::Binary& binary) override;
+  std::shared_ptr<const void> load(int device, const weft::detail::Binary& binary,
+                                   const char* symbol) override;
   void start(int device, void* stream, const weft::detail::KernelCode& code,
              weft::detail::Grid grid, std::span<const std::byte> arguments,
              const weft::detail::Reach& reach) override;

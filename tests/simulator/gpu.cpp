@@ -108,6 +108,9 @@ class SimulatedRuntime final : public weft::detail::GpuRuntime {
   void download(int /*device*/, void* to, const void* from, std::size_t bytes) override {
     std::memcpy(to, from, bytes);
   }
+  void copy(int device, void* /*stream*/, void* to, const void* from, std::size_t bytes) override {
+    upload(device, to, from, bytes);
+  }
   void clear(int /*device*/, void* /*stream*/, void* memory, std::size_t bytes) override {
     std::memset(memory, 0, bytes);
   }
@@ -122,8 +125,9 @@ class SimulatedRuntime final : public weft::detail::GpuRuntime {
     static constexpr weft::detail::Compiler compiler{options, identity, compile, true};
     return &compiler;
   }
-  std::shared_ptr<const void> load(int /*device*/, const Binary& binary) override {
-    return cpu_.load(0, binary);
+  std::shared_ptr<const void> load(int /*device*/, const Binary& binary,
+                                   const char* /*symbol*/) override {
+    return cpu_.load(0, binary, weft::detail::kernel_symbol);
   }
   int allow_largest_blocks(int device, const void* /*loaded*/, int /*threads*/) override {
     return static_cast<int>(machine(device).cluster_blocks);

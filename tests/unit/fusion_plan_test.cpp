@@ -237,5 +237,22 @@ TEST(SchedulingFusions, EachKindOfKernelCompilesForEachVendor) {
   }
 }
 
+TEST(FusionNames, ShowInErrorsPlansAndKernels) {
+  const weft::Fusion step("heat step",
+                          [](const weft::Value& a, const weft::Value& b) { return a * b; });
+  const weft::Target target = weft::Target::parse("sm_90");
+  const weft::View x = weft::View::placeholder(weft::DType::f32, {8});
+  const weft::View shorter = x.slice(0, 0, 3);
+  const weft::Plan plan = step.plan(target, weft::out(x), weft::in(x, x));
+  EXPECT_TRUE(plan.explain().starts_with("heat step on sm_90"));
+  EXPECT_TRUE(contains_all(plan.source(), {"weft_map_heat_step\n"}));
+  EXPECT_TRUE(
+      contains_all(step.vjp().plan(target, weft::out(x, std::nullopt), weft::in(x, x, x)).source(),
+                   {"weft_map_heat_step_backward\n"}));
+  EXPECT_TRUE(
+      refuses([&] { step.plan(target, weft::out(x), weft::in(x, shorter)); }, {"heat step: "}));
+  EXPECT_TRUE(refuses([&] { step.results(weft::in(x)); }, {"heat step: "}));
+}
+
 }  // namespace
 }  // namespace test

@@ -5,6 +5,7 @@
 
 #include "tests/support/arena.hpp"
 #include "tests/support/devices.hpp"
+#include "tests/support/random_layout.hpp"
 
 namespace test {
 namespace {
@@ -52,6 +53,23 @@ TEST_F(Views, KnowTheirDtypeAndWhetherTheyAreReadOnly) {
   for (const DType dtype : all_dtypes()) {
     EXPECT_EQ(weft::size_of(dtype), bytes_of(dtype)) << dtype;
   }
+}
+
+TEST_F(Views, HaveOffsetsForAKernelOfYourOwn) {
+  Random random(2);
+  for (int trial = 0; trial < 200; ++trial) {
+    const weft::Dims shape = {1 + (random() % 3), 1 + (random() % 3), 1 + (random() % 3),
+                              random() % 9};
+    const Layout layout = random_layout(random, shape, DType::f32, true);
+    const View dense = View::placeholder(DType::f32, layout.shape);
+    const View view(nullptr, DType::f32, layout.shape, layout.strides.value_or(dense.strides()));
+    const weft::Offsets offsets(view);
+    unsigned index = 0;
+    for (const std::int64_t offset : element_offsets(view)) {
+      ASSERT_EQ(offsets(index++), offset) << "trial " << trial;
+    }
+  }
+  EXPECT_THROW(weft::Offsets(View::placeholder(DType::u8, {3, 1 << 30})), weft::ArgumentError);
 }
 
 TEST_F(Views, SliceAsPythonDoes) {

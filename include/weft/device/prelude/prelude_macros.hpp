@@ -31,8 +31,13 @@
 #define M_SQRT2 1.41421356237309504880
 #define M_SQRT1_2 0.70710678118654752440
 
-// A failed device assert would ruin the caller's context.
+// A failed device assert ruins the caller's context, so only WEFT_DEBUG turns it on.
 #undef assert
+#ifdef WEFT_CHECKS_ASSERTS
+#define assert(...) \
+  ((__VA_ARGS__) ? static_cast<void>(0) : weft::prelude::fail(#__VA_ARGS__, __FILE__, __LINE__))
+#else
 #define assert(...) static_cast<void>(0)
+#endif
 
 // NOLINTEND(readability-identifier-naming)

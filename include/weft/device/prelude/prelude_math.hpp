@@ -6,6 +6,7 @@
 
 #include "weft/device/math/arithmetic.hpp"
 #include "weft/device/numbers/rounding.hpp"
+#include "weft/device/prelude/prelude_output.hpp"
 #include "weft/device/prelude/prelude_types.hpp"
 
 // Declaring every function takes a quarter of a compile, so generated source lists only those that
