@@ -66,12 +66,11 @@ FusionFunction::FusionFunction(std::shared_ptr<const FusionFunction> forward,
   }
 }
 
-void FusionFunction::throw_with_name(const ArgumentError& error) const {
-  const std::string_view message = error.what();
-  if (name() == fusion_name || !message.starts_with(text_of("{}: ", fusion_name))) {
-    throw;
+void FusionFunction::put_name_in(ArgumentError& error) const {
+  if (const std::string_view message = error.what();
+      message.starts_with(text_of("{}: ", fusion_name))) {
+    error = ArgumentError(text_of("{}{}", name(), message.substr(fusion_name.size())));
   }
-  throw ArgumentError(text_of("{}{}", name(), message.substr(fusion_name.size())));
 }
 
 std::string FusionFunction::title() const {

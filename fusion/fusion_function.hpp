@@ -28,8 +28,9 @@ class FusionFunction final : public Function {
   auto with_named_errors(const auto& work) const {
     try {
       return work();
-    } catch (const ArgumentError& error) {
-      throw_with_name(error);
+    } catch (ArgumentError& error) {
+      put_name_in(error);
+      throw;
     }
   }
 
@@ -51,7 +52,8 @@ class FusionFunction final : public Function {
   /// All that a stage's source depends on, but for its operands' layouts.
   using StageKey = std::tuple<Stage::Kernel, Program, bool, std::string>;
 
-  [[noreturn]] void throw_with_name(const ArgumentError& error) const;
+  /// Changes only the message, so the error keeps its class.
+  void put_name_in(ArgumentError& error) const;
   /// Returns the name for its kernels.
   std::string title() const;
   WorkPointer bind_either_way(const Request& request) const;

@@ -73,7 +73,7 @@ std::vector<std::string> code_options(const CompileRequest& request) {
       "-fvisibility=hidden",
       request.fast_math ? "-ffp-contract=fast" : "-ffp-contract=off"};
   if (request.is_for_debugging) {
-    options.insert(options.end(), {"-g", "-Wall"});
+    options.insert(options.end(), {"-O0", "-g", "-Wall"});
   }
   if (request.target.architecture.starts_with("x86-64")) {
     options.push_back("-march=" + request.target.architecture);

@@ -1,4 +1,4 @@
-"""Runs benchmarks in several processes that take turns on the GPU, since compiling takes longest."""
+"""Runs benchmarks in several processes that take turns on the GPU, as compiling takes longest."""
 
 import contextlib
 import multiprocessing

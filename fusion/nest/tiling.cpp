@@ -13,6 +13,7 @@ constexpr i64 short_axis = 12;
 constexpr double good_enough = 1.055;
 /// A segment of fewer bytes takes about the time of a launch, and has no threads to spare.
 constexpr i64 fewest_unrolled_bytes = 1 << 20;
+constexpr i64 fewest_bytes_in_strips = 3 << 20;
 /// With more loads than these in a loop, g++ can take minutes to vectorise it.
 constexpr std::size_t most_cpu_loads = 96;
 
@@ -210,7 +211,10 @@ class TilingSearch {
   void try_whole_columns(const std::vector<int>& order) {
     const std::vector<Survey::Reduction>& reductions = segment_.survey.reductions;
     const auto column = std::ranges::find_if(reductions, is_short_column);
-    if (column == reductions.end()) {
+    // Such a thread has so much code that fetching it takes longer than a small segment's work.
+    const bool is_small = bytes_of(segment_.survey) < fewest_bytes_in_strips &&
+                          context_.request.forced.nest == NestChoices{};
+    if (column == reductions.end() || (is_small && best_ != nullptr)) {
       return;
     }
     const auto is_reduced = [&](int axis) { return (column->axes >> axis & 1) == 0; };

@@ -81,8 +81,8 @@ def test_an_array_on_another_device_is_named(torch_gpu):
 
 def test_a_tensor_that_weft_cannot_read_is_named(tensors):
     torch, good = tensors.torch, tensors(x)
-    with pytest.raises(weft.ArgumentError, match="input 2 cannot be used.*type code 14"):
-        axpy(1, good, tensors(x, "uint8").view(torch.float8_e8m0fnu))
+    with pytest.raises(weft.ArgumentError, match="input 2 cannot be used"):
+        axpy(1, good, tensors(x, "uint8").view(torch.bits8))
     for bad in (good.to_sparse(), good.to("meta")):
         with pytest.raises(weft.ArgumentError, match="input 2"):
             axpy(1, good, bad)

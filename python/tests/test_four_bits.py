@@ -18,7 +18,7 @@ COPY = weft.JitMap("copy", "template <class T> T copy(T x) { return x; }")
 
 
 def every_boundary():
-    """Returns each bf16 as an f32, with its two neighbours. Any rounding changes at one of those."""
+    """Returns each bf16 as an f32, with its two neighbours. Rounding changes at one of those."""
     bits = np.arange(2**16, dtype=np.uint32) << 16
     return np.stack([bits - 1, bits, bits + 1], -1).ravel().view(np.float32)
 

@@ -79,7 +79,8 @@ def test_named_functions_match_pythons():
 
 def test_every_operation_of_cpps_has_a_python_name():
     bound = {name for name in dir(weft._core.operations) if name.isidentifier() and name[0] != "_"}
-    assert bound - set(dir(weft)) == {"slice", "with_derivatives"}
+    keywords = {"cast_nonsaturating", "cast_stochastic", "slice", "with_derivatives"}
+    assert bound - {*dir(weft), *weft.quantisation.__all__} == keywords
 
 
 @pytest.mark.parametrize(

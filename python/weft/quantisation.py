@@ -47,7 +47,7 @@ def _rounds_up(recipe: str, mode: str) -> bool:
 
 
 def to_mxfp8(x: Value, axis: int = -1, mode: str = "floor", dtype: object = "e4m3fn") -> Quantised:
-    """Gives blocks of 32 an e8m0 scale each. `mode` is "floor" as in OCP, or "rceil" as in cuBLAS."""
+    """Gives each block of 32 an e8m0 scale. `mode` is "floor" (OCP) or "rceil" (cuBLAS)."""
     rounds_up = _rounds_up("to_mxfp8", mode)
     return _quantised(operations.to_mxfp8(handle_of(x), axis, rounds_up, as_dtype(dtype)))
 
