@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <set>
+#include <span>
 
 #include "core/support/text.hpp"
 #include "jit/tokens.hpp"
