@@ -11,6 +11,7 @@ namespace {
 constexpr int width = 1024;
 constexpr int vector = 8;
 
+// NOLINTBEGIN(readability-static-accessed-through-instance): HIP's threadIdx.x is one.
 __global__ void drop_rows(weft::e4m3fn* dropped, float* largest, const weft::bf16* x,
                           weft::Offsets row_starts, weft::Philox generator) {
   const unsigned row = blockIdx.x;
@@ -32,6 +33,7 @@ __global__ void drop_rows(weft::e4m3fn* dropped, float* largest, const weft::bf1
     largest[row] = most;
   }
 }
+// NOLINTEND(readability-static-accessed-through-instance)
 
 }  // namespace
 

@@ -37,7 +37,8 @@ def quantise(x):
     return (x / scale).astype("e4m3fn"), scale
 
 
-def rotated(join, first, second, cos, sin):
+def rotated(join, halves, cos, sin):
+    first, second = halves
     return join([first * cos - second * sin, second * cos + first * sin], -1)
 
 
@@ -66,8 +67,8 @@ add_sizes("quantise", [(None, 7168)], quantise_torch, quantise, note=FP8_NOTE)
 add_sizes(
     "rope",
     [HEADS, (None, 1, 64), (None, 1, 64)],
-    lambda x, cos, sin: rotated(torch.cat, *x.chunk(2, -1), cos, sin),
-    lambda x, cos, sin: rotated(weft.concatenate, *weft.split(x, -1, 2), cos, sin),
+    lambda x, cos, sin: rotated(torch.cat, x.chunk(2, -1), cos, sin),
+    lambda x, cos, sin: rotated(weft.concatenate, weft.split(x, -1, 2), cos, sin),
 )
 add_sizes("softmax", [WORDS], lambda x: x.softmax(-1), lambda x: weft.softmax(x, -1), F32)
 add_sizes("argmax", [WORDS], lambda x: x.argmax(-1), lambda x: weft.argmax(x, -1))
