@@ -104,6 +104,15 @@ def test_the_manuals_samples_run():
     assert names["z"].item() == 6
 
 
+def test_the_tutorial_gives_what_it_says():
+    pytest.importorskip("torch")
+    names = {}
+    exec("".join(samples_in("tutorial-python.md")), names)
+    for found in (*names["y"], names["gain"].grad):
+        np.testing.assert_allclose(found.tolist(), [-2.45, 0, 2.45], atol=1e-3)
+    assert names["halvings"].tolist() == [[0, 1, 1], [3, 4, 4]]
+
+
 def test_the_example_decodes_four_bit_weights():
     assert "the right weights" in run_example("four_bit_weights.py")
 

@@ -51,3 +51,13 @@ def test_runs_a_reducer_from_source_text(arrays):
     assert dot(x, y, axis=1, out=result) is result
     assert_array_equal(arrays.values(result), [12, 34])
     assert "Dot<f64>" in dot.explain(x, y, axis=1, keepdims=True)
+
+
+def test_long_reductions_over_different_axes_share_a_first_pass(arrays):
+    x = np.random.default_rng(0).normal(50, 1, (9, 11, 3001))
+    fused = weft.fuse(lambda v: (v.sum((1, 2)), v.mean((0, 2)), weft.var(v, (1, 2)), v.max((0, 2))))
+    expected = x.sum((1, 2)), x.mean((0, 2)), x.var((1, 2), ddof=1), x.max((0, 2))
+    for found, wanted in zip(fused(arrays(x)), expected, strict=True):
+        assert_allclose(arrays.values(found), wanted, rtol=1e-10)
+    large = np.empty((64, 64, 3001))
+    assert fused.plan(large, target="sm_90").bytes_moved < 1.1 * large.nbytes

@@ -1,6 +1,7 @@
 // The names that the manual's samples take as given.
 #pragma once
 
+#include <cstdio>
 #include <vector>
 #include <weft/weft.hpp>
 
