@@ -239,8 +239,10 @@ std::shared_ptr<const Execution> FusionFunction::schedule_for(const Traced& trac
   const Graph& own = changed ? changed->graph : graph;
   const std::vector<Dims>& own_shapes = changed ? changed->shapes : shapes;
   PricedSchedule best = schedule_of(own, own_shapes);
-  // A choice by cost depends on the extents, and may need a kernel that was not shipped.
-  if (may_merge && !options.batch_invariant && is_cut_at_reshape(own, best.schedule)) {
+  // A choice by cost depends on the extents, and may need a kernel that was not shipped. Lists and
+  // selectors refuse some reshapes, which splitting must not add.
+  if (may_merge && !options.batch_invariant && !has_lists_or_selectors(outputs, call.inputs()) &&
+      is_cut_at_reshape(own, best.schedule)) {
     if (const std::optional<ShapedGraph> split = with_split_axes({own, own_shapes})) {
       if (PricedSchedule other = schedule_of(split->graph, split->shapes);
           other.cost < 0.95 * best.cost) {

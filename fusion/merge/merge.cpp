@@ -18,17 +18,20 @@ constexpr std::size_t most_nodes = 2000;
 /// A nest knows nothing of lists, indices and masks, and the order of its sums depends on the
 /// layouts.
 bool can_merge(const ScheduleRequest& request) {
-  const auto is_special = [](const Operand& operand) {
-    return role_of(operand) == Role::list || !Internal::selectors(operand).empty();
-  };
   const auto is_reduction = [](const Node& node) { return node.op.is<Reduce>(); };
   return request.graph.nodes.size() <= most_nodes &&
-         std::ranges::none_of(request.outputs, is_special) &&
-         std::ranges::none_of(request.inputs, is_special) &&
+         !has_lists_or_selectors(request.outputs, request.inputs) &&
          (!request.batch_invariant || std::ranges::none_of(request.graph.nodes, is_reduction));
 }
 
 }  // namespace
+
+bool has_lists_or_selectors(const Outputs& outputs, const Inputs& inputs) {
+  const auto is_special = [](const Operand& operand) {
+    return role_of(operand) == Role::list || !Internal::selectors(operand).empty();
+  };
+  return std::ranges::any_of(outputs, is_special) || std::ranges::any_of(inputs, is_special);
+}
 
 PricedSchedule merged_if_cheaper(const ScheduleRequest& request, PricedSchedule best) {
   const std::optional<bool> forced = request.forced.nests;

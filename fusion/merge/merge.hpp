@@ -10,6 +10,8 @@
 
 namespace weft::detail::fusion {
 
+bool has_lists_or_selectors(const Outputs& outputs, const Inputs& inputs);
+
 /// Returns `best`, which starts as the result of make_schedule, unless it finds a cheaper one.
 PricedSchedule merged_if_cheaper(const ScheduleRequest& request, PricedSchedule best);
 

@@ -2,10 +2,10 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <iterator>
 #include <optional>
-#include <ranges>
+#include <span>
 #include <type_traits>
+#include <utility>
 
 #include "weft/device.hpp"
 #include "weft/dims.hpp"
@@ -26,10 +26,8 @@ struct UntypedPointer {
   bool read_only = false;
 };
 
-/// A temporary vector would be gone before its view is used.
 template <class Range>
-concept ElementRange = std::ranges::contiguous_range<Range> && std::ranges::borrowed_range<Range> &&
-                       Element<std::ranges::range_value_t<Range>>;
+concept ElementRange = Element<std::remove_cvref_t<decltype(*std::declval<Range&>().data())>>;
 
 }  // namespace detail
 
@@ -49,9 +47,12 @@ class View {
   View(T* data, const Dims& shape, const Dims& strides) : View(data, dtype_of<T>, shape, strides) {
     is_packed_ = false;
   }
-  /// Views the elements of a vector, a span or an array, along one axis. `reshape` gives it more.
+  /// Views the elements of a vector, an array or a span, along one axis. `reshape` gives it more.
+  /// A temporary vector is not taken, since it would be gone before its view is used.
   template <detail::ElementRange Range>
-  explicit View(Range&& range) : View(std::data(range), {std::size(range)}) {}
+  explicit View(Range& range) : View(range.data(), {range.size()}) {}
+  template <detail::Element T, std::size_t Extent>
+  explicit View(std::span<T, Extent> span) : View(span.data(), {span.size()}) {}
   View(detail::UntypedPointer data, DType dtype, const Dims& shape);
   View(detail::UntypedPointer data, DType dtype, const Dims& shape, const Dims& strides);
 
