@@ -49,7 +49,7 @@ std::string identity() {
 
 Binary compile(const CompileRequest& request) {
   // A probe has no kernel to call.
-  if (request.source.find(weft::detail::kernel_symbol) == std::string::npos) {
+  if (request.source.find(text_of("{}(", weft::detail::kernel_symbol)) == std::string::npos) {
     return host::compile_library(request.source, options(request));
   }
   return host::compile_library(
