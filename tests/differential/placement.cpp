@@ -64,6 +64,11 @@ bool can_pack(const Shape& shape, const Shape& steps, int64_t first) {
   return packing_axes == 1 && odd_axes == 1 && first % 2 == 0 && size_of(shape) != 0;
 }
 
+/// Such an output may not be packed.
+bool adds_at_indices(const Output& output) {
+  return output.is_accumulated && output.scatter_axis;
+}
+
 std::vector<std::uint8_t> packed(const std::vector<std::uint8_t>& halves) {
   std::vector<std::uint8_t> bytes(halves.size() / 2);
   for (std::size_t i = 0; i < halves.size(); ++i) {
@@ -218,7 +223,8 @@ Buffer& Placement::place(const std::string& name, DType dtype, const Shape& shap
   const int size = bytes_of(dtype);
   const bool is_packed = width_of(dtype) == 4 && case_.sets.empty() &&
                          can_pack(shape, strides.steps, strides.origin) &&
-                         !choices_.chance(own + ".padded_to_bytes", 20);
+                         !choices_.chance(own + ".padded_to_bytes", 20) &&
+                         std::ranges::none_of(case_.outputs, adds_at_indices);
   const int halves = is_packed ? 2 : 1;
   const int64_t first = guard_bytes + ((shift + (strides.origin / halves)) * size);
   const weft::Tensor memory(device_, DType::u8,
