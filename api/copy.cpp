@@ -1,7 +1,5 @@
 #include "weft/copy.hpp"
 
-#include <algorithm>
-
 #include "backends/runtime.hpp"
 #include "core/internal.hpp"
 #include "core/overlap/footprints.hpp"
@@ -58,10 +56,10 @@ bool are_blocks_alike(const View& to, const View& from) {
 
 /// A real float is moved as an integer, so that a NaN keeps its bits.
 View as_bits(const View& view) {
-  constexpr std::array words = {DType::u8, DType::u16, DType::u32, DType::u64};
-  const auto* word = std::ranges::find(words, bits_of(view.dtype()), bits_of);
+  const bool is_half_a_byte = bits_of(view.dtype()) == 4;
   const bool is_complex = detail::kind_of(view.dtype()) == detail::Kind::complex;
-  return word == words.end() || is_complex ? view : view.bit_cast(*word);
+  const DType word = detail::integer_dtype(size_of(view.dtype()), false);
+  return is_half_a_byte || is_complex ? view : view.bit_cast(word);
 }
 
 /// Does `work` on a stream of `device`, after the earlier work of `stream`.

@@ -173,8 +173,8 @@ void prefetch(u64 address, BlockStrides strides, Block block, int size) {
   }
   for (i64 row = 0; row < block.rows; ++row, address += strides.row) {
     for (u64 line = address / line_bytes * line_bytes; line < address + run; line += line_bytes) {
-      __builtin_prefetch(reinterpret_cast<const void*>(line), 0,
-                         2);  // NOLINT(performance-no-int-to-ptr)
+      // NOLINTNEXTLINE(performance-no-int-to-ptr)
+      __builtin_prefetch(reinterpret_cast<const void*>(line), 0, 2);
     }
   }
 }
