@@ -34,10 +34,29 @@ def sum_over(axis: int) -> Callable[[], object]:
     return lambda: torch.sum(x, axis, out=result)
 
 
-def softmax_4k() -> Callable[[], object]:
-    x = torch.randn(32768, 4096).bfloat16()
+def softmax(rows: int, columns: int, dtype: torch.dtype) -> Callable[[], object]:
+    x = torch.randn(rows, columns).to(dtype)
     result = torch.empty_like(x)
     return lambda: torch.softmax(x, 1, out=result)
+
+
+def transposed_add() -> Callable[[], object]:
+    a, b = torch.randn(8192, 8192), torch.randn(8192, 8192).T
+    result = torch.empty_like(a)
+    return lambda: torch.add(a, b, out=result)
+
+
+def nchw_to_nhwc() -> Callable[[], object]:
+    x = torch.randn(128, 256, 56, 56).bfloat16().permute(0, 2, 3, 1)
+    result = torch.empty(x.shape, dtype=torch.bfloat16)
+    return lambda: result.copy_(x)
+
+
+def image_to_chw() -> Callable[[], object]:
+    x = torch.randint(256, (32, 1080, 1920, 3), dtype=torch.uint8).permute(0, 3, 1, 2)
+    result = torch.empty(x.shape, dtype=torch.bfloat16)
+    # One torch.mul from bytes to bf16 is slower than these two steps.
+    return lambda: result.copy_(x).mul_(1 / 255)
 
 
 def median_microseconds(call: Callable[[], object]) -> float:
@@ -58,7 +77,12 @@ def main() -> None:
         "gelu_bf16": gelu_bf16,
         "sum_rows": lambda: sum_over(1),
         "sum_columns": lambda: sum_over(0),
-        "softmax_4k": softmax_4k,
+        "softmax_4k": lambda: softmax(32768, 4096, torch.bfloat16),
+        "softmax_4k_f32": lambda: softmax(16384, 4096, torch.float32),
+        "softmax_vocab": lambda: softmax(1024, 128256, torch.bfloat16),
+        "transposed_add": transposed_add,
+        "nchw_to_nhwc": nchw_to_nhwc,
+        "image_to_chw": image_to_chw,
     }
     with tempfile.NamedTemporaryFile("r") as file:
         command = [sys.argv[1], "--cpu", "--no-odd", "--json", file.name, "add_f32", *peers]
@@ -69,7 +93,7 @@ def main() -> None:
         peer_time = median_microseconds(make_call())
         for row in (row for row in rows if row["name"] == name):
             ratio = peer_time / row["time_us"]
-            print(f"{name:12}{row['form']:8}PyTorch {peer_time:9.0f} us, weft {ratio:.2f}x as fast")
+            print(f"{name:16}{row['form']:8}PyTorch {peer_time:9.0f} us, weft {ratio:.2f}x as fast")
 
 
 if __name__ == "__main__":

@@ -35,6 +35,11 @@ Operands halves(Buffers& buffers, bool odd) {
   return operands;
 }
 
+Operands float_rows(Buffers& buffers, bool odd) {
+  const Dims shape = odd ? Dims{16381, 4097} : Dims{16384, 4096};
+  return {{buffers.output(DType::f32, shape)}, {buffers.random(DType::f32, shape)}, axes(1)};
+}
+
 /// Makes the operands of a quantisation, shaped so that each group with its own scale is one row.
 template <int Group>
 Operands quantised(Buffers& buffers, bool odd) {
@@ -133,6 +138,7 @@ std::vector<FusedWorkload> fused_workloads() {
   });
   return {
       {"softmax_4k", halves<32768, 4096, 1, 1, 1, 0>, softmax_reference, over_rows, {}},
+      {"softmax_4k_f32", float_rows, softmax_reference, over_rows, {}},
       {"softmax_vocab", halves<1024, 128256, 1, 1, 1, 0>, softmax_reference, over_rows, {}},
       {"softmax_columns", halves<4096, 32768, 0, 1, 1, 0>, softmax_reference, over_columns, {}},
       {"layernorm", halves<32768, 4096, 1, 1, 1, 2>, layer_norm_reference, layer_norm, {}},
