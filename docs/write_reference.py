@@ -15,7 +15,8 @@ from weft import _composites, _errors, _functions, _fusion, _operands, _operatio
 INTRODUCTION = """# Python reference
 
 `docs/write_reference.py` writes this page from the code.
-[Python](python.md) explains how these names work together."""
+[Python](python.md) explains how these names work together, and has the few that are not listed
+here. Under a class, `f(...)` is the call of one of its objects."""
 
 
 def signature_of(name: str, function: Any) -> str:
@@ -67,7 +68,7 @@ def section(title: str, names: list[str], module: ModuleType = weft) -> Iterator
         if inspect.isclass(own):
             yield from members(own)
     for signature, same in alike.items():
-        yield item(f"As {signature}: {', '.join(same)}.")
+        yield item(f"These are called as {signature}: {', '.join(same)}.")
 
 
 def reference() -> str:
