@@ -3,7 +3,7 @@ string(COMPARE NOTEQUAL "${weft_backend}" HOST built_for_gpu)
 
 add_library(weft_benchmark_harness STATIC)
 weft_add_sources(weft_benchmark_harness
-  SOURCES harness/arguments.cpp harness/buffers.cpp harness/timing.cpp)
+  SOURCES harness/arguments.cpp harness/buffers.cpp harness/results.cpp harness/timing.cpp)
 target_link_libraries(weft_benchmark_harness
   PUBLIC weft_example_support weft_internals OpenMP::OpenMP_CXX)
 
@@ -91,4 +91,12 @@ if(built_for_gpu)
   add_executable(weft_launch_cost)
   weft_add_sources(weft_launch_cost LAMBDAS latency/launch_cost.cpp)
   target_link_libraries(weft_launch_cost PRIVATE weft_benchmark_harness)
+endif()
+
+# measure.py builds this target, which has the programs that it runs.
+add_custom_target(weft_measured_programs)
+add_dependencies(weft_measured_programs weft_benchmark weft_first_call weft_layout_sweep
+                 weft_planning_time)
+if(built_for_gpu)
+  add_dependencies(weft_measured_programs weft_launch_cost)
 endif()

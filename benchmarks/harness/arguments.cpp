@@ -1,5 +1,6 @@
 #include "benchmarks/harness/arguments.hpp"
 
+#include <algorithm>
 #include <cstdio>
 #include <stdexcept>
 #include <string_view>
@@ -27,6 +28,17 @@ std::int64_t parse_count(const char* text, std::int64_t most, const char* usage)
     throw std::invalid_argument(weft::detail::text_of("cannot use \"{}\"\n{}", text, usage));
   }
   return count;
+}
+
+std::string take_json_path(std::span<char*>& arguments) {
+  const auto option = std::ranges::find(arguments, std::string_view("--json"));
+  if (arguments.end() - option < 2) {
+    return {};
+  }
+  const std::string path = option[1];
+  std::shift_left(option, arguments.end(), 2);
+  arguments = arguments.first(arguments.size() - 2);
+  return path;
 }
 
 int run_program(int argc, char** argv, const char* usage, void (*run)(std::span<char*>)) {

@@ -1,14 +1,16 @@
-"""Times nvcc on ten two-input lambdas, through weft::map and through cub::DeviceTransform.
+"""Times nvcc on ten two-input lambdas, through weft::map and through cub::DeviceTransform."""
 
-Usage: compile_time.py [NVCC]
-"""
-
+import os
 import statistics
 import subprocess
-import sys
 import tempfile
 import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+
+from driver.results import Row, row
+from driver.step import Settings, Step
 
 INCLUDE = Path(__file__).resolve().parents[2] / "include"
 FLAGS = ["-std=c++20", "-O3", "-arch=sm_90", "--extended-lambda", "--expt-relaxed-constexpr"]
@@ -40,23 +42,24 @@ def source_of(header: str, call: str) -> str:
     return "\n".join(lines)
 
 
-def seconds_to_compile(nvcc: str, source: str) -> float:
+def seconds_to_compile(source: str) -> float:
     with tempfile.TemporaryDirectory() as folder:
         (Path(folder) / "maps.cu").write_text(source)
         start = time.perf_counter()
-        subprocess.run([nvcc, *FLAGS, f"-I{INCLUDE}", "-c", "maps.cu"], cwd=folder, check=True)
+        subprocess.run(["nvcc", *FLAGS, f"-I{INCLUDE}", "-c", "maps.cu"], cwd=folder, check=True)
         return time.perf_counter() - start
 
 
-def main() -> None:
-    nvcc = sys.argv[1] if len(sys.argv) > 1 else "nvcc"
-    times: dict[str, list[float]] = {name: [] for name in HEADER_AND_CALL}
-    for _ in range(3):
-        for name, (header, call) in HEADER_AND_CALL.items():
-            times[name].append(seconds_to_compile(nvcc, source_of(header, call)))
-    weft, cub = (statistics.median(times[name]) for name in ("weft", "cub"))
-    print(f"weft {weft:.1f} s, cub {cub:.1f} s, ratio {weft / cub:.2f}")
+def measure(_case: str, _: Settings) -> Iterator[Row]:
+    forms = 3 * list(HEADER_AND_CALL)
+    # Half of the cores stay free, so that the compiles do not slow each other.
+    with ThreadPoolExecutor(max(len(os.sched_getaffinity(0)) // 2, 1)) as threads:
+        times = list(
+            threads.map(seconds_to_compile, (source_of(*HEADER_AND_CALL[f]) for f in forms))
+        )
+    for form in HEADER_AND_CALL:
+        own = (seconds for other, seconds in zip(forms, times, strict=True) if other == form)
+        yield row("ten_lambdas", form, time_us=1e6 * statistics.median(own))
 
 
-if __name__ == "__main__":
-    main()
+STEPS = {"compile_time": Step(["all"], measure)}

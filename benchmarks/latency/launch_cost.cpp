@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "benchmarks/harness/arguments.hpp"
+#include "benchmarks/harness/results.hpp"
 #include "examples/support/native.hpp"
 #include "weft/weft.hpp"
 
@@ -16,7 +17,7 @@ namespace {
 using weft::in;
 using weft::out;
 
-constexpr const char* usage = "usage: weft_launch_cost\n";
+constexpr const char* usage = "usage: weft_launch_cost [--json FILE]\n";
 constexpr int elements = 1024;
 constexpr int calls_in_batch = 500;
 constexpr int batches = 41;
@@ -50,7 +51,9 @@ std::function<void()> repeated(Call call) {
 
 /// Prints each contender's time as a multiple of the first one's. Their batches alternate, so that
 /// a change in the clock rate slows all alike.
-void race(const weft::Stream& stream, const std::vector<Contender>& contenders) {
+void race(const weft::Stream& stream, const char* title, Results& results,
+          const std::vector<Contender>& contenders) {
+  std::cout << title << ":\n";
   std::vector<std::vector<double>> times(contenders.size());
   for (int batch = 0; batch < batches; ++batch) {
     for (std::size_t i = 0; i < contenders.size(); ++i) {
@@ -68,15 +71,18 @@ void race(const weft::Stream& stream, const std::vector<Contender>& contenders) 
     std::cout << std::left << std::setw(40) << contenders[i].name << std::fixed
               << std::setprecision(2) << median << " us  " << median / times[0][batches / 2]
               << "x\n";
+    results.add(title, contenders[i].name, {{"time_us", median}});
   }
 }
 
 void run(std::span<char*> arguments) {
+  const std::string json_path = take_json_path(arguments);
   if (!arguments.empty()) {
     throw std::invalid_argument(usage);
   }
   const weft::Device device = weft::Device::gpu();
   const weft::Stream stream(device);
+  Results results(json_path, device.name());
   const weft::Tensor a = weft::Tensor::from(device, std::vector<float>(elements, 1));
   const weft::Tensor sum = weft::Tensor::from(device, std::vector<float>(elements, 0));
   const weft::JitMap add("add", "template <class T> T add(T a, T b) { return a + b; }");
@@ -87,7 +93,7 @@ void run(std::span<char*> arguments) {
         sum.data<float>(), sum.data<float>(), a.data<float>(), elements);
   };
 
-  std::cout << device.name() << "\nOn a stream:\n";
+  std::cout << device.name() << '\n';
   const std::vector<Contender> on_stream = {
       {"bare launch", repeated(bare)},
       {"lambda, prepared", repeated([&] { lambda(stream); })},
@@ -96,13 +102,12 @@ void run(std::span<char*> arguments) {
       {"source, prepared, operands given", repeated([&] { source(stream, out(sum), in(sum, a)); })},
       {"lambda, unprepared", repeated([&] { weft::map(stream, out(sum), in(sum, a), Add{}); })},
       {"source, unprepared", repeated([&] { add(stream, out(sum), in(sum, a)); })}};
-  race(stream, on_stream);
+  race(stream, "map", results, on_stream);
 
   const weft::Tensor total(device, weft::DType::f32, {});
   const weft::JitReduce reducer("sum");
   const weft::Launch reduction = reducer.prepare(device, out(total), in(a), weft::all_axes);
-  std::cout << "A sum from source text:\n";
-  race(stream,
+  race(stream, "sum", results,
        {on_stream[0],
         {"prepared", repeated([&] { reduction(stream); })},
         {"prepared, operands given", repeated([&] { reduction(stream, out(total), in(a)); })},
@@ -117,12 +122,11 @@ void run(std::span<char*> arguments) {
   const weft::Tensor to(device, weft::DType::f32, from.shape());
   for (const weft::Fusion* fusion : {&one, &two}) {
     const weft::Launch fused = fusion->prepare(device, out(to), in(from));
-    std::cout << (fusion == &one ? "A fusion of one kernel:\n"
-                                 : "A fusion of two, with a temporary:\n");
-    race(stream, {on_stream[0],
-                  {"prepared", repeated([&] { fused(stream); })},
-                  {"prepared, operands given", repeated([&] { fused(stream, out(to), in(from)); })},
-                  {"unprepared", repeated([&] { (*fusion)(stream, out(to), in(from)); })}});
+    race(stream, fusion == &one ? "fusion of one kernel" : "fusion of two kernels", results,
+         {on_stream[0],
+          {"prepared", repeated([&] { fused(stream); })},
+          {"prepared, operands given", repeated([&] { fused(stream, out(to), in(from)); })},
+          {"unprepared", repeated([&] { (*fusion)(stream, out(to), in(from)); })}});
   }
 
   const weft::Options dependent{.dependent_launch = true};
@@ -132,14 +136,13 @@ void run(std::span<char*> arguments) {
       {stream, repeated([&] { source(stream); })},
       {stream, repeated([&] { weft::map(stream, out(sum), in(sum, a), Add{}, dependent); })},
       {stream, repeated([&] { add(stream, out(sum), in(sum, a), dependent); })}};
-  std::cout << "In a graph:\n";
   const std::vector<Contender> in_graph = {
       {"bare launch", [&] { graphs[0].replay(); }},
       {"lambda", [&] { graphs[1].replay(); }},
       {"source", [&] { graphs[2].replay(); }},
       {"lambda, dependent launch", [&] { graphs[3].replay(); }},
       {"source, dependent launch", [&] { graphs[4].replay(); }}};
-  race(stream, in_graph);
+  race(stream, "map in a graph", results, in_graph);
 
   // The bare launch has also run beside the sum and the two fusions.
   const auto calls =

@@ -5,6 +5,7 @@
 #include <stdexcept>
 
 #include "benchmarks/harness/arguments.hpp"
+#include "benchmarks/harness/results.hpp"
 #include "core/support/text.hpp"
 #include "weft/weft.hpp"
 
@@ -16,7 +17,7 @@ using weft::keep_dims;
 using weft::Value;
 using weft::detail::text_of;
 
-constexpr const char* usage = "usage: weft_planning_time\n";
+constexpr const char* usage = "usage: weft_planning_time [--json FILE]\n";
 constexpr int step_operations = 5;
 
 struct Chain {
@@ -58,6 +59,7 @@ double median_milliseconds(const Chain& chain, int operations) {
 }
 
 void run(std::span<char*> arguments) {
+  Results results(take_json_path(arguments), weft::Device::host().name());
   if (!arguments.empty()) {
     throw std::invalid_argument(usage);
   }
@@ -69,6 +71,8 @@ void run(std::span<char*> arguments) {
     const double many = median_milliseconds(chain, 10'000);
     std::cout << text_of("{:<28}{:>10.1f}{:>10.1f}{:>8.1f}\n", chain.name, few, many, many / few)
               << std::flush;
+    results.add(chain.name, "1000", {{"time_us", 1000 * few}});
+    results.add(chain.name, "10000", {{"time_us", 1000 * many}});
   }
 }
 

@@ -57,13 +57,16 @@ def mxfp8_tiled(x):
     return elements, as_bytes(recipes.to_128x4(scales))
 
 
+def in_two_ways(across, down):
+    return across.elements, as_bytes(across.scales), down.elements, as_bytes(down.scales)
+
+
 def mxfp8_both_torch(x):
     return *mxfp8_torch(x), *(result.T.contiguous() for result in mxfp8_torch(x.T))
 
 
 def mxfp8_both(x):
-    across, down = recipes.to_mxfp8(x), recipes.to_mxfp8(x, 0)
-    return across.elements, as_bytes(across.scales), down.elements, as_bytes(down.scales)
+    return in_two_ways(recipes.to_mxfp8(x), recipes.to_mxfp8(x, 0))
 
 
 def mxfp8_transposed_torch(x):
@@ -71,8 +74,7 @@ def mxfp8_transposed_torch(x):
 
 
 def mxfp8_transposed(x):
-    across, down = recipes.to_mxfp8(x), recipes.to_mxfp8(x.T)
-    return across.elements, as_bytes(across.scales), down.elements, as_bytes(down.scales)
+    return in_two_ways(recipes.to_mxfp8(x), recipes.to_mxfp8(x.T))
 
 
 def mxfp4_torch(x):

@@ -3,17 +3,17 @@
 Each is set beside autotuned torch.compile, with the bytes that both keep for the backward.
 """
 
-import argparse
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import islice
 from typing import Any
 
 import torch
+from driver.compiling import compiled
+from driver.results import Row, row
+from driver.step import Settings, Step
 from time_models import copy_us, graph_us
 from torch.nn import functional
-from turns import gpu_turn, in_turns
 
 import weft
 from weft import Value
@@ -58,23 +58,23 @@ def trained(*shape: int) -> torch.Tensor:
 def norms(width: int, elements: int) -> Iterator[Layer]:
     x, weight, bias = trained(elements // width, width), trained(width), trained(width)
     yield Layer(
-        f"rms_norm {width}",
+        f"rms_norm_{width}",
         rms_norm,
         lambda x, w: functional.rms_norm(x, (width,), w, 1e-6),
         (x, weight),
     )
     yield Layer(
-        f"layer_norm {width}",
+        f"layer_norm_{width}",
         lambda x, w, b: standardised(x) * w + b,
         lambda x, w, b: functional.layer_norm(x, (width,), w, b),
         (x, weight, bias),
     )
 
 
-def layers(batch: int) -> Iterator[Layer]:
-    rows = 1024 * batch
+def layers() -> Iterator[Layer]:
+    batch, rows = 32, 32768
     yield from norms(4096, 4096 * rows)
-    for name, order in (("", torch.contiguous_format), (" nhwc", torch.channels_last)):
+    for name, order in (("", torch.contiguous_format), ("_nhwc", torch.channels_last)):
         x = trained(batch, 256, 64, 64).detach().to(memory_format=order).requires_grad_()
         yield Layer(
             f"group_norm{name}",
@@ -138,48 +138,61 @@ def check(layer: Layer, fused: weft.Fusion, cotangent: torch.Tensor) -> None:
         assert ((found - wanted).abs() <= 2**-8 * wanted.abs() + 1e-4 * wanted.abs().max()).all()
 
 
-def compare(number: int) -> str:
+LAYERS = (
+    *("rms_norm_4096", "layer_norm_4096", "group_norm", "group_norm_nhwc"),
+    *("swiglu", "softmax", "rope", "cross_entropy"),
+)
+WIDTHS = (768, 1024, 1536, 2048, 3072, 4096, 5120, 8192)
+# Each layer's first function is kept, since the compiled form belongs to that object.
+BY_TORCH: dict[str, Callable[..., torch.Tensor]] = {}
+
+
+def contest(name: str, settings: Settings) -> tuple[Layer, dict[str, Any], torch.Tensor]:
+    """Returns the layer, its function in each form, and a cotangent. All have run once."""
     torch.set_default_device("cuda")
-    with gpu_turn():
-        layer = next(islice(layers(32), number, None))
+    torch.manual_seed(0)
+    layer = next(own for own in layers() if own.name == name)
     fused, cotangent = fused_with_cotangent(layer)
-    gradients(fused, layer.inputs, cotangent)
-    torch.compiler.reset()
-    peer = torch.compile(layer.by_torch, dynamic=False, mode="max-autotune-no-cudagraphs")
-    gradients(peer, layer.inputs, cotangent)
-    with gpu_turn():
+    functions = {"weft": fused}
+    for form in settings.kept("autotuned"):
+        functions[form] = compiled(BY_TORCH.setdefault(name, layer.by_torch), form)
+    for function in functions.values():
+        gradients(function, layer.inputs, cotangent)
+    return layer, functions, cotangent
+
+
+def compare(name: str, settings: Settings) -> Iterator[Row]:
+    layer, functions, cotangent = contest(name, settings)
+    check(layer, functions["weft"], cotangent)
+    for form, function in functions.items():
+        time = graph_us(partial(gradients, function, layer.inputs, cotangent))
+        yield row(name, form, time_us=time, kept_bytes=saved_bytes(function, layer.inputs))
+
+
+def backwards(width: str) -> Iterator[tuple[Layer, weft.Fusion, torch.Tensor, Callable[[], Any]]]:
+    torch.set_default_device("cuda")
+    torch.manual_seed(0)
+    for layer in norms(int(width), 2**27):
+        fused, cotangent = fused_with_cotangent(layer)
+        inputs = [own.detach() for own in layer.inputs]
+        yield layer, fused, cotangent, partial(fused.vjp, inputs, cotangent)
+
+
+def prepare_backwards(width: str, _: Settings) -> None:
+    for layer, fused, cotangent, backward in backwards(width):
+        gradients(fused, layer.inputs, cotangent)
+        backward()
+
+
+def time_backwards(width: str, _: Settings) -> Iterator[Row]:
+    for layer, fused, cotangent, backward in backwards(width):
         check(layer, fused, cotangent)
-        own, other = (
-            graph_us(partial(gradients, f, layer.inputs, cotangent)) for f in (fused, peer)
-        )
-        kept = " and ".join(f"{saved_bytes(f, layer.inputs) / 1e6:.2f}" for f in (fused, peer))
-        torch.cuda.empty_cache()
-    return f"{layer.name:16} {own:7.1f} us against {other:7.1f}: {other / own:.2f}x; keep {kept} MB"
+        assert all(map(torch.equal, backward(), backward()))
+        copy = copy_us(3 * cotangent.nbytes)
+        yield row(layer.name, "weft", time_us=graph_us(backward), copy_us=copy)
 
 
-def share_of_backward(layer: Layer) -> None:
-    fused, cotangent = fused_with_cotangent(layer)
-    check(layer, fused, cotangent)
-    backward = partial(fused.vjp, [own.detach() for own in layer.inputs], cotangent)
-    assert all(map(torch.equal, backward(), backward()))
-    print(f"{layer.name:16} {copy_us(3 * cotangent.nbytes) / graph_us(backward):.2f} of copy speed")
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--sweep", action="store_true", help="time only norms' backward, by width")
-    parser.add_argument("--jobs", type=int, default=1, help="processes that compile side by side")
-    arguments = parser.parse_args()
-    torch.set_default_device("cuda")
-    print(f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}")
-    if not arguments.sweep:
-        for line in in_turns(compare, range(len(list(layers(1)))), arguments.jobs):
-            print(line, flush=True)
-        return
-    for width in (768, 1024, 1536, 2048, 3072, 4096, 5120, 8192):
-        for layer in norms(width, 2**27):
-            share_of_backward(layer)
-
-
-if __name__ == "__main__":
-    main()
+STEPS = {
+    "training": Step(LAYERS, compare, contest),
+    "norm_widths": Step([str(width) for width in WIDTHS], time_backwards, prepare_backwards),
+}

@@ -1,29 +1,28 @@
 """Times weft and PyTorch on the model suite, as replays of a captured graph.
 
-Each result is checked before its time counts. The JSON is a list of rows, each with name, suite,
-form, time_us, copy_us, share and card.
+Each result is checked before its time counts. Each suite is a step of measure.py.
 """
 
-import argparse
 import importlib
-import json
 import statistics
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import torch
+from driver.compiling import compiled
+from driver.results import Row, row
+from driver.step import Settings, Step
 from suite import MODULES, WORKLOADS, Workload
-from turns import gpu_turn, in_turns
 
-FORMS = ("weft", "eager", "compiled", "autotuned")
 CALLS = 10
+# A batch that takes longer than this is steady, and is timed only three times.
+LONG_BATCH_US = 10_000
 
 
 def median_us(run_calls: Callable[[], object], batches: int = 7) -> float:
-    times = []
+    times: list[float] = []
     for _ in range(batches + 1):
         start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
         start.record()
@@ -31,6 +30,8 @@ def median_us(run_calls: Callable[[], object], batches: int = 7) -> float:
         end.record()
         end.synchronize()
         times.append(start.elapsed_time(end) * 1e3 / CALLS)
+        if len(times) > 3 and min(times) * CALLS > LONG_BATCH_US:
+            break
     return float(statistics.median(times[1:]))
 
 
@@ -52,9 +53,7 @@ def copy_us(total_bytes: int) -> float:
 def function_of(form: str, workload: Workload) -> Any:
     if form in ("weft", "eager"):
         return workload.weft_fn if form == "weft" else workload.torch_fn
-    torch.compiler.reset()
-    mode = "max-autotune-no-cudagraphs" if form == "autotuned" else None
-    return torch.compile(lambda *given: workload.torch_fn(*given), dynamic=False, mode=mode)
+    return compiled(workload.torch_fn, form)
 
 
 def reference(workload: Workload, inputs: list[Any]) -> Any:
@@ -80,66 +79,46 @@ def poison(like: Any) -> None:
     del blocks
 
 
-def load_workloads() -> None:
-    for module in MODULES:
-        importlib.import_module(module)
+def forms_of(workload: Workload, settings: Settings) -> list[str]:
+    tuned = () if workload.suite == "serving" else ("autotuned",)
+    return settings.kept("weft", "eager", "compiled", *tuned)
 
 
-def measure(forms: list[str], name: str) -> list[dict[str, Any]]:
-    load_workloads()
+def prepare(name: str, settings: Settings) -> None:
     workload = WORKLOADS[name]
-    with gpu_turn():
-        inputs = workload.make("full", "cuda")
-        like = workload.torch_fn(*inputs)
-    times = {}
-    for form in forms:
+    inputs = workload.make("full", "cuda")
+    for form in forms_of(workload, settings):
+        if form != "eager":
+            function_of(form, workload)(*inputs)
+
+
+def measure(name: str, settings: Settings) -> Iterator[Row]:
+    workload = WORKLOADS[name]
+    inputs = workload.make("full", "cuda")
+    like = workload.torch_fn(*inputs)
+    copy = copy_us(sum(tensor.nbytes for tensor in (*inputs, *like)))
+    for form in forms_of(workload, settings):
         function = function_of(form, workload)
         try:
-            # The first call compiles.
-            function(*inputs)
-            with gpu_turn():
-                expected = reference(workload, inputs)
-                poison(like)
-                # Eager PyTorch rounds between its steps, so the peers' test is coarser.
-                check(workload, function(*inputs), expected, 1 if form == "weft" else 64)
-                times[form] = graph_us(partial(function, *inputs))
-                del expected
-                torch.cuda.empty_cache()
+            # A form may change its inputs, so each has its own reference.
+            expected = reference(workload, inputs)
+            poison(like)
+            # Eager PyTorch rounds between its steps, so the peers' test is coarser.
+            check(workload, function(*inputs), expected, 1 if form == "weft" else 64)
+            del expected
+            time = graph_us(partial(function, *inputs))
         except Exception as error:
+            if form == "weft":
+                raise
             print(f"{name} by {form} is left out: {error!r:.300}", file=sys.stderr)
-    with gpu_turn():
-        copy = copy_us(sum(tensor.nbytes for tensor in (*inputs, *like)))
-    common = {"name": name, "suite": workload.suite, "card": torch.cuda.get_device_name()}
-    return [
-        {**common, "form": form, "time_us": time, "copy_us": copy, "share": copy / time}
-        for form, time in times.items()
-    ]
+        else:
+            yield row(name, form, time_us=time, copy_us=copy)
 
 
-def main() -> None:
-    load_workloads()
-    names = list(WORKLOADS)
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("json", type=Path, help="written again after each workload")
-    parser.add_argument("--workloads", nargs="+", choices=names, default=names, metavar="NAME")
-    parser.add_argument("--forms", nargs="+", choices=FORMS, default=FORMS)
-    parser.add_argument("--suite", help="time only the workloads of this suite")
-    parser.add_argument("--jobs", type=int, default=1, help="processes that compile side by side")
-    arguments = parser.parse_args()
-    if arguments.suite:
-        arguments.workloads = [name for name in names if WORKLOADS[name].suite == arguments.suite]
-    table: list[dict[str, Any]] = []
-    measured = in_turns(partial(measure, arguments.forms), arguments.workloads, arguments.jobs)
-    for name, rows in zip(arguments.workloads, measured, strict=True):
-        figures = (f"{row['form']} {row['share']:.3f} ({row['time_us']:.1f} us)" for row in rows)
-        print(f"{name:32}", *figures, flush=True)
-        table += rows
-        arguments.json.write_text(json.dumps(table, indent=1))
-    if "weft" in arguments.forms and sum(row["form"] == "weft" for row in table) < len(
-        arguments.workloads
-    ):
-        sys.exit("weft failed on some workloads")
+for module in MODULES:
+    importlib.import_module(module)
 
-
-if __name__ == "__main__":
-    main()
+STEPS = {
+    suite: Step([name for name, own in WORKLOADS.items() if own.suite == suite], measure, prepare)
+    for suite in {workload.suite for workload in WORKLOADS.values()}
+}

@@ -3,7 +3,6 @@
 Each result is checked before its time counts. The functions are those of examples/scans.
 """
 
-import argparse
 import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -12,6 +11,8 @@ from pathlib import Path
 
 import cub_peers
 import torch
+from driver.results import Row, row
+from driver.step import Settings, Step
 from time_models import copy_us, graph_us
 
 import weft
@@ -27,7 +28,7 @@ Call = Callable[[], object]
 
 
 @dataclass
-class Row:
+class Contest:
     # The least that any program must read and write.
     least_bytes: int
     by_weft: Call
@@ -39,7 +40,7 @@ def expect_close(found: torch.Tensor, wanted: torch.Tensor) -> None:
     assert (found - wanted).abs().max() <= 1e-5 * wanted.abs().max()
 
 
-def cumsum(shape: tuple[int, ...], axis: int, with_peers: bool = True) -> Row:
+def cumsum(shape: tuple[int, ...], axis: int, with_peers: bool = True) -> Contest:
     x = torch.randint(-9, 10, shape).float()
     call = partial(weft.JitScan("sum"), x, axis=axis, out=torch.empty_like(x))
     # These sums are exact, so steps between them check them all without a slow scan by PyTorch.
@@ -47,35 +48,37 @@ def cumsum(shape: tuple[int, ...], axis: int, with_peers: bool = True) -> Row:
     peers: dict[str, Call] = {"torch": partial(torch.cumsum, x, axis)} if with_peers else {}
     if len(shape) == 1:
         peers["CUB"] = cub_peers.caller("running_sum", x, torch.empty_like(x))
-    return Row(2 * x.nbytes, call, peers)
+    return Contest(2 * x.nbytes, call, peers)
 
 
-def linear_recurrence() -> Row:
+def linear_recurrence() -> Contest:
     a, b = torch.rand(2, 8, 5120, 2048)
     states = weft.fuse(lambda a, b: weft.scan(recurrence.one_after_another, (a, b), -1)[1])
     h = states(a, b)
     expect_close(h, a * torch.nn.functional.pad(h, (1, -1)) + b)
-    return Row(3 * a.nbytes, partial(states, a, b), {})
+    return Contest(3 * a.nbytes, partial(states, a, b), {})
 
 
-def add_rows() -> Row:
+def add_rows() -> Contest:
     rows, ids = torch.randn(32768, 4096), (50_000 * torch.rand(32768) ** 4).long()
     table = torch.zeros(50_000, 4096)
     call = partial(histogram.same, rows, out=weft.accumulated(weft.indexed(table, 0, ids)))
     expect_close(call(), torch.zeros_like(table).index_add_(0, ids, rows))
     touched = 2 * len(ids.unique()) * table[0].nbytes
-    return Row(rows.nbytes + touched, call, {"atomics": partial(table.index_add_, 0, ids, rows)})
+    return Contest(
+        rows.nbytes + touched, call, {"atomics": partial(table.index_add_, 0, ids, rows)}
+    )
 
 
-def count_bins() -> Row:
+def count_bins() -> Contest:
     keys = torch.randint(256, (1 << 24,), dtype=torch.int32)
     counts = histogram.histogram(keys, 256)
     assert torch.equal(counts, keys.bincount().int())
     peer = cub_peers.caller("histogram", keys, counts)
-    return Row(keys.nbytes, partial(histogram.histogram, keys, 256), {"CUB": peer})
+    return Contest(keys.nbytes, partial(histogram.histogram, keys, 256), {"CUB": peer})
 
 
-def compaction() -> Row:
+def compaction() -> Contest:
     x, packed = torch.randn(2, 1 << 24)
     places_of = weft.fuse(lambda x: histogram.places_of(x > 0, True))
 
@@ -84,10 +87,12 @@ def compaction() -> Row:
 
     wanted = x[x > 0]
     assert torch.equal(call()[: len(wanted)], wanted)
-    return Row(x.nbytes + wanted.nbytes, call, {"CUB": cub_peers.caller("positives", x, packed)})
+    return Contest(
+        x.nbytes + wanted.nbytes, call, {"CUB": cub_peers.caller("positives", x, packed)}
+    )
 
 
-def sparse_rows(shortest: int, longest: int, one_in_1000: int) -> Row:
+def sparse_rows(shortest: int, longest: int, one_in_1000: int) -> Contest:
     rows = 1 << 21
     lengths = torch.randint(shortest, longest + 1, (rows,))
     lengths[::1000] = one_in_1000
@@ -100,33 +105,35 @@ def sparse_rows(shortest: int, longest: int, one_in_1000: int) -> Row:
     matrix = torch.sparse_csr_tensor(starts.int(), columns, values, (rows, rows))
     expect_close(sparse_product.product(matrix, x), matrix @ x)
     call = partial(sparse_product.product, matrix, x)
-    return Row(2 * values.nbytes + 3 * x.nbytes, call, {"cuSPARSE": partial(torch.mv, matrix, x)})
+    return Contest(
+        2 * values.nbytes + 3 * x.nbytes, call, {"cuSPARSE": partial(torch.mv, matrix, x)}
+    )
 
 
-def top(k: int) -> Row:
+def top(k: int) -> Contest:
     x = torch.randn(128, 131072)
     call = partial(weft.fuse(lambda x: weft.topk(x, k)), x)
     values, places = call()
     assert torch.equal(values, x.topk(k).values)
     assert torch.equal(values, x.gather(1, places))
-    return Row(x.nbytes, call, {"torch": partial(torch.topk, x, k)})
+    return Contest(x.nbytes, call, {"torch": partial(torch.topk, x, k)})
 
 
-def sample() -> Row:
+def sample() -> Contest:
     x = torch.randn(128, 131072)
     call = partial(sampling.sample, x, 0.7, 0.9, torch.arange(128)[:, None])
     assert (call() == x.topk(50).indices).any(-1).all()
-    return Row(x.nbytes, call, {})
+    return Contest(x.nbytes, call, {})
 
 
-def router() -> Row:
+def router() -> Contest:
     x = torch.randn(262144, 128)
     weights, ids = experts.choose(x)
     expect_close(weights, x.topk(8).values.softmax(-1))
-    return Row(x.nbytes + weights.nbytes + ids.nbytes, partial(experts.choose, x), {})
+    return Contest(x.nbytes + weights.nbytes + ids.nbytes, partial(experts.choose, x), {})
 
 
-ROWS: dict[str, Callable[[], Row]] = {
+WORKLOADS: dict[str, Callable[[], Contest]] = {
     "cumsum_rows": partial(cumsum, (16384, 4096), 1),
     "cumsum_columns": partial(cumsum, (16384, 4096), 0),
     "cumsum_flat": partial(cumsum, (1 << 26,), 0),
@@ -143,7 +150,7 @@ ROWS: dict[str, Callable[[], Row]] = {
 }
 
 
-def sweep() -> Iterator[tuple[str, Callable[[], Row]]]:
+def sweep() -> Iterator[tuple[str, Callable[[], Contest]]]:
     """Yields scans of about 2^26 floats, whose widths are powers of two or odd."""
     for width in sorted([2**power for power in range(1, 27)] + [3, 7, 33, 1001, 50257, 1000003]):
         for axis in (1, 0):
@@ -151,22 +158,19 @@ def sweep() -> Iterator[tuple[str, Callable[[], Row]]]:
             yield f"width_{width}_axis_{axis}", partial(cumsum, shape, axis, with_peers=False)
 
 
-def measure(row: Row) -> str:
-    copy = copy_us(row.least_bytes)
-    times = {name: graph_us(call) for name, call in {"weft": row.by_weft, **row.peers}.items()}
-    return "  ".join(f"{name} {copy / time:.3f} ({time:.1f} us)" for name, time in times.items())
+def step_of(workloads: dict[str, Callable[[], Contest]]) -> Step:
+    def make(name: str, _: Settings) -> Contest:
+        torch.set_default_device("cuda")
+        torch.manual_seed(0)
+        return workloads[name]()
+
+    def measure(name: str, settings: Settings) -> Iterator[Row]:
+        contest = make(name, settings)
+        copy = copy_us(contest.least_bytes)
+        for form, call in {"weft": contest.by_weft, **contest.peers}.items():
+            yield row(name, form, time_us=graph_us(call), copy_us=copy)
+
+    return Step(list(workloads), measure, make)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--sweep", action="store_true", help="time scans of many widths instead")
-    rows = sweep() if parser.parse_args().sweep else ROWS.items()
-    torch.set_default_device("cuda")
-    torch.manual_seed(0)
-    print(f"Shares of copy speed on {torch.cuda.get_device_name()}")
-    for name, make in rows:
-        print(f"{name:24}", measure(make()), flush=True)
-
-
-if __name__ == "__main__":
-    main()
+STEPS = {"scans": step_of(WORKLOADS), "scan_widths": step_of(dict(sweep()))}

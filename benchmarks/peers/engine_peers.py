@@ -1,20 +1,17 @@
-"""Times the kernels of an engine and an optimiser beside PyTorch's, in the same run.
+"""Times the kernels of an engine and an optimiser beside PyTorch's, in the same run."""
 
-Usage: engine_peers.py PATH_OF_WEFT_BENCHMARK [WORKLOAD...]
-"""
-
-import json
-import subprocess
-import sys
-import tempfile
+import functools
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
+from driver.compiling import compiled
+from driver.results import Row, program_rows, row
+from driver.step import Settings, Step
 from gpu_timing import CALLS, Call, microseconds
 
-# The name of weft's matching workload, the peer's name, and the peer's microseconds.
-Timing = tuple[str, str, float]
+# The name of weft's matching workload, the peer's name, and the peer's call.
+Peer = tuple[str, str, Call]
 
 
 def microseconds_in_graph(call: Call) -> float:
@@ -26,15 +23,15 @@ def microseconds_in_graph(call: Call) -> float:
 
 
 def eager_and_compiled(function: Callable[..., object], *inputs: Any) -> dict[str, Call]:
-    compiled = torch.compile(function, dynamic=False)
-    return {"eager": lambda: function(*inputs), "compiled": lambda: compiled(*inputs)}
+    forms = {"eager": function, "compiled": compiled(function, "compiled")}
+    return {form: functools.partial(own, *inputs) for form, own in forms.items()}
 
 
 def halves(*shape: int) -> Any:
     return torch.randn(shape, device="cuda", dtype=torch.bfloat16)
 
 
-def kv_cache_write() -> Iterator[Timing]:
+def kv_cache_write() -> Iterator[Peer]:
     tokens, capacity = 4096, 65536
     slots = torch.randperm(capacity, device="cuda")[:tokens]
     slots[7::32] = -1
@@ -50,18 +47,18 @@ def kv_cache_write() -> Iterator[Timing]:
     for peer, call in eager_and_compiled(
         write, caches, [halves(tokens, 8, 128) for _ in "kv"]
     ).items():
-        yield "kv_cache_write", peer, microseconds(call)
-        yield "kv_cache_write_graph", peer, microseconds_in_graph(call)
+        yield "kv_cache_write", peer, call
+        yield "kv_cache_write_graph", peer, call
 
 
-def embedding_gather() -> Iterator[Timing]:
+def embedding_gather() -> Iterator[Peer]:
     ids = torch.randperm(152064, device="cuda")[:32768]
     calls = eager_and_compiled(lambda table: torch.embedding(table, ids), halves(152064, 3584))
     for peer, call in calls.items():
-        yield "embedding_gather", peer, microseconds(call)
+        yield "embedding_gather", peer, call
 
 
-def masked_swiglu() -> Iterator[Timing]:
+def masked_swiglu() -> Iterator[Peer]:
     def swiglu(y: Any, x: Any, counts: Any) -> None:
         gate, up = x.chunk(2, -1)
         is_valid = torch.arange(512, device="cuda")[:, None] < counts[:, None, None]
@@ -70,54 +67,51 @@ def masked_swiglu() -> Iterator[Timing]:
     x, y = halves(64, 512, 8192), halves(64, 512, 4096)
     firsts = [pair * 37 % 257 for pair in range(32)]
     quarter = [count for first in firsts for count in (first, 256 - first)]
-    for row, counts in (("masked_swiglu_quarter", quarter), ("masked_swiglu", [512] * 64)):
+    for name, counts in (("masked_swiglu_quarter", quarter), ("masked_swiglu", [512] * 64)):
         for peer, call in eager_and_compiled(swiglu, y, x, torch.tensor(counts).cuda()).items():
-            yield row, peer, microseconds(call)
+            yield name, peer, call
 
 
 def adamw_step(parameters: list[Any], peer: str) -> Call:
-    """Only PyTorch's fused optimiser can skip a step on a flag, so the others always step."""
+    """Only PyTorch's fused optimiser can skip a step on a flag, so the other always steps."""
     kind = {"fused": True} if peer == "fused" else {"foreach": True}
     optimiser = torch.optim.AdamW(parameters, lr=0.1, **kind)
-    update = torch.compile(optimiser.step) if peer == "compiled" else optimiser.step
 
     def step() -> None:
         norm = torch.nn.utils.clip_grad_norm_(parameters, 1.0, foreach=True)
         if peer == "fused":
             optimiser.found_inf = (~norm.isfinite()).float()
-        update()
+        optimiser.step()
 
     return step
 
 
-def adamw_list() -> Iterator[Timing]:
+def adamw_list() -> Iterator[Peer]:
     large = [round(1000 * 16000 ** (i * 127 % 300 / 299)) for i in range(300)]
-    # torch.compile unrolls the lists, and its compile time grows with them.
-    for row, sizes, peers in (
-        ("adamw_list_small", [1000] * 3000, ("fused", "foreach")),
-        ("adamw_list", large, ("fused", "foreach", "compiled")),
-    ):
+    for name, sizes in (("adamw_list_small", [1000] * 3000), ("adamw_list", large)):
         parameters = [torch.randn(size, device="cuda", requires_grad=True) for size in sizes]
         for parameter in parameters:
             parameter.grad = torch.randn_like(parameter)
-        for peer in peers:
-            yield row, peer, microseconds(adamw_step(parameters, peer), calls=5)
+        for peer in ("fused", "foreach"):
+            yield name, peer, adamw_step(parameters, peer)
 
 
-def main() -> None:
-    every = {f.__name__: f for f in (kv_cache_write, embedding_gather, masked_swiglu, adamw_list)}
-    names = sys.argv[2:] or list(every)
-    if len(sys.argv) < 2 or not set(names) <= set(every):
-        sys.exit(f"{__doc__}Workloads: {' '.join(every)}")
-    with tempfile.NamedTemporaryFile("r") as file:
-        subprocess.run([sys.argv[1], "--gpu", "--no-odd", "--json", file.name, *names], check=True)
-        own = {row["name"]: row["time_us"] for row in json.load(file)}
-    print(f"\nPyTorch {torch.__version__}")
-    for name in names:
-        for row, peer, peer_time in every[name]():
-            ratio = peer_time / own[row]
-            print(f"{row:24}{peer:10}{peer_time:10.1f} us, weft {ratio:.2f}x as fast", flush=True)
+PEERS = {f.__name__: f for f in (kv_cache_write, embedding_gather, masked_swiglu, adamw_list)}
 
 
-if __name__ == "__main__":
-    main()
+def prepare(case: str, _: Settings) -> None:
+    # PyTorch's optimisers compile nothing, and theirs are the largest tensors.
+    if case != "adamw_list":
+        for _name, _peer, call in PEERS[case]():
+            call()
+
+
+def measure(case: str, settings: Settings) -> Iterator[Row]:
+    for own in program_rows(settings.programs / "weft_benchmark", "--gpu", "--no-odd", case):
+        yield own | {"form": "weft"}
+    for name, peer, call in PEERS[case]():
+        timer = microseconds_in_graph if name.endswith("_graph") else microseconds
+        yield row(name, peer, time_us=timer(call))
+
+
+STEPS = {"engine": Step(list(PEERS), measure, prepare)}

@@ -11,6 +11,8 @@ Call = Callable[[], object]
 Wait = Callable[[object], object]
 
 CALLS = 20
+# A slow call fills a batch of this length with fewer calls.
+LONGEST_BATCH_US = 50_000
 
 
 def wait_for_gpu(_: object) -> None:
@@ -28,4 +30,5 @@ def batch_microseconds(call: Call, calls: int, wait: Wait = wait_for_gpu) -> flo
 
 def microseconds(call: Call, calls: int = CALLS, wait: Wait = wait_for_gpu) -> float:
     """Returns the time of one call, as the median of 7 batches."""
+    calls = max(1, min(calls, int(LONGEST_BATCH_US / batch_microseconds(call, 1, wait))))
     return statistics.median(batch_microseconds(call, calls, wait) for _ in range(7))

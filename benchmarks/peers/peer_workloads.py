@@ -5,23 +5,14 @@ A workload is a function of contiguous random inputs, so the views it takes are 
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 from torch import bfloat16 as bf16
 from torch import float32 as f32
 from torch.nn import functional
 
-
-class Rows(NamedTuple):
-    """An extent: `full` at full size, and `each * rows + more` in a run with few rows."""
-
-    full: int
-    each: int = 1
-    more: int = 0
-
-
-Input = tuple[tuple[int | Rows, ...], Any]
+Input = tuple[tuple[int, ...], Any]
 
 
 @dataclass(frozen=True)
@@ -31,16 +22,11 @@ class Workload:
     run: Callable[..., Any]
     is_random: bool = False
 
-    def shapes(self, rows: int | None) -> list[list[int]]:
-        def extent(given: int | Rows) -> int:
-            if isinstance(given, int):
-                return given
-            return given.full if rows is None else given.each * rows + given.more
+    def shapes(self) -> list[tuple[int, ...]]:
+        return [shape for shape, _ in self.inputs]
 
-        return [[extent(given) for given in shape] for shape, _ in self.inputs]
-
-    def make_inputs(self, rows: int | None, device: str) -> list[Any]:
-        def random(shape: list[int], dtype: Any) -> Any:
+    def make_inputs(self, device: str) -> list[Any]:
+        def random(shape: tuple[int, ...], dtype: Any) -> Any:
             if dtype in (torch.bool, torch.uint8):
                 return torch.randint(
                     2 if dtype == torch.bool else 100, shape, dtype=dtype, device=device
@@ -48,10 +34,7 @@ class Workload:
             return torch.randn(shape, dtype=dtype, device=device)
 
         torch.manual_seed(0)
-        return [
-            random(shape, dtype)
-            for shape, (_, dtype) in zip(self.shapes(rows), self.inputs, strict=True)
-        ]
+        return [random(shape, dtype) for shape, dtype in self.inputs]
 
 
 def adam(p: Any, g: Any, m: Any, v: Any) -> Any:
@@ -97,21 +80,17 @@ def quantize(x: Any) -> Any:
 
 
 def flat(mebi: int, dtype: Any, more: int = 0) -> Input:
-    return (Rows((mebi << 20) + more, 4096, more),), dtype
+    return ((mebi << 20) + more,), dtype
 
 
-def batch(full: int) -> Rows:
-    return Rows(full, 0, 1)
-
-
-MATRIX: Input = (Rows(32768), 4096), bf16
+MATRIX: Input = (32768, 4096), bf16
 ROW: Input = (4096,), bf16
-VOCABULARY: Input = (Rows(1024), 128256), bf16
-HEADS: Input = (batch(8), Rows(4096), 32, 128), bf16
-ANGLES: Input = (Rows(4096), 1, 64), f32
-IMAGES: Input = (batch(128), 256, Rows(56), 56), bf16
+VOCABULARY: Input = (1024, 128256), bf16
+HEADS: Input = (8, 4096, 32, 128), bf16
+ANGLES: Input = (4096, 1, 64), f32
+IMAGES: Input = (128, 256, 56, 56), bf16
 CHANNELS: Input = (256, 1, 1), bf16
-POINTS: Input = (Rows(16 << 20), 6), f32
+POINTS: Input = (16 << 20, 6), f32
 
 MAPS = [
     Workload("add_f32", [flat(64, f32)] * 2, lambda a, b: a + b),
@@ -123,16 +102,16 @@ MAPS = [
     Workload("mul_c64", [flat(32, torch.complex64)] * 2, lambda a, b: a * b),
     Workload("adam_f32", [flat(32, f32)] * 4, adam),
     Workload("bias_add", [MATRIX, ROW], lambda x, b: x + b),
-    Workload("row_scale", [MATRIX, ((Rows(32768), 1), bf16)], lambda x, s: x * s),
+    Workload("row_scale", [MATRIX, ((32768, 1), bf16)], lambda x, s: x * s),
     Workload(
         "channel_affine", [IMAGES, CHANNELS, CHANNELS], lambda x, s, b: torch.addcmul(b, x, s)
     ),
-    Workload("swiglu_halves", [((Rows(8192), 2 * 14336), bf16)], swiglu),
+    Workload("swiglu_halves", [((8192, 2 * 14336), bf16)], swiglu),
     Workload("misaligned_add", [flat(128, bf16, 1)] * 2, lambda a, b: a[1:] + b[:-1]),
-    Workload("odd_rows_bias", [((Rows(2048), 50257), bf16), ((50257,), bf16)], lambda x, b: x + b),
+    Workload("odd_rows_bias", [((2048, 50257), bf16), ((50257,), bf16)], lambda x, b: x + b),
     Workload(
         "transposed_add",
-        [((Rows(8192), 8192), f32), ((8192, Rows(8192)), f32)],
+        [((8192, 8192), f32), ((8192, 8192), f32)],
         lambda a, b: a + b.T,
     ),
     Workload(
@@ -147,12 +126,12 @@ MAPS = [
     ),
     Workload(
         "image_to_chw",
-        [((batch(32), Rows(1080), 1920, 3), torch.uint8)],
+        [((32, 1080, 1920, 3), torch.uint8)],
         lambda x: (x.permute(0, 3, 1, 2) * (1 / 255)).to(bf16).contiguous(),
     ),
     Workload("rope_halves", [HEADS, ANGLES, ANGLES], rope_halves),
     Workload("rope_interleaved", [HEADS, ANGLES, ANGLES], rope_interleaved),
-    Workload("stencil_f32", [((Rows(8194, 1, 2), 8194), f32)], stencil),
+    Workload("stencil_f32", [((8194, 8194), f32)], stencil),
 ]
 
 REDUCTIONS = [
@@ -169,7 +148,7 @@ REDUCTIONS = [
 FUSIONS = [
     Workload("softmax_4k", [MATRIX], lambda x: x.softmax(1)),
     Workload("softmax_vocab", [VOCABULARY], lambda x: x.softmax(1)),
-    Workload("softmax_columns", [((Rows(4096), 32768), bf16)], lambda x: x.softmax(0)),
+    Workload("softmax_columns", [((4096, 32768), bf16)], lambda x: x.softmax(0)),
     Workload(
         "layernorm", [MATRIX, ROW, ROW], lambda x, w, b: functional.layer_norm(x, w.shape, w, b)
     ),

@@ -1,30 +1,25 @@
-"""Times weft and its peers from Python on the 37 workloads, at full size and with 1 and 32 rows.
+"""Times weft and its peers from Python on the 37 workloads.
 
-Every call makes its own results, which are checked before its time counts. The JSON is a list of
-rows, each with name, form, rows (null at full size), time_us, copy_us, share and card.
+Every call makes its own results, which are checked before its time counts. JAX, CuPy and Jiterator
+each run all workloads in one process, so that no other process has their pools of memory.
 """
 
-import argparse
+import contextlib
 import functools
-import json
-import os
 import sys
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
-os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
-
-import cupy
-import jax
-import jax_forms
 import kernel_forms
 import torch
 import weft_forms
-from gpu_timing import CALLS, Call, microseconds, wait_for_gpu
+from driver.compiling import MODES, compiled
+from driver.results import Row, row
+from driver.step import Settings, Step
+from gpu_timing import Call, microseconds, wait_for_gpu
 from peer_workloads import WORKLOADS, Workload
 
-FORMS = ("weft", "eager", "compiled", "autotuned", "jiterator", "cupy", "jax")
+NAMED = {workload.name: workload for workload in WORKLOADS}
 
 
 def make_call(form: str, workload: Workload, inputs: list[Any]) -> Call | None:
@@ -32,16 +27,20 @@ def make_call(form: str, workload: Workload, inputs: list[Any]) -> Call | None:
     function: Any = workload.run
     if form == "weft":
         function = weft_forms.form_of(workload.name)
-    elif form in ("compiled", "autotuned"):
-        torch.compiler.reset()
-        mode = "max-autotune-no-cudagraphs" if form == "autotuned" else None
-        function = torch.compile(lambda *given: workload.run(*given), dynamic=False, mode=mode)
+    elif form in MODES:
+        function = compiled(workload.run, form)
     elif form == "jiterator":
         function = kernel_forms.jiterator_form(workload.name, inputs)
     elif form == "cupy":
+        import cupy
+        import ml_dtypes  # noqa: F401 (It teaches NumPy and CuPy the name bfloat16.)
+
         inputs = [cupy.from_dlpack(tensor) for tensor in inputs]
         function = kernel_forms.cupy_form(workload.name, inputs)
     elif form == "jax":
+        import jax
+        import jax_forms
+
         inputs = [jax.numpy.from_dlpack(tensor) for tensor in inputs]
         function = jax.jit(jax_forms.FUNCTIONS[workload.name])
     return None if function is None else functools.partial(function, *inputs)
@@ -67,69 +66,63 @@ def check(workload: Workload, result: Any, expected: list[Any], like: list[Any])
             raise ValueError(f"its result is wrong by {abs(error) / wanted.norm():.1%}")
 
 
-def measure(workload: Workload, rows: int | None, forms: list[str]) -> Iterator[dict[str, Any]]:
-    inputs = workload.make_inputs(rows, "cuda")
-    like = tensors_in(workload.run(*inputs))
-    expected = tensors_in(
-        workload.run(*(t.float() if t.is_floating_point() else t for t in inputs))
-    )
-    half = sum(tensor.nbytes for tensor in inputs + like) // 2
-    source, target = torch.randint(
-        255, (2, -(-half // 256) * 256), dtype=torch.uint8, device="cuda"
-    )
-    calls = CALLS if rows is None else 10 * CALLS
-    for form in forms:
-        try:
-            call = make_call(form, workload, inputs)
-            if call is None:
-                continue
-            wait = jax.block_until_ready if form == "jax" else wait_for_gpu
-            result = call()
-            wait(result)
-            check(workload, result, expected, like)
-        except Exception as error:
-            # One peer's failure must not cost the other rows.
-            if form == "weft":
-                raise
-            print(f"{workload.name} by {form} is left out: {error!r:.300}", file=sys.stderr)
-            continue
-        del result
-        time = microseconds(call, calls, wait)
-        copy = microseconds(lambda: target.copy_(source), calls)
-        yield {
-            "name": workload.name,
-            "form": form,
-            "rows": rows,
-            "time_us": time,
-            "copy_us": copy,
-            "share": copy / time,
-            "card": torch.cuda.get_device_name(),
-        }
+def wait_for(form: str) -> Any:
+    return sys.modules["jax"].block_until_ready if form == "jax" else wait_for_gpu
 
 
-def main() -> None:
-    names = [workload.name for workload in WORKLOADS]
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("json", type=Path, help="written again after each workload")
-    parser.add_argument("--workloads", nargs="+", choices=names, default=names, metavar="NAME")
-    parser.add_argument("--forms", nargs="+", choices=FORMS, default=FORMS)
-    parser.add_argument(
-        "--sizes", nargs="+", choices=["full", "1", "32"], default=["full", "1", "32"]
-    )
-    arguments = parser.parse_args()
-
-    print(
-        torch.cuda.get_device_name(), *(f"{m.__name__} {m.__version__}" for m in (torch, cupy, jax))
-    )
-    table: list[dict[str, Any]] = []
-    for size in arguments.sizes:
-        for workload in (w for w in WORKLOADS if w.name in arguments.workloads):
-            rows = list(measure(workload, None if size == "full" else int(size), arguments.forms))
-            times = (f"{row['form']} {row['time_us']:.1f}" for row in rows)
-            print(f"{workload.name:20}{size:>5}  us:", *times, flush=True)
-            table += rows
-            arguments.json.write_text(json.dumps(table, indent=1))
+def pairs_in(case: str, settings: Settings) -> list[tuple[Workload, list[str]]]:
+    """A case is one workload in weft and in PyTorch's forms, or all workloads in one other peer."""
+    if case in NAMED:
+        return [(NAMED[case], settings.kept("weft", "eager", *MODES))]
+    return [(workload, [case]) for workload in WORKLOADS if settings.kept(case)]
 
 
-if __name__ == "__main__":
-    main()
+@contextlib.contextmanager
+def excusing_peers(workload: Workload, form: str) -> Iterator[None]:
+    """One peer's failure must not cost the other rows."""
+    try:
+        yield
+    except Exception as error:
+        if form == "weft":
+            raise
+        print(f"{workload.name} by {form} is left out: {error!r:.300}", file=sys.stderr)
+    if "cupy" in sys.modules:
+        sys.modules["cupy"].get_default_memory_pool().free_all_blocks()
+
+
+def prepare(case: str, settings: Settings) -> None:
+    for workload, forms in pairs_in(case, settings):
+        inputs = workload.make_inputs("cuda")
+        torch.cuda.synchronize()
+        for form in forms:
+            with excusing_peers(workload, form):
+                if call := make_call(form, workload, inputs):
+                    wait_for(form)(call())
+        torch.cuda.empty_cache()
+
+
+def measure(case: str, settings: Settings) -> Iterator[Row]:
+    for workload, forms in pairs_in(case, settings):
+        inputs = workload.make_inputs("cuda")
+        like = tensors_in(workload.run(*inputs))
+        wide = (t.float() if t.is_floating_point() else t for t in inputs)
+        expected = tensors_in(workload.run(*wide))
+        half = -(-sum(tensor.nbytes for tensor in inputs + like) // 512) * 256
+        source, target = torch.randint(255, (2, half), dtype=torch.uint8, device="cuda")
+        copy = microseconds(functools.partial(target.copy_, source))
+        for form in forms:
+            with excusing_peers(workload, form):
+                if call := make_call(form, workload, inputs):
+                    wait, result = wait_for(form), call()
+                    wait(result)
+                    check(workload, result, expected, like)
+                    del result
+                    yield row(
+                        workload.name, form, time_us=microseconds(call, wait=wait), copy_us=copy
+                    )
+
+
+STEPS = {
+    "torch_peers": Step(list(NAMED), measure, prepare),
+    "other_peers": Step(["jax", "cupy", "jiterator"], measure, prepare, is_isolated=True),
+}

@@ -2,10 +2,11 @@
 
 import functools
 import statistics
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
-import cupy
 import torch
+from driver.results import Row, row
+from driver.step import Settings, Step
 from gpu_timing import batch_microseconds
 from torch.cuda import jiterator
 
@@ -18,6 +19,8 @@ AXPY = "template <typename T> T axpy(T a, T b, T alpha) { return alpha * a + b; 
 
 
 def calls() -> dict[str, Callable[[], object]]:
+    import cupy
+
     x, y, z = torch.randn(3, 1024, device="cuda")
     a, b, c = cupy.ones((3, 1024), "float32")
     add = weft.JitMap("add", ADD)
@@ -53,17 +56,19 @@ def calls() -> dict[str, Callable[[], object]]:
     }
 
 
-def main() -> None:
+def prepare(_case: str, _: Settings) -> None:
+    for call in calls().values():
+        call()
+
+
+def measure(_case: str, _: Settings) -> Iterator[Row]:
     named = calls()
     batches = [
         {name: batch_microseconds(call, CALLS) for name, call in named.items()}
         for _ in range(BATCHES)
     ]
-    medians = {name: statistics.median(batch[name] for batch in batches) for name in named}
-    print(f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}, CuPy {cupy.__version__}")
-    for name, median in medians.items():
-        print(f"{name:26} {median:6.2f} us  {median / medians['Jiterator']:.2f}x Jiterator")
+    for name in named:
+        yield row("add", name, time_us=statistics.median(batch[name] for batch in batches))
 
 
-if __name__ == "__main__":
-    main()
+STEPS = {"python_calls": Step(["all"], measure, prepare, is_isolated=True)}

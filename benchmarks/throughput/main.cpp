@@ -9,6 +9,7 @@
 #include <stdexcept>
 
 #include "benchmarks/harness/arguments.hpp"
+#include "benchmarks/harness/results.hpp"
 #include "benchmarks/harness/timing.hpp"
 #include "benchmarks/throughput/cub_runner.hpp"
 #include "benchmarks/workloads/check.hpp"
@@ -27,6 +28,8 @@ constexpr const char* usage = R"(usage: weft_benchmark [OPTION...] [WORKLOAD...]
   --gpu           fail if there is no GPU
   --json FILE     also write the rows to FILE
   --no-odd        leave out each workload's second, odd shape
+  --only-odd      leave out each workload's first, round shape
+  --fill-cache    check and time nothing, but compile the kernels of maps, reductions and fusions
   --fast-math     compile source text with fast_math
   --batch-invariant     run reductions with batch_invariant
   --tuning A,B,C,D,E    block_threads, thread_bytes, vector_bytes, tile_threads and tile_bytes;
@@ -36,7 +39,9 @@ constexpr const char* usage = R"(usage: weft_benchmark [OPTION...] [WORKLOAD...]
 
 struct Settings {
   bool cpu = false;
-  bool odd = true;
+  /// Says for each shape to be measured whether it is the odd one.
+  std::vector<bool> shapes = {false, true};
+  bool only_fills_cache = false;
   std::string json_path;
   std::optional<weft::Target> emit_target;
   std::string emit_folder;
@@ -52,7 +57,6 @@ struct Row {
   std::string name;
   bool odd;
   std::string form;
-  std::int64_t bytes;
   Timing timing;
 };
 
@@ -66,6 +70,7 @@ std::vector<Workload> all_workloads() {
 
 Settings parse(std::span<char*> arguments) {
   Settings settings;
+  settings.json_path = take_json_path(arguments);
   settings.cpu = std::ranges::count(arguments, std::string_view("--cpu")) != 0 ||
                  weft::Device::gpu_count() == 0;
   const std::vector<Workload> all =
@@ -82,13 +87,15 @@ Settings parse(std::span<char*> arguments) {
     } else if (argument == "--gpu") {
       weft::Device::gpu();
     } else if (argument == "--no-odd") {
-      settings.odd = false;
+      settings.shapes = {false};
+    } else if (argument == "--only-odd") {
+      settings.shapes = {true};
+    } else if (argument == "--fill-cache") {
+      settings.only_fills_cache = true;
     } else if (argument == "--fast-math") {
       settings.options.fast_math = true;
     } else if (argument == "--batch-invariant") {
       settings.options.batch_invariant = true;
-    } else if (argument == "--json" && has_value) {
-      settings.json_path = *++next;
     } else if (argument == "--tuning" && has_value) {
       settings.options.tuning = parse_tuning(settings.tunings.emplace_back(*++next));
     } else if (argument == "--emit" && arguments.end() - next > 2) {
@@ -119,24 +126,25 @@ Settings parse(std::span<char*> arguments) {
   return settings;
 }
 
-void print(const Row& row, const std::string& tuning) {
+void report(const Row& row, const std::string& tuning, Results& results) {
   std::cout << text_of("{:<26}{:<7}{:<8}{:>12.1f}{:>12.1f}{:>8.3f}  {}\n", row.name,
                        row.odd ? "odd" : "", row.form, row.timing.work, row.timing.copy,
                        row.timing.share(), tuning)
             << std::flush;
+  results.add(row.odd ? row.name + "_odd" : row.name, row.form,
+              {{"time_us", row.timing.work}, {"copy_us", row.timing.copy}});
 }
 
 /// Holds one workload's buffers, and checks and times each way of calling it.
 class Measurement {
  public:
   template <class AnyWorkload>
-  Measurement(const AnyWorkload& workload, bool odd, const weft::Stream& stream,
-              std::vector<Row>& rows)
+  Measurement(const AnyWorkload& workload, bool odd, const weft::Stream& stream, Results& results)
       : buffers(stream.device()),
         operands(workload.make(buffers, odd)),
-        row_{workload.name, odd, "", buffers.bytes(), {}},
-        baseline_(stream, row_.bytes),
-        rows_(rows) {}
+        row_{workload.name, odd, "", {}},
+        baseline_(stream, buffers.bytes()),
+        results_(results) {}
 
   void run(const char* form, const std::string& tuning, const std::function<void()>& call,
            const std::function<std::int64_t()>& count_wrong) {
@@ -146,10 +154,9 @@ class Measurement {
     if (const std::int64_t wrong = buffers.fetch_outputs() ? count_wrong() : 0) {
       throw std::runtime_error(text_of("{} by {}: {} elements are wrong", row_.name, form, wrong));
     }
-    Row& row = rows_.emplace_back(row_);
-    row.form = form;
-    row.timing = baseline_.time(call);
-    print(row, tuning);
+    row_.form = form;
+    row_.timing = baseline_.time(call);
+    report(row_, tuning, results_);
   }
 
   Buffers buffers;
@@ -158,13 +165,13 @@ class Measurement {
  private:
   Row row_;
   CopyBaseline baseline_;
-  std::vector<Row>& rows_;
+  Results& results_;
 };
 
 void measure(const Workload& workload, bool odd, const weft::Stream& stream,
-             const Settings& settings, std::vector<Row>& rows) {
+             const Settings& settings, Results& results) {
   weft::Options options = settings.options;
-  Measurement measurement(workload, odd, stream, rows);
+  Measurement measurement(workload, odd, stream, results);
   const Operands& operands = measurement.operands;
   const Buffers& buffers = measurement.buffers;
   const SourceForm source(workload, operands);
@@ -189,8 +196,8 @@ void measure(const Workload& workload, bool odd, const weft::Stream& stream,
 }
 
 void measure(const FusedWorkload& workload, bool odd, const weft::Stream& stream,
-             const Settings& settings, std::vector<Row>& rows) {
-  Measurement measurement(workload, odd, stream, rows);
+             const Settings& settings, Results& results) {
+  Measurement measurement(workload, odd, stream, results);
   const Operands& operands = measurement.operands;
   const weft::Outputs outputs = weft::out(operands.outputs);
   const weft::Inputs inputs = weft::in(operands.inputs, workload.more_inputs);
@@ -203,26 +210,29 @@ void measure(const FusedWorkload& workload, bool odd, const weft::Stream& stream
 
 /// An example checks its own results, and takes none of the command line's options.
 void measure(const Example& example, bool odd, const weft::Stream& stream,
-             const Settings& /*settings*/, std::vector<Row>& rows) {
+             const Settings& /*settings*/, Results& results) {
   Harness harness(stream, odd);
   example.run(harness);
   for (const Harness::Result& result : harness.results()) {
-    print(rows.emplace_back(Row{result.name, odd, result.form, result.bytes, result.timing}), "");
+    report({result.name, odd, result.form, result.timing}, "", results);
   }
 }
 
-void write_json(std::ofstream& file, const std::vector<Row>& rows, const std::string& card,
-                bool fast_math) {
-  std::vector<std::string> lines;
-  lines.reserve(rows.size());
-  for (const Row& row : rows) {
-    lines.push_back(text_of(
-        R"(  {{"name": "{}{}", "form": "{}", "share": {:.4f}, "time_us": {:.2f}, "copy_us": {:.2f}, "bytes": {}, "fast_math": {}, "card": "{}"}})",
-        row.name, row.odd ? "_odd" : "", row.form, row.timing.share(), row.timing.work,
-        row.timing.copy, row.bytes, fast_math, card));
+void fill_cache(const Settings& settings, bool odd, const weft::Stream& stream) {
+  for (const Workload& workload : settings.workloads) {
+    Buffers buffers = Buffers::unfilled(stream.device());
+    const Operands operands = workload.make(buffers, odd);
+    SourceForm(workload, operands).run(stream, settings.options);
+    fusion_form(workload, operands.axes)(stream, weft::out(operands.outputs),
+                                         weft::in(operands.inputs), settings.options);
+    stream.wait();
   }
-  if (!(file << text_of("[\n{}\n]\n", joined(lines, ",\n")) << std::flush)) {
-    throw std::runtime_error("cannot write the JSON file");
+  for (const FusedWorkload& workload : settings.fused) {
+    Buffers buffers = Buffers::unfilled(stream.device());
+    const Operands operands = workload.make(buffers, odd);
+    workload.fusion(stream, weft::out(operands.outputs),
+                    weft::in(operands.inputs, workload.more_inputs), settings.options);
+    stream.wait();
   }
 }
 
@@ -254,39 +264,32 @@ void run(const Settings& settings) {
     emit(settings, *settings.emit_target);
     return;
   }
-  std::ofstream json;
-  if (!settings.json_path.empty()) {
-    json.open(settings.json_path, std::ios::app);
-    if (!json) {
-      throw std::runtime_error(text_of("cannot open {} for writing", settings.json_path));
-    }
-  }
   const weft::Device device = settings.cpu ? weft::Device::host() : weft::Device::best();
+  const weft::Stream stream(device);
+  if (settings.only_fills_cache) {
+    for (const bool odd : settings.shapes) {
+      fill_cache(settings, odd, stream);
+    }
+    return;
+  }
   const std::string card =
       device.is_gpu()
           ? device.name()
           : text_of("{} CPU, {} threads", device.target().architecture, omp_get_max_threads());
+  Results results(settings.json_path, card);
   std::cout << text_of("{}\n{:<26}{:<7}{:<8}{:>12}{:>12}{:>8}\n", card, "workload", "shape", "form",
                        "time, us", "copy, us", "share");
 
-  const weft::Stream stream(device);
-  std::vector<Row> rows;
   const auto measure_each = [&](const auto& workloads) {
     for (const auto& workload : workloads) {
-      measure(workload, false, stream, settings, rows);
-      if (settings.odd) {
-        measure(workload, true, stream, settings, rows);
+      for (const bool odd : settings.shapes) {
+        measure(workload, odd, stream, settings, results);
       }
     }
   };
   measure_each(settings.workloads);
   measure_each(settings.fused);
   measure_each(settings.engine);
-  if (json.is_open()) {
-    // The file is emptied only now, so that a failed run leaves the last one's figures.
-    json = std::ofstream(settings.json_path);
-    write_json(json, rows, card, settings.options.fast_math);
-  }
 }
 
 }  // namespace

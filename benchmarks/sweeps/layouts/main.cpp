@@ -7,6 +7,7 @@
 #include <stdexcept>
 
 #include "benchmarks/harness/arguments.hpp"
+#include "benchmarks/harness/results.hpp"
 #include "benchmarks/harness/timing.hpp"
 #include "benchmarks/sweeps/layouts/kernels.hpp"
 #include "benchmarks/sweeps/layouts/sectors.hpp"
@@ -22,7 +23,8 @@ constexpr std::uint64_t seed = 1;
 constexpr int layout_count = 200;
 constexpr std::array forms = {"lambda", "source"};
 
-constexpr const char* usage = R"(usage: weft_layout_sweep [--tuning A,B,C,D,E] [NUMBER...]
+constexpr const char* usage =
+    R"(usage: weft_layout_sweep [--json FILE] [--tuning A,B,C,D,E] [NUMBER...]
   Runs the layouts with these numbers, from 0 to 199, or else all. --tuning is weft_benchmark's.
 )";
 
@@ -55,12 +57,13 @@ class Sweep {
     }
   }
 
-  void run() {
+  void run(const std::string& json_path) {
+    Results results(json_path, stream_.device().name());
     std::cout << text_of(
         "{}\n{:>6}{:>8}{:>8}{:>8}{:>7}  layout: shape, then dtype[strides]+offset\n",
         stream_.device().name(), "number", "MB", forms[0], forms[1], "fills");
     for (Case& next : cases_) {
-      measure(next);
+      measure(next, results);
     }
     const auto count = [&](bool (RandomLayout::*is)() const) {
       return std::ranges::count_if(cases_, is, &Case::layout);
@@ -96,7 +99,7 @@ class Sweep {
     return {buffers_[operand].data(), layout.dtype, {layout.end}};
   }
 
-  void measure(Case& next) const {
+  void measure(Case& next, Results& results) const {
     std::int64_t sectors = 0;
     for (int i = 0; i < std::ssize(next.views); ++i) {
       sectors += count_sectors(next.layout.shape, next.layout.operands[i]).touched;
@@ -120,6 +123,9 @@ class Sweep {
       const Timing timing = baseline.time([&] { next.launches[form](stream_); }, {3, 10});
       next.shares[form] =
           timing.share() * static_cast<double>(bytes) / static_cast<double>(2 * copied);
+      results.add(
+          std::to_string(next.number), forms[form],
+          {{"share", next.shares[form]}, {"with_fills", next.shares[form] * next.with_fills}});
     }
     std::cout << text_of("{:>6}{:>8}{:>8.3f}{:>8.3f}{:>7.2f}  {}", next.number, bytes / 1'000'000,
                          next.shares[0], next.shares[1], next.with_fills, next.layout.describe())
@@ -149,6 +155,7 @@ class Sweep {
 };
 
 void run(std::span<char*> arguments) {
+  const std::string json_path = take_json_path(arguments);
   weft::Options options;
   std::vector<int> numbers;
   for (auto next = arguments.begin(); next != arguments.end(); ++next) {
@@ -167,7 +174,7 @@ void run(std::span<char*> arguments) {
     numbers.resize(layout_count);
     std::iota(numbers.begin(), numbers.end(), 0);
   }
-  Sweep(numbers, options).run();
+  Sweep(numbers, options).run(json_path);
 }
 
 }  // namespace

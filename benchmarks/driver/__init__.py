@@ -1,0 +1,1 @@
+"""What measure.py and the benchmarks that it runs have in common."""

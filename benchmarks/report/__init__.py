@@ -1,0 +1,1 @@
+"""Turns the results of measure.py into the tables and charts of docs/performance.md."""
