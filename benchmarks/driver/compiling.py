@@ -32,6 +32,12 @@ def set_up_compiler() -> None:
     from torch._dynamo import config
     from torch._inductor.runtime.benchmarking import benchmarker
 
+    if torch.cuda.is_available():
+        # The autotuner restores a kernel's operands from the CPU, inside its timing, unless the
+        # peak of memory so far leaves room for copies on the GPU.
+        with gpu_turn():
+            torch.empty(8 << 30, dtype=torch.uint8, device="cuda")
+            torch.cuda.empty_cache()
     # Past these limits, a function that several workloads share would silently run eagerly.
     config.recompile_limit = config.accumulated_recompile_limit = 1000
     benchmarker.benchmark_gpu = gpu_turn()(
@@ -39,12 +45,6 @@ def set_up_compiler() -> None:
             benchmarker.benchmark_gpu, max_benchmark_duration=MILLISECONDS_FOR_A_CANDIDATE
         )
     )
-    if torch.cuda.is_available():
-        # The autotuner restores a kernel's operands from the CPU, inside its timing, unless the
-        # peak of memory so far leaves room for copies on the GPU.
-        with gpu_turn():
-            torch.empty(8 << 30, dtype=torch.uint8, device="cuda")
-            torch.cuda.empty_cache()
 
 
 @functools.cache

@@ -25,7 +25,7 @@ class Schedule:
         self._shared = [Worker() for _ in range(jobs)]
         # A case is measured by the worker that holds its compiled functions.
         self._owners: dict[Case, Worker] = {}
-        self._interrupted: set[Case] = set()
+        self._unfinished: set[Case] = set()
 
     def _path(self, case: Case, suffix: str) -> Path:
         return self._folder / case.step / (case.name + suffix)
@@ -55,8 +55,8 @@ class Schedule:
             self._owners[case] = Worker() if case.is_isolated else shared
             limit = min(deadline, start + MOST_SECONDS_TO_COMPILE)
             error = self._attempt(case, limit, worker.prepare, self._settings)
-            if isinstance(error, TimeoutError):
-                self._interrupted.add(case)
+            if error is not None:
+                self._unfinished.add(case)
             seconds[case] = time.monotonic() - start
             idle.put(shared)
 
@@ -66,13 +66,13 @@ class Schedule:
 
     def measure(self, case: Case, deadline: float) -> None:
         settings, partial = self._settings, self._path(case, ".partial")
-        if case in self._interrupted:
-            # The other forms compile quickly. A later run finishes the case.
+        if case in self._unfinished:
+            # Only autotuning is too slow to do now. A later run finishes the case.
             settings = dataclasses.replace(settings, without=settings.without | {"autotuned"})
         owner = self._owners.setdefault(case, Worker() if case.is_isolated else self._shared[0])
         limit = min(deadline, time.monotonic() + MOST_SECONDS_TO_MEASURE)
         error = self._attempt(case, limit, worker.measure, settings, partial)
-        if error is None and case not in self._interrupted:
+        if error is None and case not in self._unfinished:
             partial.replace(self._path(case, ".json"))
         if case.is_isolated:
             owner.stop()

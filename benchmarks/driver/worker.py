@@ -120,9 +120,16 @@ def _tidying_up() -> Iterator[None]:
 
 
 def prepare(case: Case, settings: Settings) -> None:
-    with _tidying_up():
-        if own := _step_in(case.module, case.step).prepare:
-            own(case.name, settings)
+    """Waits if the GPU's memory is full, since other workers soon give theirs back."""
+    while own := _step_in(case.module, case.step).prepare:
+        with _tidying_up():
+            try:
+                own(case.name, settings)
+                return
+            except Exception as error:
+                if "out of memory" not in str(error):
+                    raise
+        time.sleep(3)
 
 
 def measure(case: Case, settings: Settings, path: Path) -> None:

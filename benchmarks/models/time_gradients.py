@@ -153,6 +153,8 @@ def contest(name: str, settings: Settings) -> tuple[Layer, dict[str, Any], torch
     torch.manual_seed(0)
     layer = next(own for own in layers() if own.name == name)
     fused, cotangent = fused_with_cotangent(layer)
+    # The layers before this one have left memory that other processes need.
+    torch.cuda.empty_cache()
     functions = {"weft": fused}
     for form in settings.kept("autotuned"):
         functions[form] = compiled(BY_TORCH.setdefault(name, layer.by_torch), form)

@@ -70,8 +70,9 @@ def set_up(form: str) -> tuple[torch.nn.Module, Any, torch.Tensor, list[float]]:
     starts = torch.randint(WORDS // 16, (TRAINING_STEPS, BATCH, 1))
     batches = (starts + torch.arange(LENGTH)) % WORDS
     # A first step opens PyTorch's libraries, which is too slow to do while others wait for the GPU.
-    train(model, model, batches[:1])
+    train(model, model, batches[:1, :1])
     model = new_model()
+    torch.cuda.empty_cache()
     with gpu_turn():
         expected, _ = train(model, model, batches)
         torch.cuda.empty_cache()

@@ -29,10 +29,12 @@ def verdict(figures: Figures) -> str:
     if not leads:
         return ""
     behind = [f"{name} ({value:.2f})" for name, value in leads.items() if value < 0.97]
+    losses = (
+        f"more than 3% behind in {', '.join(behind)}" if behind else "never more than 3% behind"
+    )
     return (
         f"On the {figures.card}, the geometric mean against the best peer is "
-        f"{figures.mean_lead():.2f} over {len(leads)} workloads. "
-        f"weft is more than 3% behind in {', '.join(behind) or 'none'}."
+        f"{figures.mean_lead():.2f} over {len(leads)} workloads. weft is {losses}."
     )
 
 
