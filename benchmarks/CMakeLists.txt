@@ -87,6 +87,12 @@ add_executable(weft_planning_time)
 weft_add_sources(weft_planning_time SOURCES latency/planning_time.cpp)
 target_link_libraries(weft_planning_time PRIVATE weft_benchmark_harness)
 
+add_executable(weft_small_stencil)
+weft_add_sources(weft_small_stencil SOURCES latency/small_stencil.cpp)
+target_link_libraries(weft_small_stencil PRIVATE weft_benchmark_harness)
+# The plain loop is a fair peer only if it is optimised, whatever the build type.
+target_compile_options(weft_small_stencil PRIVATE -O3)
+
 if(built_for_gpu)
   add_executable(weft_launch_cost)
   weft_add_sources(weft_launch_cost LAMBDAS latency/launch_cost.cpp)
