@@ -102,7 +102,7 @@ endif()
 # measure.py builds this target, which has the programs that it runs.
 add_custom_target(weft_measured_programs)
 add_dependencies(weft_measured_programs weft_benchmark weft_first_call weft_layout_sweep
-                 weft_planning_time)
+                 weft_planning_time weft_small_stencil)
 if(built_for_gpu)
   add_dependencies(weft_measured_programs weft_launch_cost)
 endif()

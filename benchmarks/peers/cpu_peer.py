@@ -1,17 +1,14 @@
-"""Times weft's workloads on the CPU beside PyTorch's, on the same threads and in the same run.
+"""Times weft's workloads on the CPU beside PyTorch's, on the same threads and in the same run."""
 
-Usage: cpu_peer.py PATH_OF_WEFT_BENCHMARK
-"""
-
-import json
+import functools
 import statistics
-import subprocess
-import sys
-import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import torch
+from driver.results import Row, program_rows, row
+from driver.step import Settings, Step
+from programs import fill_cache
 
 MEGA = 1 << 20
 
@@ -69,32 +66,40 @@ def median_microseconds(call: Callable[[], object]) -> float:
     return statistics.median(times)
 
 
-def main() -> None:
-    if len(sys.argv) != 2:
-        sys.exit(__doc__)
-    peers: dict[str, Callable[[], Callable[[], object]]] = {
-        "add_mixed": add_mixed,
-        "gelu_bf16": gelu_bf16,
-        "sum_rows": lambda: sum_over(1),
-        "sum_columns": lambda: sum_over(0),
-        "softmax_4k": lambda: softmax(32768, 4096, torch.bfloat16),
-        "softmax_4k_f32": lambda: softmax(16384, 4096, torch.float32),
-        "softmax_vocab": lambda: softmax(1024, 128256, torch.bfloat16),
-        "transposed_add": transposed_add,
-        "nchw_to_nhwc": nchw_to_nhwc,
-        "image_to_chw": image_to_chw,
-    }
-    with tempfile.NamedTemporaryFile("r") as file:
-        command = [sys.argv[1], "--cpu", "--no-odd", "--json", file.name, "add_f32", *peers]
-        subprocess.run(command, check=True)
-        rows = json.load(file)
-    print(f"\nPyTorch {torch.__version__}, {torch.get_num_threads()} threads")
-    for name, make_call in peers.items():
-        peer_time = median_microseconds(make_call())
-        for row in (row for row in rows if row["name"] == name):
-            ratio = peer_time / row["time_us"]
-            print(f"{name:16}{row['form']:8}PyTorch {peer_time:9.0f} us, weft {ratio:.2f}x as fast")
+PEERS: dict[str, Callable[[], Callable[[], object]]] = {
+    "add_mixed": add_mixed,
+    "gelu_bf16": gelu_bf16,
+    "sum_rows": lambda: sum_over(1),
+    "sum_columns": lambda: sum_over(0),
+    "softmax_4k": lambda: softmax(32768, 4096, torch.bfloat16),
+    "softmax_4k_f32": lambda: softmax(16384, 4096, torch.float32),
+    "softmax_vocab": lambda: softmax(1024, 128256, torch.bfloat16),
+    "transposed_add": transposed_add,
+    "nchw_to_nhwc": nchw_to_nhwc,
+    "image_to_chw": image_to_chw,
+}
 
 
-if __name__ == "__main__":
-    main()
+@functools.cache
+def peer_of(name: str) -> Callable[[], object]:
+    """Keeps the call, since PyTorch takes longer to fill its inputs than to be timed."""
+    return PEERS[name]()
+
+
+def prepare(name: str, settings: Settings) -> None:
+    if name in PEERS:
+        peer_of(name)
+    if name != "small_stencil":
+        fill_cache(settings, "--cpu", "--no-odd", name)
+
+
+def measure(name: str, settings: Settings) -> Iterator[Row]:
+    if name == "small_stencil":
+        yield from program_rows(settings.programs / "weft_small_stencil")
+        return
+    yield from program_rows(settings.programs / "weft_benchmark", "--cpu", "--no-odd", name)
+    if name in PEERS:
+        yield row(name, "eager", time_us=median_microseconds(peer_of(name)))
+
+
+STEPS = {"cpu": Step([*PEERS, "add_f32", "small_stencil"], measure, prepare)}

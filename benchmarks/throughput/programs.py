@@ -1,5 +1,6 @@
 """The steps of measure.py that only run a C++ program."""
 
+import contextlib
 import subprocess
 from collections.abc import Iterator
 
@@ -14,6 +15,12 @@ def whole(program: str) -> Step:
     return Step(["all"], lambda _, settings: program_rows(settings.programs / program))
 
 
+def fill_cache(settings: Settings, *arguments: str) -> None:
+    # The program may still be building. If it cannot run yet, it compiles its kernels later.
+    with contextlib.suppress(OSError):
+        subprocess.run([settings.programs / "weft_benchmark", "--fill-cache", *arguments])
+
+
 def operators(families: list[str], *options: str) -> Step:
     def arguments(family: str) -> list[str]:
         return ["--gpu", *options, *(workload.name for workload in FAMILIES[family])]
@@ -22,9 +29,7 @@ def operators(families: list[str], *options: str) -> Step:
         return program_rows(settings.programs / "weft_benchmark", *arguments(family))
 
     def prepare(family: str, settings: Settings) -> None:
-        # The program may still be building, in which case it compiles its kernels later.
-        if (program := settings.programs / "weft_benchmark").exists():
-            subprocess.run([program, "--fill-cache", *arguments(family)], check=True)
+        fill_cache(settings, *arguments(family))
 
     return Step(families, measure, prepare)
 
