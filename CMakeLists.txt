@@ -116,6 +116,10 @@ add_library(weft
   fusion/codegen/nest/values.cpp
   fusion/codegen/rows/build.cpp
   fusion/codegen/rows/emit.cpp
+  fusion/codegen/rows/emitter.cpp
+  fusion/codegen/rows/gpu_emit.cpp
+  fusion/codegen/rows/gpu_exchange.cpp
+  fusion/codegen/rows/gpu_places.cpp
   fusion/codegen/rows/kernel.cpp
   fusion/codegen/rows/needs.cpp
   fusion/codegen/rows/synchronise.cpp
@@ -175,11 +179,13 @@ add_library(weft
   jit/cache/kernel_cache.cpp
   jit/debugging.cpp
   jit/diagnostics.cpp
+  jit/headers/outline.cpp
+  jit/headers/pruning.cpp
   jit/kernel_facts.cpp
-  jit/prelude_choice.cpp
   jit/tokens.cpp
   jit/user_source.cpp
   jit/vector_types.cpp
+  kernels/common/access_writer.cpp
   kernels/common/arguments.cpp
   kernels/common/conversion_needs.cpp
   kernels/common/generated_text.cpp
@@ -205,6 +211,7 @@ add_library(weft
   kernels/map/adding.cpp
   kernels/map/cpu_runner.cpp
   kernels/map/explain.cpp
+  kernels/map/flat_kernel.cpp
   kernels/map/lambda_plan.cpp
   kernels/map/launches.cpp
   kernels/map/planning.cpp

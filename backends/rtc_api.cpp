@@ -6,6 +6,7 @@
 #include "core/support/environment.hpp"
 #include "core/support/text.hpp"
 #include "jit/debugging.hpp"
+#include "jit/headers/pruning.hpp"
 #include "weft/error.hpp"
 
 namespace weft::detail {
@@ -48,9 +49,10 @@ std::vector<Binary> RtcApi::compile(const std::string& source,
                                     std::initializer_list<std::string_view> outputs) const {
   std::vector<const char*> names;
   std::vector<const char*> texts;
-  for (const Header& header : embedded_headers()) {
+  const std::vector<PrunedHeader> headers = headers_for(source);
+  for (const PrunedHeader& header : headers) {
     names.push_back(header.name);
-    texts.push_back(header.text);
+    texts.push_back(header.text.c_str());
   }
   Program program = nullptr;
   check(create_(&program, source.c_str(), "weft_kernel.cu", static_cast<int>(names.size()),

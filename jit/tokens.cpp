@@ -1,7 +1,6 @@
 #include "jit/tokens.hpp"
 
 #include <algorithm>
-#include <string>
 
 namespace weft::detail {
 namespace {
@@ -65,13 +64,17 @@ std::vector<std::string_view> tokenise(std::string_view text) {
   return tokens;
 }
 
-bool may_mention(std::string_view text, std::initializer_list<std::string_view> words) {
-  // A compiler joins continued lines before it finds comments and words.
+std::string with_lines_joined(std::string_view text) {
   std::string spliced;
   for (std::size_t end = 0; !text.empty(); text.remove_prefix(std::min(end + 2, text.size()))) {
     end = std::min(text.find("\\\n"), text.size());
     spliced += text.substr(0, end);
   }
+  return spliced;
+}
+
+bool may_mention(std::string_view text, std::initializer_list<std::string_view> words) {
+  const std::string spliced = with_lines_joined(text);
   return std::ranges::any_of(tokenise(spliced), [&](std::string_view token) {
     // Pasted tokens can make any word, and a raw string can hide where a comment starts.
     const std::string_view rest = std::string_view(spliced).substr(token.data() - spliced.data());

@@ -113,13 +113,16 @@ void note_uses_of_t(const Declaration& declared, UserSource& source) {
   }
   const std::string_view t = head[head_length - 2];
   bool names_only_t = true;
+  bool may_assign = false;
   for (const auto* token = &declared.rest[2]; token < &declared.rest.back(); ++token) {
     const bool is_name = is_identifier(*token) && (token[1] == "," || token[1] == ")") &&
                          (token[-1] == t || token[-1] == "&");
     names_only_t = names_only_t &&
                    (is_name || *token == t || *token == "const" || *token == "&" || *token == ",");
+    may_assign = may_assign || (*token == "&" && token[-1] != "const" && token[-2] != "const");
   }
   source.takes_only_t = names_only_t;
+  source.only_reads_t = names_only_t && !may_assign;
   constexpr std::array neutral = {"inline",     "static",   "constexpr",       "WEFT_FN",
                                   "__device__", "__host__", "__forceinline__", "weft",
                                   "std",        "tuple"};

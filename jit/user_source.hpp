@@ -50,14 +50,14 @@ struct UserSource {
   /// it does not, only a compiler can tell their types.
   bool takes_only_t = false;
   bool gives_only_t = false;
+  /// True where it also shows that no parameter is an output.
+  bool only_reads_t = false;
   /// Whether the code may read or set the sign of a NaN, which conversions must then keep.
   bool minds_nan_signs = false;
   /// The head of the entry's last declaration, for messages. Empty if a macro makes it.
   std::string declaration;
 };
 
-/// The macros that limit prelude_math.hpp to the functions which `text` may call.
-std::string choose_prelude(std::string_view text);
 /// Returns what `text` needs for the names of CUDA's vector types that it has, such as `float3`.
 std::string vector_types_for(std::string_view text);
 

@@ -78,6 +78,7 @@ weft_add_sources(weft_test_cases
     unit/dtype_test.cpp
     unit/fusion_plan_test.cpp
     unit/explain_test.cpp
+    unit/header_pruning_test.cpp
     unit/interop_test.cpp
     unit/kernel_ir_test.cpp
     unit/limit_test.cpp

@@ -15,6 +15,7 @@
 #include "core/support/environment.hpp"
 #include "core/support/text.hpp"
 #include "jit/debugging.hpp"
+#include "jit/headers/pruning.hpp"
 #include "weft/error.hpp"
 
 namespace weft::detail::host {
@@ -115,7 +116,7 @@ Binary compile_library(const std::string& source, std::vector<std::string> optio
   std::vector<std::string> command = std::move(options);
   command.insert(command.begin(), compiler_path());
   const ScratchFolder folder;
-  for (const Header& header : embedded_headers()) {
+  for (const PrunedHeader& header : headers_for(source)) {
     folder.write(text_of("include/{}", header.name), header.text);
   }
   command.insert(command.end(), {"-shared", "-fPIC", "-pipe", "-Werror=return-type", "-nostdinc",

@@ -150,25 +150,6 @@ SourceWriter::SourceWriter(const Program& program)
     : program_(program),
       shares_functions_(std::ranges::count_if(program.instructions, is_lengthy) > most_inlined) {}
 
-void LineWriter::line(std::string_view text) {
-  text_.append(2 * depth_, ' ').append(text).push_back('\n');
-}
-
-void LineWriter::open(std::string_view head) {
-  line(head.empty() ? "{" : text_of("{} {{", head));
-  ++depth_;
-}
-
-void LineWriter::close(std::string_view tail) {
-  --depth_;
-  line(text_of("}}{}", tail));
-}
-
-void LineWriter::open_unrolled(std::string_view counter, std::string_view count) {
-  line("WEFT_UNROLL");
-  open(text_of("for (int {0} = 0; {0} < {1}; ++{0})", counter, count));
-}
-
 void SourceWriter::define(int id, std::string_view value) {
   const Instruction& step = program_[id];
   std::string code(value);

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "fusion/schedule/schedule.hpp"
+#include "kernels/common/line_writer.hpp"
 #include "pipeline/work.hpp"
 
 namespace weft::detail::fusion {
@@ -20,22 +21,6 @@ bool takes_positions(const Program& program);
 /// These write a function and a reducer, as a user would for a JitMap and a JitReduce.
 std::string emit_map(const Program& program);
 std::string emit_reducer(const Program& program);
-
-/// Lines of source, indented by their braces.
-class LineWriter {
- public:
-  void line(std::string_view text);
-  /// Writes `head` and a brace. `close` puts `tail` after the other.
-  void open(std::string_view head);
-  void close(std::string_view tail = "");
-  /// Opens a loop that the compiler is to unroll.
-  void open_unrolled(std::string_view counter, std::string_view count);
-  const std::string& lines() const { return text_; }
-
- private:
-  std::string text_;
-  std::size_t depth_ = 0;
-};
 
 /// Writes a program's instructions.
 class SourceWriter : public LineWriter {

@@ -34,16 +34,17 @@ KernelSource kernel_source(std::string_view family, std::shared_ptr<const UserSo
 }
 
 std::string enclose_user_text(const UserSource& user, const Target& target,
-                              std::string_view entry_header, std::string_view kernel_header) {
+                              std::string_view entry_header, std::string_view kernel_header,
+                              std::string_view own_code) {
   return text_of(
-      "#define WEFT_WAVE_SIZE {}\n#define WEFT_KEEPS_NAN_SIGNS {:d}\n{}"
+      "#define WEFT_WAVE_SIZE {}\n#define WEFT_KEEPS_NAN_SIGNS {:d}\n"
       "#include \"weft/device/{}.hpp\"\n"
       "#include \"weft/device/{}.hpp\"\n"
-      "#include \"weft/device/prelude/prelude_math.hpp\"\n"
+      "{}#include \"weft/device/prelude/prelude_math.hpp\"\n"
       "{}WEFT_BEGIN_USER_CODE\n{}\n\n"
       "#line 1 \"{}\"\nWEFT_END_USER_CODE\n",
-      target.wave_size, user.minds_nan_signs, choose_prelude(user.text), entry_header,
-      kernel_header, vector_types_for(user.text), user.numbered_text(), generated_file_name);
+      target.wave_size, user.minds_nan_signs, entry_header, kernel_header, own_code,
+      vector_types_for(user.text), user.numbered_text(), generated_file_name);
 }
 
 std::vector<std::string> input_types(const OperandVariants& operands, DType compute_type) {

@@ -36,9 +36,11 @@ inline constexpr DType unused_t = DType::f32;
 KernelSource kernel_source(std::string_view family, std::shared_ptr<const UserSource> user,
                            const std::string& text, const Target& target, bool fast_math);
 
-/// Returns the includes of the prelude and of two more device headers, then the user's text.
+/// Returns the includes of the prelude and of two more device headers, `own_code`, and then the
+/// user's text.
 std::string enclose_user_text(const UserSource& user, const Target& target,
-                              std::string_view entry_header, std::string_view kernel_header);
+                              std::string_view entry_header, std::string_view kernel_header,
+                              std::string_view own_code = "");
 
 /// Returns what each input is passed as, where the function does not name a type of its own.
 std::vector<std::string> input_types(const OperandVariants& operands, DType compute_type);

@@ -1,10 +1,12 @@
 #include "kernels/map/source.hpp"
 
+#include <optional>
 #include <vector>
 
 #include "core/dtype_names.hpp"
 #include "core/support/errors.hpp"
 #include "jit/kernel_facts.hpp"
+#include "kernels/map/flat_kernel.hpp"
 
 namespace weft::detail {
 namespace {
@@ -27,8 +29,7 @@ constexpr std::string_view declares_template =
       -> decltype(void({entry}(weft_None()..., {earlier}{{}}, weft_a...)));
 )";
 
-constexpr std::string_view gpu_template = R"(using weft_kernel_type = weft::detail::{kernel},
-    {policies}{bytes}>;
+constexpr std::string_view gpu_template = R"(using weft_kernel_type = weft::detail::{kernel};
 
 extern "C" WEFT_KERNEL({threads})
 {symbol}(const WEFT_GRID_CONSTANT weft_kernel_type::Arguments weft_arguments) {{
@@ -47,10 +48,29 @@ extern "C" __attribute__((visibility("default")))
 const weft::detail::HostKernel {symbol} = {{weft_loop, weft::detail::DenseBlocks<weft_body>::dtypes}};
 )";
 
-std::string body_alias(const MapVariant& variant) {
-  std::string text = text_of("weft::detail::EntryBody<weft_entry, {}, {}",
-                             cpp_name_of(variant.compute_type()), variant.outputs);
-  for (const std::string& type : input_types(variant.operands, variant.compute_type())) {
+/// Returns the list of the entry's parameters, if it plainly returns its outputs and the list is
+/// known. Having the compiler work those out takes a tenth of a small kernel's compile.
+std::optional<std::string> known_parameters(const UserSource& user, const MapVariant& variant) {
+  if (user.is_own) {
+    return text_of("decltype(weft::detail::parameters_of(&{}))", user.entry);
+  }
+  const std::vector<std::string> types = input_types(variant.operands, variant.compute_type());
+  if (user.only_reads_t &&
+      std::ranges::count(types, cpp_name_of(variant.compute_type())) == std::ssize(types)) {
+    return text_of("weft::detail::List<{}>", joined(types, ", "));
+  }
+  return std::nullopt;
+}
+
+/// Returns `weft_entry` and `weft_body`, which adapt the entry to what a kernel calls.
+std::string adapted_entry(const UserSource& user, const MapVariant& variant) {
+  const std::optional<std::string> parameters = known_parameters(user, variant);
+  std::string text =
+      text_of("weft::detail::{}Body<weft_entry, {}, {}", parameters ? "Returning" : "Entry",
+              cpp_name_of(variant.compute_type()), variant.outputs);
+  for (const std::string& type : parameters
+                                     ? std::vector{*parameters}
+                                     : input_types(variant.operands, variant.compute_type())) {
     text += text_of(", {}", type);
   }
   text += ">";
@@ -62,7 +82,9 @@ std::string body_alias(const MapVariant& variant) {
     text =
         text_of("weft::detail::WithWholes<{}, weft::detail::List<{}>>", text, joined(stored, ", "));
   }
-  return body_definition(text, variant.operands, variant.promoted);
+  return text_of("{}\n{}",
+                 entry_adapter("weft_entry", user, "", parameters ? 0 : variant.operands.size()),
+                 body_definition(text, variant.operands, variant.promoted));
 }
 
 /// Only the compiler knows the entry's types, so it makes these checks on the operands.
@@ -85,28 +107,34 @@ std::string policy_of(const OperandVariant& operand, bool tiled) {
   return fixed_policy(operand);
 }
 
-std::string gpu_kernel(const MapVariant& variant) {
+std::string kernel_type(const MapVariant& variant) {
+  if (variant.is_flat) {
+    return "FlatMap";
+  }
   std::vector<std::string> policies;
   for (const OperandVariant& operand : variant.operands) {
     policies.push_back(policy_of(operand, variant.tiled));
   }
-  const std::string kernel =
-      variant.tiled
-          ? "TileKernel<weft_body"
-          : text_of(
-                "{}MapKernel<\n    weft_body, weft::detail::MapShape<{}, {}, {}, true, {}, {}, {}>",
-                variant.list_bytes == 0 ? "" : "List", variant.vector, variant.unroll, variant.rank,
-                cpp_name_of(variant.wide_offsets ? DType::u64 : DType::u32), variant.peels,
-                variant.selectors());
+  if (variant.tiled) {
+    return text_of("TileKernel<weft_body,\n    {}>", policy_list(policies));
+  }
+  return text_of(
+      "{}MapKernel<\n    weft_body, weft::detail::MapShape<{}, {}, {}, true, {}, {}, {}>,\n    "
+      "{}{}>",
+      variant.list_bytes == 0 ? "" : "List", variant.vector, variant.unroll, variant.rank,
+      cpp_name_of(variant.wide_offsets ? DType::u64 : DType::u32), variant.peels,
+      variant.selectors(), policy_list(policies), list_bytes_argument(variant.list_bytes));
+}
+
+std::string gpu_kernel(const MapVariant& variant) {
   // A list's arguments are too large to copy.
   const std::string arguments =
       variant.selection.empty() || variant.list_bytes != 0
           ? "weft_arguments"
           : text_of("weft::detail::with_known_selection<{}, {}>(weft_arguments)",
                     variant.operands.size(), joined(variant.selection, ", "));
-  return text_of(gpu_template, fmt::arg("arguments", arguments), fmt::arg("kernel", kernel),
-                 fmt::arg("policies", policy_list(policies)),
-                 fmt::arg("bytes", list_bytes_argument(variant.list_bytes)),
+  return text_of(gpu_template, fmt::arg("arguments", arguments),
+                 fmt::arg("kernel", kernel_type(variant)),
                  fmt::arg("threads", variant.block_threads), fmt::arg("symbol", kernel_symbol));
 }
 
@@ -118,10 +146,10 @@ std::string facts_of(const MapVariant& variant, const Target& target) {
 
 std::string checked_body(const UserSource& user, const MapVariant& variant, const Target& target,
                          std::string_view kernel_header) {
-  return text_of("{}{}\n{}{}\n",
-                 enclose_user_text(user, target, "prelude/map_entry", kernel_header),
-                 entry_adapter("weft_entry", user, "", variant.operands.size()),
-                 body_alias(variant), operand_requirements(variant));
+  return text_of("{}{}{}\n",
+                 enclose_user_text(user, target, "prelude/map_entry", kernel_header,
+                                   variant.is_flat ? flat_map_kernel(variant) : ""),
+                 adapted_entry(user, variant), operand_requirements(variant));
 }
 
 std::string entry_adapter(std::string_view name, const UserSource& user, std::string_view scope,

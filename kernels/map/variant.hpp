@@ -30,6 +30,8 @@ struct MapVariant {
         selection.push_back(problem.operands[i].selection);
       }
       list_bytes = plan.list_bytes;
+      is_flat = plan.forced->flat_maps && list_bytes == 0 && problem.selectors == 0 &&
+                !problem.has_packed_operand();
     }
     for (int i = 0; i < problem.values(); ++i) {
       const ProblemOperand& operand = problem.operands[i];
@@ -65,6 +67,7 @@ struct MapVariant {
   int block_threads = 1;
   bool wide_offsets = false;
   bool peels = false;
+  bool is_flat = false;
   int vector = 0;
   int unroll = 0;
   int rank = 0;

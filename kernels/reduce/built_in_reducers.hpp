@@ -27,10 +27,10 @@ struct BuiltInReducer {
   int total_bytes(DType parameter) const;
 
   bool takes_position() const { return gives == Gives::index; }
+  /// Whether it has a `map_batch`, which is quicker than mapping and combining each element.
+  bool is_batched() const { return totals > 1 && this != &centred_variance; }
   /// Whether combining two totals takes a division or an exp, and depends on their order.
-  bool has_costly_totals() const {
-    return totals > 1 && !takes_position() && this != &centred_variance;
-  }
+  bool has_costly_totals() const { return is_batched() && !takes_position(); }
 
   std::string_view name;
   std::string_view type;

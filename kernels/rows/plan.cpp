@@ -31,9 +31,8 @@ bool is_same_in_each_row(const View& view, const Axes& axes) {
   return true;
 }
 
-/// Loading several weights ahead takes so many registers that too few rows are in flight. For one
-/// there is no gain, and a call with few rows would wait longer.
-u32 weights_to_load_at_use(const Call& call, const Axes& axes, const RowNeeds& needs) {
+/// Returns a bit for each input that is the same in each row, and that only a later pass reads.
+u32 weights_of(const Call& call, const Axes& axes, const RowNeeds& needs) {
   u32 weights = 0;
   for (int i = 0; i < call.inputs.size(); ++i) {
     const u32 bit = 1U << (call.outputs.size() + i);
@@ -41,7 +40,7 @@ u32 weights_to_load_at_use(const Call& call, const Axes& axes, const RowNeeds& n
       weights |= bit;
     }
   }
-  return std::popcount(weights) > 1 ? weights : 0;
+  return weights;
 }
 
 }  // namespace
@@ -79,7 +78,10 @@ RowPlan::RowPlan(const Call& call, const Axes& axes, const RowNeeds& needs, cons
     shared_bytes_ = form_teams({length_ / along, singles, items}, needs, target, cluster_blocks,
                                options, variant_);
     if (variant_.holding == Holding::registers) {
-      variant_.loaded_at_use = weights_to_load_at_use(call, axes, needs);
+      // A lone weight is loaded with the row, so that a call with few rows waits for memory once.
+      // Several would take so many registers that too few rows are in flight.
+      const u32 weights = weights_of(call, axes, needs);
+      (std::popcount(weights) > 1 ? variant_.loaded_at_use : variant_.loaded_first) = weights;
     }
   }
   const Forced& forced = forced_by(options);

@@ -52,6 +52,8 @@ struct RowVariant {
   u32 staged = 0;
   /// A bit for each operand whose vectors are loaded only as their turn comes, from the cache.
   u32 loaded_at_use = 0;
+  /// A bit for each operand that a later pass reads, but whose vectors are loaded in the first.
+  u32 loaded_first = 0;
   int selectors = 0;
   OperandVariants operands;
 
@@ -90,6 +92,7 @@ struct RowVariant {
   bool serves(RowVariant other) const {
     other.has_many_axes |= has_many_axes;
     other.loaded_at_use = loaded_at_use;
+    other.loaded_first = loaded_first;
     return *this == other;
   }
 

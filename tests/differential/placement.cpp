@@ -270,6 +270,9 @@ Outcome Placement::check(bool has_run) const {
       }
       ++(expected.is_exact() ? outcome.exact
                              : (std::isinf(expected.error) ? outcome.unknown : outcome.bounded));
+      if (!std::isinf(expected.error)) {
+        outcome.bounded_values.push_back(found);
+      }
       if (expected.is_portable) {
         outcome.portable.push_back(found);
       }

@@ -26,6 +26,8 @@ struct Outcome {
   std::string fault;
   /// The written elements that every device must give alike.
   std::vector<Number> portable;
+  /// All the written elements whose values the semantics bound.
+  std::vector<Number> bounded_values;
   std::int64_t exact = 0;
   std::int64_t bounded = 0;
   std::int64_t unknown = 0;

@@ -68,7 +68,7 @@ class Trial {
 
  private:
   static Outcome failure(std::string_view kind, const std::exception& error) {
-    return {text_of("{}: {}", kind, error.what()), {}};
+    return {text_of("{}: {}", kind, error.what()), {}, {}};
   }
 
   void call() {
@@ -105,6 +105,18 @@ class Trial {
   Form form_;
   Placement placement_;
 };
+
+/// A map on a GPU has two bodies. This runs a case again without the one that is written out, and
+/// returns a fault unless every bit is as in `flat`.
+std::string compare_bodies(Case made, const Data& data, Choices& choices,
+                           const weft::Device& device, const Outcome& flat) {
+  made.forced.flat_maps = false;
+  const Outcome general = Trial(made, data, choices, device).run();
+  return general.fault.empty() &&
+                 !std::ranges::equal(general.bounded_values, flat.bounded_values, identical)
+             ? "other bits: they differ from those of MapKernel"
+             : general.fault;
+}
 
 std::string_view kind_of_fault(std::string_view fault) {
   return fault.substr(0, fault.find(':'));
@@ -149,6 +161,10 @@ Verdict try_case(Choices& choices, std::span<const weft::Device> devices) {
     } else if (outcome.fault.empty() && has_run && !first_results.empty() &&
                !std::ranges::equal(outcome.portable, first_results, identical)) {
       outcome.fault = text_of("other bits: they differ from those on {}", devices[0].name());
+    }
+    if (outcome.fault.empty() && has_run && choices.chance("both_bodies", 30) &&
+        trial.plan().source().find("FlatMap") != std::string::npos) {
+      outcome.fault = compare_bodies(*made, data, choices, device, outcome);
     }
     if (!outcome.fault.empty()) {
       return {outcome.fault, trial.describe(), {}};

@@ -42,21 +42,26 @@ std::vector<std::string> options(const CompileRequest& /*request*/) {
           WEFT_SIMULATOR_PRIMITIVES};
 }
 
+std::string primitives() {
+  std::ifstream file(WEFT_SIMULATOR_PRIMITIVES);
+  return {std::istreambuf_iterator<char>(file), {}};
+}
+
 std::string identity() {
-  std::ifstream primitives(WEFT_SIMULATOR_PRIMITIVES);
-  return host::compiler.identity() + std::string(std::istreambuf_iterator<char>(primitives), {});
+  return host::compiler.identity() + primitives();
 }
 
 Binary compile(const CompileRequest& request) {
+  // The device headers keep only what the source names, so it must name what the primitives use.
+  std::string source = text_of("{}\n#if 0\n{}#endif\n", request.source, primitives());
   // A probe has no kernel to call.
-  if (request.source.find(text_of("{}(", weft::detail::kernel_symbol)) == std::string::npos) {
-    return host::compile_library(request.source, options(request));
+  if (request.source.find(text_of("{}(", weft::detail::kernel_symbol)) != std::string::npos) {
+    source += text_of(
+        "#undef {0}\nextern \"C\" void {0}(void** weft_parameters) {{\n"
+        "  weft::detail::call_kernel(weft_thread, weft_parameters);\n}}\n",
+        weft::detail::kernel_symbol);
   }
-  return host::compile_library(
-      text_of("{0}\n#undef {1}\nextern \"C\" void {1}(void** weft_parameters) {{\n"
-              "  weft::detail::call_kernel(weft_thread, weft_parameters);\n}}\n",
-              request.source, weft::detail::kernel_symbol),
-      options(request));
+  return host::compile_library(source, options(request));
 }
 
 std::vector<Span> spans_of(const weft::detail::Problem& problem) {

@@ -66,6 +66,10 @@ class KernelBuilder {
     return set == LaneSet::vectors && is_load(id) &&
            variant_.is_loaded_at_use(kernel_.operand_of(id));
   }
+  bool is_loaded_first(int id, LaneSet set) const {
+    return set == LaneSet::vectors && is_load(id) &&
+           (variant_.loaded_first >> kernel_.operand_of(id) & 1) != 0;
+  }
   int& home(LaneSet set, int id) { return homes_.at(varies(id) ? static_cast<int>(set) : 0)[id]; }
 
   int allocate(Statements& scope, Memory kind, LaneSet set, int value, i64 bytes = 0) {
@@ -207,7 +211,7 @@ class KernelBuilder {
   void start_loads(Statements& scope, LaneSet set, int pass, const std::vector<int>& values) {
     Statements loads;
     for (const int id : values) {
-      if (is_loaded_at_use(id, set)) {
+      if (is_loaded_at_use(id, set) || is_loaded_first(id, set)) {
         continue;
       }
       if (is_made_in(id, set, pass) && is_load(id)) {
@@ -217,6 +221,12 @@ class KernelBuilder {
       } else if (is_made_in(id, set, pass)) {
         const bool is_held = is_in_registers(set) && lifetimes_.last[id] > pass;
         home(set, id) = is_held ? allocate(scope, Memory::held, set, id) : -1;
+      }
+    }
+    for (int id = 0; pass == 0 && id < program_.size(); ++id) {
+      if (is_loaded_first(id, set)) {
+        home(set, id) = allocate(scope, Memory::fetched, set, id);
+        loads.push_back({Do::fetch, set, home(set, id), -1, id});
       }
     }
     if (!loads.empty()) {

@@ -113,7 +113,8 @@ Kernel build_kernel(const Program& program, const RowVariant& variant);
 void synchronise(Kernel& kernel);
 /// Throws a std::logic_error where a pass has broken a rule.
 void verify(const Kernel& kernel);
-/// What follows the user's text.
+/// These return what follows the user's text.
 std::string emit_kernel(const Kernel& kernel);
+std::string emit_gpu_kernel(const Kernel& kernel);
 
 }  // namespace weft::detail::fusion

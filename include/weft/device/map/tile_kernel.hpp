@@ -8,6 +8,17 @@
 
 namespace weft::detail {
 
+// All the kernels of a file that call these two share one copy of them.
+template <class Mover>
+WEFT_OUTLINED void shared_fetch(Mover mover) {
+  mover.fetch();
+}
+
+template <int Alignment, class Mover>
+WEFT_OUTLINED void shared_write_back(Mover mover) {
+  mover.template write_back<Alignment>();
+}
+
 /// `Body` and `Policies` are as for SlotWork.
 template <class Body, class Policies, class = IndicesUpTo<Policies::size>>
 class TileKernel;
@@ -25,6 +36,8 @@ class TileKernel<Body, Policies, Indices<Operand...>> {
       if (TileMover::has_work(arguments.operands[input].copy)) {
         if ((arguments.operands[input].argument.flags & flag_of(Access::scalar)) != 0) {
           share_scalar(arguments.operands[input]);
+        } else if constexpr (shares_moves) {
+          shared_fetch(mover(arguments, tile, input));
         } else {
           mover(arguments, tile, input).fetch();
         }
@@ -37,7 +50,12 @@ class TileKernel<Body, Policies, Indices<Operand...>> {
     WEFT_NO_UNROLL
     for (int output = 0; output < outputs; ++output) {
       if (TileMover::has_work(arguments.operands[output].copy)) {
-        mover(arguments, tile, output).template write_back<least_alignment(output_dtypes)>();
+        constexpr int alignment = least_alignment(output_dtypes);
+        if constexpr (shares_moves) {
+          shared_write_back<alignment>(mover(arguments, tile, output));
+        } else {
+          mover(arguments, tile, output).template write_back<alignment>();
+        }
       }
     }
   }
@@ -48,6 +66,9 @@ class TileKernel<Body, Policies, Indices<Operand...>> {
   static constexpr int outputs = Body::Results::size;
   static constexpr DTypeSet output_dtypes =
       ((Operand < outputs ? At<Operand, Policies>::dtypes : 0) | ...);
+
+  /// The kernel that takes every dtype is seldom run, so its time to compile matters more.
+  static constexpr bool shares_moves = At<0, Policies>::shares_conversions;
 
   struct Tile {
     /// The address of each operand's first element in this tile.

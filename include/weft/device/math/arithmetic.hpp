@@ -104,16 +104,16 @@ WEFT_INLINE T where(bool condition, T if_true, T if_false) {
 }
 
 // `maximum` and `minimum` return NaN if either value is NaN. `fmax` and `fmin` skip a NaN.
-#define WEFT_EXTREME(name, larger, skip_nan)                                        \
+#define WEFT_DEFINE_EXTREME(name, larger, skip_nan)                                 \
   template <detail::Real A, detail::Real B, class T = detail::Common<A, B>>         \
   WEFT_INLINE T name(A a, B b) {                                                    \
     return detail::extreme<larger, skip_nan>(static_cast<T>(a), static_cast<T>(b)); \
   }
-WEFT_EXTREME(maximum, true, false)
-WEFT_EXTREME(minimum, false, false)
-WEFT_EXTREME(fmax, true, true)
-WEFT_EXTREME(fmin, false, true)
-#undef WEFT_EXTREME
+WEFT_DEFINE_EXTREME(maximum, true, false)
+WEFT_DEFINE_EXTREME(minimum, false, false)
+WEFT_DEFINE_EXTREME(fmax, true, true)
+WEFT_DEFINE_EXTREME(fmin, false, true)
+#undef WEFT_DEFINE_EXTREME
 
 /// Limits `value` to the range from `low` to `high`. If they cross, the result is `high`.
 template <detail::Real T, detail::Real Low, detail::Real High>

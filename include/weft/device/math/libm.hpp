@@ -31,29 +31,29 @@
 
 namespace weft::detail::libm {
 
-#define WEFT_UNARY(name, of_float, of_double) \
-  WEFT_INLINE float name(float x) {           \
-    return static_cast<float>(of_float(x));   \
-  }                                           \
-  WEFT_INLINE double name(double x) {         \
-    return of_double(x);                      \
+#define WEFT_DEFINE_UNARY(name, of_float, of_double) \
+  WEFT_INLINE float name(float x) {                  \
+    return static_cast<float>(of_float(x));          \
+  }                                                  \
+  WEFT_INLINE double name(double x) {                \
+    return of_double(x);                             \
   }
-#define WEFT_FROM_LIBRARY(name) WEFT_UNARY(name, WEFT_LIBM(name##f), WEFT_LIBM(name))
+#define WEFT_FROM_LIBRARY(name) WEFT_DEFINE_UNARY(name, WEFT_LIBM(name##f), WEFT_LIBM(name))
 
 #if WEFT_GPU_PASS
 WEFT_FOR_UNARY_FUNCTIONS(WEFT_FROM_LIBRARY)
 #else
-#define WEFT_VECTORISED(name) WEFT_UNARY(name, host_math::name, WEFT_LIBM(name))
-#define WEFT_SUPPLIED(name) WEFT_UNARY(name, host_math::name, host_math::name)
+#define WEFT_VECTORISED(name) WEFT_DEFINE_UNARY(name, host_math::name, WEFT_LIBM(name))
+#define WEFT_SUPPLIED(name) WEFT_DEFINE_UNARY(name, host_math::name, host_math::name)
 WEFT_FOR_LIBRARY_FUNCTIONS(WEFT_FROM_LIBRARY)
 WEFT_FOR_VECTORISED_FUNCTIONS(WEFT_VECTORISED)
 WEFT_FOR_GPU_ONLY_FUNCTIONS(WEFT_SUPPLIED)
-WEFT_UNARY(rsqrt, 1 / libm::sqrt, 1 / libm::sqrt)
+WEFT_DEFINE_UNARY(rsqrt, 1 / libm::sqrt, 1 / libm::sqrt)
 #undef WEFT_VECTORISED
 #undef WEFT_SUPPLIED
 #endif
 #undef WEFT_FROM_LIBRARY
-#undef WEFT_UNARY
+#undef WEFT_DEFINE_UNARY
 
 #define WEFT_BINARY(name)                       \
   WEFT_INLINE float name(float a, float b) {    \

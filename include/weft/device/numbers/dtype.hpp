@@ -113,8 +113,28 @@ using ElementTypes = ListWithoutFirst<void WEFT_DTYPES(WEFT_ELEMENT_TYPE)>;
 
 inline constexpr int dtype_count = ElementTypes::size;
 
+// These two are specialised for each line of the table, since searching it slows every compile.
 template <DType D>
-using TypeOf = At<static_cast<int>(D), ElementTypes>;
+struct TypeWith;
+template <class T>
+struct CodeOf {
+  enum : i8 { code = -1 };
+};
+
+#define WEFT_PAIR(name, Element, ...)                  \
+  template <>                                          \
+  struct TypeWith<DType::name> {                       \
+    using Type = Element;                              \
+  };                                                   \
+  template <>                                          \
+  struct CodeOf<Element> {                             \
+    enum : i8 { code = static_cast<i8>(DType::name) }; \
+  };
+WEFT_DTYPES(WEFT_PAIR)
+#undef WEFT_PAIR
+
+template <DType D>
+using TypeOf = typename TypeWith<D>::Type;
 
 WEFT_INLINE constexpr DType integer_dtype(int bytes, bool is_signed) {
   switch (bytes) {
@@ -129,18 +149,13 @@ WEFT_INLINE constexpr DType integer_dtype(int bytes, bool is_signed) {
   }
 }
 
-template <class T, class... Types>
-WEFT_INLINE constexpr int position_in(List<Types...> /*types*/) {
-  int position = 0;
-  return ((is_same<T, Types> || (++position, false)) || ...) ? position : -1;
-}
-
 /// The `DType` of `T` as a number, or -1. Specialised for other libraries' types of equal layout.
 template <class T>
-inline constexpr int dtype_code =
-    is_integer<T> ? static_cast<int>(integer_dtype(sizeof(Conditional<is_integer<T>, T, int>),
-                                                   is_signed_integer<T>))
-                  : position_in<T>(ElementTypes{});
+inline constexpr int dtype_code = CodeOf<T>::code;
+template <class T>
+  requires is_integer<T>
+inline constexpr int dtype_code<T> =
+    static_cast<int>(integer_dtype(sizeof(T), is_signed_integer<T>));
 
 template <class T>
 concept Element = dtype_code<Plain<T>> >= 0;

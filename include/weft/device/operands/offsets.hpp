@@ -27,15 +27,13 @@ struct SlotOffsets {
 };
 
 /// Returns the element at which a slot starts, in a row whose vectors start after `head` elements.
-template <int Vector, class Offsets>
-WEFT_INLINE u32 peeled_element(u32 column, u32 row_elements, u32 head, Offsets& offsets) {
+/// For a spare slot, that is past the row's end.
+template <int Vector>
+WEFT_INLINE u32 peeled_element(u32 column, u32 row_elements, u32 head, bool& is_whole) {
   const u32 vectors = head < row_elements ? (row_elements - head) / Vector : 0;
   const u32 single = column - vectors;
-  offsets.whole = column < vectors;
-  const u32 element =
-      offsets.whole ? head + (column * Vector) : single + (single < head ? 0 : vectors * Vector);
-  offsets.idle = element >= row_elements;
-  return element;
+  is_whole = column < vectors;
+  return is_whole ? head + (column * Vector) : single + (single < head ? 0 : vectors * Vector);
 }
 
 /// Returns the offsets of `slot`. The rank is `Rank` if the shape fixes it, and else the header's.
@@ -70,7 +68,8 @@ WEFT_INLINE SlotOffsets<Offset, Operands> locate(
   if (Shape::may_peel && header.peel_mask != 0) {
     const auto row = static_cast<u32>(arguments.operands[0].payload[0] + offsets.offset[0]);
     const u32 head = ((0 - row) & header.peel_mask) >> header.peel_shift;
-    element = peeled_element<vector>(column, header.row_elements, head, offsets);
+    element = peeled_element<vector>(column, header.row_elements, head, offsets.whole);
+    offsets.idle = element >= header.row_elements;
   } else {
     offsets.whole = vector == 1 || column < header.vectors_per_row;
     const u32 vectors_before = column < header.vectors_per_row ? column : header.vectors_per_row;

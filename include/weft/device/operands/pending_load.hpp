@@ -23,13 +23,6 @@ class PendingLoad {
     }
   }
 
-  /// Loads from shared memory, in pieces of `PieceBytes` bytes that lie `stride` bytes apart.
-  template <int PieceBytes>
-  WEFT_DEVICE void start_from_shared(u32 address, u32 stride) {
-    load_elements<SharedMemory, sizeof(raw_) / PieceBytes, PieceBytes, PieceBytes>(
-        address, static_cast<i32>(stride), raw_[0].word);
-  }
-
   template <class T>
   WEFT_DEVICE Lanes<T, Count> finish(const Place& place) const {
     if constexpr (keeps_apart) {

@@ -62,17 +62,17 @@ using remove_const_t = remove_cv_t<T>;
 template <class T>
 using remove_cvref_t = detail::Plain<T>;
 
-#define WEFT_TRAIT(name, ...)                   \
+#define WEFT_DEFINE_TRAIT(name, ...)            \
   template <class T>                            \
   inline constexpr bool name##_v = __VA_ARGS__; \
   template <class T>                            \
   struct name : bool_constant<name##_v<T>> {};
-WEFT_TRAIT(is_floating_point, detail::is_native_float<remove_cv_t<T>>)
-WEFT_TRAIT(is_arithmetic, detail::is_arithmetic<remove_cv_t<T>>)
-WEFT_TRAIT(is_integral, is_arithmetic_v<T> && !is_floating_point_v<T>)
-WEFT_TRAIT(is_signed, is_floating_point_v<T> || detail::is_signed_integer<remove_cv_t<T>>)
-WEFT_TRAIT(is_unsigned, is_arithmetic_v<T> && !is_signed_v<T>)
-#undef WEFT_TRAIT
+WEFT_DEFINE_TRAIT(is_floating_point, detail::is_native_float<remove_cv_t<T>>)
+WEFT_DEFINE_TRAIT(is_arithmetic, detail::is_arithmetic<remove_cv_t<T>>)
+WEFT_DEFINE_TRAIT(is_integral, is_arithmetic_v<T> && !is_floating_point_v<T>)
+WEFT_DEFINE_TRAIT(is_signed, is_floating_point_v<T> || detail::is_signed_integer<remove_cv_t<T>>)
+WEFT_DEFINE_TRAIT(is_unsigned, is_arithmetic_v<T> && !is_signed_v<T>)
+#undef WEFT_DEFINE_TRAIT
 
 template <class T>
 concept integral = is_integral_v<T>;

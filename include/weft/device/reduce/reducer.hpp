@@ -67,7 +67,7 @@ struct ReducerMembers<Reducer, List<Declared...>, Indices<Scalar...>> {
       requires(const Reducer& reducer, Total total) { total = reducer.map(make<Declared>()...); },
       "weft: the reducer has no member map(inputs...) const that gives an accumulator");
   static constexpr bool takes_position =
-      position_in<Index>(List<Declared...>{}) + 1 == sizeof...(Declared) && sizeof...(Declared) > 0;
+      is_same<At<sizeof...(Declared), List<void, Declared...>>, Index>;
   static constexpr int inputs = sizeof...(Declared) - (takes_position ? 1 : 0);
   static_assert((0 + ... + static_cast<int>(Element<Declared>)) == inputs,
                 "weft: map must take numbers of weft's dtypes, and may end with a weft::Index");

@@ -1,108 +1,82 @@
-// One thread of a fusion's row kernel. A row is the elements that are reduced into one output, and
-// a team of threads in each block of a cluster shares it. A vector lies along the row, or has one
-// element from each of several rows. RowVariant says what each member of `Shape` means.
+// What the generated source of a GPU's row kernel calls, beside the accesses and the reducers.
 #pragma once
 
-#include "weft/device/rows/exchange.hpp"
-#include "weft/device/rows/share.hpp"
-#include "weft/device/vendors/tuple.hpp"
+#include "weft/device/operands/selection.hpp"
+#include "weft/device/reduce/arguments.hpp"
+#include "weft/device/teams/team.hpp"
 
 namespace weft::detail {
 
-template <class Shape, class Policies>
-class Row : public RowExchange<Shape> {
+/// Returns the bytes from the start of a row of several axes to its `element`, in one operand.
+template <bool MayHaveManyAxes, class Arguments>
+WEFT_DEVICE u64 offset_in_row(const Arguments& arguments, int operand, u32 element) {
+  const auto stride = [&](int axis) {
+    return static_cast<u64>(arguments.axes[axis].byte_strides[operand]);
+  };
+  // The first axis is taken outside any loop, so that all operands share its division.
+  u64 offset = arguments.axes[0].extent.split(element) * stride(0);
+  if constexpr (MayHaveManyAxes) {
+    if (const int last = arguments.header.reduced_rank - 1; last > 1) {
+      WEFT_NO_UNROLL
+      for (int axis = 1; axis < last; ++axis) {
+        offset += arguments.axes[axis].extent.split(element) * stride(axis);
+      }
+      return offset + (element * stride(last));
+    }
+  }
+  return offset + (element * stride(1));
+}
+
+/// One thread's place in shared memory for a chunk of an input's vectors. A vector moves in
+/// `Pieces` of `Bytes`, and each of those lies beside the same piece of the next thread.
+template <int Pieces, int Bytes, int Threads, int SlotBytes>
+class StagedVectors {
  public:
-  /// From the header, a row kernel reads only the items, ranks, reduced count and dependence.
-  using Arguments = typename RowCursor<Shape, Policies>::Arguments;
+  WEFT_DEVICE StagedVectors(u32 offset, u32 first_slot)
+      : start_(shared_memory() + offset + (thread_index() * Bytes) + (first_slot * SlotBytes)) {}
 
-  static constexpr int lanes = Shape::kept_lanes;
-
-  WEFT_DEVICE explicit Row(const Arguments& arguments) : arguments_(arguments) {
-    constexpr u32 span = Shape::side_by_side * Shape::team;
-    const u32 group =
-        (block_index() / Shape::cluster * (Shape::threads / span)) + (thread_index() / span);
-    const u32 item = (group * Shape::side_by_side) + (thread_index() % Shape::side_by_side);
-    rank_ = (block_index() % Shape::cluster * Shape::team) +
-            (thread_index() / Shape::side_by_side % Shape::team);
-    // A team past the last row has no elements, but still joins the exchanges.
-    const bool exists = item < arguments.header.teams.items;
-    start_ = Position::at_kept_slot(arguments, exists ? item : 0);
-    length_ = exists ? static_cast<u32>(arguments.header.reduced_count) : 0;
-    if constexpr (Shape::peeled >= 0) {
-      constexpr u32 size = widest_element(At<Shape::peeled, Policies>::dtypes);
-      head_ = (0 - static_cast<u32>(start_.address[Shape::peeled])) / size % Shape::vector;
-      head_ = head_ < length_ ? head_ : length_;
-    }
-    honour(arguments.header.dependence);
-    if constexpr (Shape::selectors != 0) {
-      if (!select_row<Shape, Policies>(arguments, start_, selection_)) {
-        length_ = 0;
-        head_ = 0;
+  /// Starts to copy the vector at `address(slot)`. Where a copy would wait for its load, slot 0
+  /// issues the loads of all `Slots` that the thread `has`, and then stores them.
+  template <int Slots, class Has, class Address>
+  WEFT_DEVICE void fill(int slot, [[maybe_unused]] Has has, Address address) const {
+    if constexpr (has_asynchronous_copies) {
+      WEFT_UNROLL
+      for (int piece = 0; piece < Pieces; ++piece) {
+        start_copy<Bytes>(place(slot) + (piece * piece_stride), address(slot) + (piece * Bytes));
+      }
+    } else if (slot == 0) {
+      Words<Pieces * Bytes> loaded[Slots];
+      WEFT_UNROLL
+      for (int each = 0; each < Slots; ++each) {
+        if (has(each)) {
+          load_elements<GlobalMemory, Pieces, Bytes, Bytes>(address(each), Bytes,
+                                                            loaded[each].word);
+        }
+      }
+      WEFT_UNROLL
+      for (int each = 0; each < Slots; ++each) {
+        if (has(each)) {
+          store_elements<SharedMemory, Pieces, Bytes, Bytes>(place(each), piece_stride,
+                                                             loaded[each].word);
+        }
       }
     }
   }
 
-  WEFT_DEVICE RowShare<Shape, Policies, false> vectors() const {
-    return {arguments_, start_, selection_, rank_, vector_steps(), head_, 0};
-  }
-
-  WEFT_DEVICE RowShare<Shape, Policies, true> singles() const {
-    const u32 middle = vector_steps() * Shape::vector;
-    return {arguments_, start_, selection_, rank_, length_ - middle, head_, middle};
-  }
-
-  /// Loads an input that is the same all along the row.
-  template <int Operand, class T>
-  WEFT_DEVICE void load(Lanes<T, lanes>& values) const {
-    if (Shape::selectors == 0 || length_ != 0) {
-      values = AccessTo<Operand>::template load<T, true>(start_.place(arguments_, Operand, true));
-    } else {
-      values = {};
-    }
-  }
-
-  template <int Operand, class T>
-  WEFT_DEVICE void store(const Lanes<T, lanes>& values) const {
-    if constexpr (Shape::selectors != 0) {
-      if (!selection_.keeps(arguments_.operands[Operand])) {
-        return;
-      }
-    }
-    if (rank_ == 0 && length_ != 0) {
-      AccessTo<Operand>::store(start_.place(arguments_, Operand, true), values);
-    }
-  }
-
-  template <class Body>
-  static WEFT_DEVICE auto identity(const Body& body) {
-    return make_lanes<typename Body::Total>(IndicesUpTo<lanes>{},
-                                            [&](int /*lane*/) { return body.identity(); });
-  }
-
-  template <class Body, class T, class Totals>
-  WEFT_DEVICE void finish(const Body& body, Lanes<T, lanes>& values, const Totals& totals) const {
+  WEFT_DEVICE void load(int slot, u32* words) const {
     WEFT_UNROLL
-    for (int lane = 0; lane < lanes; ++lane) {
-      values.lane[lane] =
-          weft::get<0>(body.finish(totals.lane[lane], arguments_.header.reduced_count));
+    for (int piece = 0; piece < Pieces; ++piece) {
+      load_shared<Bytes>(place(slot) + (piece * piece_stride), words + (piece * Bytes / 4));
     }
+    end_loads();
   }
 
  private:
-  using Position = RowCursor<Shape, Policies>;
-  template <int Operand>
-  using AccessTo = OperandAccess<At<Operand, Policies>, lanes, GlobalMemory>;
+  static constexpr int piece_stride = Threads * Bytes;
 
-  WEFT_DEVICE u32 vector_steps() const {
-    return Shape::is_across ? length_ : (length_ - head_) / Shape::vector;
-  }
+  WEFT_DEVICE u32 place(int slot) const { return start_ + (slot * SlotBytes); }
 
-  const Arguments& arguments_;
-  Position start_;
-  Selection<Shape::selectors> selection_;
-  u32 rank_;
-  u32 length_;
-  u32 head_ = 0;
+  u32 start_;
 };
 
 }  // namespace weft::detail

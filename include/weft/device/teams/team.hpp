@@ -47,11 +47,16 @@ inline constexpr int widest_piece =
 
 /// Loads a value in aligned pieces of `PieceBytes`, which lie `stride` bytes apart.
 template <class Memory, class T, int PieceBytes = 4>
-WEFT_DEVICE T load_value(typename Memory::Address address, u32 stride = PieceBytes) {
+WEFT_DEVICE T load_value(typename Memory::Address address,
+                         [[maybe_unused]] u32 stride = PieceBytes) {
   WordsOf<T> words;
-  WEFT_UNROLL
-  for (int i = 0; i < padded_size<T> / PieceBytes; ++i) {
-    Memory::template load<PieceBytes>(address + (i * stride), words.word + (i * PieceBytes / 4));
+  if constexpr (padded_size<T> == PieceBytes) {
+    Memory::template load<PieceBytes>(address, words.word);
+  } else {
+    WEFT_UNROLL
+    for (int i = 0; i < padded_size<T> / PieceBytes; ++i) {
+      Memory::template load<PieceBytes>(address + (i * stride), words.word + (i * PieceBytes / 4));
+    }
   }
   return bit_cast<Padded<T>>(words).value;
 }
@@ -66,17 +71,32 @@ WEFT_DEVICE void store_value(const T& value, typename Memory::Address address,
   }
 }
 
+/// Returns another lane's `value`. With `ByStep`, that lane's number differs from this one's by the
+/// bit `other`. Otherwise `other` is its number.
+template <bool ByStep, class T>
+WEFT_DEVICE T value_of_lane(const T& value, u32 other) {
+  if constexpr (sizeof(T) == sizeof(u32)) {
+    const auto word = bit_cast<u32>(value);
+    return bit_cast<T>(ByStep ? shuffle_partners(word, other) : shuffle(word, other));
+  } else {
+    WordsOf<T> words = to_words(value);
+    WEFT_UNROLL
+    for (u32& word : words.word) {
+      word = ByStep ? shuffle_partners(word, other) : shuffle(word, other);
+    }
+    return bit_cast<Padded<T>>(words).value;
+  }
+}
+
 template <class T>
 WEFT_DEVICE T shuffle_value(const T& value, u32 lane) {
-  const WordsOf<T> words = to_words(value);
-  return from_words<T>([&](int i) { return shuffle(words.word[i], lane); });
+  return value_of_lane<false>(value, lane);
 }
 
 /// Returns the `value` of the lane whose number differs from this one's by the bit `step`.
 template <class T>
 WEFT_DEVICE T partners_value(const T& value, u32 step) {
-  const WordsOf<T> words = to_words(value);
-  return from_words<T>([&](int i) { return shuffle_partners(words.word[i], step); });
+  return value_of_lane<true>(value, step);
 }
 
 /// Reduces over `size` neighbouring lanes of a wave, which start at a multiple of a power of two
