@@ -5,7 +5,8 @@
 #include "core/overlap/footprints.hpp"
 #include "core/packing.hpp"
 #include "core/support/errors.hpp"
-#include "weft/jit_map.hpp"
+#include "kernels/common/steps.hpp"
+#include "pipeline/call.hpp"
 #include "weft/tensor.hpp"
 
 namespace weft {
@@ -98,13 +99,13 @@ void copy(const Stream& stream, const View& to, const View& from) {
     in_order_on(has_own_gpu ? source : target, stream, [&](const Stream& own) {
       Runtime::of(own.device())
           .copy(own.device().index(), own.native(), to.data(), from.data(),
-                to.size() * size_of(to.dtype()) / (to.is_packed() ? 2 : 1));
+                detail::dense_bytes(to));
     });
   } else if (source == target) {
-    static const auto* const same =
-        new JitMap("copy", "template <class T> T copy(T x) { return x; }");
-    in_order_on(source, stream,
-                [&](const Stream& own) { (*same)(own, out(as_bits(to)), in(as_bits(from))); });
+    in_order_on(source, stream, [&](const Stream& own) {
+      detail::run_call(detail::copying_map(), own,
+                       {out(as_bits(to)), in(as_bits(from)), detail::no_axes, {}});
+    });
   } else {
     const Staging packed(source, from);
     const Staging arrived(target, to);

@@ -9,15 +9,6 @@ namespace weft {
 using detail::refuse;
 using detail::Runtime;
 
-namespace {
-
-std::int64_t bytes_in(const Tensor& tensor) {
-  return tensor.is_packed() ? (tensor.size() / 2) + (tensor.size() % 2)
-                            : tensor.size() * size_of(tensor.dtype());
-}
-
-}  // namespace
-
 Tensor::Tensor(const Device& device, DType dtype, const Dims& shape) : View(nullptr, dtype, shape) {
   device_ = device;
   std::int64_t bytes = 0;
@@ -25,7 +16,7 @@ Tensor::Tensor(const Device& device, DType dtype, const Dims& shape) : View(null
     refuse("Tensor", "the bytes of {} {} overflow 64 bits", dtype, detail::to_text(shape));
   }
   if (bytes != 0) {
-    bytes = bytes_in(*this);
+    bytes = detail::dense_bytes(*this);
     memory_ = {Runtime::of(device).allocate(device.index(), bytes),
                [device](void* memory) { Runtime::of(device).release(device.index(), memory); }};
     address_ = reinterpret_cast<std::uintptr_t>(memory_.get());
@@ -39,13 +30,13 @@ void Tensor::upload(const void* values, std::size_t count) {
            detail::counted(static_cast<std::int64_t>(count), "value"), detail::to_text(shape()));
   }
   if (memory_ && device_) {
-    std::vector<std::byte> packed(is_packed() ? bytes_in(*this) : 0);
+    std::vector<std::byte> packed(is_packed() ? detail::dense_bytes(*this) : 0);
     if (is_packed()) {
       detail::pack_elements(reinterpret_cast<detail::u64>(packed.data()) * 2,
                             static_cast<const std::byte*>(values), size());
     }
     Runtime::of(*device_).upload(device_->index(), memory_.get(),
-                                 is_packed() ? packed.data() : values, bytes_in(*this));
+                                 is_packed() ? packed.data() : values, detail::dense_bytes(*this));
   }
 }
 
@@ -54,9 +45,9 @@ void Tensor::download(void* values, DType wanted) const {
     refuse("to_vector", "the tensor is {}, not {}", dtype(), wanted);
   }
   if (memory_ && device_) {
-    std::vector<std::byte> packed(is_packed() ? bytes_in(*this) : 0);
+    std::vector<std::byte> packed(is_packed() ? detail::dense_bytes(*this) : 0);
     Runtime::of(*device_).download(device_->index(), is_packed() ? packed.data() : values,
-                                   memory_.get(), bytes_in(*this));
+                                   memory_.get(), detail::dense_bytes(*this));
     if (is_packed()) {
       detail::unpack_elements(static_cast<std::byte*>(values),
                               reinterpret_cast<detail::u64>(packed.data()) * 2, 1, size());

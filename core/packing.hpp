@@ -13,6 +13,12 @@ namespace weft::detail {
 /// only if no other does.
 int packing_axis(const View& view);
 
+/// Returns the bytes that a view's elements take if they are dense.
+inline i64 dense_bytes(const View& view) {
+  return view.is_packed() ? (view.size() / 2) + (view.size() % 2)
+                          : view.size() * size_of(view.dtype());
+}
+
 /// Returns a packed view as u8, with its packing axis halved. Refuses one that is not made of whole
 /// bytes. `label` says which operand it is.
 View bytes_of_packed(std::string_view call, std::string_view label, const View& view);

@@ -14,8 +14,7 @@ using detail::Trace;
 using detail::fusion::OpId;
 using detail::fusion::Pointwise;
 
-constexpr detail::DTypeSet fp8_dtypes =
-    set_of(DType::e4m3fn, DType::e5m2, DType::e4m3fnuz, DType::e5m2fnuz);
+using detail::fp8_dtypes;
 
 /// Returns the id of a real value that is to become one of the `allowed` dtypes. `noun` names them.
 int id_for_cast(Trace& trace, const Value& x, DType dtype, detail::DTypeSet allowed,

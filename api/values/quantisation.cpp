@@ -2,8 +2,10 @@
 
 #include <cmath>
 
+#include "core/dtype_names.hpp"
 #include "core/support/errors.hpp"
 #include "fusion/graph/trace.hpp"
+#include "weft/device/operands/policies.hpp"
 
 namespace weft::quantisation {
 namespace {
@@ -81,8 +83,8 @@ class Blocks {
 };
 
 DType checked_fp8(std::string_view recipe, DType element) {
-  if (detail::kind_of(element) != detail::Kind::floating || bits_of(element) != 8 ||
-      element == DType::e8m0) {
+  detail::check_dtype(detail::fusion::fusion_name, element);
+  if (!detail::contains(detail::fp8_dtypes, element)) {
     detail::refuse(detail::fusion::fusion_name, "{}: {} is no fp8 type for elements", recipe,
                    element);
   }

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "core/internal.hpp"
+#include "core/lists/operand_sets.hpp"
+#include "core/selectors.hpp"
 #include "fusion/merge/outputs.hpp"
 #include "fusion/merge/pieces.hpp"
 #include "fusion/merge/plain.hpp"
@@ -27,10 +29,7 @@ bool can_merge(const ScheduleRequest& request) {
 }  // namespace
 
 bool has_lists_or_selectors(const Outputs& outputs, const Inputs& inputs) {
-  const auto is_special = [](const Operand& operand) {
-    return role_of(operand) == Role::list || !Internal::selectors(operand).empty();
-  };
-  return std::ranges::any_of(outputs, is_special) || std::ranges::any_of(inputs, is_special);
+  return any_is_list(outputs, inputs) || any_has_selectors({"", outputs, inputs, false, nullptr});
 }
 
 PricedSchedule merged_if_cheaper(const ScheduleRequest& request, PricedSchedule best) {

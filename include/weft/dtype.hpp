@@ -15,7 +15,6 @@ namespace weft {
 /// Returns the enumerator's name, such as "bf16".
 std::string_view name_of(DType dtype);
 
-namespace detail {}  // namespace detail
 }  // namespace weft
 
 // These let structured bindings unpack a weft::tuple.

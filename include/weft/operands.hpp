@@ -220,7 +220,8 @@ detail::MarkedList<true, detail::traits_of<Items...>> out(const Items&... items)
   return detail::MarkedList<true, detail::traits_of<Items...>>(std::in_place, items...);
 }
 
-/// Collects inputs: what `out` takes except masks, and also scalars, `arg`s and generators.
+/// Collects inputs: what `out` takes except masks and accumulated outputs, and also scalars,
+/// `arg`s and generators.
 template <detail::InputItem... Items>
 detail::MarkedList<false, detail::traits_of<Items...>> in(const Items&... items) {
   return detail::MarkedList<false, detail::traits_of<Items...>>(std::in_place, items...);

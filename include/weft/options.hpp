@@ -17,7 +17,7 @@ struct Workspace {
   std::size_t bytes;
 };
 
-/// The last parameter of every call.
+/// Holds the optional settings of a call, and is the last parameter of every one.
 struct Options {
   /// Replaces the promoted type as source text's `T`. A lambda's parameters are its compute types.
   std::optional<DType> compute_type = std::nullopt;

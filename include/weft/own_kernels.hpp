@@ -44,13 +44,14 @@ WEFT_INLINE unsigned random_bits_at(const Philox& generator, std::uint64_t index
 
 /// Returns the number from 0 up to 1 that a fusion's `uniform` makes of those bits.
 WEFT_INLINE float uniform_at(const Philox& generator, std::uint64_t index) {
-  return static_cast<float>(random_bits_at(generator, index) >> 8) * 0x1p-24F;
+  return detail::uniform_from(random_bits_at(generator, index));
 }
 
 /// Holds adjacent elements in a thread's registers, as `lane[0]` to `lane[Count - 1]`.
 template <class T, int Count>
 using Vector = detail::Lanes<T, Count>;
 
+/// Says whether the memory that is loaded or stored is worth caching.
 enum class Caching : std::uint8_t {
   usual,
   streaming,  ///< The memory will not be used again soon.

@@ -19,25 +19,29 @@ enum class MxScale : std::uint8_t {
   rceil,  ///< As in cuBLAS. It rounds up, so none does.
 };
 
-/// Blocks of 32 along `axis`, each with an e8m0 scale. `element` is an fp8 type.
+/// Quantises `x` in blocks of 32 along `axis`, each with an e8m0 scale. `element` is an fp8 type.
 Quantised to_mxfp8(const Value& x, int axis = -1, MxScale mode = MxScale::floor,
                    DType element = DType::e4m3fn);
-/// The same with elements of e2m1.
+/// Works as `to_mxfp8`, with elements of e2m1.
 Quantised to_mxfp4(const Value& x, int axis = -1, MxScale mode = MxScale::floor);
+/// Undoes either of those two.
 Value from_mx(const Value& elements, const Value& scales, int axis = -1);
 
 /// Returns NVFP4's usual factor for a tensor: 448 times 6, over its largest magnitude.
 Value nvfp4_tensor_scale(const Value& x);
-/// Blocks of 16 e2m1 along `axis`, each with an e4m3fn scale. `tensor_scale` multiplies `x` first.
+/// Quantises `x` in blocks of 16 e2m1 along `axis`, each with an e4m3fn scale. `tensor_scale`
+/// multiplies `x` first.
 Quantised to_nvfp4(const Value& x, const Value& tensor_scale, int axis = -1);
+/// Undoes `to_nvfp4`.
 Value from_nvfp4(const Value& elements, const Value& scales, const Value& tensor_scale,
                  int axis = -1);
 
-/// Groups along `axis`, each with the f32 scale that takes its largest magnitude to `element`'s.
+/// Quantises `x` in groups along `axis`. Each has the f32 scale that takes its largest magnitude to
+/// `element`'s.
 Quantised to_fp8_groups(const Value& x, const Value& group = 128, int axis = -1,
                         DType element = DType::e4m3fn);
-/// Groups of i4 from -7 to 7. The scales have the dtype of `x` if that is f16 or bf16, and else
-/// f32.
+/// Quantises `x` in groups of i4 from -7 to 7. The scales have the dtype of `x` if that is f16 or
+/// bf16, and else f32.
 Quantised to_int4_groups(const Value& x, const Value& group = 128, int axis = -1);
 /// Undoes either of those two.
 Value from_groups(const Value& elements, const Value& scales, const Value& group = 128,
@@ -45,6 +49,7 @@ Value from_groups(const Value& elements, const Value& scales, const Value& group
 
 /// Works as `to_fp8_groups`, for square blocks of the last two axes.
 Quantised to_fp8_blocks(const Value& x, const Value& side = 128, DType element = DType::e4m3fn);
+/// Undoes `to_fp8_blocks`.
 Value from_blocks(const Value& elements, const Value& scales, const Value& side = 128);
 
 /// Returns scales in the flat layout that tensor cores read: padded with zeros to tiles of 128 rows

@@ -13,7 +13,7 @@ class Trace;
 /// A tensor or a scalar within one trace. Its extents are not known until a call.
 class Value {
  public:
-  /// A constant. As a scalar input does, it sets the kind of a result but not the width.
+  /// Makes a constant. Like a scalar input, it can raise a result's kind but never widens it.
   template <detail::Element T>
   Value(const T& constant) : Value(from_constant(Operand(constant))) {}
 

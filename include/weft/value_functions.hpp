@@ -33,6 +33,7 @@ struct ValueSegments {
   Value offsets;
 };
 
+/// Names the ranges of `axis` from `offsets[i]` up to `offsets[i + 1]`.
 inline ValueSegments segments(int axis, const Value& offsets) {
   return {axis, offsets};
 }
@@ -52,8 +53,9 @@ WEFT_FOR_VALUE_REDUCTIONS(WEFT_REDUCTION)
 #undef WEFT_TERNARY
 #undef WEFT_REDUCTION
 
+/// Limits `x` to the range from `low` to `high`.
 Value clamp(const Value& x, const Value& low, const Value& high);
-/// Rounds, as a store of `dtype` would.
+/// Converts as a store to `dtype` would.
 Value cast(const Value& x, DType dtype);
 /// Converts to e8m0, and rounds in the given direction.
 Value cast(const Value& x, DType dtype, Rounding rounding);
@@ -61,8 +63,8 @@ Value cast(const Value& x, DType dtype, Rounding rounding);
 Value cast_nonsaturating(const Value& x, DType dtype);
 /// Converts to f16, bf16, fp8 or e2m1, and rounds each element at random so that its mean is kept.
 Value cast_stochastic(const Value& x, DType dtype, const Value& generator);
-/// The bits that a store of `x` would have, as another dtype. If that has another size, neighbours
-/// along the last axis are packed together or unpacked, the earliest in the lowest bits.
+/// Returns the bits that a store of `x` would have, as another dtype. If that has another size,
+/// neighbours along the last axis are packed together or unpacked, the earliest in the lowest bits.
 Value bit_cast(const Value& x, DType dtype);
 /// Calls `entry<T>(arguments...)` of source text, where `T` is their promoted type and the
 /// result's. Each argument converts straight to the type of its parameter.
@@ -73,8 +75,10 @@ Value call(std::string_view entry, std::string_view source, const std::vector<Va
 /// Has the value of `x`, but passes no gradient on to it.
 Value detach(const Value& x);
 
+/// These two return the variance, whose divisor is the count less `correction`.
 Value var(const Value& x, const Axes& axes, double correction = 1, KeepDims keep = {});
 Value var(const Value& x, const ValueSegments& ranges, double correction = 1);
+/// Returns exp(x) over its sum along `axis`.
 Value softmax(const Value& x, int axis);
 
 // These two have the dtypes of `sum` and `prod`.
@@ -85,8 +89,8 @@ Value cumprod(const Value& x, ScanAxis axis);
 /// function must be associative, and may use only pointwise operations on its own arguments.
 Value scan(const std::function<Value(const Value&, const Value&)>& combine, const Value& x,
            ScanAxis axis);
-/// The same for several values together, which broadcast to one shape.
 using Values = std::vector<Value>;
+/// Scans several values together, which broadcast to one shape.
 Values scan(const std::function<Values(const Values&, const Values&)>& combine, const Values& xs,
             ScanAxis axis);
 
@@ -99,9 +103,9 @@ std::pair<Value, Value> topk(const Value& x, const Value& k, int axis = -1);
 /// follow the last offset. `groups` is an extent, and both results are i64.
 std::pair<Value, Value> group_by(const Value& keys, const Value& groups);
 
-/// An i64 scalar.
+/// Returns the length of an axis, as an i64 scalar.
 Value extent(const Value& x, int axis);
-/// Each element's i64 position along `axis`, in the shape of `like`.
+/// Returns each element's i64 position along `axis`, in the shape of `like`.
 Value index_along(const Value& like, int axis);
 
 // Wherever the functions below take an extent, it is an integer constant, an `extent`, or an
@@ -111,6 +115,7 @@ Value index_along(const Value& like, int axis);
 Value reshape(const Value& x, const std::vector<Value>& shape);
 /// Repeats `x` along new leading axes, and along its axes of 1, to fill a shape of extents.
 Value broadcast_to(const Value& x, const std::vector<Value>& shape);
+/// Returns a view whose axis i is `axes[i]` of `x`.
 Value permute(const Value& x, const Dims& axes);
 
 /// The start, the stop or the step of a slice: an extent, or `{}` or `std::nullopt` for none.
@@ -134,12 +139,13 @@ Value slice(const Value& x, int axis, const SliceBound& start, const SliceBound&
 Value select(const Value& x, int axis, const Value& index);
 /// Reverses the order of the elements along `axis`.
 Value flip(const Value& x, int axis);
-/// Into equal parts.
+/// Cuts `x` along `axis` into equal parts.
 std::vector<Value> split(const Value& x, int axis, int parts);
+/// Joins values end to end along `axis`.
 Value concatenate(const std::vector<Value>& parts, int axis);
 /// Joins values of one shape along a new axis, which is `axis` of the result.
 Value stack(const std::vector<Value>& parts, int axis);
-/// NumPy's take_along_axis, with `fill` for an index that is negative or too large.
+/// Works as NumPy's take_along_axis, with `fill` for an index that is negative or too large.
 Value gather(const Value& x, int axis, const Value& indices, const Value& fill);
 /// Returns the i64 numbers from 0 up to an extent, which is left out. A negative one gives none.
 Value arange(const Value& count);
@@ -179,6 +185,7 @@ struct FloatInfo {
   double epsilon;
 };
 
+/// Returns the limits of a float dtype, or of a complex one's components.
 FloatInfo finfo(DType dtype);
 
 }  // namespace weft

@@ -39,6 +39,7 @@ concept ElementRange = Element<std::remove_cvref_t<decltype(*std::declval<Range&
 /// their C++ type, such as `weft::e2m1`, has a byte for each.
 class View {
  public:
+  /// These two view the elements at `data`, whose type gives the dtype.
   template <detail::Element T>
   View(T* data, const Dims& shape) : View(data, dtype_of<T>, shape) {
     is_packed_ = false;
@@ -53,6 +54,7 @@ class View {
   explicit View(Range& range) : View(range.data(), {range.size()}) {}
   template <detail::Element T, std::size_t Extent>
   explicit View(std::span<T, Extent> span) : View(span.data(), {span.size()}) {}
+  /// These two view elements of `dtype` at a pointer of any type.
   View(detail::UntypedPointer data, DType dtype, const Dims& shape);
   View(detail::UntypedPointer data, DType dtype, const Dims& shape, const Dims& strides);
 

@@ -13,12 +13,6 @@ const SourceMap* built_in_map(std::string_view entry, std::string_view source) {
   return new SourceMap(std::make_shared<const UserSource>("weft", entry, source));
 }
 
-const SourceMap& copying_map() {
-  static const SourceMap* const map =
-      built_in_map("copy", "template <class T> T copy(T x) { return x; }");
-  return *map;
-}
-
 /// Integers add as unsigned ones, so that they wrap.
 const SourceMap& summing_map() {
   static const SourceMap* const map = built_in_map("add", R"(template <class T> T add(T a, T b) {
@@ -110,6 +104,12 @@ void check_wholes(const Call& call) {
 }
 
 }  // namespace
+
+const Function& copying_map() {
+  static const SourceMap* const map =
+      built_in_map("copy", "template <class T> T copy(T x) { return x; }");
+  return *map;
+}
 
 bool CallSteps::is_needed(const Function& function, const Request& request,
                           const Storages& storages) {

@@ -5,6 +5,9 @@
 
 namespace weft::detail {
 
+/// Returns the map that stores its one input to its one output.
+const Function& copying_map();
+
 /// The work of a call for which its function's own kernel is not enough. An input that the kernel
 /// cannot read is first copied to a temporary, as a whole one is that is not dense. Results that it
 /// cannot store go to one too, and a later step converts them, or adds them to an accumulated

@@ -414,9 +414,8 @@ void Arguments::run(const std::function<void(const Stream&)>& work) const {
     }
     for (const View& result : to_clear_) {
       // A new array is dense, in some order of its axes.
-      Runtime::of(device()).clear(
-          device().index(), stream.native(), result.data(),
-          result.size() * size_of(result.dtype()) / (result.is_packed() ? 2 : 1));
+      Runtime::of(device()).clear(device().index(), stream.native(), result.data(),
+                                  dense_bytes(result));
     }
     const auto allocate = [&](std::size_t bytes) {
       return leader != nullptr ? leader->new_workspace(stream, bytes, workspaces) : nullptr;

@@ -1,9 +1,9 @@
 // What a compiler is given of the device headers.
-#include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
 #include <algorithm>
 #include <string>
+#include <vector>
 
 #include "jit/compiler.hpp"
 #include "jit/headers/outline.hpp"
@@ -12,27 +12,23 @@
 
 namespace {
 
-using testing::ElementsAre;
-using testing::HasSubstr;
-using testing::Not;
 using weft::detail::Definition;
 using weft::detail::Header;
 using weft::detail::PrunedHeader;
 
-std::vector<std::string_view> names_in(const Definition& definition) {
-  std::vector<std::string_view> names(definition.members.size());
+using Names = std::vector<std::string_view>;
+
+Names names_in(const Definition& definition) {
+  Names names(definition.members.size());
   std::ranges::transform(definition.members, names.begin(), &Definition::name);
   return names;
 }
 
-/// Returns all that a compiler reads for `code` after the prelude.
-std::string headers_for(const std::string& code) {
-  std::string all;
-  for (const PrunedHeader& header :
-       weft::detail::headers_for("#include \"weft/device/prelude/prelude_math.hpp\"\n" + code)) {
-    all += header.text;
-  }
-  return all;
+/// Returns whether a compiler is given the function `erf`, for `code` that follows the prelude.
+bool has_erf(const std::string& code) {
+  return std::ranges::any_of(
+      weft::detail::headers_for("#include \"weft/device/prelude/prelude_math.hpp\"\n" + code),
+      [](const PrunedHeader& header) { return header.text.find("X(erf)") != std::string::npos; });
 }
 
 TEST(HeaderOutlines, NameEachKindOfDeclaration) {
@@ -64,22 +60,22 @@ class Class {
 };
 }  // namespace weft
 )");
-  ASSERT_THAT(names_in(header),
-              ElementsAre("WEFT_FOR_SOME", "function", "constant", "Alias", "maximum", "Class"));
-  EXPECT_THAT(names_in(header.members.front()), ElementsAre("sin", "cos"));
-  EXPECT_THAT(names_in(header.members.back()), ElementsAre("method", "shared"));
+  ASSERT_EQ(names_in(header),
+            (Names{"WEFT_FOR_SOME", "function", "constant", "Alias", "maximum", "Class"}));
+  EXPECT_EQ(names_in(header.members.front()), (Names{"sin", "cos"}));
+  EXPECT_EQ(names_in(header.members.back()), (Names{"method", "shared"}));
 }
 
 TEST(PrunedHeaders, HaveOnlyWhatTheSourceCanReach) {
-  EXPECT_THAT(headers_for("float f(float x) { return x; }  // gelu"), Not(HasSubstr("X(erf)")));
-  EXPECT_THAT(headers_for("float f(float x) { return weft::gelu(x); }"), HasSubstr("X(erf)"));
-  EXPECT_THAT(headers_for("float f(float x) { return erff(x); }"), HasSubstr("X(erf)"));
+  EXPECT_FALSE(has_erf("float f(float x) { return x; }  // gelu"));
+  EXPECT_TRUE(has_erf("float f(float x) { return weft::gelu(x); }"));
+  EXPECT_TRUE(has_erf("float f(float x) { return erff(x); }"));
 }
 
 TEST(PrunedHeaders, KeepANameThatIsSplitOrPasted) {
-  EXPECT_THAT(headers_for("float f(float x) { return er\\\nf(x); }"), HasSubstr("X(erf)"));
-  EXPECT_THAT(headers_for("#define JOIN(a, b) a##b\n"), HasSubstr("X(erf)"));
-  EXPECT_THAT(headers_for("auto s = R\"(\"//)\"; float y = erf(1.F);"), HasSubstr("X(erf)"));
+  EXPECT_TRUE(has_erf("float f(float x) { return er\\\nf(x); }"));
+  EXPECT_TRUE(has_erf("#define JOIN(a, b) a##b\n"));
+  EXPECT_TRUE(has_erf("auto s = R\"(\"//)\"; float y = erf(1.F);"));
 }
 
 TEST(PrunedHeaders, KeepTheirLinesAndAreWholeIfEveryNameIsUsed) {

@@ -36,4 +36,12 @@ WEFT_INLINE u32 philox_word_from(u64 state, u64 increment, u64 index) {
   return philox_word(words[0], words[1] + increment, index);
 }
 
+/// Makes a uniform random number from the top 24 bits of one word, or from the top 53 of two.
+WEFT_INLINE float uniform_from(u32 word) {
+  return static_cast<float>(word >> 8) * 0x1p-24F;
+}
+WEFT_INLINE double uniform_from(u32 high, u32 low) {
+  return static_cast<double>(((u64{high} << 32) | low) >> 11) * 0x1p-53;
+}
+
 }  // namespace weft::detail

@@ -74,6 +74,8 @@ WEFT_INLINE constexpr DType first_of(DTypeSet set) {
 #define WEFT_DTYPE_FLAG(name, ...) | flag_of(DType::name)
 inline constexpr DTypeSet all_dtypes = 0U WEFT_DTYPES(WEFT_DTYPE_FLAG);
 #undef WEFT_DTYPE_FLAG
+inline constexpr DTypeSet fp8_dtypes =
+    set_of(DType::e4m3fn, DType::e5m2, DType::e4m3fnuz, DType::e5m2fnuz);
 inline constexpr DTypeSet packable_dtypes = set_of(DType::e2m1, DType::i4, DType::u4);
 /// A prebuilt kernel has these only if its call names them, so they cost other programs nothing.
 inline constexpr DTypeSet rare_dtypes = packable_dtypes | set_of(DType::e8m0);

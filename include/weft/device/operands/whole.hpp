@@ -2,6 +2,7 @@
 #pragma once
 
 #include "weft/device/numbers/cast.hpp"
+#include "weft/device/operands/arguments.hpp"
 
 namespace weft {
 namespace detail {
@@ -31,14 +32,15 @@ WEFT_INLINE T read_whole(u64 address, u64 index) {
 }
 
 /// Reads an element whose dtype has this code or a later one. The host converts a tensor of one of
-/// the rare dtypes first, and those come last.
+/// the rare dtypes first.
 template <class T, int Code = 0>
 WEFT_INLINE T read_any_whole(DType dtype, u64 address, u64 index) {
-  if constexpr (Code == static_cast<int>(DType::e2m1)) {
+  if constexpr (Code == dtype_count) {
     return T{};
   } else {
     using Stored = TypeOf<static_cast<DType>(Code)>;
-    if constexpr (is_complex<T> || !is_complex<Stored>) {
+    if constexpr ((flag_of(dtype_of<Stored>) & rare_dtypes) == 0 &&
+                  (is_complex<T> || !is_complex<Stored>)) {
       if (static_cast<int>(dtype) == Code) {
         return read_whole<Stored, T>(address, index);
       }

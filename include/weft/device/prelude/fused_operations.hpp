@@ -158,14 +158,6 @@ struct CentredVariance {
   }
 };
 
-/// Makes a uniform random number from the top 24 bits of one word, or from the top 53 of two.
-WEFT_INLINE float uniform_from(u32 word) {
-  return static_cast<float>(word >> 8) * 0x1p-24F;
-}
-WEFT_INLINE double uniform_from(u32 high, u32 low) {
-  return static_cast<double>(((u64{high} << 32) | low) >> 11) * 0x1p-53;
-}
-
 /// Reads element `first + index * stride` of `address`, or gives `fill` for an index out of range.
 template <class Stored, class T, class Position>
 WEFT_INLINE T gather(Position index, T fill, i64 first, u64 address, i64 stride, i64 extent) {
