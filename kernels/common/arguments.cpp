@@ -5,6 +5,12 @@
 
 namespace weft::detail {
 
+// These stand here, and not beside the flags, so that they cost a kernel's compile nothing.
+static_assert(static_cast<int>(Access::index) + 1 == access_bits, "each access needs one bit");
+static_assert((all_dtypes & ((((1U << access_bits) - 1) << first_access_bit) | non_temporal_flag |
+                             packed_flag)) == 0,
+              "the flags of the dtypes meet those of the accesses");
+
 using ReduceSample = ReduceArguments<3, 2>;
 static_assert(offsetof(ReduceSample, operands) == sizeof(ReduceHeader));
 static_assert(sizeof(ReduceSample::Axis) == axis_bytes(3, true));

@@ -19,6 +19,7 @@ class FlatMapWriter {
         slots_(variant.unroll > 1 ? text_of("[{}]", variant.unroll) : "") {}
 
   std::string write() {
+    writer_.line("#include \"weft/device/memory/words.hpp\"");
     writer_.open("namespace weft::detail");
     writer_.open("struct FlatMap");
     writer_.line(text_of("using Arguments = MapArguments<{}, {}, {}>;", offset_type_, operands_,

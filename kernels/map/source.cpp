@@ -107,6 +107,16 @@ std::string policy_of(const OperandVariant& operand, bool tiled) {
   return fixed_policy(operand);
 }
 
+const char* gpu_header(const MapVariant& variant) {
+  if (variant.tiled) {
+    return "map/tile_kernel";
+  }
+  if (variant.is_flat) {
+    return "operands/offsets";
+  }
+  return variant.list_bytes == 0 ? "map/kernel" : "lists/map_kernel";
+}
+
 std::string kernel_type(const MapVariant& variant) {
   if (variant.is_flat) {
     return "FlatMap";
@@ -177,9 +187,7 @@ bool map_has_facts(const UserSource& user, const MapVariant& variant) {
 
 std::string map_source(const UserSource& user, const MapVariant& variant, const Target& target) {
   const bool on_cpu = target.vendor == Vendor::cpu;
-  const char* const rows_header = variant.list_bytes == 0 ? "map/kernel" : "lists/map_kernel";
-  const char* const kernel_header =
-      on_cpu ? "map/loop" : (variant.tiled ? "map/tile_kernel" : rows_header);
+  const char* const kernel_header = on_cpu ? "map/loop" : gpu_header(variant);
   return checked_body(user, variant, target, kernel_header) +
          (map_has_facts(user, variant) ? facts_of(variant, target) : "") +
          (on_cpu ? text_of(cpu_template, fmt::arg("symbol", kernel_symbol)) : gpu_kernel(variant));

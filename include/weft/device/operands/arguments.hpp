@@ -80,11 +80,6 @@ inline constexpr DTypeSet packable_dtypes = set_of(DType::e2m1, DType::i4, DType
 /// A prebuilt kernel has these only if its call names them, so they cost other programs nothing.
 inline constexpr DTypeSet rare_dtypes = packable_dtypes | set_of(DType::e8m0);
 
-static_assert(static_cast<int>(Access::index) + 1 == access_bits, "each access needs one bit");
-static_assert((all_dtypes & ((((1U << access_bits) - 1) << first_access_bit) | non_temporal_flag |
-                             packed_flag)) == 0,
-              "the flags of the dtypes meet those of the accesses");
-
 struct MapHeader {
   u32 slots;
   u32 slots_per_block;

@@ -134,7 +134,7 @@ WEFT_DEFINE(__sinf, float, (float x), detail::libm::sin(x))
 WEFT_DEFINE(__cosf, float, (float x), detail::libm::cos(x))
 WEFT_DEFINE(__powf, float, (float a, float b), detail::libm::pow(a, b))
 WEFT_DEFINE(__fdividef, float, (float a, float b), a / b)
-WEFT_DEFINE(__saturatef, float, (float x), weft::fmin(weft::fmax(x, 0.F), 1.F))
+WEFT_DEFINE(__saturatef, float, (float x), detail::blend(x > 0, detail::blend(x < 1, x, 1.F), 0.F))
 WEFT_DEFINE(__popc, int, (unsigned x), __builtin_popcount(x))
 WEFT_DEFINE(__clz, int, (unsigned x), x == 0 ? 32 : __builtin_clz(x))
 #endif
