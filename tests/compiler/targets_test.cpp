@@ -1,7 +1,9 @@
 // Compiling needs a compiler but no GPU.
 #include "backends/cuda/backend.hpp"
+#include "core/support/text.hpp"
 #include "tests/support/devices.hpp"
 #include "tests/support/reference.hpp"
+#include "weft/device/math/complex_math.hpp"
 
 namespace test {
 namespace {
@@ -69,6 +71,37 @@ TEST_P(Compiling, EveryDtypeLoadsAndStores) {
   const JitMap spread(
       "spread", "template <class T, class... A> void spread(T x, A&... a) { ((a = x), ...); }");
   compile(spread, out(real), in(of(DType::f32)));
+}
+
+// A compile gets only the definitions that its source names, so each function must bring its own.
+TEST(PrunedPrelude, HasWhatEachFunctionNeedsByItself) {
+  const weft::Target target = weft::Target::parse("sm_90");
+  if (const auto reason = missing_compiler(target)) {
+    GTEST_SKIP() << *reason;
+  }
+  std::vector<std::string> calls;
+  for (const std::string name : {WEFT_FOR_UNARY_FUNCTIONS(WEFT_NAME_OF)}) {
+    calls.push_back("std::" + name + "f(x)");
+  }
+  for (const std::string name :
+       {WEFT_FOR_BINARY_FUNCTIONS(WEFT_NAME_OF) WEFT_FOR_REDEFINED_FUNCTIONS(WEFT_NAME_OF)}) {
+    calls.push_back("std::" + name + "(x, 2)");
+  }
+  for (const std::string name : {WEFT_FOR_COMPLEX_FUNCTIONS(WEFT_NAME_OF)}) {
+    const char* arguments = name == "polar" ? "(x, x)" : (name == "pow" ? "(z, z)" : "(z)");
+    calls.push_back("std::" + name + arguments);
+  }
+  for (const std::string& call : calls) {
+    const JitMap map("f",
+                     "auto f(float x) { const weft::complex<float> z(x); return " + call + "; }");
+    EXPECT_NO_THROW(map.plan(target, out(of(DType::c64)), in(of(DType::f32))).compile()) << call;
+  }
+}
+
+TEST_P(Compiling, PowerWithAnIntegerExponent) {
+  const JitMap square("square",
+                      "double square(float x, double y) { return pow(x, 2) + pow(y, 3); }");
+  compile(square, out(of(DType::f64)), in(of(DType::f32), of(DType::f64)));
 }
 
 TEST_P(Compiling, EveryAccessWithAndWithoutFastMath) {
