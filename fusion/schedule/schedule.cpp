@@ -19,7 +19,10 @@ namespace {
 constexpr i64 always_fused_row = 8192;
 /// A thread adds up its share of a row in order, so longer ones would lose accuracy.
 constexpr i64 longest_row = i64{1} << 22;
-constexpr i64 longest_cpu_row = 1 << 16;
+/// A CPU thread reads its row from the cache in each later pass.
+constexpr i64 longest_cpu_row = 1 << 18;
+/// Rows of up to this length are fused however few they are.
+constexpr i64 longest_lone_row = 1 << 16;
 /// Rows that are too long to be held must be many enough to fill a GPU.
 constexpr i64 fewest_long_rows = 32;
 /// The width of the narrowest strip of columns that memory serves at its full speed.
@@ -208,7 +211,7 @@ class StageChecker {
                  : std::optional(Cut::unfit_columns);
     }
     const i64 rows = BufferLayout(stage.domain).size() / length;
-    const bool is_held = length <= std::max(longest_cpu_row, capacity / size_of(DType::f32));
+    const bool is_held = length <= std::max(longest_lone_row, capacity / size_of(DType::f32));
     return !is_held && rows < fewest_long_rows ? std::optional(Cut::few_long_rows) : std::nullopt;
   }
 

@@ -3,30 +3,11 @@
 
 #include <bit>
 #include <cstddef>
-#include <memory>
-#include <new>
 
+#include "backends/host/aligned_bytes.hpp"
 #include "weft/device/reduce/loops.hpp"
 
 namespace weft::detail::host {
-
-/// Memory that is aligned for any accumulator, and is not cleared.
-class AlignedBytes {
- public:
-  explicit AlignedBytes(i64 bytes)
-      : data_(static_cast<std::byte*>(::operator new(bytes, alignment))) {}
-
-  std::byte* data() const { return data_.get(); }
-
- private:
-  static constexpr std::align_val_t alignment{max_accumulator_alignment};
-
-  struct Delete {
-    void operator()(std::byte* memory) const { ::operator delete(memory, alignment); }
-  };
-
-  std::unique_ptr<std::byte, Delete> data_;
-};
 
 /// Combining runs of 2^k arrays first gives the same tree, so threads can share a sequence of
 /// arrays without changing its result.

@@ -18,7 +18,7 @@ constexpr i64 fewest_vectors_with_singles = 4;
 
 /// Four of the widest registers hide the latency of a total's additions.
 int cpu_vector(i64 length) {
-  return length >= 256 ? 64 : (length >= 16 ? 16 : 1);
+  return length >= 64 ? 64 : (length >= 16 ? 16 : 1);
 }
 
 /// A lone row's strides count too, so that the number of rows does not decide the kernel.

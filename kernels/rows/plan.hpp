@@ -22,6 +22,8 @@ class RowPlan {
     return {variant_.vector, variant_.team * variant_.side_by_side, variant_.cluster,
             variant_.holding};
   }
+  /// Returns the number of elements in a row.
+  i64 length() const { return length_; }
   i64 launches() const { return items_.count(); }
   i64 cpu_threads() const { return cpu_threads_; }
   /// On the CPU, the grid's blocks are the rows, and its threads the most that may share them.

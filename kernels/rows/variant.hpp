@@ -18,6 +18,8 @@ struct RowNeeds {
   u32 read_late = 0;
   /// The most values that an element has in registers at once, where nothing is read twice.
   int held_values = 0;
+  /// The bytes that the CPU saves for each element, to read them back in later passes.
+  int saved_bytes = 0;
   /// The size of the largest exchange of totals, for one row.
   int exchanged_bytes = 0;
   /// Whether combining two of its totals takes a division or an exp.

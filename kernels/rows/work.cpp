@@ -1,5 +1,6 @@
 #include "kernels/rows/work.hpp"
 
+#include "backends/host/aligned_bytes.hpp"
 #include "backends/host/parallel.hpp"
 
 namespace weft::detail {
@@ -16,6 +17,19 @@ int cluster_allowed(const RowFunction::Loaded& loaded, const RowVariant& variant
   return std::min(loaded.cluster_blocks,
                   Runtime::of(device).cluster_blocks_on(
                       device.index(), stream, loaded.kernel.handle.get(), variant.threads));
+}
+
+/// Shares the rows among threads, each with a buffer for what the kernel saves between its passes.
+void run_rows_on_cpu(const void* kernel, const KernelLaunch& launch, i64 length, int saved_bytes) {
+  using Kernel = void (*)(const void* arguments, u32 first, u32 end, void* buffer, i64 length);
+  const auto run = reinterpret_cast<Kernel>(const_cast<void*>(kernel));
+  // Each value's part of the buffer starts at a cache line, and has room for a last whole chunk.
+  const i64 buffer_length = round_up(length, host::cache_line_bytes);
+  host::parallel_ranges(launch.grid.blocks, launch.grid.threads, [&](i64 first, i64 end) {
+    const host::AlignedBytes buffer(buffer_length * saved_bytes);
+    run(launch.arguments.data(), static_cast<u32>(first), static_cast<u32>(end), buffer.data(),
+        buffer_length);
+  });
 }
 
 }  // namespace
@@ -75,7 +89,7 @@ void RowWork::start(const Launcher& launcher, std::byte* /*workspace*/) const {
   for (i64 i = 0; i < plan_.launches(); ++i) {
     plan_.write(i, next);
     if (target_.vendor == Vendor::cpu) {
-      host::run_items(code_.loaded, next.arguments.data(), next.grid.blocks, next.grid.threads);
+      run_rows_on_cpu(code_.loaded, next, plan_.length(), function_.needs().saved_bytes);
     } else {
       launcher.start(code_, next, {&problem()});
     }

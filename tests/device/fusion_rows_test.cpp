@@ -1,4 +1,7 @@
 // Each schedule of a fusion's row kernel, on whole numbers whose sums are exact.
+#include <cmath>
+#include <limits>
+
 #include "tests/support/devices.hpp"
 #include "tests/support/plans.hpp"
 #include "tests/support/reductions.hpp"
@@ -141,6 +144,93 @@ TEST_P(FusedRows, ManyReductionsShareTheirSharedMemory) {
     arena.expect(y, {x}, [](auto v, std::int64_t /*index*/) { return v[0] - (7.L * rounds); });
     EXPECT_TRUE(arena.matches()) << columns << " columns";
   }
+}
+
+TEST_P(FusedRows, CostlyValuesServeLaterPassesInPlace) {
+  // The remainders have three sizes, and together more bytes than the CPU saves.
+  const Fusion fusion([](Value x) {
+    Value result = x - max(x, axes(1), keep_dims);
+    int divisor = 2;
+    for (const weft::DType dtype : {i32, f64, f32, f64}) {
+      const Value rest = remainder(cast(x, dtype), divisor++);
+      result = result + cast(rest + max(rest + result, axes(1), keep_dims), f32);
+    }
+    return result;
+  });
+  for (const int width : {5, 16, 17, 31, 50, 64, 65, 127, 4097, 8273}) {
+    for (const int step : {1, 2}) {
+      Arena arena(device());
+      const View x = arena.small_values(f32, {{3, width}, Dims{(step * width) + 1, step}});
+      fusion(stream(), out(x), in(x));
+      Group expected;
+      for (const Group& row : groups_of(arena, x, axes(1))) {
+        std::vector<Real> result(width);
+        const Real top = std::ranges::max(row, {}, [](Number v) { return v.real(); }).real();
+        std::ranges::transform(row, result.begin(), [&](Number v) { return v.real() - top; });
+        for (int divisor = 2; divisor < 6; ++divisor) {
+          for (int i = 0; i < width; ++i) {
+            result[i] += std::fmod(row[i].real(), divisor);
+          }
+          const Real most = std::ranges::max(result);
+          std::ranges::for_each(result, [&](Real& value) { value += most; });
+        }
+        expected.insert(expected.end(), result.begin(), result.end());
+      }
+      arena.expect(x, expected);
+      EXPECT_TRUE(arena.matches()) << width << " elements, " << step << " apart";
+    }
+  }
+}
+
+TEST_P(FusedRows, ExtremesPassNanOnAndOrderTheZeros) {
+  const Fusion fusion([](Value x) {
+    const Value most = max(x, axes(1), keep_dims);
+    const Value least = min(x, axes(1), keep_dims);
+    return std::tuple{most, least, x < most + least};
+  });
+  const auto check = [&]<class T>(T zero) {
+    constexpr T inf = std::numeric_limits<T>::infinity();
+    constexpr T nan = std::numeric_limits<T>::quiet_NaN();
+    const std::vector<T> special = {-nan, -inf, -2, -1, -zero, zero, 1, 2, inf, nan};
+    const auto count = std::ssize(special);
+    const auto is_same = [](T a, T b) {
+      return std::isnan(b) ? std::isnan(a) : a == b && std::signbit(a) == std::signbit(b);
+    };
+    // Row (i, j) is full of special value i, but for one element that is value j.
+    constexpr int width = 83;
+    std::vector<T> values;
+    for (int row = 0; row < count * count; ++row) {
+      values.insert(values.end(), width, special[row / count]);
+      values[(row * width) + (row % width)] = special[row % count];
+    }
+    const Tensor x = Tensor::from(device(), values, {count * count, width});
+    const Tensor most(device(), x.dtype(), {count * count, 1});
+    const Tensor least(device(), x.dtype(), most.shape());
+    const Tensor is_below(device(), boolean, x.shape());
+    fusion(stream(), out(most, least, is_below), in(x));
+    const std::vector<T> found_most = most.to_vector<T>();
+    const std::vector<T> found_least = least.to_vector<T>();
+    for (int row = 0; row < count * count; ++row) {
+      const auto [low, high] = std::minmax({row / count, row % count});
+      const bool has_nan = low == 0 || high == count - 1;
+      EXPECT_TRUE(is_same(found_most[row], has_nan ? nan : special[high])) << row;
+      EXPECT_TRUE(is_same(found_least[row], has_nan ? nan : special[low])) << row;
+    }
+  };
+  check(0.F);
+  check(0.);
+}
+
+TEST_P(FusedRows, ALongRowsSumStaysAccurate) {
+  // Equal values round the same way at every step of a chain.
+  constexpr std::int64_t width = 200003;
+  const Tensor x = Tensor::from(device(), std::vector<float>(32 * width, 0.1F), {32, width});
+  const Fusion shares([](Value v) { return v / sum(v, axes(1), keep_dims); });
+  EXPECT_TRUE(device().is_gpu() || shares.plan(device().target(), out(x), in(x)).kernels() == 1);
+  shares(stream(), out(x), in(x));
+  const auto [least, most] = std::ranges::minmax(x.to_vector<float>());
+  EXPECT_EQ(least, most);
+  EXPECT_NEAR(double{most} * width, 1, device().is_gpu() ? 1e-5 : 2e-6);
 }
 
 TEST_P(FusedRows, BatchInvariantBitsIgnoreTheBatchAndTheAlignment) {

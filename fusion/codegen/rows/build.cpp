@@ -21,9 +21,11 @@ class KernelBuilder {
         lifetimes_(program),
         rounds_(rounds_of(program)),
         totals_(program.size(), -1),
-        staged_(program.size(), -1) {
+        staged_(program.size(), -1),
+        saved_(program.size(), -1) {
     homes_.fill(std::vector<int>(program.size(), -1));
     // The few singles come first, so that their loads are under way while the vectors' are awaited.
+    // On the CPU they also read elements of the vectors, which an output may then overwrite.
     if (variant.single_slots != 0) {
       sets_.push_back(LaneSet::singles);
     }
@@ -32,6 +34,7 @@ class KernelBuilder {
 
   Kernel build() {
     stage_inputs();
+    allocate_buffers();
     for (int pass = 0; pass < std::ssize(rounds_); ++pass) {
       for (const std::vector<int>& group : rounds_[pass].exchanges) {
         exchange(group);
@@ -60,7 +63,8 @@ class KernelBuilder {
     return set == LaneSet::singles ? !variant_.on_cpu : variant_.holding == Holding::registers;
   }
   bool is_made_in(int id, LaneSet set, int pass) const {
-    return varies(id) && (!is_in_registers(set) || lifetimes_.first[id] == pass);
+    return varies(id) &&
+           ((!is_in_registers(set) && saved_[id] < 0) || lifetimes_.first[id] == pass);
   }
   bool is_loaded_at_use(int id, LaneSet set) const {
     return set == LaneSet::vectors && is_load(id) &&
@@ -99,6 +103,19 @@ class KernelBuilder {
     if (!copies.empty()) {
       kernel_.body.push_back(around(Do::for_chunks, LaneSet::vectors,
                                     {for_each_slot(LaneSet::vectors, std::move(copies))}));
+    }
+  }
+
+  void allocate_buffers() {
+    if (!variant_.on_cpu) {
+      return;
+    }
+    const SavedValues values(program_, lifetimes_);
+    for (int id = 0; id < program_.size(); ++id) {
+      if (values.offsets[id] >= 0) {
+        saved_[id] = allocate(kernel_.body, Memory::saved, LaneSet::row, id);
+        kernel_.allocations.back().offset = values.offsets[id];
+      }
     }
   }
 
@@ -238,6 +255,11 @@ class KernelBuilder {
                           const std::vector<Sink>& sinks) {
     Statements slot;
     Statements lane;
+    Statements takers;
+    // The first pass waits for memory, and in the second memory would be idle.
+    if (variant_.on_cpu && pass == 1) {
+      slot.push_back({Do::prefetch, set});
+    }
     for (const int id : values) {
       if (is_loaded_at_use(id, set)) {
         home(set, id) = allocate(slot, Memory::fetched, set, id);
@@ -249,6 +271,13 @@ class KernelBuilder {
       if (varies(id) && is_load(id)) {
         place = allocate(slot, Memory::lanes, set, id);
         slot.push_back({Do::convert, set, place, home(set, id), id});
+      } else if (saved_[id] >= 0) {
+        place = allocate(slot, Memory::lanes, set, id);
+        if (is_made_in(id, set, pass)) {
+          takers.push_back({Do::save, set, saved_[id], place, id});
+        } else {
+          slot.push_back({Do::restore, set, place, saved_[id], id});
+        }
       }
       if (is_load(id) || !is_made_in(id, set, pass)) {
         lane.push_back({Do::read, set, -1, place, id});
@@ -259,7 +288,6 @@ class KernelBuilder {
         lane.push_back({Do::write, set, place, -1, id});
       }
     }
-    Statements takers;
     for (const Sink& sink : sinks) {
       Statement& taker = takers.emplace_back(sink.taker);
       taker.set = set;
@@ -311,6 +339,7 @@ class KernelBuilder {
   // For each instruction, an allocation or -1. Its home, in each set, is what later reads use.
   std::vector<int> totals_;
   std::vector<int> staged_;
+  std::vector<int> saved_;
   std::array<std::vector<int>, 3> homes_;
 };
 

@@ -20,10 +20,11 @@ class KernelEmitter {
   std::string emit() {
     emit_shape();
     if (variant_.on_cpu) {
-      writer_.open(
-          text_of("extern \"C\" __attribute__((visibility(\"default\"), flatten))\n"
-                  "void {}(const weft_row::Arguments& arguments, unsigned first, unsigned end)",
-                  kernel_symbol));
+      writer_.open(text_of(
+          "extern \"C\" __attribute__((visibility(\"default\"), flatten)) WEFT_INTERLEAVED\n"
+          "void {}(const weft_row::Arguments& arguments, unsigned first, unsigned end,\n"
+          "    [[maybe_unused]] char* buffer, [[maybe_unused]] long long buffer_length)",
+          kernel_symbol));
       writer_.open("for (unsigned item = first; item < end; ++item)");
       writer_.line("weft_row row(arguments, item);");
     } else {
@@ -84,6 +85,9 @@ class KernelEmitter {
     const char* set = name_of(allocation.set);
     if (allocation.is_shared()) {
       writer_.line(text_of("constexpr unsigned {} = {};", name, allocation.offset));
+    } else if (allocation.kind == Memory::saved) {
+      writer_.line(text_of("auto* const {} = reinterpret_cast<{}*>(buffer + {} * buffer_length);",
+                           name, cpp_name_of(step.type), allocation.offset));
     } else if (allocation.kind == Memory::fetched) {
       writer_.line(text_of("decltype({0})::Load<{1}> {2}[{0}.slots];", set,
                            kernel_.operand_of(allocation.value), name));
@@ -154,7 +158,9 @@ class KernelEmitter {
   }
 
   void emit_block(const Statement& statement, const char* lane) {
-    if (statement.kind != Do::if_present) {
+    if (statement.kind == Do::for_lanes && variant_.on_cpu) {
+      writer_.line("WEFT_LANE_LOOP");
+    } else if (statement.kind != Do::if_present) {
       writer_.line(statement.kind == Do::for_chunks ? "WEFT_NO_UNROLL" : "WEFT_UNROLL");
     }
     writer_.open(code_of(statement, lane));

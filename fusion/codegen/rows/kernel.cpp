@@ -33,7 +33,7 @@ void print_statements(const Kernel& kernel, const Statements& statements, int de
 const StatementRule& rule_of(Statement::Kind kind) {
   using enum Allocation::Kind;
   constexpr unsigned values = any_of(lanes, held);
-  static constexpr std::array<StatementRule, 26> rules = {{
+  static constexpr std::array<StatementRule, 29> rules = {{
       {"for chunks", 0, 0, "for ({set}.first_chunk(); {set}.has(0); {set}.next_chunk())"},
       {"for slots", 0, 0, "for (int slot = 0; slot < {set}.slots; ++slot)"},
       {"for lanes", 0, 0, "for (int lane = 0; lane < {set}.lanes; ++lane)"},
@@ -47,6 +47,9 @@ const StatementRule& rule_of(Statement::Kind kind) {
       {"stage", any_of(staged), 0, "{set}.stage<{operand}>({target}, slot);"},
       {"unstage", any_of(fetched), any_of(staged),
        "{set}.unstage<{operand}>({target}, {source}, slot);"},
+      {"prefetch", 0, 0, "{set}.prefetch();"},
+      {"save", any_of(saved), any_of(lanes), "{set}.save({target}, {source});"},
+      {"restore", any_of(lanes), any_of(saved), "{set}.restore({target}, {source});"},
       {"convert", any_of(lanes), any_of(fetched),
        "{set}.convert<{operand}>({target}, {source}, slot);"},
       {"accumulate", any_of(totals), any_of(lanes),
@@ -74,7 +77,8 @@ const char* name_of(LaneSet set) {
 }
 
 std::string name_of(const Kernel& kernel, int allocation) {
-  constexpr std::array names = {"fetched", "held", "lanes", "totals", "table", "inbox", "staged"};
+  constexpr std::array names = {"fetched", "held",  "lanes", "totals",
+                                "saved",   "table", "inbox", "staged"};
   return text_of("{}{}", names.at(static_cast<int>(kernel.allocations[allocation].kind)),
                  allocation);
 }
@@ -85,9 +89,13 @@ std::string print(const Kernel& kernel) {
     const Allocation& allocation = kernel.allocations[id];
     text += text_of("{}: {} for v{}", name_of(kernel, id), kernel.program[allocation.value].type,
                     allocation.value);
-    text += allocation.is_shared()
-                ? text_of(", {} shared bytes at {}\n", allocation.bytes, allocation.offset)
-                : text_of(" in the {}' registers\n", name_of(allocation.set));
+    if (allocation.is_shared()) {
+      text += text_of(", {} shared bytes at {}\n", allocation.bytes, allocation.offset);
+    } else if (allocation.kind == Allocation::Kind::saved) {
+      text += " in the thread's buffer\n";
+    } else {
+      text += text_of(" in the {}' registers\n", name_of(allocation.set));
+    }
   }
   print_statements(kernel, kernel.body, 0, text);
   return text;

@@ -18,6 +18,7 @@ struct Allocation {
     held,     ///< Registers: a value's lanes, for each slot.
     lanes,    ///< Registers: a value's lanes.
     totals,   ///< Registers: a reduction's accumulators.
+    saved,    ///< A CPU thread's buffer: a value for each element of the row.
     table,    ///< Shared memory of a fixed size: a total from each wave.
     inbox,    ///< The same, from each block of the cluster.
     staged,   ///< Shared memory that grows with the row: an input in its stored type.
@@ -29,6 +30,7 @@ struct Allocation {
   int value;
   /// In shared memory. For `staged`, of one slot.
   i64 bytes = 0;
+  /// For `saved`, the bytes that each element has in the buffers before this one.
   i64 offset = -1;
 
   bool is_shared() const { return kind >= Kind::table; }
@@ -49,6 +51,9 @@ struct Statement {
     fetch,
     stage,
     unstage,
+    prefetch,
+    save,
+    restore,
     convert,
     accumulate,
     store,

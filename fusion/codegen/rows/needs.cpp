@@ -1,6 +1,7 @@
 #include "fusion/codegen/rows/needs.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace weft::detail::fusion {
 namespace {
@@ -53,6 +54,27 @@ Lifetimes::Lifetimes(const Program& program)
   }
 }
 
+SavedValues::SavedValues(const Program& program, const Lifetimes& lifetimes)
+    : offsets(program.size(), -1) {
+  // This keeps the buffers of a row of 65,536 elements within a second-level cache of 1 MiB.
+  constexpr int most_bytes = 16;
+  // A value is costly if computing it again would repeat a costly step.
+  std::vector<bool> is_costly(program.size());
+  for (int id = 0; id < program.size(); ++id) {
+    const Instruction& step = program[id];
+    is_costly[id] = step.level == Level::element &&
+                    (step.op.cost() != Cost::cheap ||
+                     std::ranges::any_of(step.arguments, [&](int argument) -> bool {
+                       return is_costly[argument];
+                     }));
+    if (is_costly[id] && lifetimes.last[id] > lifetimes.first[id] &&
+        bytes + size_of(step.type) <= most_bytes) {
+      offsets[id] = std::exchange(bytes, bytes + size_of(step.type));
+      is_costly[id] = false;
+    }
+  }
+}
+
 std::vector<Round> rounds_of(const Program& program) {
   std::vector<Round> rounds(program.phases() + 1);
   std::vector<int> bytes(rounds.size(), most_exchanged_bytes);
@@ -78,6 +100,7 @@ RowNeeds needs_of(const Program& program) {
   RowNeeds needs;
   const Lifetimes lifetimes(program);
   needs.held_values = count_held_values(program, lifetimes);
+  needs.saved_bytes = SavedValues(program, lifetimes).bytes;
   needs.is_transcendental = std::ranges::any_of(program.instructions, is_transcendental_step);
   const auto outputs = static_cast<int>(program.results.size());
   for (int i = 0; i < outputs; ++i) {

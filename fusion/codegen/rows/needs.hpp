@@ -21,6 +21,17 @@ struct Lifetimes {
   std::vector<int> last_unheld;
 };
 
+/// The values that the CPU saves in a buffer for its later passes, since they would cost more to
+/// compute again than to read back.
+struct SavedValues {
+  SavedValues(const Program& program, const Lifetimes& lifetimes);
+
+  /// For each instruction, the bytes that an element has in the buffers before its own, or -1.
+  std::vector<int> offsets;
+  /// The bytes that an element has in all of them.
+  int bytes = 0;
+};
+
 /// What becomes known with the end of a round of reductions, and is the same all along the row.
 struct Round {
   std::vector<int> values;

@@ -22,16 +22,20 @@ inline constexpr float ln2_low = -2.12194440e-4F;
 
 inline float exp(float x) {
   x = blend(x < -104.F, -104.F, blend(x > 89.F, 89.F, x));
-  // Adding this leaves the nearest integer in the low bits.
-  constexpr float rounder = 0x1.8p23F;
+  // Adding this leaves n, the nearest integer, in the low bits, with two exponents' biases added.
+  constexpr float rounder = 0x1.8p23F + (2 * 127);
+  const float rounded = (x * 1.44269504F) + rounder;
+  // A program that is built with -ffast-math would drop a subtraction of the floats.
   const auto n =
-      static_cast<i32>(bit_cast<u32>((x * 1.44269504F) + rounder) - bit_cast<u32>(rounder));
-  const float r = (x - (static_cast<float>(n) * ln2_high)) - (static_cast<float>(n) * ln2_low);
+      static_cast<float>(static_cast<i32>(bit_cast<u32>(rounded) - bit_cast<u32>(rounder)));
+  const float r = (x - (n * ln2_high)) - (n * ln2_low);
   // `tail` fits (exp(r) - 1 - r) / r^2 for |r| <= ln(2) / 2.
   const float tail =
       polynomial(r, 0.49999994F, 0.166665211F, 0.0416683815F, 0.00836872775F, 0.00138152647F);
   // 2^n is applied as two factors, since it may be out of range by itself.
-  return (1 + (r + (r * r * tail))) * power_of_two(n >> 1) * power_of_two(n - (n >> 1));
+  const u32 first = bit_cast<u32>(rounded) >> 1 << 23;
+  const u32 second = (bit_cast<u32>(rounded) << 23) - first;
+  return (1 + (r + (r * r * tail))) * bit_cast<float>(first) * bit_cast<float>(second);
 }
 
 inline float log(float x) {
