@@ -193,6 +193,7 @@ add_library(weft
   kernels/common/row_access.cpp
   kernels/common/steps.cpp
   kernels/cpu/block_copy.cpp
+  kernels/cpu/panels.cpp
   kernels/cpu/route.cpp
   kernels/lines/cpu_blocks.cpp
   kernels/lines/problem.cpp

@@ -1,11 +1,14 @@
 #include "kernels/cpu/block_copy.hpp"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cstdint>
 #include <cstdlib>
 #include <cstring>
 
+#include "backends/host/aligned_bytes.hpp"
+#include "core/support/integers.hpp"
 #include "weft/detail/host_dispatch.hpp"
 
 #ifdef __x86_64__
@@ -14,6 +17,35 @@
 
 namespace weft::detail::host {
 namespace {
+
+/// Copies every `Step`-th element. The compiler vectorises that with shuffles.
+template <int Size, int Step>
+struct EveryNth {
+  static void run(std::byte* __restrict__ to, const std::byte* __restrict__ from, i64 count) {
+    for (i64 i = 0; i < count; ++i) {
+      std::memcpy(to + (i * Size), from + (i * Step * Size), Size);
+    }
+  }
+};
+
+/// Copies one of 2 to 4 interleaved channels, such as a colour of some pixels.
+template <int Size>
+bool try_to_pick_channel(std::byte* to, const std::byte* from, i64 from_stride, i64 count) {
+  if constexpr (Size <= 4) {
+    // A shorter row would not fill one turn of the vectorised loop.
+    constexpr i64 fewest_picked = 64;
+    const i64 channels = from_stride / Size;
+    if (from_stride % Size == 0 && channels >= 2 && channels <= 4 && count >= fewest_picked) {
+      static const std::array loops = {
+          HostVersions<EveryNth<Size, 2>, std::byte*, const std::byte*, i64>::best(),
+          HostVersions<EveryNth<Size, 3>, std::byte*, const std::byte*, i64>::best(),
+          HostVersions<EveryNth<Size, 4>, std::byte*, const std::byte*, i64>::best()};
+      loops[channels - 2](to, from, count);
+      return true;
+    }
+  }
+  return false;
+}
 
 template <int Size>
 void copy_row(std::byte* __restrict__ to, i64 to_stride, const std::byte* __restrict__ from,
@@ -25,7 +57,7 @@ void copy_row(std::byte* __restrict__ to, i64 to_stride, const std::byte* __rest
     }
   } else if (to_stride == Size && from_stride == Size && count * Size >= 32) {
     std::memcpy(to, from, count * Size);
-  } else {
+  } else if (to_stride != Size || !try_to_pick_channel<Size>(to, from, from_stride, count)) {
     for (i64 i = 0; i < count; ++i) {
       std::memcpy(to + (i * to_stride), from + (i * from_stride), Size);
     }
@@ -49,7 +81,9 @@ __m128i zipped(__m128i a, __m128i b, bool is_high) {
 
 /// Transposes a square whose rows are one vector each.
 template <int Size, int Side = sizeof(__m128i) / Size>
-void transpose_square(std::byte* to, i64 to_stride, const std::byte* from, i64 from_stride) {
+__attribute__((always_inline)) inline void transpose_square(std::byte* to, i64 to_stride,
+                                                            const std::byte* from,
+                                                            i64 from_stride) {
   __m128i rows[2][Side];  // NOLINT(modernize-avoid-c-arrays): std::array drops its attributes.
 #pragma GCC unroll 16
   for (i64 i = 0; i < Side; ++i) {
@@ -139,7 +173,49 @@ auto* block_copier(int size) {
   }
 }
 
-constexpr i64 line_bytes = 64;
+void prefetch_run(u64 address, i64 bytes) {
+  for (u64 line = address / cache_line_bytes * cache_line_bytes; line < address + bytes;
+       line += cache_line_bytes) {
+    __builtin_prefetch(pointer_to(line), 0, 2);
+    // g++ takes a loop that only prefetches to have no effect, and drops the calls of it.
+    asm volatile("");
+  }
+}
+
+/// Calls `copy(column, row, tile)` for the tiles of a block that is transposed in memory. They go
+/// down one strip of columns after another, while the next strip is fetched.
+template <class Copy>
+void for_each_tile(const std::byte* memory, BlockStrides strides, Block block, int size,
+                   const Copy& copy) {
+  const auto address_of = [&](i64 column) {
+    return reinterpret_cast<u64>(memory) + (column * strides.column);
+  };
+  if (strides.column > 0 && strides.column < cache_line_bytes) {
+    // The columns share cache lines, as the pixels of an image do, so a strip is one run.
+    const i64 width = round_up(4096 / strides.column, cache_line_bytes);
+    for (i64 column = 0; column < block.columns; column += width) {
+      const i64 next = std::min(column + width, block.columns);
+      prefetch_run(address_of(next), std::min(width, block.columns - next) * strides.column);
+      copy(column, 0, Block{next - column, block.rows});
+    }
+    return;
+  }
+  // A tile covers whole cache lines on both sides, and so few that none is evicted half used.
+  const i64 width = cache_line_bytes / size;
+  const i64 height = 2 * width;
+  const i64 fetched_at_once = divide_up(width, divide_up(block.rows, height));
+  for (i64 column = 0; column < block.columns; column += width) {
+    const i64 next = std::min(column + width, block.columns);
+    const i64 end_of_next = std::min(next + width, block.columns);
+    for (i64 row = 0, fetched = next; row < block.rows; row += height) {
+      // Memory serves a whole column sooner than a line from each of many.
+      const i64 columns = std::min(fetched_at_once, end_of_next - fetched);
+      prefetch(address_of(fetched), strides, {columns, block.rows}, size);
+      fetched += columns;
+      copy(column, row, Block{next - column, std::min(height, block.rows - row)});
+    }
+  }
+}
 
 #ifdef __x86_64__
 WEFT_FOR_AVX2 void stream_lines(std::byte* to, const std::byte* from, i64 bytes) {
@@ -162,6 +238,24 @@ void scatter(std::byte* strided, const std::byte* dense, BlockStrides strides, B
   block_copier(size)(strided, strides, dense, {size, size * block.columns}, block);
 }
 
+void turn(std::byte* buffer, BlockStrides buffer_strides, const std::byte* memory,
+          BlockStrides memory_strides, Block block, int size) {
+  const auto copy = block_copier(size);
+  for_each_tile(memory, memory_strides, block, size, [&](i64 column, i64 row, Block tile) {
+    copy(buffer + buffer_strides.offset_of(column, row), buffer_strides,
+         memory + memory_strides.offset_of(column, row), memory_strides, tile);
+  });
+}
+
+void turn_back(std::byte* memory, BlockStrides memory_strides, const std::byte* buffer,
+               BlockStrides buffer_strides, Block block, int size) {
+  const auto copy = block_copier(size);
+  for_each_tile(memory, memory_strides, block, size, [&](i64 column, i64 row, Block tile) {
+    copy(memory + memory_strides.offset_of(column, row), memory_strides,
+         buffer + buffer_strides.offset_of(column, row), buffer_strides, tile);
+  });
+}
+
 void prefetch(u64 address, BlockStrides strides, Block block, int size) {
   if (strides.row == size) {
     std::swap(strides.row, strides.column);
@@ -172,10 +266,7 @@ void prefetch(u64 address, BlockStrides strides, Block block, int size) {
     return;
   }
   for (i64 row = 0; row < block.rows; ++row, address += strides.row) {
-    for (u64 line = address / line_bytes * line_bytes; line < address + run; line += line_bytes) {
-      // NOLINTNEXTLINE(performance-no-int-to-ptr)
-      __builtin_prefetch(reinterpret_cast<const void*>(line), 0, 2);
-    }
+    prefetch_run(address, run);
   }
 }
 
@@ -184,8 +275,8 @@ void stream_out(std::byte* to, const std::byte* from, i64 bytes) {
 #ifdef __x86_64__
   if (host_instruction_set() != InstructionSet::baseline) {
     const i64 head =
-        std::min(bytes, static_cast<i64>(-reinterpret_cast<std::uintptr_t>(to) % line_bytes));
-    const i64 lines = (bytes - head) / line_bytes * line_bytes;
+        std::min(bytes, static_cast<i64>(-reinterpret_cast<std::uintptr_t>(to) % cache_line_bytes));
+    const i64 lines = (bytes - head) / cache_line_bytes * cache_line_bytes;
     std::memcpy(to, from, head);
     stream_lines(to + head, from + head, lines);
     done = head + lines;

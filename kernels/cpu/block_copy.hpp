@@ -19,12 +19,25 @@ struct Block {
 struct BlockStrides {
   i64 column;
   i64 row;
+
+  i64 offset_of(i64 columns, i64 rows) const { return (columns * column) + (rows * row); }
 };
+
+inline std::byte* pointer_to(u64 address) {
+  return reinterpret_cast<std::byte*>(address);  // NOLINT(performance-no-int-to-ptr)
+}
 
 void gather(std::byte* dense, const std::byte* strided, BlockStrides strides, Block block,
             int size);
 void scatter(std::byte* strided, const std::byte* dense, BlockStrides strides, Block block,
              int size);
+
+/// These two copy a large block between a buffer and its place in memory, where the elements of
+/// each column are close together. They fetch the next columns while they turn these.
+void turn(std::byte* buffer, BlockStrides buffer_strides, const std::byte* memory,
+          BlockStrides memory_strides, Block block, int size);
+void turn_back(std::byte* memory, BlockStrides memory_strides, const std::byte* buffer,
+               BlockStrides buffer_strides, Block block, int size);
 
 /// Starts to bring a block into the second-level cache, if its runs are short.
 void prefetch(u64 address, BlockStrides strides, Block block, int size);

@@ -10,10 +10,6 @@
 namespace weft::detail::host {
 namespace {
 
-std::byte* pointer_to(u64 address) {
-  return reinterpret_cast<std::byte*>(address);  // NOLINT(performance-no-int-to-ptr)
-}
-
 std::byte* take_bytes(std::byte*& arena, i64 bytes) {
   return std::exchange(arena, arena + round_up(bytes, BlockBuffers::alignment));
 }

@@ -24,6 +24,8 @@ struct Route {
   HostLoop convert = nullptr;
   /// Whether this is an output whose stores go around the cache.
   bool is_streamed = false;
+  /// Whether its blocks are asked for ahead of their turn.
+  bool is_prefetched = false;
   /// An output that is also an input goes through a buffer, since the loop assumes no aliasing.
   bool is_also_input = false;
 };

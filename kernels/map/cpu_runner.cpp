@@ -5,12 +5,14 @@
 #include <bit>
 #include <cstdlib>
 
+#include "backends/host/aligned_bytes.hpp"
 #include "backends/host/parallel.hpp"
 #include "core/axis_order.hpp"
 #include "core/overlap/overlap.hpp"
 #include "core/selectors.hpp"
 #include "core/support/integers.hpp"
 #include "kernels/common/arguments.hpp"
+#include "kernels/cpu/panels.hpp"
 #include "kernels/cpu/route.hpp"
 #include "kernels/map/work.hpp"
 #include "weft/device/operands/selection.hpp"
@@ -23,10 +25,26 @@ constexpr i64 arena_bytes = 48 << 10;
 /// A block's bytes of the widest operand. On a two-core Xeon, 4,096 was slower for streamed stores.
 constexpr i64 block_bytes = 1024;
 
-/// Measured: stores around the cache pay only once enough threads saturate memory.
-bool is_worth_streaming(i64 output_bytes) {
-  return output_bytes >= (32 << 20) && available_threads() >= 4;
+/// Returns a bit for each output that is large enough to be written around the cache.
+u64 large_outputs(const Problem& problem) {
+  u64 outputs = 0;
+  for (int i = 0; i < problem.outputs; ++i) {
+    if (problem.count * size_of(problem.operands[i].dtype) >= (32 << 20)) {
+      outputs |= u64{1} << i;
+    }
+  }
+  return outputs;
 }
+
+/// How a problem is cut into blocks.
+enum class Blocking : u8 {
+  rows,
+  /// The rows of a panel, each of which is short and starts far from the last.
+  panel_rows,
+  /// Blocks are as large and as square as can be, so that each uses whole cache lines along both of
+  /// the first two axes.
+  squares,
+};
 
 /// Returns the axis along which some operand's elements are closer than along a row, or 0. If there
 /// are several, the operand whose rows waste most of each cache line decides.
@@ -54,10 +72,10 @@ int transposed_axis(const Problem& problem) {
 /// Cuts the problem into blocks. All threads share one schedule.
 class Schedule {
  public:
-  /// With `is_transposed`, blocks are as large and as square as can be, so that each uses whole
-  /// cache lines along both of the first two axes.
-  Schedule(const Problem& problem, const HostKernel& kernel, bool is_transposed)
-      : problem_(problem), is_transposed_(is_transposed) {
+  /// `streamable` has a bit for each output that may be written around the cache.
+  Schedule(const Problem& problem, const HostKernel& kernel, Blocking blocking, u64 streamable)
+      : problem_(problem), blocking_(blocking) {
+    const bool is_square = blocking == Blocking::squares;
     i64 element_bytes = 0;
     i64 widest = 1;
     for (int i = 0; i < problem.values(); ++i) {
@@ -67,9 +85,9 @@ class Schedule {
     }
     const i64 usable = arena_bytes - (2 * BlockBuffers::alignment * problem.operands.size());
     capacity_ = static_cast<i64>(std::bit_floor<u64>(usable / element_bytes));
-    capacity_ = is_transposed ? capacity_ : std::min(capacity_, block_bytes / widest);
+    capacity_ = is_square ? capacity_ : std::min(capacity_, block_bytes / widest);
     const i64 side = i64{1} << (std::countr_zero(static_cast<u64>(capacity_)) / 2);
-    const i64 fewest_rows = is_transposed ? std::min(extent(1), side) : 1;
+    const i64 fewest_rows = is_square ? std::min(extent(1), side) : 1;
     // An even width keeps each byte of a packed output within one block.
     full_.columns = std::min(problem.extents[0], capacity_ / fewest_rows / 2 * 2);
     full_.rows = std::min(extent(1), capacity_ / full_.columns);
@@ -82,12 +100,16 @@ class Schedule {
                   OperandArgument{});
     }
     for (int i = 0; i < problem.values(); ++i) {
-      routes_.push_back(route_for(problem.operands[i], kernel.dtypes[i]));
+      routes_.push_back(
+          route_for(problem.operands[i], kernel.dtypes[i], (streamable >> i & 1) != 0));
     }
   }
 
   const Problem& problem() const { return problem_; }
-  bool is_transposed() const { return is_transposed_; }
+  /// Returns by how many blocks the prefetches are ahead of the loop, or 0 if there are none.
+  i64 prefetch_lead() const {
+    return blocking_ == Blocking::rows ? 0 : (blocking_ == Blocking::squares ? 1 : 6);
+  }
   const InlineVector<Route, max_operands + 1>& routes() const { return routes_; }
   /// These are set only if there are selectors, which are padded to `max_selectors`.
   const OperandArgument* arguments() const { return arguments_.data(); }
@@ -107,19 +129,26 @@ class Schedule {
   }
 
  private:
-  Route route_for(const ProblemOperand& operand, DType kernel_dtype) const {
+  Route route_for(const ProblemOperand& operand, DType kernel_dtype, bool is_streamable) const {
     Route route(operand, kernel_dtype,
                 {operand.strides[0], problem_.rank > 1 ? operand.strides[1] : 0});
     if (operand.use == Use::output) {
       route.is_also_input = is_also_input(problem_, operand);
-      route.is_streamed = route.is_dense(full_) && !route.is_also_input &&
-                          is_worth_streaming(problem_.count * route.stored_size);
+      route.is_streamed = is_streamable && route.is_dense(full_) && !route.is_also_input;
     }
+    // The CPU's own prefetcher does not follow many short runs. In a panel, the rows of a buffer
+    // are in the cache already, and rows that follow each other are one long run.
+    const bool has_short_runs =
+        blocking_ == Blocking::squares ||
+        (blocking_ == Blocking::panel_rows &&
+         std::abs(route.strides.row) > (extent(0) * route.stored_size) + cache_line_bytes);
+    route.is_prefetched =
+        has_short_runs && operand.is_tensor() && !operand.is_packed && !route.is_streamed;
     return route;
   }
 
   const Problem& problem_;
-  bool is_transposed_;
+  Blocking blocking_;
   i64 capacity_;
   Block full_{};
   InlineVector<Route, max_operands + 1> routes_;
@@ -138,32 +167,41 @@ class Worker {
   }
 
   void run(i64 first_block, i64 end_block) {
-    const int rank = schedule_.problem().rank;
-    std::array<i64, max_rank> position{};
-    i64 rest = first_block;
-    for (int axis = 0; axis < rank; ++axis) {
-      position[axis] = rest % schedule_.blocks_along(axis) * schedule_.step(axis);
-      rest /= schedule_.blocks_along(axis);
-    }
+    Position position = position_of(first_block);
+    const i64 lead = schedule_.prefetch_lead();
+    Position ahead = lead == 0 ? Position{} : position_of(first_block + lead);
     for (i64 block = first_block; block < end_block; ++block) {
-      const Position own = position;
-      for (int axis = 0; axis < rank; ++axis) {
-        position[axis] += schedule_.step(axis);
-        if (position[axis] < schedule_.extent(axis)) {
-          break;
-        }
-        position[axis] = 0;
+      if (lead != 0 && block + lead < end_block) {
+        prefetch_block(ahead);
+        advance(ahead);
       }
-      if (schedule_.is_transposed()) {
-        prefetch_block(position);
-      }
-      run_block(own);
+      run_block(position);
+      advance(position);
     }
     finish_streaming();
   }
 
  private:
   using Position = std::array<i64, max_rank>;
+
+  Position position_of(i64 block) const {
+    Position position{};
+    for (int axis = 0; axis < schedule_.problem().rank; ++axis) {
+      position[axis] = block % schedule_.blocks_along(axis) * schedule_.step(axis);
+      block /= schedule_.blocks_along(axis);
+    }
+    return position;
+  }
+
+  void advance(Position& position) const {
+    for (int axis = 0; axis < schedule_.problem().rank; ++axis) {
+      position[axis] += schedule_.step(axis);
+      if (position[axis] < schedule_.extent(axis)) {
+        return;
+      }
+      position[axis] = 0;
+    }
+  }
 
   u64 address_at(const Position& position, int operand) const {
     const Problem& problem = schedule_.problem();
@@ -179,11 +217,9 @@ class Worker {
             std::min(schedule_.step(1), schedule_.extent(1) - position[1])};
   }
 
-  /// The CPU's own prefetcher does not follow the many short runs of a square block.
   void prefetch_block(const Position& position) const {
     for (int i = 0; i < buffers_.size(); ++i) {
-      if (const Route& route = schedule_.routes()[i];
-          route.operand->is_tensor() && !route.operand->is_packed) {
+      if (const Route& route = schedule_.routes()[i]; route.is_prefetched) {
         prefetch(address_at(position, i), route.strides, block_at(position), route.stored_size);
       }
     }
@@ -243,17 +279,33 @@ class Worker {
 
 void weft::detail::MapWork::run_on_cpu(const Problem& any) const {
   const auto& loop = *static_cast<const HostKernel*>(code().kernel.loaded);
+  const void* const function = code().kernel.function;
+  const i64 threads = plan().forced->cpu_threads(any.count);
+  // Measured: outside panels, stores around the cache pay only once many threads saturate memory.
+  const u64 large = host::large_outputs(any);
+  const u64 streamable = large != 0 && host::available_threads() >= 4 ? large : 0;
   const auto run = [&](const host::Schedule& schedule) {
-    host::parallel_ranges(schedule.block_count(), plan().forced->cpu_threads(any.count),
-                          [&](i64 first, i64 end) {
-                            host::Worker(schedule, loop, code().kernel.function).run(first, end);
-                          });
+    host::parallel_ranges(schedule.block_count(), threads, [&](i64 first, i64 end) {
+      host::Worker(schedule, loop, function).run(first, end);
+    });
   };
-  if (const int axis = host::transposed_axis(any); axis != 0 && any.selectors == 0) {
-    Problem turned = any;
-    swap_axes(turned, 1, axis);
-    run({turned, loop, true});
-  } else {
-    run({any, loop, false});
+  const int axis = host::transposed_axis(any);
+  if (axis == 0 || any.selectors != 0) {
+    run({any, loop, host::Blocking::rows, streamable});
+    return;
   }
+  Problem turned = any;
+  swap_axes(turned, 1, axis);
+  if (!host::Panels::suit(turned)) {
+    run({turned, loop, host::Blocking::squares, streamable});
+    return;
+  }
+  const host::Panels panels(turned, std::clamp<i64>(threads, 1, host::available_threads()));
+  host::parallel_ranges(panels.count(), threads, [&](i64 first, i64 end) {
+    panels.run(first, end, [&](const Problem& panel) {
+      const host::Schedule schedule(panel, loop, host::Blocking::panel_rows,
+                                    large & ~panels.buffered());
+      host::Worker(schedule, loop, function).run(0, schedule.block_count());
+    });
+  });
 }

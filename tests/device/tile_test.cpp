@@ -2,6 +2,7 @@
 // small problem has many, and ragged ones.
 #include <algorithm>
 #include <array>
+#include <numeric>
 
 #include "tests/support/devices.hpp"
 #include "tests/support/forms.hpp"
@@ -146,6 +147,88 @@ TEST_P(Tiles, ATransposeWithTheTargetsOwnTuning) {
       EXPECT_TRUE(arena.matches()) << form.name << ", " << rows << " rows";
     }
   }
+}
+
+// The next five have planes that are large enough for the CPU's panels.
+
+TEST_P(Tiles, LargePlanesOfEachElementSize) {
+  const std::vector<Layout> layouts = {{{259, 521}, Dims{1, 259}},
+                                       {{130, 1024}, Dims{1, 256}},
+                                       {{2, 1101, 17}, Dims{20000, 1, 1103}},
+                                       {{131, 3, 129}, Dims{-1, 131, -400}},
+                                       {{150, 133}, Dims{2, 301}}};
+  for (const DType dtype : {u8, bf16, i32, f64, c128}) {
+    for (const Layout& layout : layouts) {
+      Arena arena(device());
+      const View x = arena.allocate(dtype, layout);
+      const View y = arena.allocate(dtype, {layout.shape});
+      copy_source().run(stream(), out(y), in(x));
+      arena.expect(y, arena.initial(x));
+      EXPECT_TRUE(arena.matches()) << dtype << ", " << layout.shape[0];
+    }
+  }
+}
+
+TEST_P(Tiles, InterleavedChannelsBecomePlanes) {
+  for (const DType dtype : {u8, bf16, f32}) {
+    // Each pair is the channels that are taken, and those that a pixel has.
+    for (const auto& [taken, channels] : {std::pair(2, 2), {3, 3}, {3, 4}, {4, 4}, {5, 5}}) {
+      for (const int pixels : {67, 9001}) {
+        Arena arena(device());
+        const View x = arena.small_values(dtype, {{taken, pixels}, Dims{1, channels}});
+        const View y = arena.allocate(bf16, {x.shape()});
+        copy_lambda(f32).run(stream(), out(y), in(x));
+        arena.expect(y, arena.initial(x));
+        EXPECT_TRUE(arena.matches()) << dtype << ", " << taken << " of " << channels;
+      }
+    }
+  }
+}
+
+TEST_P(Tiles, ALargeTransposedOutputInPlaceOrNot) {
+  const Layout transposed{{301, 267}, Dims{1, 305}};
+  for (const Form& form : butterfly_forms()) {
+    for (const bool is_in_place : {false, true}) {
+      Arena arena(device());
+      const View a = arena.small_values(f32, {transposed.shape});
+      const View b = arena.small_values(f32, transposed);
+      const View sums = is_in_place ? a : arena.allocate(bf16, {transposed.shape});
+      const View differences = is_in_place ? b : arena.allocate(f16, transposed);
+      form.run(stream(), out(sums, differences), in(a, b));
+      arena.expect(sums, {a, b}, [](Arguments x, std::int64_t /*index*/) { return x[0] + x[1]; });
+      arena.expect(differences, {a, b},
+                   [](Arguments x, std::int64_t /*index*/) { return x[0] - x[1]; });
+      EXPECT_TRUE(arena.matches()) << form.name << ", in place: " << is_in_place;
+    }
+  }
+}
+
+TEST_P(Tiles, ALargeTransposeKeepsItsIndexAndItsScalars) {
+  Arena arena(device());
+  const View x = arena.small_values(f32, {{2, 277, 263}}).permute({0, 2, 1});
+  const View indexed = arena.allocate(f64, {x.shape()});
+  const View shifted = arena.allocate(f32, {x.shape()});
+  indexed_lambda().run(stream(), out(indexed), in(x));
+  combine_forms()[0].run(stream(), out(shifted), in(x, 3));
+  arena.expect(indexed, {x}, [](Arguments v, std::int64_t index) {
+    return static_cast<Real>(index) + (v[0] / 2.L);
+  });
+  arena.expect(shifted, {x}, [](Arguments v, std::int64_t /*index*/) { return v[0] + 24.L; });
+  EXPECT_TRUE(arena.matches());
+}
+
+TEST_P(Tiles, ATransposeThatIsWrittenAroundTheCache) {
+  constexpr std::int64_t rows = 2903;
+  constexpr std::int64_t columns = 2909;
+  std::vector<std::int32_t> values(rows * columns);
+  std::iota(values.begin(), values.end(), 0);
+  const weft::Tensor x = weft::Tensor::from(device(), values, {columns, rows});
+  const weft::Tensor y(device(), i32, {rows, columns});
+  copy_lambda(i32).run(stream(), out(y), in(x.permute({1, 0})));
+  for (std::int64_t i = 0; i < rows * columns; ++i) {
+    values[i] = static_cast<std::int32_t>((i % columns * rows) + (i / columns));
+  }
+  EXPECT_TRUE(y.to_vector<std::int32_t>() == values);
 }
 
 TEST_P(Tiles, TheIndexIsRowMajorAndScalarsAreTaken) {
