@@ -46,7 +46,8 @@ class RowShare {
   bool has(int /*slot*/) const { return IsLeftOver ? element_ + Count > first_ : element_ < end_; }
 
   /// Asks for the same chunk of the next row, so that memory works while this pass computes.
-  void prefetch() const { prefetch_operands(IndicesUpTo<Policies::size>{}); }
+  /// g++ would take a call that only prefetches to have no effect, so these must be inlined.
+  WEFT_INLINE void prefetch() const { prefetch_operands(IndicesUpTo<Policies::size>{}); }
 
   template <class T>
   void save(T* buffer, const Lanes<T, Count>& values) const {
@@ -121,13 +122,13 @@ class RowShare {
   i64 place_in_buffer() const { return element_ + (IsLeftOver ? -end_ % Count : 0); }
 
   template <int... Operand>
-  void prefetch_operands(Indices<Operand...> /*operands*/) const {
+  WEFT_INLINE void prefetch_operands(Indices<Operand...> /*operands*/) const {
     (prefetch_operand<Operand>(), ...);
   }
 
   // NOLINTBEGIN(performance-no-int-to-ptr)
   template <int Operand>
-  void prefetch_operand() const {
+  WEFT_INLINE void prefetch_operand() const {
     using Policy = At<Operand, Policies>;
     if constexpr (Count > 1 && Policy::accesses == flag_of(Access::vector)) {
       constexpr u64 size = sizeof(TypeOf<first_of(Policy::dtypes)>);
