@@ -91,7 +91,7 @@ struct StatementRule {
   /// A bit for each kind of allocation that may stand there, or 0 if none does.
   unsigned targets;
   unsigned sources;
-  /// Its source text.
+  /// Its source text on the CPU, if the CPU has it.
   const char* code;
 };
 
