@@ -309,11 +309,14 @@ class TopKernel {
           }
         }
       }
-      WEFT_UNROLL
-      for (int i = 0; i < slots * vector; ++i) {
-        if (listed != 0 && position(i) < length) {
-          keys[i] = load_value<GlobalMemory, Key>(listed + (u64{position(i)} * candidate_bytes));
-          pending |= 1U << i;
+      // Within the loop, this test could cost the pass over the inputs a branch for each element.
+      if (listed != 0) {
+        WEFT_UNROLL
+        for (int i = 0; i < slots * vector; ++i) {
+          if (position(i) < length) {
+            keys[i] = load_value<GlobalMemory, Key>(listed + (u64{position(i)} * candidate_bytes));
+            pending |= 1U << i;
+          }
         }
       }
       // The next tile is on its way while the threads wait for each other.
