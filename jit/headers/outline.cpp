@@ -124,7 +124,7 @@ class Outliner {
     }
   }
 
-  void add_directive(Definition& owner, Token first, Token end) const {
+  static void add_directive(Definition& owner, Token first, Token end) {
     if (first[1] == "define") {
       add_words(add_member(owner, first + 2, first, end), first + 3, end);
     } else if (first[1] != "undef") {

@@ -24,7 +24,8 @@ std::vector<std::size_t> headers_named_in(std::string_view text) {
   constexpr std::string_view folder = "weft/device/";
   const std::span<const Header> headers = embedded_headers();
   std::vector<std::size_t> found;
-  for (std::size_t at = text.find(folder); at != text.npos; at = text.find(folder, at + 1)) {
+  for (std::size_t at = text.find(folder); at != std::string_view::npos;
+       at = text.find(folder, at + 1)) {
     for (std::size_t i = 0; i < headers.size(); ++i) {
       if (text.substr(at).starts_with(headers[i].name)) {
         found.push_back(i);

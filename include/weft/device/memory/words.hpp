@@ -97,8 +97,9 @@ WEFT_DEVICE u32 encode_word(const T* values, int index) {
   } else if constexpr (Count == 1) {
     return bit_cast<Unsigned<size>>(weft::cast<Stored>(values[index]));
   } else if constexpr (Count == 2 && is_small_float<Stored> && !is_same<Stored, T>) {
-    const u32 pair = narrow_pair<Stored::format>(round_to_odd(values[2 * index]),
-                                                 round_to_odd(values[(2 * index) + 1]));
+    const int first = 2 * index;
+    const u32 pair =
+        narrow_pair<Stored::format>(round_to_odd(values[first]), round_to_odd(values[first + 1]));
     return is_same<Stored, e2m1> ? (pair & 15) | (pair >> 4 << 8) : pair;
   } else {
     constexpr int low = Count > 2 ? 2 : 1;
