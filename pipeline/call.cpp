@@ -75,14 +75,14 @@ Plan plan_call(std::shared_ptr<const Function> function, const Target& target, c
 }
 
 // NOLINTNEXTLINE(modernize-pass-by-value): moving a Target would copy most of it too.
-KeptCall::KeptCall(std::shared_ptr<const Function> function, const Given& given,
-                   const Target& target, const Device* device, Purpose purpose)
+KeptCall::KeptCall(std::shared_ptr<const Function> function, const Given& given, Target target,
+                   const Device* device, Purpose purpose)
     : function_(std::move(function)),
       outputs_(given.outputs),
       inputs_(given.inputs),
       axes_(given.axes),
       options_(given.options),
-      target_(target),
+      target_(std::move(target)),
       device_(device != nullptr ? std::optional(*device) : std::nullopt),
       request_{{outputs_, inputs_, axes_, options_},
                target_,

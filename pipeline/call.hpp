@@ -24,7 +24,7 @@ void execute(std::string_view name, const Request& request, const Work& work, co
 /// Work with its own copy of all that it refers to, for a Launch or a Plan to hold.
 class KeptCall {
  public:
-  KeptCall(std::shared_ptr<const Function> function, const Given& given, const Target& target,
+  KeptCall(std::shared_ptr<const Function> function, const Given& given, Target target,
            const Device* device, Purpose purpose);
 
   const std::shared_ptr<const Function>& function() const { return function_; }

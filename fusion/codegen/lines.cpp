@@ -43,8 +43,9 @@ class LineBodyEmitter {
   int total_bytes() const {
     int bytes = 0;
     for (const int id : leaders_) {
-      bytes += op(id).reduction ? op(id).reduction->total_bytes() : 4;
-      for (const int argument : op(id).reduction ? std::vector<int>() : program_[id].arguments) {
+      const auto& reduction = op(id).reduction;
+      bytes += reduction ? reduction->total_bytes() : 4;
+      for (const int argument : reduction ? std::vector<int>() : program_[id].arguments) {
         bytes += size_of(program_[argument].type);
       }
     }
@@ -153,7 +154,8 @@ class LineBodyEmitter {
   }
 
   bool takes_position(int id) const {
-    return op(id).reduction && op(id).reduction->reducer->takes_position();
+    const auto& reduction = op(id).reduction;
+    return reduction && reduction->reducer->takes_position();
   }
   bool takes_position() const {
     return std::ranges::any_of(leaders_, [&](int id) { return takes_position(id); });

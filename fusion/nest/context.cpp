@@ -80,14 +80,14 @@ std::optional<Stored> NestContext::stored_view(int id) const {
   return result;
 }
 
-int NestContext::add(Node wanted, Dims shape) {
+int NestContext::add(Node wanted, const Dims& shape) {
   for (auto id = static_cast<int>(request.shapes.size()); id < std::ssize(shapes); ++id) {
     if (node(id) == wanted && shapes[id] == shape) {
       return id;
     }
   }
-  graph.nodes.push_back(std::move(wanted));
   shapes.push_back(shape);
+  graph.nodes.push_back(std::move(wanted));
   return static_cast<int>(shapes.size()) - 1;
 }
 

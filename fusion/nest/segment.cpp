@@ -387,13 +387,16 @@ bool try_to_join(const NestContext& context, Segment& segment, const Segment& si
   // The CPU would compute each result for both elements of a pair that it lacks.
   if (axes && !(joined.is_extended && context.on_cpu())) {
     piece.axes = *axes;
-  } else if (has_steps && piece.destination.buffer != segment.pieces[0].destination.buffer) {
-    // In any other way, the two would read their source at different times.
-    return false;
-  } else if (const auto owners = line_up_in_order(joined = segment, piece.shape())) {
-    piece.axes = axes_owned(*owners, ~0U);
   } else {
-    return false;
+    // In any other way, the two would read their source at different times.
+    if (has_steps && piece.destination.buffer != segment.pieces[0].destination.buffer) {
+      return false;
+    }
+    const auto owners = line_up_in_order(joined = segment, piece.shape());
+    if (!owners) {
+      return false;
+    }
+    piece.axes = axes_owned(*owners, ~0U);
   }
   joined.pieces.push_back(piece);
   survey(context, joined);

@@ -1,5 +1,6 @@
 #include "fusion/nest/thread_work.hpp"
 
+#include <ranges>
 #include <set>
 
 #include "core/broadcast.hpp"
@@ -243,19 +244,19 @@ class WorkBuilder {
     };
     const Affine across = take(patch_along(patched_across()));
     const Affine down = take(tiling_.has_patches ? patch_height : 1);
-    for (auto loop = loops_.rbegin(); loop != loops_.rend(); ++loop) {
-      const i64 patch = patch_along(*loop);
-      const Affine within = patch == 1 ? 0 : (&*loop == &patched_across() ? across : down);
-      const Affine own = (take(items_along(*loop) / patch) * patch) + within;
+    for (const auto& loop : std::views::reverse(loops_)) {
+      const i64 patch = patch_along(loop);
+      const Affine within = patch == 1 ? 0 : (&loop == &patched_across() ? across : down);
+      const Affine own = (take(items_along(loop) / patch) * patch) + within;
       std::vector<Lane> more;
-      for (int turn = 0; turn < loop->unroll; ++turn) {
-        const auto [slot, guard] = slot_of(*loop, own, turn);
-        for (int i = 0; i < loop->vector; ++i) {
+      for (int turn = 0; turn < loop.unroll; ++turn) {
+        const auto [slot, guard] = slot_of(loop, own, turn);
+        for (int i = 0; i < loop.vector; ++i) {
           const Position at =
-              program_.unflatten((slot * loop->vector) + i + first_element_, shape_of(*loop));
+              program_.unflatten((slot * loop.vector) + i + first_element_, shape_of(loop));
           for (Lane lane : lanes) {
-            for (int place = loop->first; place < loop->end; ++place) {
-              lane.at[tiling_.order[place]] = at[place - loop->first];
+            for (int place = loop.first; place < loop.end; ++place) {
+              lane.at[tiling_.order[place]] = at[place - loop.first];
             }
             add_guard(lane.guards, guard);
             more.push_back(std::move(lane));

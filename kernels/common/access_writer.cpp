@@ -97,6 +97,7 @@ std::string AccessWriter::value(std::string_view type, std::string_view words,
 void AccessWriter::store(LineWriter& writer, std::string_view values,
                          const PlaceText& place) const {
   std::vector<std::string> encoded;
+  encoded.reserve(words());
   for (int word = 0; word < words(); ++word) {
     encoded.push_back(text_of("encode_word<{}, {}>({}, {})", stored_,
                               std::clamp(word_bytes / size_, 1, count_), values, word));

@@ -24,7 +24,7 @@ struct Code {
   KernelCode second_pass{};
   ReducerFacts reducer{};
   /// The dtypes of the results and the parameters, where scalars must be checked against them.
-  std::span<const DType> declared{};
+  std::span<const DType> declared{};  // NOLINT(readability-redundant-member-init)
 };
 
 template <class FamilyProblem, class KernelPlan>
@@ -100,6 +100,7 @@ class KernelWork : public Work {
   using SetProblem = FamilyProblem;
   using CodeProvider = Provider<FamilyProblem, KernelPlan>;
 
+  // NOLINTNEXTLINE(portability-template-virtual-member-function): it is valid for every problem.
   bool is_empty() const final { return problem_.count == 0; }
   const FamilyProblem& problem() const { return problem_; }
   const KernelPlan& kernel_plan() const { return kernel_plan_; }

@@ -18,9 +18,7 @@ KernelSource kernel_source(std::string_view family, std::shared_ptr<const UserSo
   std::string symbol = text_of("weft_{}_{}", family, user->title.substr(0, longest_title));
   std::ranges::replace_if(
       symbol,
-      [](char c) {
-        return !(c >= 'a' && c <= 'z') && !(c >= 'A' && c <= 'Z') && !(c >= '0' && c <= '9');
-      },
+      [](char c) { return (c < 'a' || c > 'z') && (c < 'A' || c > 'Z') && (c < '0' || c > '9'); },
       '_');
   const bool is_for_debugging = environment().debug;
   std::string source =

@@ -69,10 +69,10 @@ void for_each_temporary(std::string_view call, const Request& request, const Sto
 i64 room_for(std::string_view name, const ResultType& type) {
   constexpr i64 alignment = 256;
   // The product is far enough from overflow for a sum of them.
-  return round_up(checked_product(name, element_count(name, type.shape),
-                                  2 * max_operands * size_of(type.dtype)) /
-                      (2 * max_operands),
-                  alignment);
+  constexpr i64 margin = i64{2} * max_operands;
+  return round_up(
+      checked_product(name, element_count(name, type.shape), margin * size_of(type.dtype)) / margin,
+      alignment);
 }
 
 void check_wholes(const Call& call) {

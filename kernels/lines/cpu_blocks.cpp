@@ -207,6 +207,7 @@ void CpuBlocks::finish(Rows rows, const std::byte* totals, const i64* counts) {
 }
 
 void CpuBlocks::append(std::byte* total, std::byte* later) const {
+  // NOLINTNEXTLINE(readability-suspicious-call-argument): the total is the earlier of the two.
   prepend(later, total, 1);
   std::memcpy(total, later, row_bytes());
 }

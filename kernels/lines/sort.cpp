@@ -29,7 +29,7 @@ SortWork::SortWork(const LineProvider& provider, const Request& request, const D
       offset_outputs_(offset_outputs) {
   const bool splits_finely = forced().lines.splits_finely;
   const i64 length = problem().length;
-  const i64 bits = std::max<i64>(std::bit_width(static_cast<u64>(groups)), 1);
+  const i64 bits = std::max(static_cast<int>(std::bit_width(static_cast<u64>(groups))), 1);
   digits_ = static_cast<int>(divide_up(bits, splits_finely ? 2 : widest_digit));
   digit_bits_ = static_cast<int>(divide_up(bits, digits_));
   // Each block reads every block's counts, which must not outweigh its own keys by much.

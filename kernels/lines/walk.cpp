@@ -142,8 +142,8 @@ LineWalk walk_for_prebuilt(const LineProblem& problem, const Options& options,
                                    std::ranges::all_of(problem.value_operands(), is_reached)));
   };
   // A kernel with vectors of one element may go either way.
-  if (options.batch_invariant || !(serves(walk.is_across ? kernels.across : kernels.along) ||
-                                   (kernels.along.vector == 1 && serves(kernels.along)))) {
+  if (options.batch_invariant || (!serves(walk.is_across ? kernels.across : kernels.along) &&
+                                  (kernels.along.vector != 1 || !serves(kernels.along)))) {
     serves(kernels.general);
   }
   plan_accesses(problem, walk);

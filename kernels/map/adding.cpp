@@ -88,6 +88,7 @@ WorkPointer AddingMap::bind(const Request& request) const {
   const Work* const prepared_sort = request.prepared != nullptr
                                         ? static_cast<const SegmentWork*>(request.prepared)->sort()
                                         : nullptr;
+  // NOLINTNEXTLINE(misc-const-correctness): it is moved below.
   WorkPointer sort = request.make<SortWork>(
       index_sorter(), request.for_step(out(), in(keys), request.axes, prepared_sort), key_shape,
       lines.results, 0U);

@@ -94,28 +94,38 @@ class GpuRowEmitter final : RowEmitter {
   void emit_step(const Statement& step, const char* lane) override {
     switch (step.kind) {
       case Do::read:
-        return writer_.define(step.value, lane_of(step.source, lane));
+        writer_.define(step.value, lane_of(step.source, lane));
+        break;
       case Do::write:
-        return writer_.line(text_of("{} = v{};", lane_of(step.target, lane), step.value));
+        writer_.line(text_of("{} = v{};", lane_of(step.target, lane), step.value));
+        break;
       case Do::load:
-        return load_kept(step);
+        load_kept(step);
+        break;
       case Do::fetch:
-        return input_access(step.value, step.set)
+        input_access(step.value, step.set)
             .load(writer_, reference_to(step.target), input_place(step));
+        break;
       case Do::stage:
-        return stage(step);
+        stage(step);
+        break;
       case Do::unstage:
-        return unstage(step);
+        unstage(step);
+        break;
       case Do::convert:
-        return convert(step);
+        convert(step);
+        break;
       case Do::accumulate:
-        return accumulate(step);
+        accumulate(step);
+        break;
       case Do::store:
-        return store(step);
+        store(step);
+        break;
       case Do::finish:
-        return finish(step);
+        finish(step);
+        break;
       default:
-        return emit_exchange(kernel_, step, writer_);
+        emit_exchange(kernel_, step, writer_);
     }
   }
 
@@ -199,6 +209,7 @@ class GpuRowEmitter final : RowEmitter {
       return folded(step, 0, lanes);
     }
     std::vector<std::string> positions;
+    positions.reserve(lanes);
     for (int lane = 0; lane < lanes; ++lane) {
       positions.push_back(text_of("{} + {}", places_.element(step.set), lane));
     }

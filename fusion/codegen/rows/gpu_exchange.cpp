@@ -146,27 +146,36 @@ void emit_exchange(const Kernel& kernel, const Statement& statement, LineWriter&
   const auto totals = [&] { return TotalsExchange(kernel, statement, writer); };
   switch (statement.kind) {
     case reduce_wave:
-      return totals().reduce_wave();
+      totals().reduce_wave();
+      break;
     case broadcast_wave:
-      return totals().broadcast_wave();
+      totals().broadcast_wave();
+      break;
     case publish:
-      return totals().publish();
+      totals().publish();
+      break;
     case forward:
-      return totals().forward();
+      totals().forward();
+      break;
     case collect:
-      return totals().collect();
+      totals().collect();
+      break;
     case finish_copies:
-      return writer.line("finish_copies();");
+      writer.line("finish_copies();");
+      break;
     case block_barrier:
-      return writer.line("block_barrier();");
+      writer.line("block_barrier();");
+      break;
     case open_mailboxes:
-      return writer.line(text_of("open_mailboxes({});", mailbox(0)));
+      writer.line(text_of("open_mailboxes({});", mailbox(0)));
+      break;
     case await_mailboxes:
-      return writer.line("await_mailboxes();");
+      writer.line("await_mailboxes();");
+      break;
     default:
-      return writer.line(text_of("await_delivery({}, {}, {});", mailbox(statement.exchange),
-                                 statement.bytes * variant.columns() * variant.cluster,
-                                 statement.exchange / 2));
+      writer.line(text_of("await_delivery({}, {}, {});", mailbox(statement.exchange),
+                          statement.bytes * variant.columns() * variant.cluster,
+                          statement.exchange / 2));
   }
 }
 

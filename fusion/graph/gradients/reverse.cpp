@@ -141,7 +141,8 @@ void Reversal::pull(int id, const Value& gradient) {
     const auto [axis, piece, pieces] = node.op.as<Split>();
     auto& parts = states_.at(node.operands[0]).splits[{axis, pieces}];
     parts.resize(pieces);
-    parts[piece] = parts[piece] ? *parts[piece] + gradient : gradient;
+    std::optional<Value>& part = parts[piece];
+    part = part ? *part + gradient : gradient;
     return;
   }
   if (has_complex_operand(trace_, node)) {
@@ -176,6 +177,7 @@ void Reversal::pull_scan(int id) {
   if (has_complex_operand(trace_, node)) {
     throw Obstacle("a scan of complex numbers has no derivative");
   }
+  // NOLINTNEXTLINE(bugprone-unchecked-optional-access): the search found it to have a value.
   const Step step{trace_, node, trace_.value(first), earliest->value()};
   const std::vector<std::optional<Value>> pulled = pull_through_scan(step, gradients);
   for (const int position : live_operands(node)) {
