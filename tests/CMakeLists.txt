@@ -184,7 +184,8 @@ add_mistake_test(Mistakes.AFusionTakesValues WEFT_TAKE_A_FLOAT_IN_A_FUSION
                  "function takes Values" "error:.*error:")
 
 add_test(NAME Package.TheBackendSuitsTheGpu
-         COMMAND "${CMAKE_COMMAND}" -P "${CMAKE_CURRENT_SOURCE_DIR}/package/backend_choice.cmake")
+         COMMAND "${CMAKE_COMMAND}" "-DGENERATOR=${CMAKE_GENERATOR}"
+                 -P "${CMAKE_CURRENT_SOURCE_DIR}/package/backend_choice.cmake")
 
 add_test(NAME Package.Cxx17GetsOneError
          COMMAND "${CMAKE_CXX_COMPILER}" -std=c++17 -fsyntax-only "-I${PROJECT_SOURCE_DIR}/include"

@@ -16,7 +16,7 @@ function(expect pattern devices wheels)
   file(REMOVE_RECURSE "${work}/build")
   list(TRANSFORM wheels PREPEND "${work}/")
   execute_process(
-    COMMAND "${CMAKE_COMMAND}" -S "${work}/project" -B "${work}/build" ${ARGN}
+    COMMAND "${CMAKE_COMMAND}" -S "${work}/project" -B "${work}/build" "-G${GENERATOR}" ${ARGN}
             "-DWEFT_DEVICE_FOLDER=${work}/${devices}" "-DCMAKE_PREFIX_PATH=${wheels}"
             "-DCMAKE_FIND_ROOT_PATH=${work}" -DCMAKE_FIND_ROOT_PATH_MODE_INCLUDE=ONLY
             -DCMAKE_DISABLE_FIND_PACKAGE_CUDAToolkit=ON
