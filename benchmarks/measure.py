@@ -61,7 +61,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--cases", nargs="+", default=["*"], metavar="PATTERN", help="run only the cases so named")
     add("--sample", action="store_true", help="run only the first case of each step")
     add("--without", nargs="+", default=[], metavar="FORM", help="peers to leave out")
-    arguments = parser.parse_args()
+    arguments = parser.parse_intermixed_args()
     if unknown := set(arguments.steps) - set(STEPS):
         parser.error(f"there is no step called {min(unknown)}")
     return arguments
