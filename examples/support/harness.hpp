@@ -7,6 +7,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 #include <weft/weft.hpp>
 
@@ -24,7 +25,7 @@ class Harness {
   };
 
   /// `odd` asks the example for a nearby shape whose extents are not round numbers, if it has one.
-  Harness(const weft::Stream& stream, bool odd) : stream_(stream), odd_(odd) {}
+  Harness(weft::Stream stream, bool odd) : stream_(std::move(stream)), odd_(odd) {}
 
   const weft::Stream& stream() const { return stream_; }
   const weft::Device& device() const { return stream_.device(); }

@@ -30,6 +30,8 @@ struct Code {
 template <class FamilyProblem, class KernelPlan>
 class KernelWork;
 
+// NOLINTBEGIN(portability-template-virtual-member-function): they are valid for every family.
+
 /// Gives a family its code: a prebuilt function, source text or a fusion's stage. A `KernelPlan` is
 /// as much of the family's plan as decides the kernel.
 template <class FamilyProblem, class KernelPlan>
@@ -100,7 +102,6 @@ class KernelWork : public Work {
   using SetProblem = FamilyProblem;
   using CodeProvider = Provider<FamilyProblem, KernelPlan>;
 
-  // NOLINTNEXTLINE(portability-template-virtual-member-function): it is valid for every problem.
   bool is_empty() const final { return problem_.count == 0; }
   const FamilyProblem& problem() const { return problem_; }
   const KernelPlan& kernel_plan() const { return kernel_plan_; }
@@ -181,5 +182,7 @@ class KernelWork : public Work {
   KernelPlan kernel_plan_;
   Code code_;
 };
+
+// NOLINTEND(portability-template-virtual-member-function)
 
 }  // namespace weft::detail

@@ -244,7 +244,7 @@ std::string ValueWriter::load(const Scalar& own, int id) {
                    location(memory, false, own.index, 0));
   }
   const auto [number, place] = members_.at(id);
-  return text_of("weft::detail::element_of<{}>({}, {})", types, window(number), place);
+  return text_of("weft::detail::decode_one<{}>({}, {})", types, window(number), place);
 }
 
 std::string ValueWriter::body_of(const Reduce& op) {

@@ -21,15 +21,6 @@ WEFT_DEVICE Words<Bytes> load_window(u64 base, i32 offset) {
   return window;
 }
 
-template <class Stored, class T>
-WEFT_DEVICE T element_of(const u32* words, int index) {
-  if constexpr (is_same<Stored, bf16> && is_same<T, float>) {
-    return widen_bf16(words, index);
-  } else {
-    return weft::cast<T>(element_at<Stored>(words, index));
-  }
-}
-
 template <class Stored, int Access, class T, int Count>
 WEFT_DEVICE void store_window(u64 base, i32 offset, const Lanes<T, Count>& values) {
   constexpr int bytes = Count * sizeof(Stored);
