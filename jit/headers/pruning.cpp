@@ -118,13 +118,21 @@ class Reach {
 }  // namespace
 
 std::vector<PrunedHeader> headers_for(std::string_view source) {
+  const std::span<const Header> headers = embedded_headers();
+  std::vector<PrunedHeader> pruned;
+  // With no words to look for, this finds only a source that could hide any word.
+  if (may_mention(source, {})) {
+    for (const Header& header : headers) {
+      pruned.push_back({header.name, header.text});
+    }
+    return pruned;
+  }
+
   const std::string code = with_lines_joined(source);
-  const bool may_have_any_word = may_mention(code, {});
   Reach reach;
   for (const std::string_view token : tokenise(code)) {
     reach.mention(token);
   }
-  const std::span<const Header> headers = embedded_headers();
   std::vector<bool> is_included(headers.size());
   for (std::vector<std::size_t> pending = headers_named_in(code); !pending.empty();) {
     const std::size_t position = pending.back();
@@ -137,10 +145,9 @@ std::vector<PrunedHeader> headers_for(std::string_view source) {
     }
   }
 
-  std::vector<PrunedHeader> pruned;
   for (std::size_t i = 0; i < headers.size(); ++i) {
     const bool is_stand_in = !std::string_view(headers[i].name).starts_with("weft/device/");
-    if (is_stand_in || may_have_any_word) {
+    if (is_stand_in) {
       pruned.push_back({headers[i].name, headers[i].text});
     } else if (is_included[i]) {
       reach.write(known_header(i).outline,
