@@ -212,7 +212,9 @@ add_library(weft
   kernels/map/adding.cpp
   kernels/map/cpu_runner.cpp
   kernels/map/explain.cpp
-  kernels/map/flat_kernel.cpp
+  kernels/map/flat/along_rows.cpp
+  kernels/map/flat/frame.cpp
+  kernels/map/flat/in_tiles.cpp
   kernels/map/lambda_plan.cpp
   kernels/map/launches.cpp
   kernels/map/planning.cpp

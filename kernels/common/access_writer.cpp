@@ -16,9 +16,10 @@ std::string plus(std::string_view start, int offset) {
 
 }  // namespace
 
-AccessWriter::AccessWriter(const OperandVariant& operand, int count, bool keeps_apart)
-    : plan_(operand.plan) {
-  const DType dtype = operand.use == Use::whole ? dtype_of<WholeCarrier> : operand.dtype;
+AccessWriter::AccessWriter(const OperandVariant& operand, int count, bool keeps_apart,
+                           AddressSpace space)
+    : plan_(operand.plan), space_(space) {
+  const DType dtype = operand.carried_dtype();
   stored_ = cpp_name_of(dtype);
   size_ = size_of(dtype);
   const bool is_one_value = plan_.access == Access::broadcast || plan_.access == Access::scalar;
@@ -46,19 +47,20 @@ void AccessWriter::transfer(LineWriter& writer, std::string_view verb, std::stri
                             const PlaceText& place) const {
   const bool is_streamed = plan_.non_temporal && count_ * size_ == run_bytes_;
   const std::string_view policy = is_streamed ? ", has_non_temporal_access" : "";
+  const bool is_shared = space_ == AddressSpace::shared;
   const int accesses = runs_ * run_bytes_ / step_;
   if (step_ < word_bytes && accesses > 1 && !is_apart_) {
-    writer.line(text_of("{}_elements<GlobalMemory, {}, {}, {}{}>({}, {}, {});", verb, runs_,
-                        run_bytes_, step_, policy, place.address, runs_ > 1 ? place.stride : "0",
-                        words));
+    writer.line(text_of("{}_elements<{}Memory, {}, {}, {}{}>({}, {}, {});", verb,
+                        is_shared ? "Shared" : "Global", runs_, run_bytes_, step_, policy,
+                        place.address, runs_ > 1 ? place.stride : "0", words));
     return;
   }
   for (int access = 0; access < accesses; ++access) {
     const int run = access * step_ / run_bytes_;
     const std::string start =
         run == 0 ? place.address : text_of("{} + ({} * {})", place.address, run, place.stride);
-    writer.line(text_of("{}_global<{}{}>({}, {});", verb, step_, policy,
-                        plus(start, access * step_ % run_bytes_),
+    writer.line(text_of("{}_{}<{}{}>({}, {});", verb, is_shared ? "shared" : "global", step_,
+                        policy, plus(start, access * step_ % run_bytes_),
                         plus(words, access * std::max(step_ / word_bytes, 1))));
   }
 }

@@ -1,4 +1,4 @@
-// Writes the statements that move an operand's elements between global memory and registers.
+// Writes the statements that move an operand's elements between memory and registers.
 //
 // OperandAccess does the same with templates, but each function that a compiler instantiates adds
 // about a hundredth to a small kernel's compile. So here the host makes the decisions, and the text
@@ -19,9 +19,11 @@ struct PlaceText {
   /// The operand's OperandArgument, which holds a scalar's value.
   std::string argument;
   std::string address;
-  /// The bytes from one element to the next, as an i64.
+  /// The bytes from one element to the next, as an i64, or in shared memory as an i32.
   std::string stride;
 };
+
+enum class AddressSpace : u8 { global, shared };
 
 /// Reaches `count` elements of an operand that is not packed. Loaded elements wait in an array of
 /// words, since a conversion would hold back the next operand's loads.
@@ -29,7 +31,8 @@ class AccessWriter {
  public:
   /// With `keeps_apart`, each narrow element of a strided operand has a word to itself. That takes
   /// more registers, but no load waits for an earlier one.
-  AccessWriter(const OperandVariant& operand, int count, bool keeps_apart = false);
+  AccessWriter(const OperandVariant& operand, int count, bool keeps_apart = false,
+               AddressSpace space = AddressSpace::global);
 
   /// Returns the length of the array that `load` fills. It is 0 for the position operand.
   int words() const;
@@ -47,6 +50,7 @@ class AccessWriter {
   std::string position(std::string_view lane, const PlaceText& place) const;
 
   OperandPlan plan_;
+  AddressSpace space_;
   std::string_view stored_;
   int size_;
   int count_;

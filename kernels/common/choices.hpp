@@ -109,7 +109,7 @@ struct Forced {
   /// Whether a fusion's work goes to nests wherever they can do it, or never. Else the cost
   /// decides.
   std::optional<bool> nests = std::nullopt;
-  /// Whether a compiled map's kernel is written out where it can be. If not, it is a MapKernel.
+  /// Whether a compiled map's kernel is written out where it can be. If not, it is a template.
   bool flat_maps = true;
   /// The threads that walk a nest's domain in a loop, where it reduces beside its other work.
   std::optional<int> looping_threads = std::nullopt;

@@ -100,9 +100,9 @@ std::string body_definition(std::string_view body, const OperandVariants& operan
 std::string fixed_policy(const OperandVariant& operand) {
   constexpr std::array access_names = {"vector", "strided", "broadcast", "scalar", "index"};
   return text_of("weft::detail::FixedOperand<weft::DType::{}, weft::detail::Access::{}, {}, {}{}>",
-                 operand.use == Use::whole ? dtype_of<WholeCarrier> : operand.dtype,
-                 access_names.at(static_cast<int>(operand.plan.access)), operand.plan.access_bytes,
-                 operand.plan.non_temporal, operand.is_packed ? ", true" : "");
+                 operand.carried_dtype(), access_names.at(static_cast<int>(operand.plan.access)),
+                 operand.plan.access_bytes, operand.plan.non_temporal,
+                 operand.is_packed ? ", true" : "");
 }
 
 std::string policy_list(const std::vector<std::string>& policies) {

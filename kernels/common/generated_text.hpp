@@ -8,6 +8,7 @@
 
 #include "jit/cache/kernel_cache.hpp"
 #include "kernels/common/row_access.hpp"
+#include "weft/device/operands/whole.hpp"
 
 namespace weft::detail {
 
@@ -16,6 +17,9 @@ struct OperandVariant {
   static OperandVariant of(const ProblemOperand& operand, OperandPlan plan = {}) {
     return {operand.element_dtype(), operand.use, plan, operand.is_packed};
   }
+
+  /// Returns the dtype that the kernel loads. A whole tensor reaches it as a scalar.
+  DType carried_dtype() const { return use == Use::whole ? dtype_of<WholeCarrier> : dtype; }
 
   /// For a whole tensor this is the type of its elements.
   DType dtype;

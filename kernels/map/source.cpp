@@ -6,7 +6,7 @@
 #include "core/dtype_names.hpp"
 #include "core/support/errors.hpp"
 #include "jit/kernel_facts.hpp"
-#include "kernels/map/flat_kernel.hpp"
+#include "kernels/map/flat/flat_kernel.hpp"
 
 namespace weft::detail {
 namespace {
@@ -108,11 +108,11 @@ std::string policy_of(const OperandVariant& operand, bool tiled) {
 }
 
 const char* gpu_header(const MapVariant& variant) {
+  if (variant.is_flat) {
+    return variant.tiled ? "map/tile_copy" : "operands/offsets";
+  }
   if (variant.tiled) {
     return "map/tile_kernel";
-  }
-  if (variant.is_flat) {
-    return "operands/offsets";
   }
   return variant.list_bytes == 0 ? "map/kernel" : "lists/map_kernel";
 }
@@ -136,6 +136,13 @@ std::string kernel_type(const MapVariant& variant) {
       variant.selectors(), policy_list(policies), list_bytes_argument(variant.list_bytes));
 }
 
+std::string flat_kernel(const MapVariant& variant) {
+  if (!variant.is_flat) {
+    return "";
+  }
+  return variant.tiled ? flat_map_in_tiles(variant) : flat_map_along_rows(variant);
+}
+
 std::string gpu_kernel(const MapVariant& variant) {
   // A list's arguments are too large to copy.
   const std::string arguments =
@@ -156,10 +163,10 @@ std::string facts_of(const MapVariant& variant, const Target& target) {
 
 std::string checked_body(const UserSource& user, const MapVariant& variant, const Target& target,
                          std::string_view kernel_header) {
-  return text_of("{}{}{}\n",
-                 enclose_user_text(user, target, "prelude/map_entry", kernel_header,
-                                   variant.is_flat ? flat_map_kernel(variant) : ""),
-                 adapted_entry(user, variant), operand_requirements(variant));
+  return text_of(
+      "{}{}{}\n",
+      enclose_user_text(user, target, "prelude/map_entry", kernel_header, flat_kernel(variant)),
+      adapted_entry(user, variant), operand_requirements(variant));
 }
 
 std::string entry_adapter(std::string_view name, const UserSource& user, std::string_view scope,

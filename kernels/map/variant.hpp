@@ -30,9 +30,9 @@ struct MapVariant {
         selection.push_back(problem.operands[i].selection);
       }
       list_bytes = plan.list_bytes;
-      is_flat = plan.forced->flat_maps && list_bytes == 0 && problem.selectors == 0 &&
-                !problem.has_packed_operand();
     }
+    is_flat = target.vendor != Vendor::cpu && plan.forced->flat_maps && list_bytes == 0 &&
+              problem.selectors == 0 && !problem.has_packed_operand();
     for (int i = 0; i < problem.values(); ++i) {
       const ProblemOperand& operand = problem.operands[i];
       OperandPlan planned{};

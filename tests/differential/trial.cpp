@@ -114,7 +114,7 @@ std::string compare_bodies(Case made, const Data& data, Choices& choices,
   const Outcome general = Trial(made, data, choices, device).run();
   return general.fault.empty() &&
                  !std::ranges::equal(general.bounded_values, flat.bounded_values, identical)
-             ? "other bits: they differ from those of MapKernel"
+             ? "other bits: they differ from those of the template"
              : general.fault;
 }
 

@@ -135,7 +135,7 @@ TEST(PlanningLayouts, OneTileKernelServesEveryLayoutOfItsDtypes) {
   const View x = of(f16, {301, 5, 4099});
   const std::string source =
       source_plan(out(of(f32, {4099, 5, 301})), in(x.permute({2, 1, 0}))).source();
-  EXPECT_TRUE(contains_all(source, {"TileKernel"}));
+  EXPECT_TRUE(contains_all(source, {"TileArguments"}));
   EXPECT_EQ(source_plan(out(of(f32, {301, 4099, 5}, 4)), in(x.permute({0, 2, 1}).flip(1))).source(),
             source);
 }

@@ -6,217 +6,190 @@
 
 namespace weft::detail {
 
-class TileMover {
- public:
-  static WEFT_DEVICE bool has_work(const TileCopy& copy) {
-    return thread_index() - copy.first_thread < copy.threads;
+/// The addresses of one byte in both memories.
+struct TileByte {
+  u64 global;
+  u32 shared;
+
+  WEFT_DEVICE void advance(i32 global_bytes, i32 shared_bytes) {
+    global += global_bytes;
+    shared += shared_bytes;
   }
+};
 
-  /// `global` and `shared` are the addresses of the tile's first element.
-  WEFT_DEVICE TileMover(const TileCopy& copy, u64 global, u32 shared, u32 last_mask)
-      : copy_(copy),
-        first_run_{global + static_cast<i32>(copy.run_start.in(last_mask)),
-                   shared + copy.run_start.in(last_mask)},
-        run_bytes_(copy.run_bytes.in(last_mask)),
-        last_mask_(last_mask) {}
-
-  /// Starts to copy each aligned piece that has any of a run's bytes. Only a piece that reaches
-  /// outside the operand's span goes a byte at a time.
-  WEFT_DEVICE void fetch() const {
-    for_each_item([&](const Item& item) {
-      const Pieces pieces = pieces_of(item, 16, 0);
-      if (copy_.has_edges == 0) {
-        fetch_pieces(pieces, [](Piece /*piece*/) { return true; });
-        return;
-      }
-      fetch_pieces(pieces, [&](Piece piece) {
-        return piece.global >= copy_.span_begin && piece.global <= copy_.span_end - 16;
-      });
-    });
-  }
-
-  /// Writes the runs' bytes and no others. No store at a run's edge is narrower than `Alignment`.
-  template <int Alignment>
-  WEFT_DEVICE void write_back() const {
-    for_each_item([&](const Item& item) {
-      write_pieces<16, Alignment>(pieces_of(item, copy_.unit, copy_.unit - 1));
-      if (copy_.has_edges != 0) {
-        write_edges_of<Alignment>(item);
-      }
-    });
-  }
-
- private:
-  /// A tile of the usual size has this many pieces for each thread.
-  static constexpr int batch_pieces = 4;
-
-  struct Piece {
-    u64 global;
-    u32 shared;
-
-    WEFT_DEVICE void advance(TileCopy::Strides strides, i32 steps = 1) {
-      const i32 global_bytes = steps * strides.global;
-      global += global_bytes;
-      shared += steps * strides.shared;
+/// Copies those bytes of the piece at `byte` that are in the operand's span.
+WEFT_DEVICE void fetch_within_span(const TileCopy& copy, TileByte byte) {
+  WEFT_NO_UNROLL
+  for (int i = 0; i < 16; ++i, byte.advance(1, 1)) {
+    if (byte.global >= copy.span_begin && byte.global < copy.span_end) {
+      u32 value = 0;
+      load_global<1>(byte.global, &value);
+      store_shared<1>(byte.shared, &value);
     }
-    WEFT_DEVICE void advance(i32 bytes) { advance({bytes, bytes}); }
-  };
+  }
+}
 
-  /// One lane's share of the runs along the loop, starting with `run`.
-  struct Item {
-    Piece run;
-    u32 lane;
-    u32 runs_left;
-  };
+WEFT_DEVICE bool is_within_span(const TileCopy& copy, u64 piece) {
+  return piece >= copy.span_begin && piece <= copy.span_end - 16;
+}
 
-  struct Pieces {
-    Piece first;
-    /// The address in shared memory at which the pieces end.
-    i32 stop;
-  };
+/// Fetches a thread's next few pieces before `stop`, for a GPU that has no asynchronous copies. It
+/// issues all their loads before it waits for any. A tile of the usual size takes one such batch.
+template <int Pieces = 4>
+WEFT_DEVICE void fetch_batch(const TileCopy& copy, TileByte& piece, i32 stop) {
+  u32 words[Pieces][4];
+  TileByte ahead = piece;
+  WEFT_UNROLL
+  for (int i = 0; i < Pieces; ++i, ahead.advance(copy.step.global, copy.step.shared)) {
+    if (static_cast<i32>(ahead.shared) < stop &&
+        (copy.has_edges == 0 || is_within_span(copy, ahead.global))) {
+      load_global<16>(ahead.global, words[i]);
+    }
+  }
+  WEFT_UNROLL
+  for (int i = 0; i < Pieces; ++i, piece.advance(copy.step.global, copy.step.shared)) {
+    if (static_cast<i32>(piece.shared) < stop) {
+      copy.has_edges == 0 || is_within_span(copy, piece.global)
+          ? store_shared<16>(piece.shared, words[i])
+          : fetch_within_span(copy, piece);
+    }
+  }
+}
 
-  template <class Visit>
-  WEFT_DEVICE void for_each_item(Visit visit_item) const {
-    const TileWalk& walk = copy_.walk;
-    const u32 extent = walk.loop_extent.in(last_mask_);
+template <int Bytes>
+WEFT_DEVICE void write_piece(TileByte piece) {
+  u32 words[(Bytes + 3) / 4];
+  load_shared<Bytes>(piece.shared, words);
+  store_global<Bytes>(piece.global, words);
+}
+
+template <int Bytes>
+WEFT_DEVICE void write_pieces(const TileCopy& copy, TileByte piece, i32 stop) {
+  WEFT_NO_UNROLL
+  for (; static_cast<i32>(piece.shared) < stop; piece.advance(copy.step.global, copy.step.shared)) {
+    write_piece<Bytes>(piece);
+  }
+}
+
+/// Writes the bytes outside whole pieces at both ends of the run from `next` to `end`. Stores grow
+/// wider from `Bytes` up to the first whole piece, and narrower after the last one.
+template <int Bytes>
+WEFT_DEVICE void write_edges(TileByte& next, u32 end) {
+  if ((next.shared & Bytes) != 0 && next.shared + Bytes <= end) {
+    write_piece<Bytes>(next);
+    next.advance(Bytes, Bytes);
+  }
+  if constexpr (Bytes < 8) {
+    write_edges<2 * Bytes>(next, end);
+  } else {
+    const auto whole = static_cast<i32>((end - next.shared) & ~15U);
+    next.advance(whole, whole);
+  }
+  if (next.shared + Bytes <= end) {
+    write_piece<Bytes>(next);
+    next.advance(Bytes, Bytes);
+  }
+}
+
+/// As the `Alignment` of move_runs, this chooses the direction from global to shared memory.
+inline constexpr int fetching = 0;
+
+/// Does this thread's share of `copy`, for the tile whose first element is at `origin`.
+///
+/// When `fetching`, it starts to copy each aligned piece that has any of a run's bytes. Only a
+/// piece that reaches outside the operand's span goes a byte at a time. Otherwise it writes the
+/// runs' bytes and no others, with no store that is narrower than `Alignment`. It is one long
+/// function because each further one that a compiler instantiates adds to the time of a first call.
+template <int Alignment>
+WEFT_DEVICE void move_runs(const TileCopy& copy, TileByte origin, u32 last_mask) {
+  const u32 unit = Alignment == fetching ? 16 : copy.unit;
+  // With this inset, only the pieces that lie wholly in a run are moved.
+  const u32 inset = Alignment == fetching ? 0 : unit - 1;
+  const u32 runs = copy.walk.loop_extent.in(last_mask);
+  const u32 run_bytes = copy.run_bytes.in(last_mask);
+  const auto run_start = static_cast<i32>(copy.run_start.in(last_mask));
+  origin.advance(run_start, run_start);
+  WEFT_NO_UNROLL
+  for (u32 item = thread_index() - copy.first_thread; item < copy.walk.items;
+       item += copy.threads) {
+    u32 digits = item;
+    const u32 lane = copy.lanes.split(digits);
+    TileCopy::Strides offsets{0, 0};
+    u32 start = 0;
     WEFT_NO_UNROLL
-    for (u32 item = thread_index() - copy_.first_thread; item < walk.items; item += copy_.threads) {
-      u32 digits = item;
-      const u32 lane = copy_.lanes.split(digits);
-      TileCopy::Strides offsets{0, 0};
-      const u32 start = enter_walk(walk, digits, last_mask_, [&](int digit, u32 coordinate) {
-        offsets.global += static_cast<i32>(coordinate) * copy_.digits[digit].global;
-        offsets.shared += static_cast<i32>(coordinate) * copy_.digits[digit].shared;
-      });
-      if (start < extent) {
-        Piece run = first_run_;
-        run.advance(offsets);
-        visit_item(Item{run, lane, extent - start});
-      }
+    for (int i = 0; i < copy.walk.digit_count; ++i) {
+      const auto coordinate =
+          static_cast<i32>(take_digit(copy.walk.digits[i], last_mask, digits, start));
+      offsets.global += coordinate * copy.digits[i].global;
+      offsets.shared += coordinate * copy.digits[i].shared;
     }
-  }
-
-  /// Returns the pieces that touch a run or, with an `inset` of `unit` - 1, that lie wholly in it.
-  WEFT_DEVICE Pieces pieces_of(const Item& item, u32 unit, u32 inset) const {
-    const u32 shared = ((item.run.shared + inset) & ~(unit - 1)) + (unit * item.lane);
+    if (start >= runs) {
+      continue;
+    }
+    TileByte run = origin;
+    run.advance(offsets.global, offsets.shared);
+    const u32 first = ((run.shared + inset) & ~(unit - 1)) + (unit * lane);
+    TileByte piece{run.global + static_cast<i32>(first - run.shared), first};
     // This is signed because a ragged run at address 0 may be shorter than the inset.
-    const auto run_stop = static_cast<i32>(item.run.shared + run_bytes_ - inset);
-    Piece first = item.run;
-    first.advance(static_cast<i32>(shared - item.run.shared));
-    const bool steps_over_runs = copy_.loop.shared != 0 && static_cast<i32>(shared) < run_stop;
-    return {first, steps_over_runs ? static_cast<i32>(shared + (item.runs_left * copy_.loop.shared))
-                                   : run_stop};
-  }
-
-  template <class Visit>
-  WEFT_DEVICE void visit(Pieces pieces, Visit visit_piece) const {
-    WEFT_NO_UNROLL
-    for (Piece piece = pieces.first; static_cast<i32>(piece.shared) < pieces.stop;
-         piece.advance(copy_.step)) {
-      visit_piece(piece);
+    auto stop = static_cast<i32>(run.shared + run_bytes - inset);
+    if (copy.loop.shared != 0 && static_cast<i32>(first) < stop) {
+      stop = static_cast<i32>(first + ((runs - start) * copy.loop.shared));
     }
-  }
 
-  template <class IsWhole>
-  WEFT_DEVICE void fetch_pieces(Pieces pieces, IsWhole is_whole) const {
-    if constexpr (has_asynchronous_copies) {
-      visit(pieces, [&](Piece piece) {
-        is_whole(piece) ? start_copy(piece.shared, piece.global) : fetch_within_span(piece);
-      });
-    } else {
-      WEFT_NO_UNROLL
-      for (; static_cast<i32>(pieces.first.shared) < pieces.stop;
-           pieces.first.advance(copy_.step, batch_pieces)) {
-        fetch_batch(pieces, is_whole);
+    if constexpr (Alignment != fetching) {
+      if (Alignment == 16 || unit == 16) {
+        write_pieces<16>(copy, piece, stop);
+      } else if (Alignment == 8 || unit == 8) {
+        write_pieces<(Alignment > 8 ? Alignment : 8)>(copy, piece, stop);
+      } else if (Alignment == 4 || unit == 4) {
+        write_pieces<(Alignment > 4 ? Alignment : 4)>(copy, piece, stop);
+      } else if (Alignment == 2 || unit == 2) {
+        write_pieces<(Alignment > 2 ? Alignment : 2)>(copy, piece, stop);
+      } else {
+        write_pieces<Alignment>(copy, piece, stop);
       }
-    }
-  }
-
-  /// Issues the loads of the first few pieces before it waits for any of them.
-  template <class IsWhole>
-  WEFT_DEVICE void fetch_batch(const Pieces& pieces, IsWhole is_whole) const {
-    const auto visit_batch = [&](auto visit_piece) {
-      Piece piece = pieces.first;
-      WEFT_UNROLL
-      for (int i = 0; i < batch_pieces; ++i, piece.advance(copy_.step)) {
-        if (static_cast<i32>(piece.shared) < pieces.stop) {
-          visit_piece(piece, i);
+      if constexpr (Alignment < 16) {
+        if (copy.has_edges != 0) {
+          // The lanes share out the runs.
+          WEFT_NO_UNROLL
+          for (u32 i = lane * copy.walk.loop_step; i < runs - start;
+               i += copy.lanes.divisor * copy.walk.loop_step) {
+            TileByte next = run;
+            next.advance(static_cast<i32>(i) * copy.loop.global,
+                         static_cast<i32>(i) * copy.loop.shared);
+            write_edges<Alignment>(next, next.shared + run_bytes);
+          }
         }
       }
-    };
-    u32 words[batch_pieces][4];
-    visit_batch([&](Piece piece, int i) {
-      if (is_whole(piece)) {
-        load_global<16>(piece.global, words[i]);
+    } else if constexpr (!has_asynchronous_copies) {
+      WEFT_NO_UNROLL
+      while (static_cast<i32>(piece.shared) < stop) {
+        fetch_batch(copy, piece, stop);
       }
-    });
-    visit_batch([&](Piece piece, int i) {
-      is_whole(piece) ? store_shared<16>(piece.shared, words[i]) : fetch_within_span(piece);
-    });
-  }
-
-  WEFT_DEVICE void fetch_within_span(Piece piece) const {
-    WEFT_NO_UNROLL
-    for (int i = 0; i < 16; ++i, piece.advance(1)) {
-      if (piece.global >= copy_.span_begin && piece.global < copy_.span_end) {
-        u32 byte = 0;
-        load_global<1>(piece.global, &byte);
-        store_shared<1>(piece.shared, &byte);
+    } else if (copy.has_edges == 0) {
+      WEFT_NO_UNROLL
+      for (; static_cast<i32>(piece.shared) < stop;
+           piece.advance(copy.step.global, copy.step.shared)) {
+        start_copy(piece.shared, piece.global);
       }
-    }
-  }
-
-  template <int Bytes>
-  static WEFT_DEVICE void write(Piece piece) {
-    u32 words[(Bytes + 3) / 4];
-    load_shared<Bytes>(piece.shared, words);
-    store_global<Bytes>(piece.global, words);
-  }
-
-  template <int Bytes, int Narrowest>
-  WEFT_DEVICE void write_pieces(Pieces pieces) const {
-    if (Bytes == Narrowest || copy_.unit == Bytes) {
-      visit(pieces, [](Piece piece) { write<Bytes>(piece); });
-    } else if constexpr (Bytes > Narrowest) {
-      write_pieces<Bytes / 2, Narrowest>(pieces);
-    }
-  }
-
-  /// Writes the bytes outside whole pieces at both ends of each run. The lanes share out the runs.
-  template <int Narrowest>
-  WEFT_DEVICE void write_edges_of(const Item& item) const {
-    const u32 loop_threads = copy_.walk.loop_step;
-    WEFT_NO_UNROLL
-    for (u32 i = item.lane * loop_threads; i < item.runs_left;
-         i += copy_.lanes.divisor * loop_threads) {
-      Piece next = item.run;
-      next.advance(copy_.loop, static_cast<i32>(i));
-      write_edges<Narrowest>(next, next.shared + run_bytes_);
-    }
-  }
-
-  /// Stores grow wider up to the first whole piece, and narrower after the last one.
-  template <int Bytes>
-  static WEFT_DEVICE void write_edges(Piece& next, u32 end) {
-    if constexpr (Bytes == 16) {
-      next.advance(static_cast<i32>((end - next.shared) & ~15U));
     } else {
-      if ((next.shared & Bytes) != 0 && next.shared + Bytes <= end) {
-        write<Bytes>(next);
-        next.advance(Bytes);
-      }
-      write_edges<2 * Bytes>(next, end);
-      if (next.shared + Bytes <= end) {
-        write<Bytes>(next);
-        next.advance(Bytes);
+      WEFT_NO_UNROLL
+      for (; static_cast<i32>(piece.shared) < stop;
+           piece.advance(copy.step.global, copy.step.shared)) {
+        is_within_span(copy, piece.global) ? start_copy(piece.shared, piece.global)
+                                           : fetch_within_span(copy, piece);
       }
     }
   }
+}
 
-  const TileCopy& copy_;
-  Piece first_run_;
-  u32 run_bytes_;
-  u32 last_mask_;
-};
+/// Returns where a tile's first element is in shared memory, given its address in global memory.
+WEFT_DEVICE u32 shared_origin(const TileOperand& operand, u64 global) {
+  return shared_memory() + operand.shared_origin + (static_cast<u32>(global) & operand.low_bits);
+}
+
+WEFT_DEVICE bool has_runs_to_move(const TileCopy& copy) {
+  return thread_index() - copy.first_thread < copy.threads;
+}
 
 }  // namespace weft::detail

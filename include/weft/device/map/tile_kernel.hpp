@@ -8,15 +8,10 @@
 
 namespace weft::detail {
 
-// All the kernels of a file that call these two share one copy of them.
-template <class Mover>
-WEFT_OUTLINED void shared_fetch(Mover mover) {
-  mover.fetch();
-}
-
-template <int Alignment, class Mover>
-WEFT_OUTLINED void shared_write_back(Mover mover) {
-  mover.template write_back<Alignment>();
+/// All the kernels of a file that call this share one copy of it.
+template <int Alignment>
+WEFT_OUTLINED void shared_move_runs(const TileCopy& copy, TileByte origin, u32 last_mask) {
+  move_runs<Alignment>(copy, origin, last_mask);
 }
 
 /// `Body` and `Policies` are as for SlotWork.
@@ -33,13 +28,15 @@ class TileKernel<Body, Policies, Indices<Operand...>> {
     honour(arguments.header.dependence);
     WEFT_NO_UNROLL
     for (int input = outputs; input < operands; ++input) {
-      if (TileMover::has_work(arguments.operands[input].copy)) {
+      if (has_runs_to_move(arguments.operands[input].copy)) {
         if ((arguments.operands[input].argument.flags & flag_of(Access::scalar)) != 0) {
           share_scalar(arguments.operands[input]);
         } else if constexpr (shares_moves) {
-          shared_fetch(mover(arguments, tile, input));
+          shared_move_runs<fetching>(arguments.operands[input].copy, origin(arguments, tile, input),
+                                     tile.last_mask);
         } else {
-          mover(arguments, tile, input).fetch();
+          move_runs<fetching>(arguments.operands[input].copy, origin(arguments, tile, input),
+                              tile.last_mask);
         }
       }
     }
@@ -49,12 +46,14 @@ class TileKernel<Body, Policies, Indices<Operand...>> {
     block_barrier();
     WEFT_NO_UNROLL
     for (int output = 0; output < outputs; ++output) {
-      if (TileMover::has_work(arguments.operands[output].copy)) {
+      if (has_runs_to_move(arguments.operands[output].copy)) {
         constexpr int alignment = least_alignment(output_dtypes);
         if constexpr (shares_moves) {
-          shared_write_back<alignment>(mover(arguments, tile, output));
+          shared_move_runs<alignment>(arguments.operands[output].copy,
+                                      origin(arguments, tile, output), tile.last_mask);
         } else {
-          mover(arguments, tile, output).template write_back<alignment>();
+          move_runs<alignment>(arguments.operands[output].copy, origin(arguments, tile, output),
+                               tile.last_mask);
         }
       }
     }
@@ -115,16 +114,11 @@ class TileKernel<Body, Policies, Indices<Operand...>> {
     return tile;
   }
 
-  static WEFT_DEVICE u32 shared_origin(const TileOperand& operand, u64 global) {
-    return shared_memory() + operand.shared_origin + (static_cast<u32>(global) & operand.low_bits);
-  }
-
   /// `which` is a run-time value so that all operands share this code, which keeps a compile short.
-  static WEFT_DEVICE TileMover mover(const Arguments& arguments, const Tile& tile, int which) {
+  static WEFT_DEVICE TileByte origin(const Arguments& arguments, const Tile& tile, int which) {
     // An index that is known only at run time would move the array out of registers.
     const u64 global = ((which == Operand ? tile.global[Operand] : 0) | ...);
-    const TileOperand& operand = arguments.operands[which];
-    return {operand.copy, global, shared_origin(operand, global), tile.last_mask};
+    return {global, shared_origin(arguments.operands[which], global)};
   }
 
   /// Stores a scalar as a tensor of stride 0, so that a lambda needs no branch for it in each slot.
@@ -150,10 +144,13 @@ class TileKernel<Body, Policies, Indices<Operand...>> {
                       {(At<Operand, Policies>::is_index ? 0
                                                         : shared_origin(arguments.operands[Operand],
                                                                         tile.global[Operand]))...}};
-      u32 column = enter_walk(walk, item, tile.last_mask, [&](int digit, u32 coordinate) {
-        ((slot.offsets[Operand] += coordinate * arguments.operands[Operand].digit_strides[digit]),
-         ...);
-      });
+      u32 digits = item;
+      u32 column = 0;
+      WEFT_NO_UNROLL
+      for (int i = 0; i < walk.digit_count; ++i) {
+        const u32 coordinate = take_digit(walk.digits[i], tile.last_mask, digits, column);
+        ((slot.offsets[Operand] += coordinate * arguments.operands[Operand].digit_strides[i]), ...);
+      }
       slot.advance(column * slot_spacing);
       WEFT_NO_UNROLL
       for (; column < vectors; column += walk.loop_step) {

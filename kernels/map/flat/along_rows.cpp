@@ -1,17 +1,18 @@
-#include "kernels/map/flat_kernel.hpp"
+#include "kernels/map/flat/flat_kernel.hpp"
 
 #include <vector>
 
 #include "kernels/common/access_writer.hpp"
+#include "kernels/map/flat/frame.hpp"
 
 namespace weft::detail {
 namespace {
 
 /// A thread's slots are found and loaded in one loop, and computed and stored in a second. What
 /// passes between the two is in arrays with one item for each slot.
-class FlatMapWriter {
+class FlatRowWriter {
  public:
-  explicit FlatMapWriter(const MapVariant& variant)
+  explicit FlatRowWriter(const MapVariant& variant)
       : variant_(variant),
         operands_(variant.operands.size()),
         offset_type_(variant.wide_offsets ? "u64" : "u32"),
@@ -19,13 +20,8 @@ class FlatMapWriter {
         slots_(variant.unroll > 1 ? text_of("[{}]", variant.unroll) : "") {}
 
   std::string write() {
-    writer_.line("#include \"weft/device/memory/words.hpp\"");
-    writer_.open("namespace weft::detail");
-    writer_.open("struct FlatMap");
-    writer_.line(text_of("using Arguments = MapArguments<{}, {}, {}>;", offset_type_, operands_,
-                         variant_.rank));
-    writer_.line("template <class Body>");
-    writer_.open("static WEFT_DEVICE void run(const Arguments& arguments, const Body& body)");
+    open_flat_map(writer_,
+                  text_of("MapArguments<{}, {}, {}>", offset_type_, operands_, variant_.rank));
     writer_.line("const MapHeader& header = arguments.header;");
     writer_.line("honour(header.dependence);");
     writer_.line("const u32 block_start = block_index() * header.slots_per_block;");
@@ -36,9 +32,7 @@ class FlatMapWriter {
     declare_arrays();
     for_each_slot([&] { locate_and_load(); });
     for_each_slot([&] { unless_idle([&](int count) { compute_and_store(count); }); });
-    writer_.close();
-    writer_.close(";");
-    writer_.close();
+    close_flat_map(writer_);
     return writer_.lines();
   }
 
@@ -166,25 +160,12 @@ class FlatMapWriter {
   }
 
   void compute_and_store(int count) {
-    const char* const lane = count > 1 ? "lane" : "0";
     std::vector<std::string> values;
     for (int i = variant_.outputs; i < operands_; ++i) {
-      const std::string type = text_of("At<{}, typename Body::Parameters>", i - variant_.outputs);
-      values.push_back(access_to(i, count).value(type, words_of(i), lane, place_of(i)));
+      values.push_back(access_to(i, count).value(parameter_type(i - variant_.outputs), words_of(i),
+                                                 lane_name(count), place_of(i)));
     }
-    for (int i = 0; i < variant_.outputs; ++i) {
-      writer_.line(text_of("At<{0}, typename Body::Results> results{0}[{1}];", i, count));
-    }
-    if (count > 1) {
-      writer_.open_unrolled(lane, std::to_string(count));
-    } else {
-      writer_.open("");
-    }
-    writer_.line(text_of("const auto result = body({});", joined(values, ", ")));
-    for (int i = 0; i < variant_.outputs; ++i) {
-      writer_.line(text_of("results{0}[{1}] = weft::get<{0}>(result);", i, lane));
-    }
-    writer_.close();
+    call_body(writer_, variant_.outputs, count, values);
     for (int i = 0; i < variant_.outputs; ++i) {
       access_to(i, count).store(writer_, text_of("results{}", i), place_of(i));
     }
@@ -201,8 +182,8 @@ class FlatMapWriter {
 
 }  // namespace
 
-std::string flat_map_kernel(const MapVariant& variant) {
-  return FlatMapWriter(variant).write();
+std::string flat_map_along_rows(const MapVariant& variant) {
+  return FlatRowWriter(variant).write();
 }
 
 }  // namespace weft::detail
