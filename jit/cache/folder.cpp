@@ -231,4 +231,10 @@ void CacheFolder::trim_to(std::uint64_t max_bytes) const {
   }
 }
 
+bool is_turn_to_trim(const CacheEntry& entry, std::uint64_t max_bytes) {
+  constexpr std::uint64_t files_seen_per_store = 1000;
+  const std::uint64_t capacity = max_bytes / (entry.binary.size() + 1);
+  return entry.kernel.words[0] % (1 + (capacity / files_seen_per_store)) == 0;
+}
+
 }  // namespace weft::detail

@@ -48,4 +48,9 @@ class CacheFolder : Pinned {
   std::string fault_;
 };
 
+/// Returns whether to trim a folder after `entry` is stored in it. A trim looks at every file, and
+/// in a full folder of the default size that takes as long as a compile. So where the limit holds
+/// thousands of such entries, only one in several trims, and the digest says which.
+bool is_turn_to_trim(const CacheEntry& entry, std::uint64_t max_bytes);
+
 }  // namespace weft::detail

@@ -186,7 +186,9 @@ void CachedKernel::keep_on_disk(const Turn& turn, const CacheEntry& entry) {
   CacheFolder folder(settings.folder, Mode::create, turn.source.compiler->makes_cpu_code);
   if (folder.store(entry)) {
     kept_in_ = settings.folder;
-    folder.trim_to(settings.max_bytes);
+    if (is_turn_to_trim(entry, settings.max_bytes)) {
+      folder.trim_to(settings.max_bytes);
+    }
   }
 }
 

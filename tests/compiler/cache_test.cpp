@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "core/support/text.hpp"
+#include "jit/cache/folder.hpp"
 #include "jit/cache/kernel_cache.hpp"
 #include "pipeline/call.hpp"
 #include "tests/support/cache_fixture.hpp"
@@ -107,6 +108,22 @@ TEST_F(Cache, TheLeastRecentlyUsedLeavesFirstAndOtherFilesStay) {
   EXPECT_TRUE(fs::exists(note));
   EXPECT_EQ(in_child(adding(2)), from_disk);
   EXPECT_EQ(in_child(adding(3)), "4, compiled 1, from disk 0");
+}
+
+TEST(CacheTrimming, ASmallFolderIsTrimmedAtEachStoreAndALargeOneAtFew) {
+  constexpr std::uint64_t entry_bytes = 10000;
+  const auto trims_in_1000_stores = [](std::uint64_t max_bytes) {
+    int trims = 0;
+    for (int i = 0; i < 1000; ++i) {
+      const auto digest = weft::detail::Digest::of(std::to_string(i));
+      trims +=
+          weft::detail::is_turn_to_trim({digest, digest, Binary(entry_bytes)}, max_bytes) ? 1 : 0;
+    }
+    return trims;
+  };
+  EXPECT_EQ(trims_in_1000_stores(1), 1000);
+  EXPECT_EQ(trims_in_1000_stores(900 * entry_bytes), 1000);
+  EXPECT_NEAR(trims_in_1000_stores(20000 * entry_bytes), 50, 20);
 }
 
 TEST_F(Cache, EightProcessesStartOnAColdOne) {
