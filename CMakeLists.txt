@@ -115,7 +115,7 @@ add_library(weft
   fusion/codegen/nest/emit.cpp
   fusion/codegen/nest/values.cpp
   fusion/codegen/rows/build.cpp
-  fusion/codegen/rows/emit.cpp
+  fusion/codegen/rows/cpu_emit.cpp
   fusion/codegen/rows/emitter.cpp
   fusion/codegen/rows/gpu_emit.cpp
   fusion/codegen/rows/gpu_exchange.cpp

@@ -32,9 +32,10 @@ class RowStage final : public RowFunction {
     }
     const std::string head = enclose_user_text(*preamble_, target, "prelude/fused_operations",
                                                variant.on_cpu ? "rows/host_row" : "rows/gpu_row");
-    return kernel_source("rows", preamble_,
-                         head + (variant.on_cpu ? emit_kernel(kernel) : emit_gpu_kernel(kernel)),
-                         target, variant.fast_math);
+    return kernel_source(
+        "rows", preamble_,
+        head + (variant.on_cpu ? emit_cpu_kernel(kernel) : emit_gpu_kernel(kernel)), target,
+        variant.fast_math);
   }
 
  private:

@@ -3,23 +3,18 @@
 #include <algorithm>
 #include <array>
 
+#include "core/support/among.hpp"
 #include "core/support/text.hpp"
 #include "weft/device/prelude/fused_operations.hpp"
 
 namespace weft::detail::fusion {
 namespace {
 
-template <class T>
-constexpr bool is_among(T item, std::initializer_list<T> items) {
-  return std::ranges::count(items, item) != 0;
-}
-
 #define WEFT_OP_ID(name) OpId::name,
 
 constexpr Kind highest_kind_of(std::string_view function) {
-  return is_among<std::string_view>(function, {WEFT_FOR_COMPLEX_FUNCTIONS(WEFT_NAME_OF)})
-             ? Kind::complex
-             : Kind::floating;
+  return is_among(function, {WEFT_FOR_COMPLEX_FUNCTIONS(WEFT_NAME_OF)}) ? Kind::complex
+                                                                        : Kind::floating;
 }
 
 constexpr bool rounds(OpId id) {

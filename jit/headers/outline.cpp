@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <span>
 
+#include "core/support/among.hpp"
 #include "jit/tokens.hpp"
 
 namespace weft::detail {
@@ -10,10 +11,6 @@ namespace {
 
 using Tokens = std::span<const std::string_view>;
 using Token = Tokens::iterator;
-
-bool is_one_of(std::string_view token, std::initializer_list<std::string_view> candidates) {
-  return std::ranges::find(candidates, token) != candidates.end();
-}
 
 int nesting_change(std::string_view token) {
   return static_cast<int>(token == "(" || token == "{") -
@@ -86,22 +83,22 @@ class Outliner {
 
   /// Returns the name that the declaration from `first` introduces, or `end` if it must be kept.
   static Token name_in(Token first, Token end, bool is_member) {
-    if (is_one_of(*first, {"class", "struct"})) {
+    if (is_among(*first, {"class", "struct"})) {
       return first[2] == "(" ? end : first + 1;
     }
     auto name = end;
     int angles = 0;
     auto token = first;
-    for (; angles != 0 || !is_one_of(*token, {"(", "=", "{", "[", ";"}); ++token) {
-      if (is_one_of(*token, {"operator", "enum", "namespace", "friend", "extern", "static_assert",
-                             "alignas", "explicit", "decltype", "__attribute__"})) {
+    for (; angles != 0 || !is_among(*token, {"(", "=", "{", "[", ";"}); ++token) {
+      if (is_among(*token, {"operator", "enum", "namespace", "friend", "extern", "static_assert",
+                            "alignas", "explicit", "decltype", "__attribute__"})) {
         return end;
       }
       angles += static_cast<int>(*token == "<") - static_cast<int>(*token == ">");
       name = angles == 0 && is_identifier(*token) ? token : name;
     }
     const bool is_function = *token == "(" && token[1] != "*";
-    const bool is_data = is_member && !is_function && !is_one_of(*first, {"static", "using"});
+    const bool is_data = is_member && !is_function && !is_among(*first, {"static", "using"});
     return is_data ? end : name;
   }
 
@@ -141,7 +138,7 @@ class Outliner {
     }
     Definition& declared = add_member(owner, name, first, end);
     const auto body = std::find(head_end, end, "{");
-    if (is_one_of(*head_end, {"class", "struct"}) && body != end && ends_line(body)) {
+    if (is_among(*head_end, {"class", "struct"}) && body != end && ends_line(body)) {
       add_words(declared, first, body);
       add_declarations(declared, body + 1, closer_of(body), true);
     } else {
@@ -155,7 +152,7 @@ class Outliner {
       if (*first == "#") {
         token = end_of_line(first);
         add_directive(owner, first, token);
-      } else if (is_one_of(*first, {"namespace", "}", "public", "protected", "private"}) ||
+      } else if (is_among(*first, {"namespace", "}", "public", "protected", "private"}) ||
                  (first->starts_with("WEFT_") && ends_line(first))) {
         token = end_of_line(first);
         add_words(owner, first, token);

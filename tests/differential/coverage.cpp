@@ -5,6 +5,7 @@
 
 #include "core/internal.hpp"
 #include "core/selectors.hpp"
+#include "core/support/among.hpp"
 #include "core/support/text.hpp"
 #include "kernels/common/row_access.hpp"
 #include "tests/differential/typing.hpp"
@@ -13,6 +14,7 @@
 namespace test::fuzz {
 namespace {
 
+using weft::detail::is_among;
 using weft::detail::Problem;
 using weft::detail::ProblemOperand;
 using weft::detail::text_of;
@@ -196,11 +198,6 @@ std::set<Feature> features_of(const Case& made, const Placement& placement,
     }
   }
   return features;
-}
-
-template <class T>
-bool is_among(T one, std::initializer_list<T> all) {
-  return std::ranges::count(all, one) != 0;
 }
 
 bool is_nest(Way way) {

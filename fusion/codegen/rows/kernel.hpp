@@ -1,5 +1,5 @@
 // A row kernel as a tree of statements. build_kernel makes it, synchronise gives it its barriers
-// and its places in shared memory, and emit_kernel turns it into source.
+// and its places in shared memory, and an emitter turns it into source.
 #pragma once
 
 #include "fusion/schedule/program.hpp"
@@ -91,8 +91,6 @@ struct StatementRule {
   /// A bit for each kind of allocation that may stand there, or 0 if none does.
   unsigned targets;
   unsigned sources;
-  /// Its source text on the CPU, if the CPU has it.
-  const char* code;
 };
 
 const StatementRule& rule_of(Statement::Kind kind);
@@ -119,7 +117,7 @@ void synchronise(Kernel& kernel);
 /// Throws a std::logic_error where a pass has broken a rule.
 void verify(const Kernel& kernel);
 /// These return what follows the user's text.
-std::string emit_kernel(const Kernel& kernel);
+std::string emit_cpu_kernel(const Kernel& kernel);
 std::string emit_gpu_kernel(const Kernel& kernel);
 
 }  // namespace weft::detail::fusion

@@ -1,4 +1,6 @@
 // Writes the CPU's row kernel as source text, which calls weft/device/rows/host_row.hpp.
+#include <stdexcept>
+
 #include "core/dtype_names.hpp"
 #include "core/support/text.hpp"
 #include "fusion/codegen/rows/emitter.hpp"
@@ -7,6 +9,45 @@
 
 namespace weft::detail::fusion {
 namespace {
+
+/// Returns the text of a statement, with fields for CpuEmitter to fill.
+const char* pattern_of(Statement::Kind kind) {
+  using enum Statement::Kind;
+  switch (kind) {
+    case for_chunks:
+      return "for ({set}.first_chunk(); {set}.has(0); {set}.next_chunk())";
+    case for_slots:
+      return "for (int slot = 0; slot < {set}.slots; ++slot)";
+    case for_lanes:
+      return "for (int lane = 0; lane < {set}.lanes; ++lane)";
+    case if_present:
+      return "if ({set}.has(slot))";
+    case read:
+      return "const {type} v{value} = {source}.lane[{lane}];";
+    case write:
+      return "{target}.lane[{lane}] = v{value};";
+    case load:
+      return "row.load<{operand}>({target});";
+    case fetch:
+      return "{set}.fetch<{operand}>({target}, slot);";
+    case prefetch:
+      return "{set}.prefetch();";
+    case save:
+      return "{set}.save({target}, {source});";
+    case restore:
+      return "{set}.restore({target}, {source});";
+    case convert:
+      return "{set}.convert<{operand}>({target}, {source}, slot);";
+    case accumulate:
+      return "{set}.accumulate(body{value}, {target}, {source}, slot);";
+    case store:
+      return "{set}.store<{value}>({source}{slot});";
+    case finish:
+      return "row.finish(body{value}, {target}, {source});";
+    default:
+      throw std::logic_error(text_of("the CPU has no statement \"{}\"", rule_of(kind).name));
+  }
+}
 
 class CpuEmitter final : RowEmitter {
  public:
@@ -81,7 +122,7 @@ class CpuEmitter final : RowEmitter {
     const bool has_step = statement.value >= 0 && statement.kind != Do::store;
     const DType type = has_step ? kernel_.program[statement.value].type : DType::boolean;
     return text_of(
-        fmt::runtime(rule_of(statement.kind).code), fmt::arg("set", name_of(statement.set)),
+        fmt::runtime(pattern_of(statement.kind)), fmt::arg("set", name_of(statement.set)),
         fmt::arg("target", reference_to(statement.target)),
         fmt::arg("source", reference_to(statement.source)), fmt::arg("value", statement.value),
         fmt::arg("type", cpp_name_of(type)),
@@ -105,7 +146,7 @@ class CpuEmitter final : RowEmitter {
 
 }  // namespace
 
-std::string emit_kernel(const Kernel& kernel) {
+std::string emit_cpu_kernel(const Kernel& kernel) {
   return CpuEmitter(kernel).emit();
 }
 
