@@ -1,7 +1,7 @@
 """A server's kernels for a few tokens, where the fixed costs of a kernel are most of its time."""
 
 import torch
-from suite import BF, F32, FP8_NOTE, add
+from suite import BF, CALLS, F32, FP8_NOTE, add
 from torch.nn import functional
 
 import weft
@@ -51,7 +51,8 @@ def add_sizes(name, shapes, torch_fn, weft_fn, dtype=BF, note=""):
 
     for count in (1, 16, 128, 2048):
         fused = weft.fuse(weft_fn)
-        add(f"serve_{name}_{count}", build, (count,), (2,), torch_fn, fused, "serving", note=note)
+        more = {"note": note, "calls": CALLS if count > 128 else 5 * CALLS}
+        add(f"serve_{name}_{count}", build, (count,), (2,), torch_fn, fused, "serving", **more)
 
 
 HEADS, WORDS = (None, 32, 128), (None, 151936)

@@ -12,6 +12,7 @@ import torch
 
 BF, F32, FP8, I64 = torch.bfloat16, torch.float32, torch.float8_e4m3fn, torch.int64
 EPS = 1e-5
+CALLS = 10
 
 
 @dataclass
@@ -24,6 +25,8 @@ class Workload:
     suite: str
     # Says why a few elements may differ from the reference, if any may.
     note: str = ""
+    # The calls in the graph that is timed. Each one's time has its part of the graph's start.
+    calls: int = CALLS
 
     def make(self, scale: str, device: str) -> list[Any]:
         return list(self.build(Maker(device), *{"full": self.full, "tiny": self.tiny}[scale]))

@@ -14,14 +14,13 @@ import torch
 from driver.compiling import compiled
 from driver.results import Row, row
 from driver.step import Settings, Step
-from suite import MODULES, WORKLOADS, Workload
+from suite import CALLS, MODULES, WORKLOADS, Workload
 
-CALLS = 10
 # A batch that takes longer than this is steady, and is timed only three times.
 LONG_BATCH_US = 10_000
 
 
-def median_us(run_calls: Callable[[], object], batches: int = 7) -> float:
+def median_us(run_calls: Callable[[], object], calls: int = CALLS, batches: int = 7) -> float:
     times: list[float] = []
     for _ in range(batches + 1):
         start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
@@ -29,19 +28,19 @@ def median_us(run_calls: Callable[[], object], batches: int = 7) -> float:
         run_calls()
         end.record()
         end.synchronize()
-        times.append(start.elapsed_time(end) * 1e3 / CALLS)
-        if len(times) > 3 and min(times) * CALLS > LONG_BATCH_US:
+        times.append(start.elapsed_time(end) * 1e3 / calls)
+        if len(times) > 3 and min(times) * calls > LONG_BATCH_US:
             break
     return float(statistics.median(times[1:]))
 
 
-def graph_us(call: Callable[[], object]) -> float:
+def graph_us(call: Callable[[], object], calls: int = CALLS) -> float:
     """Returns the device's time for one call. A graph leaves out the host's."""
     graph = torch.cuda.CUDAGraph()
     with torch.cuda.graph(graph):
-        for _ in range(CALLS):
+        for _ in range(calls):
             call()
-    return median_us(graph.replay)
+    return median_us(graph.replay, calls)
 
 
 def copy_us(total_bytes: int) -> float:
@@ -106,7 +105,7 @@ def measure(name: str, settings: Settings) -> Iterator[Row]:
             # Eager PyTorch rounds between its steps, so the peers' test is coarser.
             check(workload, function(*inputs), expected, 1 if form == "weft" else 64)
             del expected
-            time = graph_us(partial(function, *inputs))
+            time = graph_us(partial(function, *inputs), workload.calls)
         except Exception as error:
             if form == "weft":
                 raise
