@@ -15,6 +15,9 @@ struct TileByte {
     global += global_bytes;
     shared += shared_bytes;
   }
+  /// The address `stop` is signed, because a ragged run at address 0 may end before its first
+  /// piece.
+  WEFT_DEVICE bool is_before(i32 stop) const { return static_cast<i32>(shared) < stop; }
 };
 
 /// Copies those bytes of the piece at `byte` that are in the operand's span.
@@ -41,17 +44,37 @@ WEFT_DEVICE void fetch_batch(const TileCopy& copy, TileByte& piece, i32 stop) {
   TileByte ahead = piece;
   WEFT_UNROLL
   for (int i = 0; i < Pieces; ++i, ahead.advance(copy.step.global, copy.step.shared)) {
-    if (static_cast<i32>(ahead.shared) < stop &&
-        (copy.has_edges == 0 || is_within_span(copy, ahead.global))) {
+    if (ahead.is_before(stop) && (copy.has_edges == 0 || is_within_span(copy, ahead.global))) {
       load_global<16>(ahead.global, words[i]);
     }
   }
   WEFT_UNROLL
   for (int i = 0; i < Pieces; ++i, piece.advance(copy.step.global, copy.step.shared)) {
-    if (static_cast<i32>(piece.shared) < stop) {
+    if (piece.is_before(stop)) {
       copy.has_edges == 0 || is_within_span(copy, piece.global)
           ? store_shared<16>(piece.shared, words[i])
           : fetch_within_span(copy, piece);
+    }
+  }
+}
+
+/// Starts to copy a thread's pieces, from `piece` up to the address `stop` in shared memory.
+WEFT_DEVICE void fetch_pieces(const TileCopy& copy, TileByte piece, i32 stop) {
+  if constexpr (!has_asynchronous_copies) {
+    WEFT_NO_UNROLL
+    while (piece.is_before(stop)) {
+      fetch_batch(copy, piece, stop);
+    }
+  } else if (copy.has_edges == 0) {
+    WEFT_NO_UNROLL
+    for (; piece.is_before(stop); piece.advance(copy.step.global, copy.step.shared)) {
+      start_copy(piece.shared, piece.global);
+    }
+  } else {
+    WEFT_NO_UNROLL
+    for (; piece.is_before(stop); piece.advance(copy.step.global, copy.step.shared)) {
+      is_within_span(copy, piece.global) ? start_copy(piece.shared, piece.global)
+                                         : fetch_within_span(copy, piece);
     }
   }
 }
@@ -63,11 +86,16 @@ WEFT_DEVICE void write_piece(TileByte piece) {
   store_global<Bytes>(piece.global, words);
 }
 
-template <int Bytes>
+/// Writes a thread's pieces. The copy's unit is a power of two from `Narrowest` to `Bytes`.
+template <int Bytes, int Narrowest>
 WEFT_DEVICE void write_pieces(const TileCopy& copy, TileByte piece, i32 stop) {
-  WEFT_NO_UNROLL
-  for (; static_cast<i32>(piece.shared) < stop; piece.advance(copy.step.global, copy.step.shared)) {
-    write_piece<Bytes>(piece);
+  if (Bytes == Narrowest || copy.unit == Bytes) {
+    WEFT_NO_UNROLL
+    for (; piece.is_before(stop); piece.advance(copy.step.global, copy.step.shared)) {
+      write_piece<Bytes>(piece);
+    }
+  } else if constexpr (Bytes > Narrowest) {
+    write_pieces<Bytes / 2, Narrowest>(copy, piece, stop);
   }
 }
 
@@ -98,8 +126,7 @@ inline constexpr int fetching = 0;
 ///
 /// When `fetching`, it starts to copy each aligned piece that has any of a run's bytes. Only a
 /// piece that reaches outside the operand's span goes a byte at a time. Otherwise it writes the
-/// runs' bytes and no others, with no store that is narrower than `Alignment`. It is one long
-/// function because each further one that a compiler instantiates adds to the time of a first call.
+/// runs' bytes and no others, with no store that is narrower than `Alignment`.
 template <int Alignment>
 WEFT_DEVICE void move_runs(const TileCopy& copy, TileByte origin, u32 last_mask) {
   const u32 unit = Alignment == fetching ? 16 : copy.unit;
@@ -130,54 +157,25 @@ WEFT_DEVICE void move_runs(const TileCopy& copy, TileByte origin, u32 last_mask)
     run.advance(offsets.global, offsets.shared);
     const u32 first = ((run.shared + inset) & ~(unit - 1)) + (unit * lane);
     TileByte piece{run.global + static_cast<i32>(first - run.shared), first};
-    // This is signed because a ragged run at address 0 may be shorter than the inset.
     auto stop = static_cast<i32>(run.shared + run_bytes - inset);
-    if (copy.loop.shared != 0 && static_cast<i32>(first) < stop) {
+    if (copy.loop.shared != 0 && piece.is_before(stop)) {
       stop = static_cast<i32>(first + ((runs - start) * copy.loop.shared));
     }
 
-    if constexpr (Alignment != fetching) {
-      if (Alignment == 16 || unit == 16) {
-        write_pieces<16>(copy, piece, stop);
-      } else if (Alignment == 8 || unit == 8) {
-        write_pieces<(Alignment > 8 ? Alignment : 8)>(copy, piece, stop);
-      } else if (Alignment == 4 || unit == 4) {
-        write_pieces<(Alignment > 4 ? Alignment : 4)>(copy, piece, stop);
-      } else if (Alignment == 2 || unit == 2) {
-        write_pieces<(Alignment > 2 ? Alignment : 2)>(copy, piece, stop);
-      } else {
-        write_pieces<Alignment>(copy, piece, stop);
-      }
-      if constexpr (Alignment < 16) {
-        if (copy.has_edges != 0) {
-          // The lanes share out the runs.
-          WEFT_NO_UNROLL
-          for (u32 i = lane * copy.walk.loop_step; i < runs - start;
-               i += copy.lanes.divisor * copy.walk.loop_step) {
-            TileByte next = run;
-            next.advance(static_cast<i32>(i) * copy.loop.global,
-                         static_cast<i32>(i) * copy.loop.shared);
-            write_edges<Alignment>(next, next.shared + run_bytes);
-          }
-        }
-      }
-    } else if constexpr (!has_asynchronous_copies) {
-      WEFT_NO_UNROLL
-      while (static_cast<i32>(piece.shared) < stop) {
-        fetch_batch(copy, piece, stop);
-      }
-    } else if (copy.has_edges == 0) {
-      WEFT_NO_UNROLL
-      for (; static_cast<i32>(piece.shared) < stop;
-           piece.advance(copy.step.global, copy.step.shared)) {
-        start_copy(piece.shared, piece.global);
-      }
+    if constexpr (Alignment == fetching) {
+      fetch_pieces(copy, piece, stop);
     } else {
-      WEFT_NO_UNROLL
-      for (; static_cast<i32>(piece.shared) < stop;
-           piece.advance(copy.step.global, copy.step.shared)) {
-        is_within_span(copy, piece.global) ? start_copy(piece.shared, piece.global)
-                                           : fetch_within_span(copy, piece);
+      write_pieces<16, Alignment>(copy, piece, stop);
+      if (Alignment < 16 && copy.has_edges != 0) {
+        // The lanes share out the runs.
+        WEFT_NO_UNROLL
+        for (u32 i = lane * copy.walk.loop_step; i < runs - start;
+             i += copy.lanes.divisor * copy.walk.loop_step) {
+          TileByte next = run;
+          next.advance(static_cast<i32>(i) * copy.loop.global,
+                       static_cast<i32>(i) * copy.loop.shared);
+          write_edges<Alignment>(next, next.shared + run_bytes);
+        }
       }
     }
   }

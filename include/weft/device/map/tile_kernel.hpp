@@ -8,10 +8,18 @@
 
 namespace weft::detail {
 
+/// The arguments of move_runs. Passed one by one to a shared copy of it, they cost the caller up to
+/// a third more registers.
+struct TileMove {
+  const TileCopy& copy;
+  TileByte origin;
+  u32 last_mask;
+};
+
 /// All the kernels of a file that call this share one copy of it.
 template <int Alignment>
-WEFT_OUTLINED void shared_move_runs(const TileCopy& copy, TileByte origin, u32 last_mask) {
-  move_runs<Alignment>(copy, origin, last_mask);
+WEFT_OUTLINED void shared_move_runs(TileMove move) {
+  move_runs<Alignment>(move.copy, move.origin, move.last_mask);
 }
 
 /// `Body` and `Policies` are as for SlotWork.
@@ -31,12 +39,8 @@ class TileKernel<Body, Policies, Indices<Operand...>> {
       if (has_runs_to_move(arguments.operands[input].copy)) {
         if ((arguments.operands[input].argument.flags & flag_of(Access::scalar)) != 0) {
           share_scalar(arguments.operands[input]);
-        } else if constexpr (shares_moves) {
-          shared_move_runs<fetching>(arguments.operands[input].copy, origin(arguments, tile, input),
-                                     tile.last_mask);
         } else {
-          move_runs<fetching>(arguments.operands[input].copy, origin(arguments, tile, input),
-                              tile.last_mask);
+          move<fetching>(arguments, tile, input);
         }
       }
     }
@@ -47,14 +51,7 @@ class TileKernel<Body, Policies, Indices<Operand...>> {
     WEFT_NO_UNROLL
     for (int output = 0; output < outputs; ++output) {
       if (has_runs_to_move(arguments.operands[output].copy)) {
-        constexpr int alignment = least_alignment(output_dtypes);
-        if constexpr (shares_moves) {
-          shared_move_runs<alignment>(arguments.operands[output].copy,
-                                      origin(arguments, tile, output), tile.last_mask);
-        } else {
-          move_runs<alignment>(arguments.operands[output].copy, origin(arguments, tile, output),
-                               tile.last_mask);
-        }
+        move<least_alignment(output_dtypes)>(arguments, tile, output);
       }
     }
   }
@@ -115,10 +112,17 @@ class TileKernel<Body, Policies, Indices<Operand...>> {
   }
 
   /// `which` is a run-time value so that all operands share this code, which keeps a compile short.
-  static WEFT_DEVICE TileByte origin(const Arguments& arguments, const Tile& tile, int which) {
+  template <int Alignment>
+  static WEFT_DEVICE void move(const Arguments& arguments, const Tile& tile, int which) {
     // An index that is known only at run time would move the array out of registers.
     const u64 global = ((which == Operand ? tile.global[Operand] : 0) | ...);
-    return {global, shared_origin(arguments.operands[which], global)};
+    const TileOperand& operand = arguments.operands[which];
+    const TileByte origin{global, shared_origin(operand, global)};
+    if constexpr (shares_moves) {
+      shared_move_runs<Alignment>({operand.copy, origin, tile.last_mask});
+    } else {
+      move_runs<Alignment>(operand.copy, origin, tile.last_mask);
+    }
   }
 
   /// Stores a scalar as a tensor of stride 0, so that a lambda needs no branch for it in each slot.
