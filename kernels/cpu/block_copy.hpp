@@ -1,6 +1,7 @@
 // Moves a block of an operand between its place in memory and a dense buffer.
 #pragma once
 
+#include <bit>
 #include <cstddef>
 
 #include "weft/device/vendors/traits.hpp"
@@ -25,6 +26,11 @@ struct BlockStrides {
 
 inline std::byte* pointer_to(u64 address) {
   return reinterpret_cast<std::byte*>(address);  // NOLINT(performance-no-int-to-ptr)
+}
+
+/// Returns whether the functions here take elements of this size.
+inline bool can_gather(int size) {
+  return size <= 16 && std::has_single_bit(static_cast<unsigned>(size));
 }
 
 void gather(std::byte* dense, const std::byte* strided, BlockStrides strides, Block block,

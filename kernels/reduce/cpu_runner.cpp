@@ -22,6 +22,11 @@ constexpr i64 most_lanes = 2048;
 constexpr i64 most_lane_bytes = 16 << 10;
 /// A reduced axis shorter than this has its vectors across the outputs.
 constexpr i64 shortest_row = 32;
+/// Up to this length, combining a row's accumulators costs more than folding its elements into
+/// them. So a tile takes several such rows, with about `stacked_elements` in all, and combines them
+/// at once.
+constexpr i64 longest_stacked_row = 512;
+constexpr i64 stacked_elements = 4096;
 
 /// Cuts the problem into tiles and chunks. All threads share one schedule.
 class ReduceSchedule {
@@ -39,12 +44,19 @@ class ReduceSchedule {
     columns_ =
         along_rows && turns_ > 1 ? 1 : std::clamp<i64>(lanes / turns_, 1, extent(column_axis_));
     rows_in_block_ = turns_ * std::clamp<i64>(most_lanes / (columns_ * turns_), 1, chain_length);
+    is_stacked_ = along_rows && turns_ > 1 && rows <= longest_stacked_row && chunks() == 1 &&
+                  extent(column_axis_) > 1 && can_gather(loops.facts.accumulator_bytes);
+    if (is_stacked_) {
+      columns_ = std::min(stacked_elements / rows, extent(column_axis_));
+    }
 
     for (int i = 0; i < loops.blocks; ++i) {
       const ProblemOperand& operand = problem.operands[i];
       BlockStrides strides{stride(operand, column_axis_), stride(operand, row_axis_)};
       if (columns_ == 1) {
         strides = {i < problem.outputs ? size_of(operand.dtype) : strides.row, 0};
+      } else if (is_stacked_ && i >= problem.outputs) {
+        std::swap(strides.column, strides.row);
       }
       routes_.push_back(operand, loops.dtypes[i], strides);
     }
@@ -55,6 +67,8 @@ class ReduceSchedule {
   /// Returns the number of accumulators for one output.
   i64 turns() const { return turns_; }
   i64 lanes() const { return columns_ * turns_; }
+  /// Whether a block has each output's elements together, and not each row's.
+  bool is_stacked() const { return is_stacked_; }
   i64 rows_in_block() const { return rows_in_block_; }
   i64 capacity() const { return columns_ * std::min(rows_in_block_, extent(row_axis_)); }
 
@@ -132,6 +146,7 @@ class ReduceSchedule {
   i64 turns_;
   i64 columns_;
   i64 rows_in_block_;
+  bool is_stacked_;
   InlineVector<Route, max_operands + 1> routes_;
 };
 
@@ -144,8 +159,8 @@ class ReduceWorker {
         reducer_(reducer),
         outputs_(schedule.problem().outputs),
         cascade_(loops, reducer, schedule.lanes(), schedule.chunks()),
-        arena_(arena_bytes(schedule)) {
-    std::byte* next = arena_.data();
+        arena_(stacked_bytes(schedule, loops) + buffer_bytes(schedule)) {
+    std::byte* next = arena_.data() + stacked_bytes(schedule, loops);
     for (const Route& route : schedule.routes()) {
       BlockBuffers& buffers = buffers_.push_back(route, schedule.capacity(), next);
       // `finish` may take a scalar that no chunk has staged.
@@ -199,7 +214,14 @@ class ReduceWorker {
  private:
   using Addresses = std::array<u64, max_operands + 1>;
 
-  static i64 arena_bytes(const ReduceSchedule& schedule) {
+  /// The arena starts with room for a stacked tile's accumulators, one output's after another's.
+  static i64 stacked_bytes(const ReduceSchedule& schedule, const HostReducer& loops) {
+    return schedule.is_stacked()
+               ? round_up(schedule.lanes() * loops.facts.accumulator_bytes, BlockBuffers::alignment)
+               : 0;
+  }
+
+  static i64 buffer_bytes(const ReduceSchedule& schedule) {
     i64 bytes = 0;
     for (const Route& route : schedule.routes()) {
       bytes += BlockBuffers::most_bytes(route, schedule.capacity());
@@ -214,6 +236,10 @@ class ReduceWorker {
     Addresses addresses;
     std::copy_n(tile_.begin(), buffers_.size(), addresses.begin());
     const i64 rows = schedule_.enter_chunk(chunk, addresses.data());
+    if (schedule_.is_stacked()) {
+      fold_stacked(addresses, rows, totals);
+      return;
+    }
     loops_.reset(reducer_, totals, lanes());
     for (i64 row = 0; row < rows; row += schedule_.rows_in_block()) {
       const Block block =
@@ -223,6 +249,23 @@ class ReduceWorker {
       }
       loops_.fold(reducer_, totals, lanes(), blocks_.data(), block.count());
     }
+  }
+
+  /// Folds each output's elements as a lone column's are, so its bits are the same. Then it turns
+  /// the accumulators into the order of any other tile's.
+  void fold_stacked(const Addresses& addresses, i64 rows, std::byte* totals) {
+    const i64 turns = schedule_.turns();
+    std::byte* const stacked = arena_.data();
+    loops_.reset(reducer_, stacked, lanes());
+    for (i64 column = 0; column < columns_; ++column) {
+      for (int i = outputs_; i < buffers_.size(); ++i) {
+        blocks_[i] = static_cast<std::byte*>(buffers_[i].place(addresses[i], {rows, columns_})) +
+                     (column * rows * schedule_.routes()[i].kernel_size);
+      }
+      loops_.fold(reducer_, stacked + bytes_of(column * turns), turns, blocks_.data(), rows);
+    }
+    gather(totals, stacked, {bytes_of(turns), bytes_of(1)}, {columns_, turns},
+           loops_.facts.accumulator_bytes);
   }
 
   const ReduceSchedule& schedule_;

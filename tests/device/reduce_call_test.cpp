@@ -183,7 +183,8 @@ Tensor rough_values(const weft::Device& device, std::int64_t count) {
 
 TEST_P(ReduceCalls, BatchInvariantBitsFollowOnlyTheReducedExtents) {
   const int usual_threads = omp_get_max_threads();
-  for (const Dims& reduced : {Dims{1, 5}, Dims{1, 1000}, Dims{12, 44}, Dims{1, 20'011}}) {
+  for (const Dims& reduced :
+       {Dims{1, 5}, Dims{1, 150}, Dims{1, 1000}, Dims{12, 44}, Dims{1, 20'011}}) {
     const Tensor values = rough_values(device(), reduced[0] * reduced[1]);
     const View row = values.reshape({1, reduced[0], reduced[1]});
     for (const Form& form : sum_forms(axes(1, 2))) {

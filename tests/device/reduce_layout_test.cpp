@@ -31,6 +31,7 @@ std::vector<Case> schedule_cases() {
   using enum Way;
   return {
       {{{5, 512}}, axes(1), reduce_along, true},
+      {{{19, 504}}, axes(1), reduce_along, true},
       {{{3, 1029}, std::nullopt, 6}, axes(-1), reduce_peeled, true},
       {{{70001}, std::nullopt, 2}, axes(0), reduce_split, true},
       {{{301, 6}}, axes(1), reduce_across, true},
