@@ -19,8 +19,8 @@ namespace {
 constexpr i64 always_fused_row = 8192;
 /// A thread adds up its share of a row in order, so longer ones would lose accuracy.
 constexpr i64 longest_row = i64{1} << 22;
-/// A CPU thread reads its row from the cache in each later pass.
-constexpr i64 longest_cpu_row = 1 << 18;
+/// A CPU thread reads its row again in each later pass. Past this, separate kernels are as fast.
+constexpr i64 longest_cpu_row = 1 << 20;
 /// Rows of up to this length are fused however few they are.
 constexpr i64 longest_lone_row = 1 << 16;
 /// Rows that are too long to be held must be many enough to fill a GPU.

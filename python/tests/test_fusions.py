@@ -20,6 +20,14 @@ def test_rms_norm(arrays, random):
     assert "rsqrt" in rms_norm.source(arrays(x), arrays(weight))
 
 
+def test_a_softmax_over_a_large_vocabulary_is_one_kernel_on_the_cpu(random):
+    softmax = weft.fuse(lambda x: weft.softmax(x, -1))
+    x = random.normal(size=(32, 262208)).astype(np.float32)
+    weights = np.exp(x.astype(np.float64))
+    assert softmax.plan(x).kernels == 1
+    assert_allclose(softmax(x), weights / weights.sum(-1, keepdims=True), rtol=2e-6)
+
+
 def test_results_have_their_values_shapes_and_dtypes(arrays):
     @weft.fuse
     def quantise(x):
