@@ -156,7 +156,7 @@ WEFT_DEVICE void move_runs(const TileCopy& copy, TileByte origin, u32 last_mask)
     TileByte run = origin;
     run.advance(offsets.global, offsets.shared);
     const u32 first = ((run.shared + inset) & ~(unit - 1)) + (unit * lane);
-    TileByte piece{run.global + static_cast<i32>(first - run.shared), first};
+    const TileByte piece{run.global + static_cast<i32>(first - run.shared), first};
     auto stop = static_cast<i32>(run.shared + run_bytes - inset);
     if (copy.loop.shared != 0 && piece.is_before(stop)) {
       stop = static_cast<i32>(first + ((runs - start) * copy.loop.shared));
