@@ -250,6 +250,7 @@ add_library(weft
   pipeline/owned_stream.cpp
   pipeline/plan_facts.cpp
   pipeline/prepared.cpp
+  pipeline/relocation.cpp
   "${PROJECT_BINARY_DIR}/embedded_headers.cpp")
 add_library(weft::weft ALIAS weft)
 

@@ -6,18 +6,9 @@
 #include "core/support/errors.hpp"
 #include "pipeline/memory_checks.hpp"
 #include "pipeline/owned_stream.hpp"
+#include "pipeline/relocation.hpp"
 
 namespace weft::detail {
-
-namespace {
-
-u64 word_at(const std::byte* place) {
-  u64 word = 0;
-  std::memcpy(&word, place, sizeof(word));
-  return word;
-}
-
-}  // namespace
 
 Prepared::Prepared(std::shared_ptr<const Function> function, const Device& device,
                    const Given& given)
@@ -58,26 +49,16 @@ StoredLaunches Prepared::write_launches(Workspace workspace) const {
   return launches.size() < Launcher::most_stored ? launches : StoredLaunches{};
 }
 
-/// Writes the launches for two addresses that no memory has. The words that move with the address
-/// point into the workspace, whichever family wrote them.
 void Prepared::store_for_any_workspace(std::size_t bytes) {
-  constexpr std::array<u64, 2> bases = {0x0a5b'3c00'0000'0000, 0x0d17'e900'0000'0000};
-  stored_ = write_launches({bit_cast<void*>(bases[0]), bytes});
-  const StoredLaunches moved = write_launches({bit_cast<void*>(bases[1]), bytes});
+  stored_ = write_launches({bit_cast<void*>(trial_addresses[0]), bytes});
+  const StoredLaunches moved = write_launches({bit_cast<void*>(trial_addresses[1]), bytes});
   if (std::ranges::any_of(stored_, [](const auto& one) {
         return one.second.arguments.size() != max_argument_bytes;
       })) {
     stored_.clear();
   }
   for (std::size_t i = 0; i < stored_.size(); ++i) {
-    std::vector<std::size_t>& places = relocations_.emplace_back();
-    std::byte* const arguments = stored_[i].second.arguments.data();
-    for (std::size_t place = 0; place < max_argument_bytes; place += sizeof(u64)) {
-      const u64 offset = word_at(arguments + place) - bases[0];
-      if (offset == word_at(&moved[i].second.arguments[place]) - bases[1]) {
-        std::memcpy(arguments + places.emplace_back(place), &offset, sizeof(offset));
-      }
-    }
+    relocations_.push_back(make_relative(stored_[i].second.arguments, moved[i].second.arguments));
   }
 }
 
@@ -88,11 +69,7 @@ void Prepared::start_relocated(const Stream& stream) const {
     const auto& [code, stored] = stored_[i];
     next.grid = stored.grid;
     std::ranges::copy(stored.arguments, next.arguments.begin());
-    for (const std::size_t place : relocations_[i]) {
-      const u64 address =
-          word_at(&next.arguments.at(place)) + reinterpret_cast<u64>(workspace.data());
-      std::memcpy(&next.arguments.at(place), &address, sizeof(address));
-    }
+    relocate(next.arguments, relocations_[i], reinterpret_cast<u64>(workspace.data()));
     Launcher(stream).start(code, next);
   }
 }

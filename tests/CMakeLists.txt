@@ -87,6 +87,7 @@ weft_add_sources(weft_test_cases
     unit/plan_test.cpp
     unit/promotion_test.cpp
     unit/reduce_plan_test.cpp
+    unit/relocation_test.cpp
     unit/sweep_test.cpp
     unit/tile_plan_test.cpp
     unit/view_test.cpp
