@@ -214,9 +214,10 @@ std::string statements_of(const Case& made) {
     std::array<std::string, 3> operands;
     for (std::size_t i = 0; i < node.operands.size(); ++i) {
       const bool is_as_it_is = node.op == Op::cast || (node.op == Op::where && i == 0);
-      operands.at(i) = is_as_it_is ? text_of("v{}", node.operands[i])
-                                   : text_of("weft::cast<{}>(v{})",
-                                             cpp_name_of(held_in(node.common)), node.operands[i]);
+      const DType taken = node.op == Op::bit_cast ? node.common : held_in(node.common);
+      operands.at(i) = is_as_it_is
+                           ? text_of("v{}", node.operands[i])
+                           : text_of("weft::cast<{}>(v{})", cpp_name_of(taken), node.operands[i]);
     }
     text += text_of("  const {} v{} = {};\n", cpp_name_of(held_in(node.dtype)), id,
                     text_of(fmt::runtime(pattern_of(node)), operands[0], operands[1], operands[2]));
