@@ -50,11 +50,14 @@ struct Request : Given {
   const Stream* stream = nullptr;
   /// For `rerun`, the work that the same function made when it was prepared.
   const Work* prepared = nullptr;
-  /// A fusion has checked its operands' memory, and its temporaries may have none yet.
+  /// A fusion or an outer step has checked the user's memory, and its temporaries may have none
+  /// yet.
+  bool is_memory_checked = false;
+  /// weft itself chose the operands' shapes, so they need no checks.
   bool is_stage = false;
 
   Call call(std::string_view name, bool takes_position = false) const {
-    return {name, outputs, inputs, takes_position, is_stage ? nullptr : device};
+    return {name, outputs, inputs, takes_position, is_memory_checked ? nullptr : device};
   }
 
   /// Returns the request for one step of this call's work, whose operands have been checked.
@@ -67,6 +70,7 @@ struct Request : Given {
             memory,
             stream,
             its_prepared,
+            true,
             true};
   }
 

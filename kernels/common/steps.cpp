@@ -172,7 +172,8 @@ CallSteps::CallSteps(const Function& function, const Request& request, const Sto
     replaced_outputs.push_back(i);
   });
   Request own = request.for_step(outputs, inputs, request.axes, prepared_step(request, nullptr));
-  own.is_stage = request.is_stage || is_checked_here;
+  own.is_memory_checked = request.is_memory_checked || is_checked_here;
+  own.is_stage = request.is_stage;
   steps_.push_back({nullptr, bind_own(function, own), bytes_moved(outputs, inputs)});
   for (const int i : replaced_outputs) {
     const Operand& given = request.outputs[i];

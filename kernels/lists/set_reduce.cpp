@@ -166,7 +166,7 @@ WorkPointer reduce_each_set(const ReduceProvider& provider, const Request& reque
   }
   const Outputs absent = out(std::nullopt);
   Request inputs_alone = request.for_step(absent, request.inputs, request.axes, nullptr);
-  inputs_alone.is_stage = request.is_stage;
+  inputs_alone.is_memory_checked = request.is_memory_checked;
   return request.make<SetReduce>(provider, request, inputs_alone);
 }
 

@@ -55,7 +55,7 @@ WorkPointer AddingMap::bind(const Request& request) const {
   const Operand& given = request.outputs[0];
   // The call's checks are those of a scatter.
   make_problem({name(), out(Internal::accumulated(given, false)), request.inputs, false,
-                request.is_stage ? nullptr : request.device});
+                request.is_memory_checked ? nullptr : request.device});
   const Selector& index = *index_of(given);
   const Dims& shape = given.view().shape();
   const std::span<const Selector> masks = Internal::selectors(given).subspan(1);

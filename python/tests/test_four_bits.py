@@ -177,6 +177,31 @@ def test_reductions_and_indices_take_packed_operands(arrays, random):
         assert not np.delete(arrays.values(cache), rows, 0).any()
 
 
+WEIGHTED_SUM = """template <class T> struct Weighted {
+  T identity() const { return 0; }
+  T map(T x, T weight) const { return x * weight; }
+  T combine(T a, T b) const { return a + b; }
+  T finish(T total, long long) const { return total; }
+};"""
+
+
+@pytest.mark.parametrize("in_segments", [False, True])
+def test_lines_of_packed_inputs_broadcast_and_check_their_shapes(arrays, random, in_segments):
+    bytes_ = random.integers(256, size=(6, 4), dtype=np.uint8)
+    values, table = decoded(unpacked(bytes_), "i4"), weft.packed(arrays(bytes_), "i4")
+    function = (weft.JitReduce if in_segments else weft.JitScan)("Weighted", WEIGHTED_SUM)
+    axis = weft.segments(0, arrays(np.array([0, 2, 6]))) if in_segments else 0
+    row = np.arange(8.0)
+    for given, weight in ((arrays(row), row), (3.0, 3.0)):
+        terms = values * weight
+        wanted = np.add.reduceat(terms, [0, 2]) if in_segments else terms.cumsum(0)
+        np.testing.assert_array_equal(arrays.values(function(table, given, axis=axis)), wanted)
+    too_small = arrays(np.zeros((1, 8)))
+    with pytest.raises(weft.ArgumentError, match="output 0 has shape"):
+        function(table, arrays(np.ones((6, 8))), axis=axis, out=too_small)
+    assert not arrays.values(too_small).any()
+
+
 def test_pytorch_has_two_fp4_in_each_element(tensors):
     torch = tensors.torch
     x = tensors([[0.5, -6, 1, 1.5], [2, 3, 4, -0.0]], "float32")
