@@ -217,6 +217,10 @@ std::shared_ptr<const Execution> FusionFunction::schedule_for(const Traced& trac
   const std::vector<Dims> shapes = infer_shapes(graph, call.inputs());
   const Outputs given_outputs = call.shaped_outputs(graph, shapes);
   const Outputs outputs = as_bytes(given_outputs);
+  u32 packed_outputs = 0;
+  for (int i = 0; i < given_outputs.size(); ++i) {
+    packed_outputs |= given_outputs[i].view().is_packed() ? 1U << i : 0;
+  }
   const auto schedule_of = [&](const Graph& own, const std::vector<Dims>& own_shapes) {
     const ScheduleRequest request{own,
                                   own_shapes,
@@ -225,7 +229,8 @@ std::shared_ptr<const Execution> FusionFunction::schedule_for(const Traced& trac
                                   {overwrites.begin(), overwrites.end()},
                                   target,
                                   options.batch_invariant,
-                                  forced};
+                                  forced,
+                                  packed_outputs};
     return cheapest_schedule(request, may_merge);
   };
   std::optional<ShapedGraph> changed;

@@ -3,6 +3,7 @@
 #include "fusion/schedule/partition.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <numeric>
 
 #include "core/selectors.hpp"
@@ -59,6 +60,38 @@ void check_indexed(const ScheduleRequest& request, const Schedule& schedule, con
              "{} is indexed, so one kernel must take it to the outputs, but {}; gather() has no "
              "such limit",
              label_of(input.buffer), schedule.temporaries[output.buffer.index].reason());
+    }
+  }
+}
+
+/// A bad index skips a whole byte, so the two elements in one must depend on the same indices.
+void check_packed_outputs(const ScheduleRequest& request, const Stage& stage) {
+  const std::vector<u64> sources = indexed_inputs_behind(stage);
+  const auto has_indices_of = [&](int half, const StageOperand& input) {
+    for (u64 rest = sources[half]; rest != 0; rest &= rest - 1) {
+      const StageOperand& other = stage.inputs[std::countr_zero(rest)];
+      if (other.buffer == input.buffer && other.selectors == input.selectors) {
+        return true;
+      }
+    }
+    return false;
+  };
+  for (std::size_t i = 0; i < stage.outputs.size(); ++i) {
+    const Buffer output = stage.outputs[i].buffer;
+    const int byte = stage.program.results[i].instruction;
+    if (output.owner != Buffer::Owner::output ||
+        (request.packed_outputs >> output.index & 1) == 0) {
+      continue;
+    }
+    for (u64 rest = sources[byte]; rest != 0; rest &= rest - 1) {
+      const StageOperand& input = stage.inputs[std::countr_zero(rest)];
+      if (!std::ranges::all_of(stage.program[byte].arguments,
+                               [&](int half) { return has_indices_of(half, input); })) {
+        refuse(fusion_name,
+               "{} is indexed, so its index may not change within a byte of {}, which is packed; "
+               "gather() has no such limit",
+               label_of(input.buffer), label_of(output));
+      }
     }
   }
 }
@@ -126,6 +159,9 @@ void check_operand_rules(const ScheduleRequest& request, const Schedule& schedul
           check_indexed(request, schedule, stage, operand);
         }
       }
+    }
+    if (request.packed_outputs != 0) {
+      check_packed_outputs(request, stage);
     }
   }
 }

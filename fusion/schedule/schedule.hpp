@@ -151,6 +151,8 @@ struct ScheduleRequest {
   const Target& target;
   bool batch_invariant;
   const Forced& forced;
+  /// Has a bit for each output whose bytes stand for pairs of the user's elements.
+  u32 packed_outputs = 0;
 };
 
 /// Returns the step that a node's value needs before it is stored as `dtype`, if any. A store alone

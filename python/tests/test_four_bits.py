@@ -177,6 +177,24 @@ def test_reductions_and_indices_take_packed_operands(arrays, random):
         assert not np.delete(arrays.values(cache), rows, 0).any()
 
 
+def test_a_bad_index_never_skips_its_neighbour_in_a_packed_output(arrays):
+    values = np.arange(16.0).reshape(4, 4) - 8
+    table, picks = arrays(values, "float32"), arrays(np.array([3, 9, 0, 1]))
+    cache = arrays(np.zeros((4, 2), np.uint8))
+    codes = weft.packed(cache, "i4")
+    for function, axis in ((lambda x: x, 1), (lambda x: weft.permute(x, (1, 0)), 0)):
+        with pytest.raises(weft.ArgumentError, match="may not change within a byte of output 0"):
+            weft.fuse(function)(weft.indexed(table, axis, picks), out=codes)
+        assert not arrays.values(cache).any()
+
+    weft.fuse(lambda x: weft.permute(x, (1, 0)))(weft.indexed(table, 1, picks), out=codes)
+    wanted = np.stack([values[:, 3], np.zeros(4), values[:, 0], values[:, 1]])
+    np.testing.assert_array_equal(decoded(unpacked(arrays.values(cache)), "i4"), wanted)
+
+    weft.fuse(lambda x, at: weft.gather(x, 1, at[None], 0))(table, picks, out=codes)
+    np.testing.assert_array_equal(decoded(unpacked(arrays.values(cache)), "i4"), wanted.T)
+
+
 WEIGHTED_SUM = """template <class T> struct Weighted {
   T identity() const { return 0; }
   T map(T x, T weight) const { return x * weight; }
