@@ -74,7 +74,6 @@ Plan plan_call(std::shared_ptr<const Function> function, const Target& target, c
   return Plan(std::make_shared<const PlanDetails>(std::move(function), target, given));
 }
 
-// NOLINTNEXTLINE(modernize-pass-by-value): moving a Target would copy most of it too.
 KeptCall::KeptCall(std::shared_ptr<const Function> function, const Given& given, Target target,
                    const Device* device, Purpose purpose)
     : function_(std::move(function)),

@@ -80,7 +80,8 @@ std::optional<Stored> NestContext::stored_view(int id) const {
   return result;
 }
 
-int NestContext::add(Node wanted, const Dims& shape) {
+// NOLINTNEXTLINE(performance-unnecessary-value-param): the declaration gives the reason.
+int NestContext::add(Node wanted, Dims shape) {
   for (auto id = static_cast<int>(request.shapes.size()); id < std::ssize(shapes); ++id) {
     if (node(id) == wanted && shapes[id] == shape) {
       return id;
