@@ -30,6 +30,12 @@ class LineWriter {
     open(text_of("for (int {0} = 0; {0} < {1}; ++{0})", counter, count));
   }
 
+  /// Opens a loop that the compiler must not unroll.
+  void open_rolled(std::string_view head) {
+    line("WEFT_NO_UNROLL");
+    open(head);
+  }
+
   const std::string& lines() const { return text_; }
 
  private:

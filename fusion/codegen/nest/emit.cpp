@@ -205,9 +205,8 @@ class SegmentEmitter {
     // What these lines need is defined here, so that it is still in scope after the loop.
     const std::vector<std::string> last_lines =
         work_.has_global_riders() ? block_parts(earlier_parts) : team_parts({"first == team"});
-    writer_.line("WEFT_NO_UNROLL");
-    writer_.open(text_of("for (int turn = 0; turn < {}; ++turn)",
-                         arguments_.passed(divide_up(work_.items, work_.teams))));
+    writer_.open_rolled(text_of("for (int turn = 0; turn < {}; ++turn)",
+                                arguments_.passed(divide_up(work_.items, work_.teams))));
     writer_.line(text_of("const int next = first + turn * {};", teams));
     writer_.line(text_of("const int item = next < {0} ? next : {0} - 1;", items));
     writer_.line("const bool is_live = first == team && item == next;");

@@ -80,8 +80,7 @@ class GpuRowEmitter final : RowEmitter {
       return;
     }
     if (block.kind == Do::for_chunks) {
-      writer_.line("WEFT_NO_UNROLL");
-      writer_.open(places_.chunk_loop(block.set));
+      writer_.open_rolled(places_.chunk_loop(block.set));
     } else if (block.kind == Do::if_present) {
       writer_.open(text_of("if ({})", places_.has_slot(block.set)));
     } else {

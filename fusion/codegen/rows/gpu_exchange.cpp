@@ -61,9 +61,8 @@ class TotalsExchange {
   /// Combines the waves' lines, and sends that as this block's line of every block's inbox.
   void forward() {
     const int columns = variant_.columns();
-    writer_.line("WEFT_NO_UNROLL");
-    writer_.open(text_of("for (u32 i = thread; i < {}; i += {})", columns * variant_.cluster,
-                         variant_.threads));
+    writer_.open_rolled(text_of("for (u32 i = thread; i < {}; i += {})", columns * variant_.cluster,
+                                variant_.threads));
     const std::string column = text_of("i % {}", columns);
     fold(0, variant_.waves(), 1, column);
     writer_.line("const auto words = to_words(line0);");

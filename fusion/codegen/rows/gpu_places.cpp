@@ -35,8 +35,7 @@ void RowPlaces::enter_kept_axes(LineWriter& writer) const {
     writer.line(text_of("u64 row{0} = arguments.operands[{0}].payload[0];", i));
   }
   writer.line("u32 position = exists ? item : 0;");
-  writer.line("WEFT_NO_UNROLL");
-  writer.open("for (int axis = header.reduced_rank; axis < header.rank - 1; ++axis)");
+  writer.open_rolled("for (int axis = header.reduced_rank; axis < header.rank - 1; ++axis)");
   writer.line("const u32 coordinate = arguments.axes[axis].extent.split(position);");
   advance_row(writer, "coordinate", "axis");
   writer.close();

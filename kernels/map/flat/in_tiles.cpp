@@ -6,6 +6,7 @@
 
 #include "kernels/common/access_writer.hpp"
 #include "kernels/map/flat/frame.hpp"
+#include "weft/device/operands/policies.hpp"
 
 namespace weft::detail {
 namespace {
@@ -31,11 +32,11 @@ class FlatTileWriter {
     writer_.line("block_barrier();");
     map_rows();
     writer_.line("block_barrier();");
-    int alignment = widest_access;
+    DTypeSet output_dtypes = 0;
     for (int i = 0; i < variant_.outputs; ++i) {
-      alignment = std::min(alignment, alignment_of(variant_.operands[i].dtype));
+      output_dtypes |= set_of(variant_.operands[i].dtype);
     }
-    move_operands(0, variant_.outputs, std::to_string(alignment));
+    move_operands(0, variant_.outputs, std::to_string(least_alignment(output_dtypes)));
     close_flat_map(writer_);
     return writer_.lines();
   }
@@ -55,16 +56,11 @@ class FlatTileWriter {
     }
   }
 
-  void open_loop(std::string_view head) {
-    writer_.line("WEFT_NO_UNROLL");
-    writer_.open(head);
-  }
-
   void find_tile() {
     for_located("u64 global{0} = arguments.operands[{0}].argument.payload[0];");
     writer_.line("u32 block = block_index();");
     writer_.line("u32 last_mask = 0;");
-    open_loop("for (int axis = 0; axis < arguments.header.grid_rank; ++axis)");
+    writer_.open_rolled("for (int axis = 0; axis < arguments.header.grid_rank; ++axis)");
     writer_.line("const Divider& tiles = arguments.header.grid[axis];");
     writer_.line("const u32 coordinate = tiles.split(block);");
     writer_.line("last_mask |= coordinate + 1 == tiles.divisor ? 1U << axis : 0;");
@@ -94,7 +90,7 @@ class FlatTileWriter {
       writer_.open("");
       writer_.line(text_of("constexpr int which = {};", staged.front()));
     } else {
-      open_loop(
+      writer_.open_rolled(
           text_of("for (int which = {}; which <= {}; ++which)", staged.front(), staged.back()));
     }
     writer_.line("const TileOperand& operand = arguments.operands[which];");
@@ -118,7 +114,8 @@ class FlatTileWriter {
     writer_.line("const bool spreads = arguments.header.spreads_slots != 0;");
     writer_.line("const u32 slot_spacing = spreads ? 1 : tile_vector;");
     writer_.line("const u32 lane_spacing = spreads ? vectors : 1;");
-    open_loop("for (u32 item = thread_index(); item < walk.items; item += block_threads())");
+    writer_.open_rolled(
+        "for (u32 item = thread_index(); item < walk.items; item += block_threads())");
     for (const int i : located_) {
       // The position operand counts from the tile's first element.
       writer_.line(
@@ -128,12 +125,12 @@ class FlatTileWriter {
     }
     writer_.line("u32 digits = item;");
     writer_.line("u32 column = 0;");
-    open_loop("for (int i = 0; i < walk.digit_count; ++i)");
+    writer_.open_rolled("for (int i = 0; i < walk.digit_count; ++i)");
     writer_.line("const u32 coordinate = take_digit(walk.digits[i], last_mask, digits, column);");
     for_located("offset{0} += coordinate * arguments.operands[{0}].digit_strides[i];");
     writer_.close();
     advance("column * slot_spacing");
-    open_loop("for (; column < vectors; column += walk.loop_step)");
+    writer_.open_rolled("for (; column < vectors; column += walk.loop_step)");
     map_slot(tile_vector);
     advance("walk.loop_step * slot_spacing");
     writer_.close();
@@ -141,7 +138,7 @@ class FlatTileWriter {
     writer_.line("u32 element = column + (vectors * (tile_vector - 1));");
     writer_.open("if (element < row_elements)");
     advance("(element - (column * slot_spacing))");
-    open_loop("for (; element < row_elements; element += walk.loop_step)");
+    writer_.open_rolled("for (; element < row_elements; element += walk.loop_step)");
     map_slot(1);
     advance("walk.loop_step");
     writer_.close();
