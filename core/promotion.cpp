@@ -80,9 +80,9 @@ DType float_for_integers(const Problem& problem) {
   return choice.result();
 }
 
-DType float_for_integers(const Outputs& outputs, const Inputs& inputs) {
+DType float_for_integers(std::span<const Operand> outputs, std::span<const Operand> inputs) {
   FloatChoice choice;
-  const auto add = [&](const auto& operands, bool are_outputs) {
+  const auto add = [&](std::span<const Operand> operands, bool are_outputs) {
     for (const Operand& operand : operands) {
       if (role_of(operand) == Role::tensor || role_of(operand) == Role::list) {
         choice.add(operand.view().dtype(), are_outputs);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string_view>
 
 #include "core/problem.hpp"
@@ -11,7 +12,7 @@ namespace weft::detail {
 /// Returns the float that an integer or a bool becomes in a call. It is f64 if a float input tensor
 /// has that precision or, with no float input tensor, if an output has. Otherwise it is f32.
 DType float_for_integers(const Problem& problem);
-DType float_for_integers(const Outputs& outputs, const Inputs& inputs);
+DType float_for_integers(std::span<const Operand> outputs, std::span<const Operand> inputs);
 
 /// Returns what `type` promotes to beside a scalar of `kind`, which sets the kind but not the
 /// width. An integer `type` that must become a float becomes `usual_float`.

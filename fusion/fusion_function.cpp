@@ -1,5 +1,6 @@
 #include "fusion/fusion_function.hpp"
 
+#include <bit>
 #include <cstdio>
 
 #include "backends/runtime.hpp"
@@ -107,8 +108,11 @@ TracedFunction FusionFunction::function_for(const Inputs& inputs, u32 gathered_i
 
 const Traced& FusionFunction::trace_for(const Outputs& outputs, const Inputs& inputs,
                                         u32 gathered_inputs) const {
-  const Traced::Key key{float_for_integers(outputs, inputs), outputs_added_in_graph(outputs),
-                        gathered_inputs, signature_of(inputs)};
+  const u32 added = outputs_added_in_graph(outputs);
+  // The last inputs are the accumulated outputs, which must not choose the float as inputs do.
+  const std::span own_inputs(inputs.begin(), inputs.end() - std::popcount(added));
+  const Traced::Key key{float_for_integers(outputs, own_inputs), added, gathered_inputs,
+                        signature_of(inputs)};
   const auto find = [&] { return traced_.find([&](const auto& one) { return one->is_for(key); }); };
   const std::unique_ptr<Traced>* known = find();
   if (known == nullptr) {

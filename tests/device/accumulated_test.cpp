@@ -126,6 +126,25 @@ TEST_P(Accumulated, AnOutputWithNoIndicesIsAddedToEachTime) {
   EXPECT_TRUE(arena.matches());
 }
 
+TEST_P(Accumulated, ItCountsAsAnOutputWhereIntegersBecomeFloats) {
+  const weft::Fusion thirds([](Value n) { return std::tuple(n * 1.5, n / 3.0); });
+  const weft::Fusion third_and_float([](Value n, Value x) { return n / 3.0 + x; });
+  Arena arena(device());
+  const View one = arena.with_values(i32, {1});
+  const View narrow_sum = arena.with_values(f32, {2});
+  const View wide = arena.with_values(f64, {7});
+  const View wide_sum = arena.with_values(f64, {0});
+
+  // With no float input, the f64 output decides, although the f32 one is read.
+  thirds(stream(), out(accumulated(narrow_sum), wide), in(one));
+  arena.expect(narrow_sum, {3.5});
+  arena.expect(wide, {1.0 / 3});
+  // The f32 input decides, although the f64 output is read.
+  third_and_float(stream(), out(accumulated(wide_sum)), in(one, arena.with_values(f32, {0})));
+  arena.expect(wide_sum, {1.0F / 3});
+  EXPECT_TRUE(arena.matches());
+}
+
 TEST_P(Accumulated, AnOverlapWithAnInputIsRefusedAndNothingIsWritten) {
   const weft::Fusion same([](Value x) { return x; });
   Arena arena(device());
