@@ -50,8 +50,11 @@ std::string_view pattern_of(const Pointwise& op) {
 
 std::string spell_pointwise(const Pointwise& op, Arguments arguments) {
   if (op.stays_below_one) {
+    // The numbers just below 1 are subnormal in e2m1, and so they lie twice as far apart.
+    const FloatInfo limits = finfo(op.type);
+    const double step = limits.epsilon * std::max(0.5, limits.smallest_normal);
     arguments[0] = text_of("weft::minimum({}, static_cast<{}>({:a}))", arguments[0],
-                           cpp_name_of(op.from), 1 - (finfo(op.type).epsilon / 2));
+                           cpp_name_of(op.from), 1 - step);
   }
   std::string text;
   const std::string_view pattern = pattern_of(op);

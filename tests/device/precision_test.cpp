@@ -119,6 +119,24 @@ TEST_P(Precision, AUniformDrawHasItsDtypesDigitsAndStaysBelowOne) {
   EXPECT_EQ(std::ranges::max(narrow.to_vector<weft::bf16>(), std::less<float>()), 1 - 0x1p-8F);
 }
 
+TEST_P(Precision, AUniformDrawStaysBelowOneInTheCoarsestFloats) {
+  const Fusion same([](Value x) { return x; });
+  const Tensor like(device(), f32, {512});
+  for (const auto& [dtype, largest] :
+       {std::pair{e2m1, 0.5F}, {e8m0, 0.5F}, {e5m2, 0.875F}, {e4m3fnuz, 0.9375F}}) {
+    const Fusion draw([dtype](Value x, Value generator) {
+      const Value drawn = uniform(x, generator);
+      return std::array{drawn, cast(drawn, dtype)};
+    });
+    const Tensor stored(device(), dtype, {512});
+    const Tensor widened(device(), f32, {512});
+    draw(stream(), out(stored, widened), in(like, weft::Philox{1, 0}));
+    EXPECT_EQ(std::ranges::max(widened.to_vector<float>()), largest);
+    same(stream(), out(widened), in(stored));
+    EXPECT_EQ(std::ranges::max(widened.to_vector<float>()), largest);
+  }
+}
+
 TEST_P(Precision, AScalarThatWouldWrapIsRefusedAtEachCall) {
   const Fusion bounded([](Value a, Value s) { return minimum(a, s - 1); });
   Arena arena(device());
