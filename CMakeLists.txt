@@ -156,6 +156,7 @@ add_library(weft
   fusion/merge/rewrite.cpp
   fusion/merge/rounds.cpp
   fusion/nest/affine.cpp
+  fusion/nest/code_size.cpp
   fusion/nest/context.cpp
   fusion/nest/cost.cpp
   fusion/nest/line_up.cpp

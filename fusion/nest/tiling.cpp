@@ -16,6 +16,8 @@ constexpr i64 fewest_unrolled_bytes = 1 << 20;
 constexpr i64 fewest_bytes_in_strips = 3 << 20;
 /// With more loads than these in a loop, g++ can take minutes to vectorise it.
 constexpr std::size_t most_cpu_loads = 96;
+/// g++ takes a few seconds over a loop of this length, and minutes over one a few times as long.
+constexpr int most_cpu_instructions = 2500;
 
 /// Returns the threads of as many whole blocks as a compute unit has the registers for.
 int resident_threads_for(const TiledSegment& tiled) {
@@ -77,7 +79,8 @@ class TilingSearch {
     const std::vector<Scalar>& all = best_->work.program.scalars;
     if (std::ranges::count_if(all, [](const Scalar& one) { return one.op.cost() != Cost::cheap; }) >
             most_inlined ||
-        best_->work.accumulators.size() > most_accumulators) {
+        best_->work.accumulators.size() > most_accumulators ||
+        vectorised_instructions(*best_) > most_cpu_instructions) {
       throw Unfit();
     }
     // A scalar takes about as long as a byte of memory does, once it is vectorised.

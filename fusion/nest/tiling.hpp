@@ -30,6 +30,9 @@ std::vector<std::unique_ptr<TiledSegment>> tile(const NestContext& context, cons
 /// Estimates a segment's time on a GPU.
 double cost_on_gpu(const TiledSegment& tiled);
 
+/// Estimates the length of a segment's loop on the CPU, once the compiler has vectorised it.
+int vectorised_instructions(const TiledSegment& tiled);
+
 /// Returns the part of any segment's cost that is one wait for memory. A launch's cost includes it.
 double least_cost(const Target& target);
 i64 bytes_of(const Survey& survey);

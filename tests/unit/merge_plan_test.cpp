@@ -60,6 +60,19 @@ TEST(MergingFusions, OneKernelServesAStencilAtManySizes) {
   EXPECT_LE(sources.size(), 2);
 }
 
+bool is_specialised_on_cpu(const Fusion& fusion, weft::DType dtype, const Dims& shape) {
+  const weft::Plan plan = plan_of(fusion, in(tensor(dtype, shape), weft::Philox{1, 0}), "host");
+  return plan.explain().find("written for these layouts") != std::string::npos;
+}
+
+TEST(MergingFusions, ALoopThatTheCpusCompilerWouldTakeMinutesOverIsNotChosen) {
+  const Fusion noisy_sum(
+      [](Value x, Value generator) { return sum(cast(x, f32) + uniform(x, generator), axes(0)); });
+  // A vector holds four times as many of the narrow elements, and each of them has its draws.
+  EXPECT_TRUE(is_specialised_on_cpu(noisy_sum, f32, {8, 4096}));
+  EXPECT_FALSE(is_specialised_on_cpu(noisy_sum, e5m2, {8, 4096}));
+}
+
 TEST(MergingFusions, AGatherOfWholeRowsKeepsItsVectors) {
   const Fusion combined([](Value rows, Value at) {
     return sum(gather(reshape(rows, {1, -1, 1024}), 1, reshape(at, {-1, 8, 1}), 0), axes(1));
