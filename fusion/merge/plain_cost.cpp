@@ -29,6 +29,9 @@ constexpr double many_transposed_bytes = 24 << 20;
 /// Choosing and sorting the top elements of one line takes as long as so many bytes.
 constexpr double top_line = 8000;
 
+/// The CPU draws fewer random numbers than these in less time than it takes to plan a nest.
+constexpr double many_draws = 1 << 18;
+
 class StagePrice {
  public:
   StagePrice(const ScheduleRequest& request, const Schedule& schedule, const Stage& stage)
@@ -51,6 +54,9 @@ class StagePrice {
         request.graph.nodes[stage.line].op.as<Along>().kernel == LineKernel::top) {
       const int axis = request.graph.nodes[stage.line].op.as<Along>().axis;
       strain_bytes_ += top_line * elements_ / static_cast<double>(stage.domain[axis]);
+    }
+    if (wastes_random_words()) {
+      slowness_ = std::max(slowness_, 4.0);
     }
     // Whatever is broadcast is loaded from the cache for each vector, unless a row kernel holds it.
     strain_bytes_ += stage.kernel == Stage::Kernel::rows || stage.line >= 0
@@ -75,6 +81,13 @@ class StagePrice {
 
  private:
   static constexpr double usual_slowness = 1.03;
+
+  /// The CPU's general loops make a block of four words for each element, and use only one of them.
+  bool wastes_random_words() const {
+    const auto draws = [](const Instruction& step) { return step.op.is<Random>(); };
+    return request_.target.vendor == Vendor::cpu && stage_.kernel != Stage::Kernel::rows &&
+           elements_ >= many_draws && std::ranges::any_of(stage_.program.instructions, draws);
+  }
 
   void add_tensor(const StageOperand& operand, bool is_read, int size) {
     const BufferLayout& layout = operand.layout;

@@ -65,6 +65,12 @@ bool is_specialised_on_cpu(const Fusion& fusion, weft::DType dtype, const Dims& 
   return plan.explain().find("written for these layouts") != std::string::npos;
 }
 
+TEST(MergingFusions, ManyDrawsOnTheCpuShareTheirBlocks) {
+  const Fusion drop([](Value x, Value generator) { return dropout(x, 0.1, generator); });
+  EXPECT_TRUE(is_specialised_on_cpu(drop, f32, {2048, 2048}));
+  EXPECT_FALSE(is_specialised_on_cpu(drop, f32, {64, 64}));
+}
+
 TEST(MergingFusions, ALoopThatTheCpusCompilerWouldTakeMinutesOverIsNotChosen) {
   const Fusion noisy_sum(
       [](Value x, Value generator) { return sum(cast(x, f32) + uniform(x, generator), axes(0)); });
