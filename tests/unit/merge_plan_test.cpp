@@ -60,23 +60,25 @@ TEST(MergingFusions, OneKernelServesAStencilAtManySizes) {
   EXPECT_LE(sources.size(), 2);
 }
 
-bool is_specialised_on_cpu(const Fusion& fusion, weft::DType dtype, const Dims& shape) {
+bool has_cpu_nest(const Fusion& fusion, weft::DType dtype, const Dims& shape) {
   const weft::Plan plan = plan_of(fusion, in(tensor(dtype, shape), weft::Philox{1, 0}), "host");
-  return plan.explain().find("written for these layouts") != std::string::npos;
+  return std::ranges::any_of(steps_of(plan), [](const PlanStep& step) {
+    return std::ranges::count(step.ways, Way::cpu_nest) != 0;
+  });
 }
 
 TEST(MergingFusions, ManyDrawsOnTheCpuShareTheirBlocks) {
   const Fusion drop([](Value x, Value generator) { return dropout(x, 0.1, generator); });
-  EXPECT_TRUE(is_specialised_on_cpu(drop, f32, {2048, 2048}));
-  EXPECT_FALSE(is_specialised_on_cpu(drop, f32, {64, 64}));
+  EXPECT_TRUE(has_cpu_nest(drop, f32, {2048, 2048}));
+  EXPECT_FALSE(has_cpu_nest(drop, f32, {64, 64}));
 }
 
-TEST(MergingFusions, ALoopThatTheCpusCompilerWouldTakeMinutesOverIsNotChosen) {
+TEST(MergingFusions, ALoopTooLongForTheCpusCompilerIsNotChosen) {
   const Fusion noisy_sum(
       [](Value x, Value generator) { return sum(cast(x, f32) + uniform(x, generator), axes(0)); });
   // A vector holds four times as many of the narrow elements, and each of them has its draws.
-  EXPECT_TRUE(is_specialised_on_cpu(noisy_sum, f32, {8, 4096}));
-  EXPECT_FALSE(is_specialised_on_cpu(noisy_sum, e5m2, {8, 4096}));
+  EXPECT_TRUE(has_cpu_nest(noisy_sum, f32, {8, 4096}));
+  EXPECT_FALSE(has_cpu_nest(noisy_sum, e5m2, {8, 4096}));
 }
 
 TEST(MergingFusions, AGatherOfWholeRowsKeepsItsVectors) {
